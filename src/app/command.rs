@@ -51,6 +51,8 @@ pub enum Command {
         batch: u32,
         size: Size,
     },
+    /// The key of something that was not read.
+    DeclareHarmless(String),
     Reset,
     Undo,
     Redo,

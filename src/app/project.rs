@@ -121,6 +121,10 @@ impl Project {
         self.take(step, |document| document.settings.assign(setting));
     }
 
+    pub fn declare_harmless(&mut self, key: String) {
+        self.take(Step::Turn("Harmless"), |document| document.settings.assign(Setting::Harmless(key)));
+    }
+
     pub fn reset(&mut self) {
         self.take(Step::Reset, Document::reset);
     }

@@ -179,6 +179,7 @@ impl State {
 
             (Command::Turn { knob, choice }, Some(project), _) => project.turn(knob, choice),
             (Command::Place { batch, size }, project, _) => project.iter_mut().for_each(|it| it.move_to(batch, size)),
+            (Command::DeclareHarmless(key), Some(project), _) => project.declare_harmless(key),
             (Command::Reset, Some(project), _) => project.reset(),
             (Command::Undo, Some(project), None) => {
                 let was_plan = project.applied().is_some();
@@ -254,7 +255,7 @@ impl State {
             // What these act on is not open.
             (Command::Turn { .. } | Command::Reset | Command::Redo, ..)
             | (Command::SetOutput(_) | Command::Paste(_) | Command::Undo, ..)
-            | (Command::ClosePlans | Command::ApplyPlan(_), ..) => {}
+            | (Command::ClosePlans | Command::ApplyPlan(_) | Command::DeclareHarmless(_), ..) => {}
         }
         Ok(())
     }

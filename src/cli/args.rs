@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::bytes::Bytes;
 use crate::dataset::{Location, Progress};
+use crate::device::Os;
 use crate::document::{Document, Input};
 use crate::error::Result;
 use crate::memory::Version;
@@ -203,6 +204,9 @@ pub struct Request {
     /// The trainer's release, as its log prints it [default: what is installed, else the newest]
     #[arg(long, value_name = "V", help_heading = "Assumptions")]
     trainer_version: Option<String>,
+    /// Go on without something that was not read, because you know that it does not change memory
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true, help_heading = "Assumptions")]
+    harmless: Vec<String>,
     /// Only this part of the run
     #[arg(long, value_parser = part(), help_heading = "Assumptions")]
     phase: Option<Part>,
@@ -216,6 +220,12 @@ pub struct Request {
     /// What other programs hold of it
     #[arg(long, value_name = "SIZE", help_heading = "GPU")]
     used: Option<Bytes>,
+    /// Where the run trains; WSL2 is windows [default: what a log or the local driver tells]
+    #[arg(long, value_parser = os(), help_heading = "GPU")]
+    os: Option<Os>,
+    /// Windows refuses what does not fit, because you have turned its fallback to system memory off
+    #[arg(long, help_heading = "GPU")]
+    no_sysmem_fallback: bool,
 }
 
 impl Request {
@@ -250,6 +260,7 @@ impl Request {
             self.torch.map(Setting::Torch),
         ];
         typed.into_iter().flatten().chain(self.set).for_each(|setting| settings.assign(setting));
+        settings.harmless.extend(self.harmless);
         settings.input = self.input.or(settings.input);
         settings.phase = self.phase.or(settings.phase);
         settings.trainer_version = self.trainer_version.or(settings.trainer_version.take());
@@ -259,6 +270,8 @@ impl Request {
         }
         target.vram = self.vram.or(target.vram);
         target.used = self.used.or(target.used);
+        target.os = self.os.or(target.os);
+        target.no_sysmem_fallback |= self.no_sysmem_fallback;
         if let Some(path) = self.dataset {
             // What was typed must be read, where a config's dataset need not be.
             let labels = document.read_labels(&Location::at(&path), &Progress::default())?;
@@ -279,6 +292,11 @@ fn key_and_value(text: &str) -> Result<Setting, &'static str> {
 fn part() -> impl TypedValueParser<Value = Part> {
     let names = clap::builder::PossibleValuesParser::new(["train", "eval"]);
     names.map(|name| if name == "train" { Part::Train } else { Part::Eval })
+}
+
+fn os() -> impl TypedValueParser<Value = Os> {
+    let names = clap::builder::PossibleValuesParser::new(["linux", "windows"]);
+    names.map(|name| if name == "linux" { Os::Linux } else { Os::Windows })
 }
 
 fn lock() -> impl TypedValueParser<Value = Lock> {

@@ -50,6 +50,7 @@ fn text(Report { diagnosis, placement, estimate, plans }: &Report) -> String {
     let mut text = format!("{summary}.\n{advice}\n\n{rows}");
     if let Some((placement, estimate)) = placement.as_ref().zip(estimate.as_ref()) {
         text += &format!("\n{}\nEstimate: {}.\n", placement.summary, estimate.summary);
+        text += &report::caveats(&estimate.caveats);
     }
     text + &report::plans(plans)
 }

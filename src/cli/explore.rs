@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::args::Request;
-use super::{device, paint, print, status};
+use super::{device, paint, print, report, status};
 use crate::bytes::Bytes;
 use crate::document::{OnCard, Trials};
 use crate::error::Result;
@@ -23,6 +23,7 @@ pub fn layers(request: Request, json: bool) -> Result<ExitCode> {
     let device = device(&mut document)?;
     let inspection = document.inspect(device.as_ref())?;
     let (live, section) = (inspection.estimate.live_peak, inspection.profile.section(inspection.profile.peak));
+    let caveats = document.answer(device.as_ref())?.caveats;
     let text = || {
         let mut rows = Vec::new();
         list(&inspection.holders, 0, live, &mut rows);
@@ -30,10 +31,12 @@ pub fn layers(request: Request, json: bool) -> Result<ExitCode> {
         let rows = rows.iter().map(|(name, bytes, largest)| format!("  {name:<width$}{bytes:>11}  {largest}"));
         let rows: String = rows.map(|row| format!("{}\n", row.trim_end())).collect();
         let headings = paint::strong(&format!("  {:<width$}{:>11}  Largest tensor", "Layer", "Size"));
-        format!("{live} of tensors are alive at the peak, in {section}.\n\n{headings}\n{rows}")
+        format!(
+            "{live} of tensors are alive at the peak, in {section}.\n\n{headings}\n{rows}{}",
+            report::caveats(&caveats)
+        )
     };
-    let value =
-        json!({ "live_bytes": live, "stage": section.stage, "phase": section.phase, "layers": inspection.holders });
+    let value = json!({ "live_bytes": live, "stage": section.stage, "phase": section.phase, "layers": inspection.holders, "notes": caveats.notes, "unread": caveats.unread });
     print(json, &value, text)?;
     Ok(status(inspection.estimate.verdict != Verdict::OutOfMemory))
 }
@@ -64,6 +67,7 @@ pub fn cards(request: Request, json: bool) -> Result<ExitCode> {
     // Finding the card also finds the versions that are installed.
     let device = device(&mut document)?;
     document.answer(device.as_ref())?;
+    let caveats = document.caveats()?;
     let trials = Trials { document: &document, device: None, cancelled: &AtomicBool::new(false) };
     let (cards, batches) = (trials.cards(), trials.largest_batches());
     let rows: Vec<_> =
@@ -76,8 +80,9 @@ pub fn cards(request: Request, json: bool) -> Result<ExitCode> {
             format!("  {:<34}{:>10}  {outcome}{batch:>9}\n", card.short_name(), card.capacity)
         };
         let headings = paint::strong(&format!("  {:<34}{:>10}  {:<20}Max batch", "Card", "Memory", "This run"));
-        format!("{summary}.\n\n{headings}\n{}", rows.iter().map(line).collect::<String>())
+        format!("{summary}.\n\n{headings}\n{}{}", rows.iter().map(line).collect::<String>(), report::caveats(&caveats))
     };
-    print(json, &json!({ "summary": summary, "cards": rows }), text)?;
+    let value = json!({ "summary": summary, "cards": rows, "notes": caveats.notes, "unread": caveats.unread });
+    print(json, &value, text)?;
     Ok(status(cards.iter().any(|card| card.verdict == Verdict::Fits)))
 }

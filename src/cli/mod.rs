@@ -21,7 +21,7 @@ use serde_json::json;
 
 use self::args::{Arguments, Command, Destination, Request};
 use crate::device::{Device, Machine, Target};
-use crate::document::{Document, Draft, Plans};
+use crate::document::{Caveats, Document, Draft, Plans};
 use crate::error::{Error, Result};
 use crate::memory::Verdict;
 use crate::trainers::Lock;
@@ -91,12 +91,25 @@ fn estimate(request: Request, markdown: bool, json: bool) -> Result<ExitCode> {
 }
 
 fn apply(request: Request, destination: Destination, json: bool) -> Result<()> {
+    #[derive(Serialize)]
+    struct Outcome {
+        #[serde(flatten)]
+        draft: Draft,
+        #[serde(flatten)]
+        caveats: Caveats,
+    }
     let mut document = request.open()?;
     document.take_environment(&Machine::without_driver())?;
+    let caveats = document.caveats()?;
     let draft = save(&document, &destination)?.ok_or_else(|| {
         Error::new("These settings need a file to be written", "Say where with --output FILE or --in-place")
     })?;
-    print(json, &draft, || report::save(&draft))
+    let outcome = Outcome { draft, caveats };
+    print(json, &outcome, || {
+        // The command comes last, where it is easy to copy.
+        let text = format!("{}\n{}", report::caveats(&outcome.caveats), report::save(&outcome.draft));
+        text.trim_start().into()
+    })
 }
 
 fn fit(request: Request, locks: &[Lock], destination: Destination, json: bool) -> Result<ExitCode> {
@@ -111,17 +124,18 @@ fn fit(request: Request, locks: &[Lock], destination: Destination, json: bool) -
     let device = device(&mut document)?;
     let plans = document.fit(device.as_ref(), locks, &AtomicBool::new(false))?;
     let mut saved = None;
-    if let Some(best) = plans.plans.first() {
+    if let Some(best) = plans.best() {
         document.settings = best.settings.clone();
         saved = save(&document, &destination)?;
     }
     let outcome = Outcome { plans, saved };
     let text = || {
+        let Plans { summary, plans, caveats, .. } = &outcome.plans;
         let saved: String = outcome.saved.iter().map(|draft| format!("\n{}", report::save(draft))).collect();
-        format!("{}.\n{}{saved}", outcome.plans.summary, report::plans(&outcome.plans.plans))
+        format!("{summary}.\n{}{}{saved}", report::caveats(caveats), report::plans(plans))
     };
     print(json, &outcome, text)?;
-    Ok(status(!outcome.plans.plans.is_empty()))
+    Ok(status(outcome.plans.best().is_some()))
 }
 
 /// Without a destination, only a command that needs no file is given.

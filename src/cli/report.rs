@@ -1,9 +1,9 @@
 //! Answers as plain text.
 
 use super::paint;
-use crate::document::{Answer, Document, Draft, Plan};
+use crate::document::{Answer, Caveats, Document, Draft, Plan};
 use crate::timeline::Category;
-use crate::trainers::{Change, NoteKind};
+use crate::trainers::{Change, Note, NoteKind};
 
 /// The length of a bar that stands for the whole process.
 const BAR: f64 = 40.0;
@@ -23,20 +23,39 @@ pub fn estimate(document: &Document, answer: &Answer) -> String {
         let bar = paint::accent(&"█".repeat(length.round() as usize));
         lines.push(row(category.label(), bytes, &format!("{basis:<10}{bar}")));
     }
-    lines.push(row("Required", estimate.required, &format!("likely {}", estimate.range())));
+    let range = if estimate.is_lower_bound { "or more".into() } else { format!("likely {}", estimate.range()) };
+    lines.push(row("Required", estimate.required, &range));
     if let Some(device) = &answer.device {
         lines.push(row("Available", device.available(), &device.name));
     }
     lines.push(row("Process peak", estimate.process_peak, "what nvidia-smi will show\n"));
     lines.push(String::new());
-    for note in &answer.notes {
-        let kind = match note.kind {
-            NoteKind::Warning => paint::caution(note.kind.label()),
-            kind => paint::strong(kind.label()),
-        };
-        lines.push(format!("{kind} ({}): {}", note.key, note.text));
-    }
+    lines.extend(unread(&answer.caveats));
+    lines.extend(answer.caveats.notes.iter().map(note));
     lines.join("\n") + "\n"
+}
+
+/// All but the findings, which `estimate` gives. It starts with an empty line, unless there is nothing to say.
+pub fn caveats(caveats: &Caveats) -> String {
+    let notes = caveats.notes.iter().filter(|note| note.kind != NoteKind::Finding);
+    let text: String = unread(caveats).chain(notes.map(note)).map(|line| line + "\n").collect();
+    if text.is_empty() { text } else { format!("\n{text}") }
+}
+
+fn unread(caveats: &Caveats) -> impl Iterator<Item = String> {
+    caveats.unread.iter().map(|unread| {
+        let label = paint::caution(NoteKind::Unread.label());
+        let way_out = format!("If it does not change memory, add --harmless={}.", unread.key);
+        format!("{label} ({}): {} {way_out}", unread.place(), unread.text)
+    })
+}
+
+fn note(note: &Note) -> String {
+    let kind = match note.kind {
+        NoteKind::Warning => paint::caution(note.kind.label()),
+        kind => paint::strong(kind.label()),
+    };
+    format!("{kind} ({}): {}", note.key, note.text)
 }
 
 pub fn plans(plans: &[Plan]) -> String {
@@ -45,7 +64,7 @@ pub fn plans(plans: &[Plan]) -> String {
         let details: String =
             sentences.chain(plan.changes.iter().map(change)).map(|line| format!("   {line}\n")).collect();
         let title = paint::strong(&plan.title);
-        format!("\n{number}. {title}: needs {}, with {} to spare\n{details}", plan.required, plan.headroom)
+        format!("\n{number}. {title}: needs {}, with {}\n{details}", plan.required, plan.room())
     };
     (1..).zip(plans).map(describe).collect()
 }

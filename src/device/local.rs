@@ -39,8 +39,9 @@ impl LocalCard {
         let like = listed.map_or_else(|| catalogue::typical_chip(capacity), |card| card.chip);
         let chip = Chip { capability: capability.unwrap_or(like.capability), ..like };
         let used = capacity - memory.free;
+        let os = if spills || cfg!(windows) { super::Os::Windows } else { super::Os::Linux };
         let device =
-            Device { used, evidence: Evidence::Nvml, spills, processes, ..(&Card { name, chip, capacity }).into() };
+            Device { used, evidence: Evidence::Nvml, os, spills, processes, ..(&Card { name, chip, capacity }).into() };
         let mut card = Self { index, uuid, driver: driver.into(), device, reading, problem: None };
         match card.file().and_then(|file| file.read()) {
             Ok(Some(Calibration::Measured(measurement))) => card.adopt(measurement),

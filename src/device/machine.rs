@@ -114,6 +114,11 @@ impl Machine {
             }
             (device.capacity, device.evidence) = (size, Evidence::Typed);
         }
+        if let Some(os) = target.os {
+            device.os = os;
+            device.spills = os == super::Os::Windows;
+        }
+        device.spills &= !target.no_sysmem_fallback;
         if let Some(used) = target.used {
             if used > device.capacity {
                 let cause = format!("--used is {used}, more than the {} of the {}", device.capacity, device.name);

@@ -42,9 +42,22 @@ pub struct Target {
     /// What other programs hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub used: Option<Bytes>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub os: Option<Os>,
+    /// Whether the user has made Windows refuse what does not fit.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_sysmem_fallback: bool,
     /// The CUDA devices that the run itself asks for, as `device=1` does. They count only without `gpu` and `vram`.
     #[serde(skip)]
     pub devices: Vec<usize>,
+}
+
+/// Where a run trains. WSL2 is `Windows`, whose driver it uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Os {
+    Linux,
+    Windows,
 }
 
 /// What the cost of a context and the choice of kernels depend on.
@@ -78,6 +91,7 @@ pub struct Device {
     #[serde(rename = "context_bytes")]
     pub context: Option<Bytes>,
     pub evidence: Evidence,
+    pub os: Os,
     /// Whether the driver moves what does not fit to system memory, as under Windows and WSL2.
     pub spills: bool,
     /// The compute processes on it, the largest first. Windows and WSL2 give no figures for them.
@@ -145,6 +159,7 @@ impl From<&Card> for Device {
             used: Bytes::ZERO,
             context: None,
             evidence: Evidence::Catalogue,
+            os: Os::Linux,
             spills: false,
             processes: Vec::new(),
             peers: Vec::new(),

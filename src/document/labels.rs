@@ -87,7 +87,7 @@ impl Document {
     /// A dozen estimates. `None` without a GPU, where labels do not bear on memory, and once `cancelled` is set.
     pub fn limit(&self, device: Option<&Device>, cancelled: &AtomicBool) -> Option<Limit> {
         let answer = self.answer(Some(device?)).ok()?;
-        let crowding = answer.crowding?;
+        let crowding = answer.crowding.filter(|_| answer.caveats.unread.is_empty())?;
         // AutoBatch keeps the batch that it chose for the real labels.
         let (decided, _) = self.on_device(&self.settings, device).ok()?;
         let fits = |objects: u32| {
@@ -124,8 +124,9 @@ impl Document {
 
 impl Answer {
     pub fn with_limit(mut self, limit: Option<Limit>) -> Self {
-        self.notes.extend(limit.iter().map(|limit| Note::finding(KEY, &limit.summary)));
-        self.notes.sort_by_key(|note| note.kind);
+        if let Some(limit) = &limit {
+            self.caveats.add(Note::finding(KEY, &limit.summary));
+        }
         Self { crowding_limit: limit, ..self }
     }
 
@@ -143,11 +144,11 @@ impl Answer {
         if let Some(image) = dataset.validation.as_ref().and_then(|split| split.crowded.first()) {
             text += &format!(" In validation: {}.", name(image.file_name(), image.objects));
         }
-        self.notes.insert(0, Note::finding(KEY, text));
+        self.caveats.notes.insert(0, Note::finding(KEY, text));
         if let Some(first) = dataset.broken.first() {
             let files = if dataset.broken_count == 1 { "file was" } else { "files were" };
             let text = format!("{} broken {files} skipped. The first is {}", dataset.broken_count, first.one_line());
-            self.notes.push(Note::warning(KEY, text));
+            self.caveats.notes.push(Note::warning(KEY, text));
         }
         if let Some(file) = &dataset.marked {
             let text = format!(
@@ -155,17 +156,21 @@ impl Answer {
                  the dataset's files as UTF-8 without one.",
                 file.display()
             );
-            self.notes.push(Note::warning("encoding", text));
+            self.caveats.notes.push(Note::warning("encoding", text));
         }
         if self.crowding.is_some_and(|crowding| !crowding.is_counted()) {
-            self.notes.push(Note::warning(KEY, "An object count was given, so it is used in place of these labels."));
+            self.caveats
+                .notes
+                .push(Note::warning(KEY, "An object count was given, so it is used in place of these labels."));
         }
         let is_wrong = |&classes: &u32| dataset.used_classes > classes || dataset.declared_classes > Some(classes);
         if let Some(classes) = self.classes.filter(is_wrong) {
             let needed = dataset.used_classes.max(dataset.classes());
-            self.notes.push(Note::warning(KEY, format!("The dataset has {needed} classes, and the model {classes}.")));
+            self.caveats
+                .notes
+                .push(Note::warning(KEY, format!("The dataset has {needed} classes, and the model {classes}.")));
         }
-        self.notes.sort_by_key(|note| note.kind);
+        self.caveats.notes.sort_by_key(|note| note.kind);
 
         if let Some(image) = train.crowded.first().filter(|_| self.is_set_by_labels()) {
             self.summary += &format!(" ({} has {} labels)", image.file_name(), image.objects);

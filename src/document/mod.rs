@@ -13,7 +13,7 @@ mod reload;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use answer::{Answer, Basis, Comparison, Sheet};
+pub use answer::{Answer, Basis, Caveats, Comparison, Sheet, Unread};
 pub use calibration::{Learned, probe};
 pub use crash::{PlacedRequest, Placement};
 pub use draft::Draft;
@@ -147,7 +147,8 @@ impl Document {
     pub fn settings_as_loaded(&self) -> Settings {
         let Settings { objects, mean_objects, torch, phase, .. } = self.settings;
         let trainer_version = self.settings.trainer_version.clone();
-        Settings { objects, mean_objects, torch, trainer_version, phase, ..self.untuned() }
+        let harmless = self.settings.harmless.clone();
+        Settings { objects, mean_objects, torch, trainer_version, phase, harmless, ..self.untuned() }
     }
 
     pub fn is_as_opened(&self) -> bool {
@@ -174,11 +175,18 @@ impl Document {
         });
         run.notes.extend(decisions.into_iter().chain(self.notes.iter().chain(&self.loading).cloned()));
         run.notes.extend(self.installed.notes(&settings).chain(supplied));
-        let mut answer = self.ask(|project| Answer::new(project.framework(), run, device, &settings))?;
+        let mut answer = self.ask(|project| Answer::new(project.framework(), run, device, &settings, self.path()))?;
         if matches!(answer.estimate.verdict, Verdict::Tight | Verdict::OutOfMemory) {
-            answer.notes.splice(..0, self.project.on_overflow(&settings));
+            answer.caveats.notes.splice(..0, self.project.on_overflow(&settings));
         }
         Ok(settings.labels.as_deref().into_iter().fold(answer, Answer::with_labels))
+    }
+
+    /// What holds of the run on any card, for the commands that judge none or many.
+    pub fn caveats(&self) -> Result<Caveats> {
+        let mut caveats = self.answer(None)?.caveats;
+        caveats.notes.retain(|note| note.key != "--gpu");
+        Ok(caveats)
     }
 
     /// `settings` with what the trainer would decide for itself on this card.
@@ -187,6 +195,11 @@ impl Document {
         let mut settings = settings.clone();
         let notes = device.map(|device| self.ask(|project| project.on_device(&mut settings, device))).transpose()?;
         Ok((settings, notes.unwrap_or_default()))
+    }
+
+    /// For the searches, which make no `Answer`.
+    fn has_unread(&self, run: &Run, settings: &Settings) -> bool {
+        run.notes.iter().chain(&self.notes).any(|note| answer::is_unread(note, settings))
     }
 
     fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {

@@ -45,6 +45,12 @@ pub struct Estimate {
     #[serde(skip)]
     pub overhead: Bytes,
     pub verdict: Verdict,
+    /// Whether something that may change memory was left out.
+    #[serde(skip)]
+    pub is_lower_bound: bool,
+    /// For a PyTorch run whose driver spills: how it would fare if the driver refused allocations.
+    #[serde(skip)]
+    pub without_spilling: Option<Outcome>,
     pub peak_phase: Phase,
     #[serde(skip)]
     pub peak_stage: Stage,
@@ -56,7 +62,19 @@ pub struct Estimate {
     pub breakdown: BTreeMap<Category, Bytes>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    pub required: Bytes,
+    pub verdict: Verdict,
+}
+
 impl Estimate {
+    /// For a run of which a part was not read.
+    pub fn make_lower_bound(&mut self) {
+        self.is_lower_bound = true;
+        self.verdict = self.verdict.for_lower_bound();
+    }
+
     /// Where the real need should lie, such as "8.7 GiB to 10.1 GiB".
     pub fn range(&self) -> String {
         format!("{} to {}", self.least(), self.most())
@@ -73,15 +91,27 @@ impl Estimate {
 }
 
 pub fn estimate(timeline: &Timeline, runtime: Runtime, device: Option<&Device>) -> Result<Estimate> {
-    compute(timeline, runtime, device, false)
+    let mut estimate = compute(timeline, runtime, device, Detail::Whole)?;
+    if let Some(device) = device.filter(|device| device.spills && runtime != Runtime::Darknet) {
+        let refusing = Device { spills: false, ..device.tightest(runtime.processes()).clone() };
+        let Estimate { required, verdict, .. } = compute(timeline, runtime, Some(&refusing), Detail::Screening)?;
+        estimate.without_spilling = Some(Outcome { required, verdict });
+    }
+    Ok(estimate)
 }
 
 /// The same, but where the live tensors alone are too many it spares the allocator's replay and gives lower bounds.
 pub fn screen(timeline: &Timeline, runtime: Runtime, device: &Device) -> Result<Estimate> {
-    compute(timeline, runtime, Some(device), true)
+    compute(timeline, runtime, Some(device), Detail::Screening)
 }
 
-fn compute(timeline: &Timeline, runtime: Runtime, device: Option<&Device>, screens: bool) -> Result<Estimate> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detail {
+    Whole,
+    Screening,
+}
+
+fn compute(timeline: &Timeline, runtime: Runtime, device: Option<&Device>, detail: Detail) -> Result<Estimate> {
     let tensors = tensors::count(timeline, runtime);
     if tensors.largest > LARGEST_TENSOR {
         return Err(Error::new(
@@ -94,26 +124,36 @@ fn compute(timeline: &Timeline, runtime: Runtime, device: Option<&Device>, scree
     let overhead = overhead(runtime, chip, device.and_then(|device| device.context), libraries);
     let outside = overhead.context + overhead.nccl;
     let available = device.map(Device::available);
+    let room = available.map_or(Bytes::MAX, |available| available - outside);
+    let spills = device.is_some_and(|device| device.spills);
 
-    let (allocated_peak, reserved_peak, needed) = match runtime {
-        Runtime::Darknet => (tensors.peak, tensors.paged_peak, tensors.paged_peak),
-        Runtime::PyTorch { .. } if screens && available.is_some_and(|room| tensors.peak + outside > room) => {
-            (tensors.peak, tensors.peak, tensors.peak)
+    let mut gauges = match runtime {
+        Runtime::Darknet => {
+            Gauges { allocated: tensors.peak, reserved: tensors.paged_peak, needed: tensors.paged_peak }
+        }
+        Runtime::PyTorch { .. } if detail == Detail::Screening && tensors.peak > room => {
+            Gauges { allocated: tensors.peak, reserved: tensors.peak, needed: tensors.peak }
+        }
+        Runtime::PyTorch { benchmark, .. } if spills => {
+            let capacity = device.map_or(Bytes::MAX, |device| device.capacity);
+            let peaks = Replay::new(timeline, benchmark, chip, libraries).spilling(capacity);
+            Gauges { allocated: peaks.allocated, reserved: peaks.reserved, needed: peaks.reserved }
         }
         Runtime::PyTorch { benchmark, .. } => {
             let replay = Replay::new(timeline, benchmark, chip, libraries);
             let least = replay.within_least(tensors.peak);
-            let room = available.map_or(Bytes::MAX, |available| available - outside);
             let peaks = if room < least.limit { least } else { replay.within(room) };
             // A run that survives on a smaller card can still fragment to death on this one.
             let needed = if peaks.limit > room { peaks.limit } else { least.limit }.min(peaks.reserved);
-            (peaks.allocated, peaks.reserved, needed)
+            Gauges { allocated: peaks.allocated, reserved: peaks.reserved, needed }
         }
     };
 
-    let mut gauges = Gauges { allocated: allocated_peak, reserved: reserved_peak, needed };
-    let room = available.map_or(Bytes::MAX, |available| available - outside);
     let learnt = device.map_or(Bytes::ZERO, |device| correction::apply(device.correction, &mut gauges, room));
+    if spills {
+        // A real run's cache counts too.
+        gauges.needed = gauges.reserved;
+    }
     let Gauges { allocated: allocated_peak, reserved: reserved_peak, needed } = gauges;
 
     let mut parts = tensors.at_peak;
@@ -138,6 +178,8 @@ fn compute(timeline: &Timeline, runtime: Runtime, device: Option<&Device>, scree
         live_peak: tensors.peak,
         overhead: outside,
         verdict: Verdict::of(required, margin, available),
+        is_lower_bound: false,
+        without_spilling: None,
         peak_phase: peak.phase,
         peak_stage: peak.stage,
         peak_reason: peak.reason.clone(),

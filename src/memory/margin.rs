@@ -28,14 +28,15 @@ impl Margin {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// Those that have a GPU are in order from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     Fits,
     /// What is available lies within the margin.
     Tight,
     OutOfMemory,
-    /// No GPU is known.
+    /// No GPU is known, or the figures are only lower bounds.
     Unknown,
 }
 
@@ -49,10 +50,15 @@ impl Verdict {
         }
     }
 
+    /// What remains of it where the real need may be any amount higher.
+    pub fn for_lower_bound(self) -> Self {
+        if self == Self::OutOfMemory { self } else { Self::Unknown }
+    }
+
     /// How a need stands against the room, in a few words.
     pub fn against(self, required: Bytes, available: Bytes) -> String {
         match self {
-            Self::Unknown => format!("needs {required}"),
+            Self::Unknown => format!("at least {required}"),
             Self::Tight => "too close to call".into(),
             Self::Fits => format!("{} to spare", available - required),
             Self::OutOfMemory => format!("{} short", required - available),

@@ -14,7 +14,7 @@ mod version;
 pub mod workspace;
 
 pub use allocator::CachingAllocator;
-pub use estimate::{Estimate, estimate, screen};
+pub use estimate::{Estimate, Outcome, estimate, screen};
 pub use holders::{Holder, Order};
 pub use margin::{Margin, Shortfall, Verdict};
 pub use profile::{Block, Moment, Profile};

@@ -19,7 +19,7 @@ enum Request {
     Borrow(Bytes),
     /// An allocation that the trainer does without if it is refused.
     Attempt(Handle, Bytes),
-    /// If over this percentage of the limit is reserved.
+    /// If over this percentage of the card is reserved.
     EmptyCache(u8),
 }
 
@@ -70,7 +70,7 @@ impl Replay {
             }
         }
         let allocations = timeline.allocations.len();
-        Self { large, small: play(&small, allocations, Bytes::MAX), allocations }
+        Self { large, small: play(&small, allocations, Bytes::MAX, Bytes::MAX), allocations }
     }
 
     /// The run on the least memory that it survives on, from a limit that is known to be no more than that.
@@ -80,7 +80,17 @@ impl Replay {
     }
 
     pub fn within(&self, limit: Bytes) -> Peaks {
-        let (small, large) = (self.small, play(&self.large, self.allocations, limit - self.small.reserved));
+        self.on_card(limit, limit)
+    }
+
+    /// The run on a card whose driver refuses nothing. Only the trainer's own calls empty the cache.
+    pub fn spilling(&self, card: Bytes) -> Peaks {
+        self.on_card(Bytes::MAX, card)
+    }
+
+    fn on_card(&self, limit: Bytes, card: Bytes) -> Peaks {
+        let small = self.small;
+        let large = play(&self.large, self.allocations, limit - small.reserved, card - small.reserved);
         Peaks {
             allocated: large.allocated + small.allocated,
             reserved: large.reserved + small.reserved,
@@ -89,16 +99,19 @@ impl Replay {
     }
 }
 
-fn play(requests: &[Request], allocations: usize, limit: Bytes) -> Peaks {
+fn play(requests: &[Request], allocations: usize, limit: Bytes, card: Bytes) -> Peaks {
     let mut allocator = CachingAllocator::default();
     let mut blocks = vec![None; allocations];
     let mut peaks = Peaks { limit, ..Peaks::default() };
     for &request in requests {
         match request {
-            Request::EmptyCache(percent) if allocator.reserved().0 > peaks.limit.0 / 100 * u64::from(percent) => {
-                allocator.empty_cache();
+            Request::EmptyCache(percent) => {
+                // Where the limit had to be raised, the card grew with it.
+                let card = card + (peaks.limit - limit);
+                if allocator.reserved().0 > card.0 / 100 * u64::from(percent) {
+                    allocator.empty_cache();
+                }
             }
-            Request::EmptyCache(_) => {}
             Request::Attempt(handle, bytes) => {
                 blocks[handle.0] = allocator.allocate(bytes, peaks.limit).ok();
                 peaks.watch(&allocator);

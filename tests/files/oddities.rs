@@ -92,7 +92,7 @@ fn a_warning_goes_once_the_file_is_mended() {
     let mut document = form.open(&scratch);
     document.settings.assign(Setting::Batch(1));
     let mended = document.reread(&[scratch.write("net.cfg", &form.0[0].1)]).unwrap().unwrap();
-    assert!(mended.answer(None).unwrap().notes.iter().all(|note| note.key != "encoding"));
+    assert!(mended.answer(None).unwrap().caveats.notes.iter().all(|note| note.key != "encoding"));
 }
 
 #[test]

@@ -58,7 +58,11 @@ fn any_choices_of_the_knobs_read_back_as_those_settings() {
         written.settings = Settings { keep_recipe: document.settings.keep_recipe, ..draft.unwritten.clone() };
         assert_eq!(positions(&written), positions(&document), "{context}");
         let answer = written.answer(None).unwrap();
-        assert!(answer.notes.iter().all(|note| !note.text.contains("no effect")), "{context}: {:?}", answer.notes);
+        assert!(
+            answer.caveats.notes.iter().all(|note| !note.text.contains("no effect")),
+            "{context}: {:?}",
+            answer.caveats.notes
+        );
         assert_eq!(answer.estimate, document.answer(None).expect(&context).estimate, "{context}");
 
         // The file is saved the way that it was.

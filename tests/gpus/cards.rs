@@ -61,7 +61,7 @@ fn under_wsl2_an_overfull_run_is_said_to_crawl() {
     let answer = overfull("STAND_IN_WDDM=1 STAND_IN_JOB=2000");
     assert_eq!((&answer["verdict"], &answer["device"]["processes"]), (&"out-of-memory".into(), &serde_json::json!([])));
     assert_contains(answer["summary"].as_str().unwrap(), &["Will crawl", "system memory"]);
-    assert_contains(&notes_on(&answer, "--gpu"), &["does not fail"]);
+    assert_contains(&notes_on(&answer, "--os"), &["refuse no allocation"]);
     assert_contains(overfull("STAND_IN_DRIVER=531.79")["summary"].as_str().unwrap(), &["Out of memory by"]);
 }
 

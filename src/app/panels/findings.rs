@@ -9,28 +9,36 @@ use crate::app::project::{Project, reading};
 use crate::app::state::State;
 use crate::app::theme::palette;
 use crate::app::widgets::{bold, callout, key, plain, primary, prose, section, weak};
+use crate::document::Unread;
 use crate::trainers::{Note, NoteKind};
 
 /// Notes name vramtune's own flags, for which the window has controls.
-const CONTROLS: [(&str, &str); 7] = [
+const CONTROLS: [(&str, &str); 9] = [
     ("--dataset", "Dataset"),
     ("--gpu", "GPU"),
     ("--gpus", "GPUs"),
+    ("--mean-objects", "Objects per image"),
+    ("--os", "Operating system"),
     ("--objects", "Objects per image"),
     ("--torch", "PyTorch"),
     ("--trainer-version", "The trainer's release"),
     ("--used", "Held by other programs"),
 ];
 
-pub fn show(ui: &mut Ui, project: &Project) {
+pub fn show(ui: &mut Ui, project: &Project, commands: &mut Vec<Command>) {
     match project.applied() {
         Some(plan) => plans::applied(ui, plan),
         None => changes(ui, project),
     }
     let Ok(answer) = &project.tuned else { return };
-    for notes in answer.notes.chunk_by(|a, b| a.kind == b.kind) {
+    if !answer.caveats.unread.is_empty() {
+        section(ui, NoteKind::Unread.label());
+        answer.caveats.unread.iter().for_each(|it| unread(ui, it, commands));
+        ui.add_space(8.0);
+    }
+    for notes in answer.caveats.notes.chunk_by(|a, b| a.kind == b.kind) {
         let title = match notes[0].kind {
-            NoteKind::Warning => "Warnings",
+            NoteKind::Unread | NoteKind::Warning => "Warnings",
             NoteKind::Finding => "Findings",
             NoteKind::Assumption => "Assumed",
         };
@@ -53,6 +61,19 @@ pub fn changes(ui: &mut Ui, project: &Project) {
         });
     }
     ui.add_space(8.0);
+}
+
+fn unread(ui: &mut Ui, unread: &Unread, commands: &mut Vec<Command>) {
+    let caution = palette(ui).caution;
+    callout(ui, caution, |ui| {
+        ui.spacing_mut().item_spacing.y = 3.0;
+        ui.label(weak(format!("? {}", unread.key)).monospace().color(caution)).on_hover_text(unread.place());
+        ui.add(prose(ui, &unread.text, plain));
+        let button = ui.button("It does not change memory").on_hover_text("Give a verdict without it");
+        if button.clicked() {
+            commands.push(Command::DeclareHarmless(unread.key.clone()));
+        }
+    });
 }
 
 fn note(ui: &mut Ui, note: &Note) {

@@ -76,7 +76,7 @@ fn workspace(ui: &mut Ui, state: &State, project: &Project, commands: &mut Vec<C
         ui.push_id(project.plans.is_some(), |ui| {
             scrolled(ui, |ui| {
                 plans::show(ui, state, project, commands);
-                findings::show(ui, project);
+                findings::show(ui, project, commands);
             });
         });
     });

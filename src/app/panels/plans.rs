@@ -10,6 +10,7 @@ use crate::app::state::State;
 use crate::app::theme::palette;
 use crate::app::widgets::{self, bold, callout, mark, primary, row, section, weak};
 use crate::document::{Plan, Plans};
+use crate::memory::Verdict;
 use crate::trainers::Lock;
 
 const LOCKS: [(Lock, &str); 3] = [(Lock::Batch, "Batch"), (Lock::Size, "Resolution"), (Lock::Model, "Model")];
@@ -51,7 +52,7 @@ fn list(ui: &mut Ui, project: &Project, Plans { summary, plans, .. }: &Plans, co
     // The verdict stands above already.
     let verdict = project.tuned.as_ref().map(|answer| format!("{}. ", answer.summary)).unwrap_or_default();
     let summary = format!("{}.", summary.strip_prefix(&verdict).unwrap_or(summary));
-    if plans.is_empty() {
+    if plans.first().is_none_or(|plan| plan.verdict == Verdict::Unknown) {
         callout(ui, palette(ui).caution, |ui| ui.add(Label::new(summary).selectable(true)));
     } else {
         ui.label(summary);
@@ -74,8 +75,7 @@ fn list(ui: &mut Ui, project: &Project, Plans { summary, plans, .. }: &Plans, co
             };
             row(ui, 28.0, apply, |ui| {
                 let (sign, colour) = mark(ui, plan.verdict);
-                let headroom =
-                    ui.add(Label::new(bold(format!("{sign} {} to spare", plan.headroom)).color(colour)).truncate());
+                let headroom = ui.add(Label::new(bold(format!("{sign} {}", plan.room())).color(colour)).truncate());
                 headroom.on_hover_text(format!("It needs {}", plan.required));
             });
             details(ui, plan);

@@ -73,6 +73,7 @@ fn actions(ui: &mut Ui, state: &State, project: &Project, commands: &mut Vec<Com
 fn facts(ui: &Ui, answer: &Answer) -> LayoutJob {
     let Answer { model, batch, input_size, estimate, .. } = answer;
     let need = match estimate.verdict {
+        _ if estimate.is_lower_bound => format!("It needs at least {}", estimate.required),
         Verdict::Unknown => format!("Likely {}. Choose a GPU for a verdict", estimate.range()),
         _ => format!("It needs {}, likely {}", estimate.required, estimate.range()),
     };

@@ -84,20 +84,8 @@ pub(super) fn notes(run: &Run, first: Option<&Device>, device: Option<&Device>) 
         let advice = "If it will have ended by then, give what remains as used.";
         Note::warning("--used", format!("The card is busy: {it} holds {}, which counts as taken. {advice}", it.used))
     });
-    let spills = device.spills.then(|| {
-        let text = "Under Windows and WSL2 a run that outgrows the card does not fail: it spills into system memory and \
-                    slows to a crawl. PyTorch is then never made to give its cache back, so keep the process peak within \
-                    the card too.";
-        Note::finding("--gpu", text)
-    });
-    let notes = [
-        Some(card(device)),
-        occupant,
-        cards(run.runtime, first, device),
-        spills,
-        libraries(run, device),
-        learnt(device),
-    ];
+    let notes =
+        [Some(card(device)), occupant, cards(run.runtime, first, device), libraries(run, device), learnt(device)];
     notes.into_iter().flatten().collect()
 }
 

@@ -1,12 +1,17 @@
 //! An estimate with what a user needs to read it: the verdict's sentence, the run's facts and the notes.
 
 mod basis;
+mod caveats;
 mod report;
 mod sheet;
+mod spilling;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 pub use basis::Basis;
+pub(super) use caveats::is_unread;
+pub use caveats::{Caveats, Unread};
 use serde::Serialize;
 pub use sheet::{Comparison, Sheet};
 
@@ -15,10 +20,7 @@ use crate::document::{Labels, Limit};
 use crate::error::Result;
 use crate::memory::{self, Estimate, Verdict};
 use crate::timeline::Category;
-use crate::trainers::{Crowding, Framework, Note, Run, Settings, Size};
-
-/// A file may earn one on each of its lines.
-const MOST_NOTES: usize = 100;
+use crate::trainers::{Crowding, Framework, Run, Settings, Size};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Answer {
@@ -41,8 +43,8 @@ pub struct Answer {
     pub crowding_limit: Option<Limit>,
     /// What each term of the breakdown rests on.
     pub basis: BTreeMap<Category, Basis>,
-    /// Warnings first.
-    pub notes: Vec<Note>,
+    #[serde(flatten)]
+    pub caveats: Caveats,
 }
 
 impl Answer {
@@ -51,36 +53,35 @@ impl Answer {
         run: Run,
         first: Option<&Device>,
         settings: &Settings,
+        config: &Path,
     ) -> Result<Self> {
         let device = first.map(|first| first.tightest(run.runtime.processes()));
-        let estimate = memory::estimate(&run.timeline, run.runtime, device)?;
+        let mut estimate = memory::estimate(&run.timeline, run.runtime, device)?;
         let knows_objects = settings.objects.is_some() || settings.mean_objects.is_some() || settings.labels.is_some();
-        let (basis, of_device) =
-            (basis::of_terms(&run, &estimate, device, knows_objects), basis::notes(&run, first, device));
+        let basis = basis::of_terms(&run, &estimate, device, knows_objects);
+        let device_notes = basis::notes(&run, first, device);
         let Run { model, parameters, classes, batch, input_size, crowding, mut notes, .. } = run;
-        notes.extend(of_device);
-        notes.sort_by_key(|note| note.kind);
-        if notes.len() > MOST_NOTES {
-            let more = notes.drain(MOST_NOTES - 1..).len();
-            notes.push(Note::assumption("notes", format!("{more} more notes are left out.")));
+        notes.extend(device_notes);
+        notes.extend(spilling::note(&estimate, device));
+        let caveats = Caveats::new(notes, settings, config);
+        if !caveats.unread.is_empty() {
+            estimate.make_lower_bound();
         }
-        let (summary, framework, device) =
-            (summary(&estimate, device.is_some_and(|it| it.spills)), framework.id, device.cloned());
         Ok(Self {
-            summary,
-            framework,
+            summary: summary(&estimate, device.is_some_and(|device| device.spills), &caveats.unread),
+            framework: framework.id,
             model,
             parameters,
             classes,
             batch,
             input_size,
-            device,
+            device: device.cloned(),
             estimate,
             basis,
             crowding,
             dataset: None,
             crowding_limit: None,
-            notes,
+            caveats,
         })
     }
 
@@ -89,15 +90,24 @@ impl Answer {
     }
 }
 
-fn summary(estimate: &Estimate, spills: bool) -> String {
-    let (required, available) = (estimate.required, estimate.available.unwrap_or_default());
+fn summary(estimate: &Estimate, spills: bool, unread: &[Unread]) -> String {
+    let required = estimate.required;
+    let available = estimate.available.unwrap_or_default();
+    let at_least = if unread.is_empty() { "" } else { "at least " };
     let outcome = match estimate.verdict {
-        Verdict::Unknown => format!("Needs {required} of free GPU memory"),
+        Verdict::Unknown => format!("Needs {at_least}{required} of free GPU memory"),
         Verdict::Fits => format!("Fits with {} to spare", available - required),
         Verdict::Tight if required <= available => format!("Too close to call, {} under", available - required),
         Verdict::Tight => format!("Too close to call, {} over", required - available),
-        Verdict::OutOfMemory if spills => format!("Will crawl, with {} spilt into system memory", required - available),
-        Verdict::OutOfMemory => format!("Out of memory by {}", required - available),
+        Verdict::OutOfMemory if spills => {
+            format!("Will crawl, with {at_least}{} spilt into system memory", required - available)
+        }
+        Verdict::OutOfMemory => format!("Out of memory by {at_least}{}", required - available),
     };
-    format!("{outcome}: {}", estimate.peak_reason)
+    match unread.first() {
+        Some(first) if estimate.verdict == Verdict::Unknown => {
+            format!("{outcome}: there is no verdict, because the estimate leaves out {}", first.key)
+        }
+        _ => format!("{outcome}: {}", estimate.peak_reason),
+    }
 }

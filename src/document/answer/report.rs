@@ -12,6 +12,9 @@ impl Document {
         if let Some(crash) = crash {
             blocks.extend([format!("The logged run: {}.", text(&crash.summary)), code("text", &crash.error)]);
         }
+        for unread in &answer.caveats.unread {
+            blocks.push(format!("Not read ({}): {}", text(&unread.key), text(&unread.text)));
+        }
         for (title, rows) in sections {
             let rows = rows.iter().map(|(label, value)| format!("\n| {} | {} |", text(label), text(value)));
             blocks.push(format!("| {title} | |\n|---|---|{}", rows.collect::<String>()));
@@ -30,6 +33,7 @@ impl Document {
         }
 
         let notes = answer
+            .caveats
             .notes
             .iter()
             .map(|note| format!("\n- {} ({}): {}", note.kind.label(), text(&note.key), text(&note.text)));

@@ -54,6 +54,7 @@ impl Document {
             Verdict::Fits => Some("✓ fits"),
             Verdict::Tight => Some("≈ too close to call"),
             Verdict::OutOfMemory => Some("✗ out of memory"),
+            Verdict::Unknown if estimate.is_lower_bound => Some("? a part was not read"),
             Verdict::Unknown => None,
         };
         let needed = estimate.breakdown.iter().filter(|&(&category, _)| category != Category::Cache);

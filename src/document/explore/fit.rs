@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::bytes::Bytes;
 use crate::device::Device;
-use crate::document::Document;
+use crate::document::{Answer, Caveats, Document};
 use crate::error::{Error, Result};
 use crate::memory::Verdict;
 use crate::trainers::{Change, Lock, Settings, Size};
@@ -23,6 +23,21 @@ pub struct Plans {
     pub plans: Vec<Plan>,
     /// Where there is no plan, the smallest card that takes the run as it is.
     pub smallest_card: Option<String>,
+    /// Those of the run as it is.
+    #[serde(flatten)]
+    pub caveats: Caveats,
+}
+
+impl Plans {
+    /// The plan to save. There is none while a part of the run is unread.
+    pub fn best(&self) -> Option<&Plan> {
+        self.plans.first().filter(|plan| plan.verdict == Verdict::Fits)
+    }
+
+    /// For a run of which the part that was read is not too large.
+    fn withheld(now: Answer) -> Self {
+        Self { summary: now.summary, plans: Vec::new(), smallest_card: None, caveats: now.caveats }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -45,12 +60,23 @@ pub struct Plan {
     pub settings: Settings,
 }
 
+impl Plan {
+    /// How it stands against the card, such as "1.2 GiB to spare".
+    pub fn room(&self) -> String {
+        let at_most = if self.verdict == Verdict::Unknown { "at most " } else { "" };
+        format!("{at_most}{} to spare", self.headroom)
+    }
+}
+
 impl Document {
     /// Takes up to a few tenths of a second. Setting `cancelled` ends it early.
     pub fn fit(&self, device: Option<&Device>, locks: &[Lock], cancelled: &AtomicBool) -> Result<Plans> {
         let no_gpu = || Error::new("No GPU is known, so there is nothing to fit", "Choose a card, or give its size");
         let device = device.ok_or_else(no_gpu)?;
         let now = self.answer(Some(device))?;
+        if now.estimate.verdict == Verdict::Unknown {
+            return Ok(Plans::withheld(now));
+        }
         // Of a run's several cards, the tightest is the one to fit.
         let device = now.device.as_ref().unwrap_or(device);
         let present = self.draft(self.path())?.changes;
@@ -70,8 +96,9 @@ impl Document {
         } else {
             search.remedies(&now.estimate)?
         };
-        let plans: Vec<_> =
+        let mut plans: Vec<_> =
             candidates.into_par_iter().filter_map(|candidate| self.plan(candidate, &present, device).ok()).collect();
+        plans.sort_by_key(|plan| plan.verdict != Verdict::Fits);
         // Under half the side it is hardly the same detector, so that is offered only when nothing else fits.
         let (mut plans, drastic): (Vec<Plan>, _) =
             plans.into_iter().partition(|plan| 4 * plan.input_size.pixels() >= now.input_size.pixels());
@@ -80,8 +107,8 @@ impl Document {
         }
         plans.truncate(MOST_PLANS);
 
-        let card = plans
-            .is_empty()
+        let is_whole = now.caveats.unread.is_empty();
+        let card = (plans.is_empty() && is_whole)
             .then(|| tune::smallest_card(&*self.project, &self.settings, device, &now.estimate))
             .flatten();
         let within_locks = if locks.is_empty() { "" } else { " with these locks" };
@@ -89,6 +116,10 @@ impl Document {
             _ if is_at_risk => "It fits, but a cuDNN search can still end it. The first plan prevents that".into(),
             (1, _) if fits => "It fits already, with no room for a larger batch or resolution".into(),
             _ if fits => "It fits already, and has room to grow".into(),
+            (0, _) if !is_whole => format!("Nothing fits{within_locks}"),
+            _ if plans.first().is_some_and(|plan| plan.verdict == Verdict::Unknown) => {
+                format!("{}. These plans make room only for the part that was read", now.summary)
+            }
             (0, Some(card)) => {
                 format!(
                     "Nothing fits{within_locks}. The smallest card that takes the run as it is: {}, {}",
@@ -99,7 +130,7 @@ impl Document {
             (1, _) => format!("{}. One plan fits", now.summary),
             (count, _) => format!("{}. {count} plans fit, the cheapest first", now.summary),
         };
-        Ok(Plans { summary, plans, smallest_card: card.map(|card| card.name.clone()) })
+        Ok(Plans { summary, plans, smallest_card: card.map(|card| card.name.clone()), caveats: now.caveats })
     }
 
     /// Fails for settings that the trainer's files cannot hold. `present` is what saving now would change.

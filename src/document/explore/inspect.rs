@@ -35,7 +35,10 @@ impl Document {
         let (settings, _) = self.on_device(&self.settings, device)?;
         let (run, layers) = timeline::labelled(|| self.run(&settings, Chip::of(device)));
         let run = run?;
-        let estimate = memory::estimate(&run.timeline, run.runtime, device)?;
+        let mut estimate = memory::estimate(&run.timeline, run.runtime, device)?;
+        if self.has_unread(&run, &settings) {
+            estimate.make_lower_bound();
+        }
         let profile = Profile::new(run.timeline, layers, run.runtime, &estimate);
         Ok(Inspection { estimate, holders: profile.holders(), profile })
     }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Trials;
 use crate::bytes::Bytes;
-use crate::memory::{Margin, Verdict};
+use crate::memory::{Estimate, Margin, Verdict};
 use crate::trainers::{Knob, Setting, Size};
 
 const CELLS: usize = 400;
@@ -36,6 +36,7 @@ pub struct Need {
     pub required: Bytes,
     pub verdict: Verdict,
     margin: Margin,
+    is_lower_bound: bool,
 }
 
 /// Indexes `Map::batches`, then `Map::sizes`.
@@ -84,7 +85,10 @@ impl Trials<'_> {
         };
         for (at, estimate) in wanted.par_iter().map(replay).collect::<Vec<_>>() {
             map.available = map.available.or(estimate.as_ref().and_then(|it| it.available));
-            let need = estimate.map(|it| Need { required: it.required, verdict: it.verdict, margin: it.margin });
+            let need = estimate.map(|estimate| {
+                let Estimate { required, verdict, margin, is_lower_bound, .. } = estimate;
+                Need { required, verdict, margin, is_lower_bound }
+            });
             map.set(at, need.map_or(Cell::Refused, Cell::Replayed));
         }
         map.interpolate();
@@ -190,7 +194,9 @@ impl Map {
         let least = known.iter().filter(|(other, _)| is_within(*other, at)).map(|(_, it)| it.required).max();
         let most = known.iter().filter(|(other, _)| is_within(at, *other)).map(|(_, it)| it.required).min();
         let required = need.required.scaled(factor).min(most.unwrap_or(Bytes::MAX)).max(least.unwrap_or_default());
-        Some(Need { required, verdict: Verdict::of(required, need.margin, self.available), margin: need.margin })
+        let verdict = Verdict::of(required, need.margin, self.available);
+        let verdict = if need.is_lower_bound { verdict.for_lower_bound() } else { verdict };
+        Some(Need { required, verdict, ..need })
     }
 
     /// Memory is close to linear in the batch, and in the pixels.

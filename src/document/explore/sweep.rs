@@ -53,6 +53,9 @@ impl OnCard {
     /// One sentence on what `Trials::cards` gave, without its full stop.
     pub fn summary(cards: &[Self]) -> String {
         match cards.iter().filter(|card| card.verdict == Verdict::Fits).count() {
+            0 if cards.iter().any(|card| card.verdict == Verdict::Unknown) => {
+                "No card is known to fit it, because a part of the run was not read".into()
+            }
             0 => "It fits no card of the catalogue".into(),
             count => format!("It fits {count} of {} cards, from the {} up", cards.len(), cards[0].card.short_name()),
         }
@@ -62,8 +65,12 @@ impl OnCard {
 impl Document {
     /// For searches. Where the tensors alone are too many, it takes half as long as an answer.
     pub(in crate::document) fn fits(&self, settings: &Settings, device: &Device) -> bool {
-        let run = self.on_device(settings, Some(device)).and_then(|(settings, _)| self.run(&settings, device.chip));
-        run.and_then(|run| screen(&run.timeline, run.runtime, device)).is_ok_and(|it| it.verdict == Verdict::Fits)
+        let Ok((settings, _)) = self.on_device(settings, Some(device)) else { return false };
+        let Ok(run) = self.run(&settings, device.chip) else { return false };
+        if self.has_unread(&run, &settings) {
+            return false;
+        }
+        screen(&run.timeline, run.runtime, device).is_ok_and(|estimate| estimate.verdict == Verdict::Fits)
     }
 
     /// The present settings with the batch as it was opened. What varies the batch stays true while its slider moves.

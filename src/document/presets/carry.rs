@@ -68,7 +68,7 @@ impl Document {
     }
 }
 
-/// The dataset is left out: it belongs to the config.
+/// The dataset and what was declared harmless are left out: they belong to the config.
 fn carried(from: &Settings) -> Vec<Carried<'_>> {
     let moved = |flag: String, setting: Setting| Carried {
         flag,

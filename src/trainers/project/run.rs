@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{Crowding, Size};
-use crate::error::legible;
+use crate::error::{Place, legible};
 use crate::memory::Runtime;
 use crate::timeline::Timeline;
 
@@ -26,6 +26,8 @@ pub struct Run {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum NoteKind {
+    /// Something that was not read or is not modelled, and may change memory. It rules out the verdict `fits`.
+    Unread,
     /// The trainer will fail, or will not do what the file seems to say.
     Warning,
     /// Why memory is what it is.
@@ -37,6 +39,7 @@ pub enum NoteKind {
 impl NoteKind {
     pub fn label(self) -> &'static str {
         match self {
+            Self::Unread => "Not read",
             Self::Warning => "Warning",
             Self::Finding => "Finding",
             Self::Assumption => "Assumed",
@@ -51,11 +54,19 @@ pub struct Note {
     pub key: String,
     /// Whole sentences.
     pub text: String,
+    /// The line that it is about, where that is known.
+    #[serde(skip)]
+    pub place: Option<Place>,
 }
 
 impl Note {
     fn new(kind: NoteKind, key: String, text: String) -> Self {
-        Self { kind, key: legible(key), text: legible(text) }
+        Self { kind, key: legible(key), text: legible(text), place: None }
+    }
+
+    /// Without a `place`, the answer points at the config.
+    pub fn unread(key: impl Into<String>, text: impl Into<String>, place: Option<Place>) -> Self {
+        Self { place, ..Self::new(NoteKind::Unread, key.into(), text.into()) }
     }
 
     pub fn warning(key: impl Into<String>, text: impl Into<String>) -> Self {

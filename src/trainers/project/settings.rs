@@ -1,6 +1,6 @@
 //! What the user asks for on top of a config.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -67,6 +67,9 @@ pub struct Settings {
     /// Those of `set` that only tell what a script works out as it runs. Saving leaves that code as it is.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub supplied: BTreeMap<String, String>,
+    /// The keys of what was not read, where the user says that it does not change memory.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub harmless: BTreeSet<String>,
 }
 
 /// Only this part of the run.
@@ -91,6 +94,7 @@ pub enum Setting {
     Torch(Version),
     TrainerVersion(String),
     Key(String, String),
+    Harmless(String),
 }
 
 impl Setting {
@@ -117,6 +121,7 @@ impl Settings {
             Setting::Torch(version) => self.torch = Some(version),
             Setting::TrainerVersion(version) => self.trainer_version = Some(version),
             Setting::Key(key, value) => drop(self.set.insert(key, value)),
+            Setting::Harmless(key) => drop(self.harmless.insert(key)),
         }
     }
 

@@ -1,0 +1,37 @@
+//! What to tell a user whose driver moves the excess to system memory, as under Windows and WSL2.
+
+use crate::device::Device;
+use crate::memory::{Estimate, Verdict};
+use crate::trainers::Note;
+
+const KEY: &str = "--os";
+
+pub(super) fn note(estimate: &Estimate, device: Option<&Device>) -> Option<Note> {
+    let device = device.filter(|device| device.spills)?;
+    let cause = "Windows and WSL2 refuse no allocation. What does not fit the card goes to system memory, and the run \
+                 becomes very slow.";
+    let Some(cured) = estimate.without_spilling else { return Some(Note::finding(KEY, cause)) };
+    let cause = format!("{cause} PyTorch is never made to give its cache back, so the cache counts as required.");
+    // The verdicts are declared from best to worst.
+    if cured.verdict >= estimate.verdict {
+        return Some(Note::finding(KEY, cause));
+    }
+    let outcome = match cured.verdict {
+        Verdict::Fits => format!("and fits with {} to spare", device.available() - cured.required),
+        _ => "which is too close to call".into(),
+    };
+    let text = format!(
+        "{cause} If allocations are refused, the run needs only {}, {outcome}. To have them refused, set \"CUDA - Sysmem \
+         Fallback Policy\" to \"Prefer No Sysmem Fallback\" in the NVIDIA Control Panel, or call \
+         `torch.cuda.set_per_process_memory_fraction({:.2})` before training. Then estimate with `--no-sysmem-fallback`.",
+        cured.required,
+        memory_fraction(estimate, device),
+    );
+    Some(Note::warning(KEY, text))
+}
+
+/// The share of the card that is left for the allocator, rounded down to a hundredth.
+fn memory_fraction(estimate: &Estimate, device: &Device) -> f64 {
+    let room = device.available() - estimate.overhead;
+    (100.0 * room.in_gib() / device.capacity.in_gib()).floor() / 100.0
+}
