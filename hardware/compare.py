@@ -1,67 +1,98 @@
 """Compares vramtune's estimates with recorded runs: compare.py PROGRAM measured.jsonl"""
 
-import json
-import os
 import statistics
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
-Case = dict[str, Any]
+import edge
+from estimates import EstimateError, estimate
+from record import Case, case_id, read_cases
+from runs import RUNS
 
 HIGHEST_MEDIAN_ERROR = 0.018
-FLAGS = ("batch", "classes", "objects", "mean_objects", "gpu", "vram", "torch", "trainer_version")
+HIGHEST_90TH_PERCENTILE = 0.05
 
 
-def estimate(program: str, case: Case) -> Any:
-    words = [
-        program,
-        "estimate",
-        "--command=yolo train",
-        "--env=none",
-        "--json",
-        "--amp" if case["amp"] else "--no-amp",
-    ]
-    words += [f"--{flag.replace('_', '-')}={case[flag]}" for flag in FLAGS if flag in case]
-    words += [f"--set={key}={value}" for key, value in case["set"].items()]
-    with tempfile.TemporaryDirectory() as home:
-        answer = subprocess.run(words, check=False, stdout=subprocess.PIPE, env={**os.environ, "VRAMTUNE_HOME": home})
-    return json.loads(answer.stdout)
-
-
-def is_false_fit(program: str, case: Case, context: int) -> bool:
-    """Whether it says `fits` on a card that leaves the allocator only the cap that killed the run."""
-    verdict: str = estimate(program, {**case, "vram": f"{(case['edge']['died'] + context) >> 20}MiB"})["verdict"]
-    return verdict == "fits"
-
-
-def compare(program: str, cases: list[Case]) -> bool:
-    errors, faults = [], []
+def find_faults(program: str, cases: list[Case]) -> list[str]:
+    """Prints every figure, and returns what fails the comparison."""
+    if not cases:
+        return ["there are no cases"]
+    errors: list[float] = []
+    faults = missing_edges(cases)
     for case in cases:
-        answer = estimate(program, case)
-        for name, real in case["expect"].items():
-            error = answer[name] / real - 1
-            print(f"  {case['id']} {name}: {answer[name]}, expected {real} ({error:+.1%})")
-            if name != "parameters":
-                errors.append(abs(error))
-            elif error:
-                faults.append(f"{case['id']} has a wrong parameter count")
-        if "died" in case.get("edge", {}):
-            context = answer["process_peak_bytes"] - answer["reserved_peak_bytes"]
-            print(f"  {case['id']} needs {answer['required_bytes'] - context} of its allocator: {case['edge']}")
-            if is_false_fit(program, case, context):
-                faults.append(f"{case['id']} is a false fits at its edge")
-    if errors:
-        print(f"Median error {statistics.median(errors):.2%} over {len(errors)} figures.")
-        if statistics.median(errors) > HIGHEST_MEDIAN_ERROR:
-            faults.append(f"the median error is over {HIGHEST_MEDIAN_ERROR:.1%}")
+        try:
+            answer = estimate(program, case)
+            errors += figure_errors(case, answer)
+            faults += case_faults(program, case, answer)
+        except EstimateError as error:
+            faults.append(f"{case['id']} has no estimate: {error}")
+    return faults + error_faults(errors)
+
+
+def missing_edges(cases: list[Case]) -> list[str]:
+    """Without its edges, a card's record would pass whatever the verdicts are."""
+    found = {case["id"] for case in cases if edge.is_found(case.get("edge", {}))}
+    cards = sorted({case["gpu"] for case in cases if "gpu" in case})
+    wanted = [case_id(run, card) for card in cards for run in RUNS if run.edge]
+    return [f"{name} lacks its edge. Run measure.py again on that card" for name in wanted if name not in found]
+
+
+def figure_errors(case: Case, answer: Any) -> list[float]:
+    errors = []
+    for name, real in case["expect"].items():
+        error = answer[name] / real - 1
+        print(f"  {case['id']} {name}: {answer[name]}, expected {real} ({error:+.1%})")
+        if name != "parameters":
+            errors.append(abs(error))
+    if "outside_bytes" in case:
+        print(f"  {case['id']} holds {case['outside_bytes']} outside its allocator, estimated {outside(answer)}")
+    if case.get("refusals"):
+        print(f"  {case['id']} met a full card {case['refusals']} times, which may have lowered its figures")
+    return errors
+
+
+def case_faults(program: str, case: Case, answer: Any) -> list[str]:
+    faults = []
+    if answer["parameters"] != case["expect"]["parameters"]:
+        faults.append(f"{case['id']} has a wrong parameter count")
+    if "chip" in case and answer["device"]["chip"] != case["chip"]:
+        faults.append(f"{case['id']} was estimated for another chip. Add {case['gpu']} to assets/gpus.yaml")
+    if "died" in case.get("edge", {}):
+        print(f"  {case['id']} needs {answer['required_bytes'] - outside(answer)} of its allocator: {case['edge']}")
+        # This card leaves the allocator only the cap that killed the run.
+        capacity = case["edge"]["died"] + outside(answer)
+        if estimate(program, case, f"{capacity >> 20}MiB")["verdict"] == "fits":
+            faults.append(f"{case['id']} is a false fits at its edge")
+    return faults
+
+
+def outside(answer: Any) -> int:
+    return int(answer["process_peak_bytes"] - answer["reserved_peak_bytes"])
+
+
+def error_faults(errors: list[float]) -> list[str]:
+    # A rehearsal has no figures.
+    if not errors:
+        return []
+    median = statistics.median(errors)
+    percentile = statistics.quantiles(errors, n=10, method="inclusive")[-1]
+    print(f"Median error {median:.2%} and 90th percentile {percentile:.2%}, over {len(errors)} figures.")
+    faults = []
+    if median > HIGHEST_MEDIAN_ERROR:
+        faults.append(f"the median error is over {HIGHEST_MEDIAN_ERROR:.1%}")
+    if percentile > HIGHEST_90TH_PERCENTILE:
+        faults.append(f"the 90th percentile is over {HIGHEST_90TH_PERCENTILE:.0%}")
+    return faults
+
+
+def main() -> int:
+    program, record = sys.argv[1:]
+    faults = find_faults(program, read_cases(Path(record)))
     for fault in faults:
         print(f"Short: {fault}.")
-    return not faults
+    return 1 if faults else 0
 
 
 if __name__ == "__main__":
-    program, record = sys.argv[1:]
-    sys.exit(not compare(program, [json.loads(line) for line in Path(record).read_text().splitlines()]))
+    sys.exit(main())

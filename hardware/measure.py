@@ -1,119 +1,169 @@
-"""Runs the probe and real Ultralytics trainings on this machine's GPU, records them, and compares the estimates."""
+"""Runs the probe and real Ultralytics trainings on this machine's GPU, and records them for compare.py.
+
+Each result is saved at once. The same command again measures only what the folder still lacks.
+"""
 
 import argparse
 import json
-import multiprocessing
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from compare import Case, compare
+import edge
+from estimates import EstimateError, estimate
+from gpu_commands import probe_and_watch
+from job import Job, JobError, SmallCard, run_job
+from record import Card, Case, Record, case_id, make_case, settings_of
 from runs import RUNS, Run
-from train import Gauges, train
 
-# Leaves the last runs time to end within ten minutes.
-SECONDS_TO_START_RUNS = 500
-BYTES_FOR_A_RUN = 16 << 30
-CORES_FOR_A_RUN = 3
-EDGE_HALVINGS = 5
-
-
-def in_new_process(run: Run, on_gpu: bool, cap: int | None = None) -> Gauges | None:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(train, run, on_gpu, cap).result()
+# Leaves a minute of a ten-minute slot for setting up and for ending.
+DEFAULT_SECONDS = 540
+SECONDS_TO_DESCRIBE_THE_CARD = 120
+# A run is given this many times its estimate, which is the very figure in doubt.
+HEADROOM = 1.3
+# The fullest mosaic shows nearly all of its four files.
+FILES_IN_A_MOSAIC = 4
+CPU = Card("cpu", chip={}, capacity=0, free=0)
 
 
-def edge(survives: Callable[[int], bool], reserved: int, deadline: float) -> dict[str, int]:
-    """The highest cap that killed the run, if any did, and the lowest that it survived."""
-    low, found = reserved // 2, {"survived": reserved}
-    for _ in range(EDGE_HALVINGS):
-        if time.monotonic() > deadline:
-            break
-        cap = (found.get("died", low) + found["survived"]) // 2
-        found["survived" if survives(cap) else "died"] = cap
-    return found
+@dataclass
+class Measurer:
+    program: str
+    folder: Path
+    card: Card
+    record: Record
+    deadline: float
+
+    @property
+    def device(self) -> str:
+        return "cpu" if self.card is CPU else "cuda"
+
+    def recorded(self, run: Run) -> Case | None:
+        return self.record.cases.get(case_id(run, self.card.name))
+
+    def is_done(self, run: Run) -> bool:
+        case = self.recorded(run)
+        if case is None:
+            return False
+        return "edge" not in case or edge.is_found(case["edge"])
+
+    def try_commands(self, run: Run) -> None:
+        """Tries `probe`, and `watch` on this run, unless they were tried on this card before."""
+        path = self.folder / "commands.json"
+        tried = json.loads(path.read_text()) if path.exists() else {}
+        outcomes = tried.setdefault(self.card.name, {})
+        if "watch" in outcomes:
+            return
+
+        def keep(outcome: Any) -> None:
+            name = outcome["command"][1]
+            outcomes[name] = outcome
+            path.write_text(json.dumps(tried, indent=2) + "\n")
+            print(f"{name} ended with status {outcome['status']} after {outcome['seconds']} s.", flush=True)
+
+        try:
+            probe_and_watch(self.program, run, lambda log: self.measure_peaks(run, log), keep)
+        except JobError as error:
+            self.report_failure(run, error)
+
+    def measure_all(self, runs: list[Run]) -> None:
+        """Starts the runs in order, as many at once as the card and the cores allow. Each has its own allocator."""
+        most_at_once = max(1, (os.cpu_count() or 1) * 3 // 4)
+        shares: dict[Future[None], int] = {}
+        with ThreadPoolExecutor(most_at_once) as threads:
+            for run in runs:
+                if time.monotonic() > self.deadline:
+                    break
+                share = self.share_of_card(run)
+                while shares and (len(shares) == most_at_once or sum(shares.values()) + share > self.card.free):
+                    for finished in wait(shares, return_when=FIRST_COMPLETED).done:
+                        del shares[finished]
+                shares[threads.submit(self.measure, run)] = share
+
+    def share_of_card(self, run: Run) -> int:
+        case = settings_of(run)
+        if run.mosaic:
+            case["objects"] *= FILES_IN_A_MOSAIC
+        try:
+            return int(HEADROOM * estimate(self.program, case)["process_peak_bytes"])
+        except (EstimateError, subprocess.TimeoutExpired) as error:
+            print(f"{run.name} has no estimate, so it gets a quarter of the card: {error}", flush=True)
+            return self.card.free // 4
+
+    def measure(self, run: Run) -> None:
+        try:
+            if self.recorded(run) is None:
+                self.measure_peaks(run)
+            while not self.is_done(run):
+                self.narrow_edge(run)
+        # No failure of one run may cost the others.
+        except Exception as error:  # noqa: BLE001
+            self.report_failure(run, error)
+
+    def measure_peaks(self, run: Run, log: Path | None = None) -> None:
+        started = time.monotonic()
+        observed = run_job(Job(run, self.device), self.deadline, log)
+        if observed is None:
+            raise JobError("it ran out of memory without a cap")
+        if self.recorded(run) is None:
+            self.record.save(make_case(run, self.card, observed))
+        print(f"{run.name} took {time.monotonic() - started:.0f} s: {observed.peaks}", flush=True)
+
+    def narrow_edge(self, run: Run) -> None:
+        case = self.record.cases[case_id(run, self.card.name)]
+        cap = edge.next_cap(case["edge"])
+        small_card = SmallCard(cap, capacity=cap + case.get("outside_bytes", 0))
+        outcome = "survived" if run_job(Job(run, self.device, small_card), self.deadline) else "died"
+        self.record.save(case | {"edge": case["edge"] | {outcome: cap}})
+        print(f"{run.name} {outcome} on {cap >> 20} MiB.", flush=True)
+
+    def report_failure(self, run: Run, error: Exception) -> None:
+        text = f"{run.name} failed with {type(error).__name__}: {error}"
+        print(text.splitlines()[0], flush=True)
+        with (self.folder / "failures.log").open("a") as failures:
+            failures.write(text + "\n\n")
 
 
-def measure(run: Run, on_gpu: bool, deadline: float) -> Case:
-    if time.monotonic() > deadline:
-        raise TimeoutError("no time was left for it")
-    gauges = in_new_process(run, on_gpu)
-    if gauges is None:
-        raise MemoryError("it does not fit this card")
-    figures = {
-        "allocated_peak_bytes": gauges.allocated,
-        "reserved_peak_bytes": gauges.reserved,
-        "process_peak_bytes": gauges.process,
-        "parameters": gauges.parameters,
-    }
-    case: Case = {
-        "id": f"measured-{run.name}",
-        "framework": "ultralytics",
-        "kind": "measured" if on_gpu else "rehearsal",
-        "config": f"pypi:ultralytics=={gauges.ultralytics}:ultralytics/cfg/default.yaml",
-        "set": {
-            "model": f"{run.model}.yaml",
-            "imgsz": run.imgsz,
-            "optimizer": run.optimizer,
-            "mosaic": int(run.mosaic),
-        },
-        "batch": run.batch,
-        "amp": run.amp,
-        "classes": run.classes,
-        **({"mean_objects": gauges.mean_objects} if run.mosaic else {"objects": run.objects}),
-        **({"gpu": gauges.gpu, "vram": f"{gauges.capacity >> 20}MiB"} if on_gpu else {}),
-        "torch": gauges.torch,
-        "trainer_version": gauges.ultralytics,
-        "expect": {name: figure for name, figure in figures.items() if figure},
-    }
-    if run.edge and on_gpu:
-        case["edge"] = edge(lambda cap: in_new_process(run, True, cap) is not None, gauges.reserved, deadline)
-    return case
-
-
-def probe(program: str, output: Path) -> int:
-    """Keeps what the probe says, even where it fails. Returns the card's free bytes."""
-    answer = subprocess.run([program, "probe", "--json"], check=False, capture_output=True, text=True)
-    output.write_text(answer.stdout + answer.stderr)
-    print(answer.stdout + answer.stderr, flush=True)
-    ask = [sys.executable, "-c", "import torch; print(torch.cuda.mem_get_info()[0])"]
-    return int(subprocess.check_output(ask))
+def describe_card() -> Card:
+    """Asks in another process, so that this one holds nothing of the card."""
+    command = [sys.executable, str(Path(__file__).with_name("gpu.py"))]
+    return Card(**json.loads(subprocess.check_output(command, timeout=SECONDS_TO_DESCRIBE_THE_CARD)))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", help="the vramtune binary")
-    parser.add_argument("folder", type=Path, help="where to write measured.jsonl and probe.json")
+    parser.add_argument("folder", type=Path, help="for measured.jsonl, commands.json and failures.log")
     parser.add_argument("--only", default="", metavar="TEXT", help="the runs whose names contain this")
-    parser.add_argument("--rehearse", action="store_true", help="train tiny batches on the CPU, and measure nothing")
-    parser.add_argument("--seconds", type=int, default=SECONDS_TO_START_RUNS, help="start no run after this long")
+    parser.add_argument("--rehearse", action="store_true", help="train tiny batches on the CPU, into rehearsal.jsonl")
+    parser.add_argument("--seconds", type=int, default=DEFAULT_SECONDS, help="stop all runs after this long")
     arguments = parser.parse_args()
-    deadline, on_gpu = time.monotonic() + arguments.seconds, not arguments.rehearse
+    deadline = time.monotonic() + arguments.seconds
 
-    runs = [run if on_gpu else run.shrunk() for run in RUNS if arguments.only in run.name]
+    runs = [run for run in RUNS if arguments.only in run.name]
     if not runs:
         parser.error(f"no run's name contains {arguments.only}")
-
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    # Each process has an allocator of its own, so runs that share a large card do not change each other's figures.
-    room = probe(arguments.program, arguments.folder / "probe.json") // BYTES_FOR_A_RUN if on_gpu else 1
-    at_once = max(1, min(room, (os.cpu_count() or 1) // CORES_FOR_A_RUN))
+    if arguments.rehearse:
+        runs = [run.shrunk() for run in runs]
+        record = Record(arguments.folder / "rehearsal.jsonl")
+        measurer = Measurer(arguments.program, arguments.folder, CPU, record, deadline)
+    else:
+        record = Record(arguments.folder / "measured.jsonl")
+        measurer = Measurer(arguments.program, arguments.folder, describe_card(), record, deadline)
+        measurer.try_commands(runs[0])
 
-    cases = []
-    with ThreadPoolExecutor(at_once) as threads, (arguments.folder / "measured.jsonl").open("a") as record:
-        started = {threads.submit(measure, run, on_gpu, deadline): run for run in runs}
-        for outcome in as_completed(started):
-            if error := outcome.exception():
-                print(f"{started[outcome].name} failed: {error!r}", flush=True)
-                continue
-            cases.append(outcome.result())
-            print(json.dumps(cases[-1]), file=record, flush=True)
-    print(f"Recorded {len(cases)} of {len(runs)} runs.")
-    return 0 if compare(arguments.program, cases) and len(cases) == len(runs) else 1
+    measurer.measure_all([run for run in runs if not measurer.is_done(run)])
+    left = [run.name for run in runs if not measurer.is_done(run)]
+    print(f"{len(runs) - len(left)} of {len(runs)} runs are complete in {record.path}.")
+    if left:
+        print(f"Run the same command again for: {', '.join(left)}")
+    return 1 if left else 0
 
 
 if __name__ == "__main__":

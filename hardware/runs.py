@@ -1,12 +1,13 @@
-"""The training runs that are measured, and the made-up images that they train on."""
+"""The training runs that are measured."""
 
-import random
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from PIL import Image
+Arguments = dict[str, str | int | float | bool]
 
-KEYPOINTS = 17
+EPOCHS = 2
+# The trainer's default `nbs`: a smaller batch accumulates gradients up to this many images.
+NOMINAL_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -14,39 +15,77 @@ class Run:
     model: str
     batch: int = 16
     imgsz: int = 640
-    amp: bool = True
+    precision: Literal["amp", "bf16", "fp32"] = "amp"
     objects: int = 7
     """In every image file."""
     classes: int = 80
     mosaic: bool = False
     optimizer: str = "SGD"
+    extra: Arguments = field(default_factory=dict)
     edge: bool = False
     """Whether to look for the least memory that it survives on."""
 
     @property
     def name(self) -> str:
-        precision, mixing = "amp" if self.amp else "fp32", "-mosaic" if self.mosaic else ""
-        shape = f"b{self.batch}-{self.imgsz}-{precision}-o{self.objects}-c{self.classes}"
-        return f"{self.model}-{shape}-{self.optimizer.lower()}{mixing}"
+        parts = [self.model, f"b{self.batch}", str(self.imgsz), self.precision, f"o{self.objects}", f"c{self.classes}"]
+        parts.append(self.optimizer)
+        if self.mosaic:
+            parts.append("mosaic")
+        parts += [f"{key}={value}" for key, value in self.extra.items()]
+        return "-".join(parts).lower()
+
+    @property
+    def amp(self) -> bool:
+        return self.precision != "fp32"
+
+    def arguments(self) -> Arguments:
+        """The trainer and the estimate both get these, so that they describe the same run."""
+        arguments: Arguments = {
+            "model": f"{self.model}.yaml",
+            "imgsz": self.imgsz,
+            "amp": "bf16" if self.precision == "bf16" else self.amp,
+            "optimizer": self.optimizer,
+            "epochs": EPOCHS,
+            # Accumulating two batches takes the memory of accumulating many, and gives five updates in ten batches.
+            "nbs": 2 * self.batch if self.batch < NOMINAL_BATCH else NOMINAL_BATCH,
+            # During the warm-up the trainer accumulates less than it does later.
+            "warmup_epochs": 0,
+            # Without a warm-up, the default rate can make fresh weights diverge.
+            "lr0": 0.0001,
+            "close_mosaic": 0,
+            "workers": 0,
+            "plots": False,
+        }
+        if not self.mosaic:
+            # Every image then reaches the loss with all of its objects.
+            arguments |= {"mosaic": 0.0, "scale": 0.0, "translate": 0.0}
+        return arguments | self.extra
 
     def shrunk(self) -> "Run":
         """Small enough for a CPU."""
-        return replace(self, batch=2, imgsz=160, objects=min(self.objects, 10))
+        return replace(self, batch=2, imgsz=128, objects=min(self.objects, 10), classes=min(self.classes, 3))
 
 
-# Each needs under 14 GiB. Those with an edge come first, because their searches take longest.
+# Those with an edge come first, because their searches take longest. Next come those that check one mechanism each.
 RUNS = [
     Run("yolov8n", edge=True),
     Run("yolo11s", mosaic=True, optimizer="AdamW", edge=True),
     Run("yolov8n", objects=300, edge=True),
-    Run("yolov8m", batch=8, amp=False, edge=True),
+    Run("yolov8m", batch=8, precision="fp32", edge=True),
     Run("yolo26n", batch=32, mosaic=True, edge=True),
     Run("yolov8n-seg", objects=20, classes=3, edge=True),
+    Run("yolo11n-seg", batch=4, extra={"save_json": True}),
+    Run("yolo11n-seg", batch=4, precision="fp32", objects=2, extra={"mask_ratio": 1}),
+    Run("yolo11n-seg", batch=4, precision="fp32", objects=2, extra={"mask_ratio": 1, "deterministic": False}),
+    Run("yolov8n", extra={"multi_scale": 0.5}),
+    Run("yolov8n", precision="bf16"),
+    Run("yolo11s-seg", batch=8, precision="bf16", optimizer="AdamW"),
+    Run("yolo26s", optimizer="MuSGD"),
     Run("yolov8n", batch=2),
     Run("yolov8n", batch=64),
     Run("yolov8n", imgsz=320),
     Run("yolov8n", batch=8, imgsz=1280),
-    Run("yolov8n", amp=False),
+    Run("yolov8n", precision="fp32"),
     Run("yolov8n", mosaic=True),
     Run("yolov8n", objects=100, classes=1, mosaic=True),
     Run("yolov8n", classes=1203),
@@ -59,10 +98,9 @@ RUNS = [
     Run("yolov10s"),
     Run("yolo11n", classes=1),
     Run("yolo11m", optimizer="AdamW"),
-    Run("yolo11x", batch=4, amp=False),
+    Run("yolo11x", batch=4, precision="fp32"),
     Run("yolo12n"),
     Run("yolo12s", batch=8, imgsz=960),
-    Run("yolo26s", optimizer="MuSGD"),
     Run("yolo26m", batch=8, objects=50),
     Run("yolo11s-seg", batch=8, mosaic=True),
     Run("yolov8n-pose", classes=1),
@@ -70,30 +108,3 @@ RUNS = [
     Run("rtdetr-l", batch=4, optimizer="AdamW"),
     Run("rtdetr-l", batch=8, objects=60, optimizer="AdamW"),
 ]
-
-
-def label(run: Run, draw: random.Random) -> str:
-    """One row, whose sides are log-uniform between 2% and 40% of the image."""
-    width, height = (0.02 * 20 ** draw.random() for _ in range(2))
-    x, y = (draw.uniform(side / 2, 1 - side / 2) for side in (width, height))
-    values = [x, y, width, height]
-    if run.model.endswith(("-seg", "-obb")):
-        corners = [(-1, -1), (1, -1), (1, 1), (-1, 1)]
-        values = [value for right, down in corners for value in (x + right * width / 2, y + down * height / 2)]
-    elif run.model.endswith("-pose"):
-        values += [x, y, 2] * KEYPOINTS
-    return " ".join([str(draw.randrange(run.classes)), *(f"{value:.5f}" for value in values)])
-
-
-def write_dataset(run: Run, folder: Path) -> Path:
-    """Four and a half batches, so that an epoch ends on a short one. Returns the data YAML."""
-    draw = random.Random(0)
-    for kind in ("images", "labels"):
-        (folder / kind).mkdir(parents=True)
-    image = Image.linear_gradient("L").resize((run.imgsz, run.imgsz)).convert("RGB")
-    for index in range(run.batch * 9 // 2):
-        image.save(folder / "images" / f"{index}.jpg")
-        (folder / "labels" / f"{index}.txt").write_text("".join(label(run, draw) + "\n" for _ in range(run.objects)))
-    data = folder / "data.yaml"
-    data.write_text(f"train: images\nval: images\nnc: {run.classes}\nkpt_shape: [{KEYPOINTS}, 3]\n")
-    return data
