@@ -81,10 +81,7 @@ fn status(fits: bool) -> ExitCode {
 fn estimate(request: Request, markdown: bool, json: bool) -> Result<ExitCode> {
     let mut document = request.open()?;
     let device = device(&mut document)?;
-    // The search takes ten times as long as the answer, and far less than reading labels.
-    let limit =
-        document.settings.labels.as_ref().and_then(|_| document.limit(device.as_ref(), &AtomicBool::new(false)));
-    let answer = document.answer(device.as_ref())?.with_limit(limit);
+    let answer = document.answer_with_limit(device.as_ref())?;
     let markdown = markdown.then(|| document.markdown(answer.device.as_ref(), None)).transpose()?;
     print(json, &answer, || markdown.unwrap_or_else(|| report::estimate(&document, &answer)))?;
     Ok(status(answer.estimate.verdict != Verdict::OutOfMemory))

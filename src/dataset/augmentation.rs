@@ -85,6 +85,16 @@ impl Augmentation {
         Self { mixup, partner: Partner::Alike, pool: Some(batch.saturating_mul(8).min(1000)), ..base }
     }
 
+    /// How many files one image can be made of.
+    pub fn most_files(&self) -> u64 {
+        let mosaic = match (self.mosaic > 0.0, self.nine > 0.0) {
+            (false, _) => 1,
+            (true, false) => 4,
+            (true, true) => 9,
+        };
+        if self.mixup > 0.0 { 2 * mosaic } else { mosaic }
+    }
+
     /// The objects in an image that reaches the loss.
     pub(super) fn apply(&self, files: &Files) -> Spread {
         let counts: Vec<_> = files.counts.iter().map(|&(objects, files)| (f64::from(objects), files as f64)).collect();

@@ -1,17 +1,14 @@
-//! The document's dataset: reading it, what an answer says of it, and how crowded an image may be.
+//! The document's dataset: reading it, and what an answer says of it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
 use super::{Answer, Document, Input};
 use crate::dataset::{Dataset, Image, Location, Progress, is_dataset};
-use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::memory::Verdict;
 use crate::timeline::Stage;
-use crate::trainers::{Crowding, MOST_OBJECTS, Note, Settings, greatest};
+use crate::trainers::{Crowding, Note};
 
 const KEY: &str = "--dataset";
 /// A note names this many of the most crowded images.
@@ -29,18 +26,6 @@ pub struct Labels {
     most_crowded: Vec<Image>,
     broken_files: u64,
     broken: Vec<String>,
-}
-
-/// How crowded an image may be for the run to fit.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Limit {
-    /// At the loss. 0 where the run does not fit however sparse the images are; `None` where no count is too many.
-    pub objects: Option<u32>,
-    /// In one file of the dataset, before any mosaic.
-    pub labels: Option<u32>,
-    /// The training images that have more.
-    pub images_over: u64,
-    pub summary: String,
 }
 
 impl Document {
@@ -83,53 +68,9 @@ impl Document {
         }
         self.settings.labels = labels.and_then(Result::ok);
     }
-
-    /// A dozen estimates. `None` without a GPU, where labels do not bear on memory, and once `cancelled` is set.
-    pub fn limit(&self, device: Option<&Device>, cancelled: &AtomicBool) -> Option<Limit> {
-        let answer = self.answer(Some(device?)).ok()?;
-        let crowding = answer.crowding.filter(|_| answer.caveats.unread.is_empty())?;
-        // AutoBatch keeps the batch that it chose for the real labels.
-        let (decided, _) = self.on_device(&self.settings, device).ok()?;
-        let fits = |objects: u32| {
-            let settings = Settings { most_objects: Some(objects), ..decided.clone() };
-            !cancelled.load(Ordering::Relaxed) && device.is_some_and(|device| self.fits(&settings, device))
-        };
-        let most = crowding.most.max(crowding.validation[1]).min(MOST_OBJECTS.into()) as u32;
-        let objects = match answer.estimate.verdict {
-            Verdict::Fits if fits(MOST_OBJECTS) => None,
-            Verdict::Fits => Some(greatest(most..MOST_OBJECTS, fits)),
-            _ => Some(if fits(1) { greatest(1..most, fits) } else { 0 }),
-        };
-        let train = self.settings.labels.as_ref().map(|labels| &labels.train);
-        let labels = objects.filter(|&objects| objects > 0).and_then(|objects| crowding.labels_for(train?, objects));
-        let images_over = train.zip(labels).map_or(0, |(train, labels)| train.images_over(labels));
-        let mut summary = match objects {
-            None => format!("It fits even with {MOST_OBJECTS} objects in one image."),
-            Some(0) => "It does not fit with room to spare, however few objects the images have.".into(),
-            Some(objects) => format!("It fits while no image brings over {objects} objects to the loss."),
-        };
-        if let Some(labels) = labels.filter(|&labels| Some(labels) != objects) {
-            summary += &format!(" Before images are pasted together, that is {labels} labels in one file.");
-        }
-        if images_over > 0 {
-            let have = if images_over == 1 { "image has" } else { "images have" };
-            summary += &format!(" {images_over} {have} more, and could be tiled or left out.");
-        }
-        if labels.and(objects).is_some_and(|objects| crowding.validation[1] > objects.into()) {
-            summary += &format!(" Validation meets an image with {}.", crowding.validation[1]);
-        }
-        (!cancelled.load(Ordering::Relaxed)).then_some(Limit { objects, labels, images_over, summary })
-    }
 }
 
 impl Answer {
-    pub fn with_limit(mut self, limit: Option<Limit>) -> Self {
-        if let Some(limit) = &limit {
-            self.caveats.add(Note::finding(KEY, &limit.summary));
-        }
-        Self { crowding_limit: limit, ..self }
-    }
-
     pub(super) fn with_labels(mut self, dataset: &Dataset) -> Self {
         let (train, name) = (&dataset.train, |name: &str, objects| format!("{name} with {objects}"));
         let mut crowded = train.crowded.iter().take(NAMED);

@@ -17,9 +17,9 @@ pub use answer::{Answer, Basis, Caveats, Comparison, Sheet, Unread};
 pub use calibration::{Learned, probe};
 pub use crash::{PlacedRequest, Placement};
 pub use draft::Draft;
-pub use explore::{Cell, Excerpt, Inspection, Map, Need, OnCard, Plan, Plans, Saving, Track, Trials};
+pub use explore::{Cell, Excerpt, Inspection, Limit, Map, Need, OnCard, Plan, Plans, Saving, Track, Trials};
 pub use input::Input;
-pub use labels::{Labels, Limit};
+pub use labels::Labels;
 pub use presets::{EXAMPLES, Example, Library, Skipped};
 
 use crate::device::{Chip, Device, Target};

@@ -60,7 +60,9 @@ fn a_reserved_figure_moves_the_cache_and_nothing_that_is_needed() {
         yolo_log(&scratch, 16, logged, 5);
         let learned = scratch.json(&format!("learn train.log --config {run}"));
         let after = scratch.json(&format!("estimate {run}"));
-        assert_eq!(learned["after"], after);
+        for figure in ["summary", "required_bytes", "reserved_peak_bytes", "breakdown", "basis"] {
+            assert_eq!(learned["after"][figure], after[figure], "{figure}");
+        }
         assert_eq!(
             [&after["required_bytes"], &after["breakdown"]["context"]],
             [&before["required_bytes"], &before["breakdown"]["context"]]

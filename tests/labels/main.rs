@@ -1,6 +1,7 @@
 //! Datasets, through the command line and the library.
 #![allow(clippy::unwrap_used)]
 
+mod assumed;
 #[path = "../common/mod.rs"]
 mod common;
 mod formats;

@@ -47,7 +47,7 @@ fn only_a_release_without_a_retry_needs_room_for_the_whole_batchs_assigner() {
     assert!(growth("8.4.190", "--objects 1500", "required") < 1.3);
     // The CPU is counted on for the rare batch, and not for every one.
     assert!(growth("8.3.100", "--objects 1500", "required") > 3.0);
-    let rare = |release| bytes(&with(release, "--mean-objects 150"), "required");
+    let rare = |release| bytes(&with(release, "--mean-objects 250"), "required");
     assert!(rare("8.2.103") > 1.2 * rare("8.3.100"));
 }
 
@@ -62,9 +62,9 @@ fn ever_fuller_batches_leave_their_blocks_in_the_cache() {
 
 #[test]
 fn mosaics_even_the_counts_out() {
-    let note = |settings: &str| notes_on(&estimate(&format!("--mean-objects 10 {settings}")), "--mean-objects");
-    assert_contains(&note(""), &["crowded 40"]);
-    assert_contains(&note("--set mosaic=0"), &["crowded 93"]);
+    let note = |settings: &str| notes_on(&estimate(&format!("--mean-objects 100 {settings}")), "--mean-objects");
+    assert_contains(&note(""), &["crowded 274"]);
+    assert_contains(&note("--set mosaic=0"), &["crowded 925"]);
 }
 
 #[test]

@@ -2,10 +2,12 @@
 
 mod fit;
 mod inspect;
+mod limit;
 mod map;
 mod sweep;
 
 pub use fit::{Plan, Plans};
 pub use inspect::{Excerpt, Inspection};
+pub use limit::Limit;
 pub use map::{Cell, Map, Need};
 pub use sweep::{OnCard, Saving, Track, Trials};

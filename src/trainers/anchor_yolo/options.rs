@@ -6,7 +6,7 @@ use super::identify::text;
 use super::overlay::{DEFAULT_BATCH, Overlay};
 use super::release::Release;
 use super::{AnchorYolo, flags};
-use crate::dataset::{Augmentation, Split};
+use crate::dataset::Augmentation;
 use crate::error::{Error, Result};
 use crate::memory::{Runtime, Shortfall, Version};
 use crate::models::yolo::{Drawing, HeadKind};
@@ -14,9 +14,9 @@ use crate::paths::file_name;
 use crate::syntax::python::{Node, Value};
 use crate::tensor::Algorithm;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
-use crate::trainers::yolo::data::{fitted, stock_classes};
+use crate::trainers::yolo::data::{Shapes, fitted, known_dataset, stock_classes};
 use crate::trainers::yolo::model::{Model, Scale};
-use crate::trainers::{Part, Settings, Size};
+use crate::trainers::{Density, Part, Settings, Size};
 
 /// `nbs`: gradients accumulate until about this many images have been seen.
 pub(super) const NOMINAL_BATCH: f64 = 64.0;
@@ -80,10 +80,11 @@ impl<'a> Options<'a> {
             let Size { width, height } = settings.input.unwrap_or(Size::square(side.max(least)));
             Size { width: width.next_multiple_of(stride), height: height.next_multiple_of(stride) }
         });
-        let labels = settings.labels.as_ref().filter(|_| settings.input.is_none());
+        let classes = classes(project, settings, &root)?;
+        let known = known_dataset(text(root.value(), "data"), classes);
+        let shapes = if settings.input.is_some() { Shapes::default() } else { Shapes::of(settings, known) };
         let (rect, quad) = (on("rect")?, on("quad")? && settings.input.is_none());
-        let train_input = rectangle(labels.map(|labels| &labels.train).filter(|_| rect), size, stride, 0);
-        let validation = labels.map(|labels| labels.validation.as_ref().unwrap_or(&labels.train));
+        let train_input = rectangle(if rect { &shapes.train } else { &[] }, size, stride, 0);
         if quad && batch < 4 {
             return Err(Error::new("--quad joins four images, and the batch has fewer", "Raise the batch to 4"));
         }
@@ -96,7 +97,6 @@ impl<'a> Options<'a> {
             return Err(Error::new(cause, "Leave `freeze` out"));
         }
 
-        let classes = classes(project, settings, &root)?;
         let stock = text(root.value(), "data").map(file_name).and_then(stock_classes);
         let multiple = |key, least: f64, own: f64| match root.find(key)? {
             Some(node) => Some(node.as_number()?)
@@ -118,7 +118,9 @@ impl<'a> Options<'a> {
         let augmentation =
             if project.is_yolov7() { Augmentation::yolov7(augmenting) } else { Augmentation::yolov5(augmenting) };
         let epochs = root.positive("epochs").unwrap_or(if project.is_yolov7() { 300 } else { 100 });
-        let crowding = Crowding::new(settings, MEAN_OBJECTS[usize::from(augmentation.mosaic > 0.0)])
+        let mean = MEAN_OBJECTS[usize::from(augmentation.mosaic > 0.0)];
+        let density = Density::exponential(mean, augmentation.most_files()).on(known);
+        let crowding = Crowding::new(settings, density)
             .loaded(settings, Loading { augmentation, batch, length: Length::Epochs(epochs) });
         let drawing =
             || Ok::<_, Error>(Drawing { ratio: root.positive_or("mask_ratio", 4)?, overlap: !on("no_overlap")? });
@@ -134,7 +136,7 @@ impl<'a> Options<'a> {
             size,
             test_size,
             train_input,
-            test_input: rectangle(validation, test_size, stride, stride / 2),
+            test_input: rectangle(&shapes.validation, test_size, stride, stride / 2),
             stride,
             multi_scale: on("multi_scale")? && settings.input.is_none(),
             quad,
@@ -210,8 +212,8 @@ impl<'a> Options<'a> {
 }
 
 /// The largest batch of images that are sorted by shape, with `pad` pixels more. Square ones are the worst case.
-fn rectangle(images: Option<&Split>, size: Size, stride: u32, pad: u32) -> Size {
-    let Size { width, height } = if images.is_some() { fitted(size.width, images) } else { size };
+fn rectangle(shapes: &[[u32; 2]], size: Size, stride: u32, pad: u32) -> Size {
+    let Size { width, height } = if shapes.is_empty() { size } else { fitted(size.width, shapes) };
     [width, height].map(|side| (side + pad).next_multiple_of(stride)).into()
 }
 

@@ -85,13 +85,14 @@ impl Options {
         let length = Length::Images((iterations * total as f64) as u64);
         let loading = Loading { augmentation: Augmentation::NONE, batch, length };
         let has_classes = detector.rpn.is_none() || detector.roi_heads.is_some();
+        let classes = has_classes.then_some(cfg.whole(classes_key(&values)?)? as u32);
         Ok(Self {
             groups: if flavour == Flavour::Detectron2 { Groups::One { decays: true } } else { Groups::Each },
             gpus: settings.gpus.unwrap_or(1),
-            classes: has_classes.then_some(cfg.whole(classes_key(&values)?)? as u32),
+            classes,
             amp: cfg.flag("SOLVER.AMP.ENABLED")?,
             benchmark: cfg.flag("CUDNN_BENCHMARK")?,
-            crowding: Crowding::of_dataset(settings, &datasets, 1).loaded(settings, loading),
+            crowding: Crowding::of_dataset(settings, &datasets, classes, 1).loaded(settings, loading),
             torch: settings.torch.unwrap_or(Version::NEWEST),
             part: settings.phase,
             detector,

@@ -129,12 +129,13 @@ impl Recipe {
         let gpus = settings.gpus.unwrap_or(generation.pick(listed_gpus as u32, 1));
         let steps = typed(&config.get(train.dataset_key)?);
         let kinds: Vec<_> = steps.iter().map(|&(kind, _)| kind).collect();
+        let classes = class_counts(config)?.first().map(Node::as_whole).transpose()?.map(|count| count as u32);
         let loading = datasets::loading(config, &steps, train.batch, gpus);
         Ok(Self {
             generation,
             model,
-            classes: class_counts(config)?.first().map(Node::as_whole).transpose()?.map(|count| count as u32),
-            crowding: Crowding::of_dataset(settings, &kinds, train.files).loaded(settings, loading),
+            classes,
+            crowding: Crowding::of_dataset(settings, &kinds, classes, train.files).loaded(settings, loading),
             train,
             validation,
             optimization,

@@ -4,22 +4,11 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use super::density::Density;
 use super::{Group, Knob, Note, Setting, Settings};
-use crate::dataset::{Augmentation, Split};
+use crate::dataset::{Augmentation, Known, Split};
 
-/// Counts per image are taken to fall off exponentially, and a run to meet about the worst of this many images.
-pub(crate) const IMAGES_MET: f64 = 10_000.0;
-/// Over its mean, what the sum of four such counts exceeds once in `IMAGES_MET` draws: a quantile of Gamma(4).
-const FULLEST_MOSAIC: f64 = 3.98;
 const MEANS: [f64; 17] = [1., 2., 3., 5., 7., 10., 14., 20., 25., 30., 40., 50., 65., 80., 100., 150., 200.];
-/// Objects in an image of a public training set: the mean, and the most where that is known.
-type Counts = (f64, Option<u64>);
-/// train2017 has 860,001 objects in 118,287 images, and 93 in the most crowded.
-const COCO: Counts = (7.3, Some(93));
-/// By a word in the dataset's name. VOC2007 has 24,640 objects in 9,963 images, and LVIS v1 1,270,141 in 100,170
-/// (lvisdataset.org). LVIS's most is assumed: a mean of 11.2 and at most 294 in 5,000 images, both unchecked, fit
-/// a log-normal with a sigma of 1.09, and the worst of 100,170 such images has 58 times their mean.
-const DATASETS: [(&str, Counts); 2] = [("voc", (2.5, None)), ("lvis", (12.7, Some(730)))];
 
 /// The worst of a run is what only this share of runs exceed.
 const RISK: f64 = 0.1;
@@ -63,6 +52,9 @@ pub struct Crowding {
     pub usual: u64,
     /// In the most crowded image of the run.
     pub most: u64,
+    /// In the most crowded file of the training set, before any are pasted together.
+    #[serde(skip)]
+    pub most_in_a_file: u64,
     /// In each other image of its batch, so that the batch has as many objects as the run's fullest.
     #[serde(skip)]
     pub beside: u64,
@@ -78,28 +70,51 @@ pub struct Crowding {
     /// `None` where every image has the same count.
     #[serde(skip)]
     mean: Option<f64>,
+    /// The public dataset whose counts these are, where there are no labels.
+    #[serde(skip)]
+    known: Option<&'static Known>,
     /// Only where the counts come from labels.
     #[serde(skip)]
     loading: Option<Loading>,
 }
 
 impl Crowding {
-    /// What is assumed without labels.
-    pub(crate) fn new(settings: &Settings, default_mean: f64) -> Self {
-        let mean = settings.objects.is_none().then(|| settings.mean_objects.unwrap_or(default_mean));
-        let (usual, most) = match mean {
-            Some(mean) => (mean.ceil() as u64, (mean * IMAGES_MET.ln()).ceil() as u64),
-            None => (settings.objects.unwrap_or(0).into(), settings.objects.unwrap_or(0).into()),
+    /// What is assumed without labels: the user's count, or else `density`.
+    pub(crate) fn new(settings: &Settings, density: Density) -> Self {
+        let images = settings.labels.as_ref().map(|labels| labels.train.images());
+        let even = |objects: u64| Self {
+            usual: objects,
+            most: objects,
+            most_in_a_file: objects.div_ceil(density.files),
+            beside: objects,
+            validation: [objects; 2],
+            box_sides: None,
+            images,
+            mean: None,
+            known: None,
+            loading: None,
         };
-        let (validation, images) = ([usual; 2], settings.labels.as_ref().map(|labels| labels.train.images()));
-        Self { usual, most, beside: usual, validation, box_sides: None, images, mean, loading: None }
-            .supposing(settings)
+        if let Some(objects) = settings.objects {
+            return even(objects.into()).supposing(settings);
+        }
+        let mean = settings.mean_objects.unwrap_or(density.mean);
+        let most = density.most_at(mean);
+        let mut crowding = Self { most, mean: Some(mean), ..even(mean.ceil() as u64) };
+        crowding.most_in_a_file = most.div_ceil(density.files);
+        if let Some(known) = density.known {
+            let scaled = |objects: f64| (objects * (mean / density.mean)).ceil() as u64;
+            let validation = known.validation.unwrap_or(known.train);
+            crowding.most_in_a_file = scaled(known.train.most as f64);
+            crowding.validation = [scaled(validation.mean), scaled(validation.most as f64)];
+            crowding.box_sides = known.box_side.map(|side| [side, side]);
+            crowding.known = Some(known);
+        }
+        crowding.supposing(settings)
     }
 
-    /// For a mean that the user gives of mosaics, whose four files even out.
-    pub(crate) fn of_mosaics(self, settings: &Settings) -> Self {
-        let Some(mean) = settings.mean_objects.filter(|_| self.mean.is_some()) else { return self };
-        Self { most: (mean * FULLEST_MOSAIC).ceil() as u64, ..self }.supposing(settings)
+    /// For a config that gives its data by these `names`, and pastes `files` into one image without cropping.
+    pub(crate) fn of_dataset(settings: &Settings, names: &[&str], classes: Option<u32>, files: u64) -> Self {
+        Self::new(settings, Density::uncropped(Known::named(names.iter().copied(), classes), files))
     }
 
     /// Takes the counts from the labels, if some were read and the user has given no count.
@@ -115,8 +130,19 @@ impl Crowding {
         // A validation set that was not found is taken to be like the training set.
         let validation = labels.validation.as_ref().unwrap_or(train);
         let validation = [validation.mean().ceil() as u64, validation.most().into()];
-        let (box_sides, mean, loading) = (train.sides.range(), Some(mean), Some(loading));
-        Self { usual, most, beside, validation, box_sides, mean, loading, ..self }.supposing(settings)
+        let counted = Self {
+            usual,
+            most,
+            most_in_a_file: train.most().into(),
+            beside,
+            validation,
+            box_sides: train.sides.range(),
+            images: self.images,
+            mean: Some(mean),
+            known: None,
+            loading: Some(loading),
+        };
+        counted.supposing(settings)
     }
 
     fn supposing(self, settings: &Settings) -> Self {
@@ -134,7 +160,7 @@ impl Crowding {
     pub fn labels_for(self, train: &Split, objects: u32) -> Option<u32> {
         let loading = self.loading?;
         let known = if self.most <= objects.into() { train.most() } else { 0 };
-        Some(greatest(known..objects + 1, |labels| loading.most(&train.ending_at(labels)) <= objects.into()))
+        Some(greatest(known..objects + 1, 2, |labels| loading.most(&train.ending_at(labels)) <= objects.into()))
     }
 
     /// The images per GPU in an epoch's last batch: half a batch without labels. It may be a full one.
@@ -143,30 +169,20 @@ impl Crowding {
         self.images.map_or(batch.div_ceil(2).into(), last)
     }
 
-    /// Data whose `names` are of no public set is taken to be like COCO's. An image that is pasted together from
-    /// `files` meets the most crowded of them among ordinary ones.
-    pub(crate) fn of_dataset(settings: &Settings, names: &[&str], files: u64) -> Self {
-        let known = DATASETS.iter().find(|(word, _)| names.iter().any(|name| name.to_lowercase().contains(word)));
-        let (mean, most) = known.map_or(COCO, |&(_, counts)| counts);
-        let crowding = Self::new(settings, (10.0 * mean * files as f64).round() / 10.0);
-        match most.filter(|_| settings.objects.is_none() && settings.mean_objects.is_none()) {
-            Some(most) => {
-                Self { most: most + (mean * (files - 1) as f64).ceil() as u64, ..crowding }.supposing(settings)
-            }
-            None => crowding,
-        }
-    }
-
     pub fn note(self) -> Note {
         let Some(mean) = self.mean else {
             return Note::assumption("--objects", format!("Every image brings {} objects to the loss.", self.usual));
         };
         let text =
             format!("An image brings {mean} objects to the loss on average, and the most crowded {}.", self.most);
-        match self.loading {
-            Some(_) => Note::finding("--dataset", text),
-            None => Note::assumption("--mean-objects", text),
+        if self.is_counted() {
+            return Note::finding("--dataset", text);
         }
+        let origin = match self.known {
+            Some(known) => format!(" That goes by the published counts of {}, which the config names.", known.name),
+            None => String::new(),
+        };
+        Note::assumption("--mean-objects", format!("{text}{origin} Give the dataset to have its labels counted."))
     }
 
     /// Labels leave nothing to assume, and one notch of a slider would hide their most crowded image.
@@ -189,9 +205,9 @@ impl Crowding {
     }
 }
 
-/// The greatest count that `holds`, to within 2% below. It holds at the range's start, and not at its end.
-pub fn greatest(mut range: Range<u32>, holds: impl Fn(u32) -> bool) -> u32 {
-    while range.end > range.start + 1 + range.start / 50 {
+/// The greatest count that `holds`, to within `percent` below. It holds at the range's start, and not at its end.
+pub fn greatest(mut range: Range<u32>, percent: u32, holds: impl Fn(u32) -> bool) -> u32 {
+    while range.end > range.start + 1 + range.start * percent / 100 {
         let middle = (f64::from(range.start.max(1)) * f64::from(range.end)).sqrt() as u32;
         let middle = middle.clamp(range.start + 1, range.end - 1);
         range = if holds(middle) { middle..range.end } else { range.start..middle };

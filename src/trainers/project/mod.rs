@@ -1,6 +1,7 @@
 //! What a trainer is to the rest of the program: a `Project`, and the types that it takes and gives.
 
 pub(super) mod crowding;
+pub(super) mod density;
 mod given;
 pub(super) mod knob;
 mod loader;
@@ -12,6 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use crowding::{Crowding, greatest};
+pub(crate) use density::Density;
 pub use given::Given;
 pub use knob::{Choice, Cost, Group, Knob, Lock, Remedy};
 pub use loader::{Loader, loading_warnings};

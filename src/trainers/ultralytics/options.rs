@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::arguments::{AMP_CHECK, Arguments};
 use super::{Ultralytics, releases};
-use crate::dataset::{Augmentation, DataFile};
+use crate::dataset::{Augmentation, DataFile, Known};
 use crate::error::{Error, Result};
 use crate::memory::{Runtime, Shortfall, Version};
 use crate::models::yolo::{Detections, HeadKind, MaskFormat, Release, Task};
@@ -13,9 +13,9 @@ use crate::syntax::call::PROCESSES;
 use crate::syntax::python::{Data, Node};
 use crate::tensor::Algorithm;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
-use crate::trainers::yolo::data::{fitted, stock_classes};
+use crate::trainers::yolo::data::{Shapes, fitted, known_dataset, stock_classes};
 use crate::trainers::yolo::model::{Model, Scale};
-use crate::trainers::{LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, Part, Settings, Size};
+use crate::trainers::{Density, LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, Part, Settings, Size};
 
 pub(super) const DEFAULT_BATCH: u32 = 16;
 /// The share of the card that `batch=-1` aims at.
@@ -84,21 +84,23 @@ impl Options {
         let (side, stride) = (asked_side.next_multiple_of(model.stride), model.stride);
         let is_fixed = model.task == Task::Classify || settings.input.is_some();
         let multi_scale = if is_fixed || release < releases::MULTI_SCALE { 0.0 } else { multi_scale(&args, release)? };
-        let rect = args.flag_or("rect", false)? && model.head == HeadKind::Free;
+        // `BaseTrainer.train` turns `rect` off on several GPUs.
+        let rect = args.flag_or("rect", false)? && model.head == HeadKind::Free && gpus == 1;
         let labels = settings.labels.as_deref();
+        let classes = classes(&arguments, settings, release)?;
+        let known = known_dataset(arguments.text("data"), classes);
+        let shapes = Shapes::of(settings, known);
         let padded = |size: Size| Size::from(<[u32; 2]>::from(size).map(|side| side.next_multiple_of(stride)));
-        let input = padded(settings.input.unwrap_or(fitted(side, labels.map(|it| &it.train).filter(|_| rect))));
+        let input = padded(settings.input.unwrap_or(fitted(side, if rect { &shapes.train } else { &[] })));
         // A side is drawn below the largest plus one stride, and rounded down.
         let largest_side = ((f64::from(side) * (1.0 + multi_scale)) as u32).next_multiple_of(stride);
         let grown = |part: u32| (u64::from(part) * u64::from(largest_side)).div_ceil(side.into()) as u32;
         let largest_input = padded(<[u32; 2]>::from(input).map(grown).into());
         // Validation batches are rectangles, padded by half a stride.
-        let shown =
-            settings.input.unwrap_or(fitted(side, labels.map(|it| it.validation.as_ref().unwrap_or(&it.train))));
+        let shown = settings.input.unwrap_or(fitted(side, &shapes.validation));
         let margin = padded(<[u32; 2]>::from(shown).map(|side| side + stride / 2).into());
         let validation_input = if model.head == HeadKind::Free { margin } else { input };
 
-        let classes = classes(&arguments, settings, release)?;
         let mut scale = Scale { classes: classes.unwrap_or(model.scale.classes), ..model.scale };
         scale.keypoints = data.as_ref().and_then(|data| data.keypoints).map_or(scale.keypoints, |it| it.map(u64::from));
 
@@ -107,15 +109,12 @@ impl Options {
         let epochs = args.whole("epochs").unwrap_or(100);
         let loading =
             Loading { augmentation: Augmentation::ultralytics(hyp, batch), batch, length: Length::Epochs(epochs) };
-        let mut crowding = Crowding::new(settings, DEFAULT_MEAN_OBJECTS).loaded(settings, loading);
-        if loading.augmentation.mosaic >= 1.0 {
-            crowding = crowding.of_mosaics(settings);
-        }
+        let crowding = Crowding::new(settings, density(&loading.augmentation, known)).loaded(settings, loading);
         let saves_masks = saves_masks(&arguments)?.filter(|_| model.task == Task::Segment);
         let files = labels.into_iter().flat_map(|it| &it.validation.as_ref().unwrap_or(&it.train).shapes);
         let largest_file =
             files.map(|&([width, height], _)| [height, width].map(u64::from)).max_by_key(|it| it[0] * it[1]);
-        let most_labels = labels.map_or(0, |it| it.train.most().into()).max(crowding.validation[1]);
+        let most_labels = crowding.most_in_a_file.max(crowding.validation[1]);
         let detections = Detections {
             max_det: match args.whole_or("max_det", DEFAULT_MAX_DET)? {
                 DEFAULT_MAX_DET if release >= releases::RAISES_MAX_DET => most_labels.max(DEFAULT_MAX_DET),
@@ -124,8 +123,9 @@ impl Options {
             saved_at: saves_masks.map(|_| largest_file.unwrap_or([shown.height, shown.width].map(u64::from))),
         };
         let nbs = args.positive_or("nbs", 64)?;
-        let used = |images: u64| (images as f64 * args.number("fraction").unwrap_or(1.0).clamp(0.0, 1.0)) as u64;
-        let updates = crowding.images.map(|images| used(images).div_ceil(nbs.max(u64::from(batch * gpus))) * epochs);
+        let updates = crowding
+            .images
+            .map(|images| images_used(&args, images).div_ceil(nbs.max(u64::from(batch * gpus))) * epochs);
 
         let (amp, is_bf16) = match settings.amp {
             Some(amp) => (amp, amp && arguments.text("amp") == Some("bf16")),
@@ -207,6 +207,24 @@ impl Options {
             "AdamW" => Algorithm::AdamW,
             _ => Algorithm::Adam,
         }
+    }
+}
+
+fn density(augmentation: &Augmentation, known: Option<&'static Known>) -> Density {
+    if augmentation.mosaic == 0.0 && known.is_some() {
+        return Density::uncropped(known, 1);
+    }
+    let density = Density::exponential(DEFAULT_MEAN_OBJECTS, augmentation.most_files().max(4)).on(known);
+    if augmentation.mosaic >= 1.0 { density.of_mosaics() } else { density }
+}
+
+/// `fraction` is a share of the training images or a count of them. In a list, training comes first.
+fn images_used(args: &Node, images: u64) -> u64 {
+    let given = args.find("fraction").ok().flatten();
+    match given.and_then(|node| node.one_or_many().first()?.as_number().ok()) {
+        Some(count) if count > 1.0 => images.min(count as u64),
+        Some(share) => (images as f64 * share) as u64,
+        None => images,
     }
 }
 

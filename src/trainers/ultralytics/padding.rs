@@ -1,7 +1,9 @@
 //! How far the loss pads a batch: to its fullest image, which is fuller than a usual one.
 
+use std::f64::consts::EULER_GAMMA;
+
 use crate::trainers::Crowding;
-use crate::trainers::project::crowding::IMAGES_MET;
+use crate::trainers::project::density::IMAGES_MET;
 
 /// The objects in the fullest of so many images. With an exponential tail that grows with the count's logarithm.
 pub(super) fn fullest(crowding: Crowding, images: f64) -> u64 {
@@ -9,8 +11,11 @@ pub(super) fn fullest(crowding: Crowding, images: f64) -> u64 {
     crowding.usual + (share * crowding.most.saturating_sub(crowding.usual) as f64) as u64
 }
 
-/// The batches that are fuller than all before them, up to the worst. Of n draws about ln n are such records.
+/// The batches that are fuller than all before them, between the first batch and the worst.
 pub(super) fn records(crowding: Crowding, batch: u64) -> Vec<u64> {
-    let seen = (1..).map(|record| batch as f64 * f64::from(record).exp()).take_while(|&images| images < IMAGES_MET);
-    seen.map(|images| fullest(crowding, images)).collect()
+    let batches = (IMAGES_MET / batch as f64).max(1.0);
+    // Of n draws, ln n + γ are records on average. The first batch and the worst are two of them.
+    let count = (batches.ln() + EULER_GAMMA).round() as u32;
+    let images_seen = |record: u32| batch as f64 * batches.powf(f64::from(record) / f64::from(count - 1));
+    (1..count.saturating_sub(1)).map(|record| fullest(crowding, images_seen(record))).collect()
 }

@@ -10,7 +10,7 @@ use crate::models::visualdet3d::Kind;
 use crate::syntax::python::Node;
 use crate::tensor::Algorithm;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
-use crate::trainers::{LARGEST_BATCH, Part, Settings, Size};
+use crate::trainers::{Density, LARGEST_BATCH, Part, Settings, Size};
 
 pub(super) const SCORE_THRESHOLD: &str = "detector.head.test_cfg.score_thr";
 pub(super) const BENCHMARK: &str = "trainer.cudnn";
@@ -69,7 +69,7 @@ impl<'a> Options<'a> {
         let batch = cfg.get(BATCH)?.as_whole_in(1..=LARGEST_BATCH.into())? as u32;
         let length = Length::Epochs(cfg.whole("trainer.max_epochs").unwrap_or(1));
         let loading = Loading { augmentation: Augmentation::NONE, batch, length };
-        let crowding = Crowding::new(settings, MEAN_OBJECTS).loaded(settings, loading);
+        let crowding = Crowding::new(settings, Density::exponential(MEAN_OBJECTS, 1)).loaded(settings, loading);
 
         let validates = match settings.phase {
             Some(part) => part == Part::Eval,
