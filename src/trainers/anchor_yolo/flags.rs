@@ -38,7 +38,7 @@ const SHARED: [Flag; 26] = [
     ("--bbox_interval", One),
 ];
 /// With `segment/train.py`'s. Those of `SHARED` that it has dropped stay, for its older releases.
-const YOLOV5: [Flag; 13] = [
+const YOLOV5: [Flag; 15] = [
     ("--imgsz --img --img-size", Many),
     ("--optimizer", One),
     ("--mask-ratio", One),
@@ -48,10 +48,12 @@ const YOLOV5: [Flag; 13] = [
     ("--cache", Optional),
     ("--cos-lr", Nothing),
     ("--patience", One),
-    ("--save-period", One),
+    ("--save-period --save_period", One),
     ("--seed", One),
     ("--evolve_population", One),
     ("--resume_evolve", One),
+    ("--ndjson-console", Nothing),
+    ("--ndjson-file", Nothing),
 ];
 const YOLOV7: [Flag; 3] = [("--img-size", Many), ("--save_period", One), ("--v5-metric", Nothing)];
 

@@ -49,12 +49,14 @@ const PLAIN: Values =
     &[("hsv_h", 0.), ("hsv_s", 0.), ("hsv_v", 0.), ("translate", 0.), ("scale", 0.), ("fliplr", 0.), ("mosaic", 0.)];
 
 /// Each trainer's default comes first. Later values win.
-const STOCK: [(Dialect, &str, &[Values]); 8] = [
+const STOCK: [(Dialect, &str, &[Values]); 9] = [
     (Dialect::Yolov5, "data/hyps/hyp.scratch-low.yaml", &[GENTLE]),
     (Dialect::Yolov7, "data/hyp.scratch.p5.yaml", &[YOLOV7]),
     (Dialect::Yolov5, "data/hyps/hyp.scratch-med.yaml", &[&[("mixup", 0.1)]]),
     (Dialect::Yolov5, "data/hyps/hyp.scratch-high.yaml", &[&[("mixup", 0.1), ("copy_paste", 0.1)]]),
     (Dialect::Yolov5, "data/hyps/hyp.no-augmentation.yaml", &[PLAIN]),
+    // The default up to v6.0.
+    (Dialect::Yolov5, "data/hyps/hyp.scratch.yaml", &[GENTLE, &[("lrf", 0.1)]]),
     (Dialect::Yolov7, "data/hyp.scratch.p6.yaml", &[YOLOV7, &[("lrf", 0.2)]]),
     (Dialect::Yolov7, "data/hyp.scratch.custom.yaml", &[YOLOV7, &[("scale", 0.5), ("mixup", 0.), ("paste_in", 0.)]]),
     (

@@ -97,6 +97,25 @@ impl AnchorYolo {
         }
     }
 
+    /// Each script's loss stops at the heads that belong to another script.
+    fn check_script(&self) -> Result<()> {
+        let Form::Command(arguments, script) = &self.form else { return Ok(()) };
+        let is_wrong = match self.model.head {
+            // `cd segment` hides the folder.
+            HeadKind::Segment => false,
+            // The published weights of these names have no auxiliary heads left, so train.py takes them.
+            HeadKind::IAuxDetect if self.model.is_stock && identify::text(&self.values, "cfg").is_none() => false,
+            HeadKind::IAuxDetect => file_name(script) != self.script(),
+            _ => script.ends_with("train_aux.py") || script.ends_with("segment/train.py"),
+        };
+        if is_wrong {
+            let cause = format!("{script} cannot train {}, and would stop at its head", self.model.name);
+            let next_step = format!("Train it with {}, or name another model", self.script());
+            return Err(Error::new(cause, next_step).at(arguments.call().place()));
+        }
+        Ok(())
+    }
+
     fn size_key(&self) -> &'static str {
         if self.is_yolov7() || self.values.at("img_size").is_some() { "img_size" } else { "imgsz" }
     }
@@ -198,6 +217,7 @@ impl Project for AnchorYolo {
     }
 
     fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
+        self.check_script()?;
         let options = Options::resolve(self, settings)?;
         let (timeline, parameters) = schedule::replay(&options, chip)?;
         Ok(Run {

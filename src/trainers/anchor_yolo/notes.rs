@@ -7,6 +7,8 @@ use super::release::Release;
 use super::{AnchorYolo, Form};
 use crate::models::yolo::HeadKind;
 use crate::paths::file_name;
+use crate::syntax::call::Arguments;
+use crate::trainers::common::own_code;
 use crate::trainers::{Note, Part, Settings, Size};
 
 pub(super) fn list(project: &AnchorYolo, settings: &Settings, options: &Options) -> Vec<Note> {
@@ -21,10 +23,7 @@ pub(super) fn list(project: &AnchorYolo, settings: &Settings, options: &Options)
 fn on_arguments(project: &AnchorYolo, options: &Options, notes: &mut Vec<Note>) {
     let (values, model) = (&options.values, options.model);
     if let Form::Command(arguments, script) = &project.form {
-        if let Some(flag) = arguments.unknown.first() {
-            let text = format!("{script} has no `{flag}` and would stop. If yours is modified, memory may differ too.");
-            notes.push(Note::warning(flag, text));
-        }
+        notes.extend(on_unknown_arguments(arguments, script));
         // `cd segment` hides the folder.
         if !script.ends_with(project.script()) && model.head != HeadKind::Segment {
             let text = format!("The estimate is for {}, which this model's training head needs.", project.script());
@@ -64,9 +63,33 @@ fn on_arguments(project: &AnchorYolo, options: &Options, notes: &mut Vec<Note>) 
         Origin::Recorded => Note::finding("--hyp", "Hyperparameters are those that the run recorded."),
         Origin::Stock => Note::assumption("--hyp", format!("The values of {path}. Add your own file to use it.")),
         Origin::Missing(name) => {
-            Note::warning("--hyp", format!("{name} was not found, so the values of {path} stand in. Give it too."))
+            let text = format!("{name} was not found, so the values of {path} stand in. Give it too.");
+            Note::unread("--hyp", text, project.values.at("hyp").and_then(|name| name.origin.place()))
         }
     });
+}
+
+/// argparse stops at a flag that it does not know, but `train.run` takes any keyword.
+fn on_unknown_arguments(arguments: &Arguments, script: &str) -> Vec<Note> {
+    if arguments.call().is_command() {
+        return own_code::unknown_words(arguments, &arguments.unknown, script);
+    }
+    let ignored = |key: &String| Note::warning(key, format!("{script} has no `{key}`, and ignores that keyword."));
+    arguments.unknown.iter().map(ignored).collect()
+}
+
+/// Without the shapes of the files, the largest batch is not known.
+fn on_rect(settings: &Settings, largest: Size) -> Note {
+    let knows_shapes = settings.labels.as_ref().is_some_and(|labels| !labels.train.shapes.is_empty());
+    if knows_shapes || settings.input.is_some() {
+        let text = format!("Batches take their images' shape, up to {largest}, and have no mosaics.");
+        return Note::finding("rect", text);
+    }
+    let text = format!(
+        "With --rect the shapes of the files decide the size of a batch, and they are not known. Square files are the \
+         worst case, so {largest} is assumed. Wide or tall files need less: name them with --dataset."
+    );
+    Note::assumption("rect", text)
 }
 
 fn on_batch_and_size(project: &AnchorYolo, settings: &Settings, options: &Options, notes: &mut Vec<Note>) {
@@ -110,12 +133,7 @@ fn on_batch_and_size(project: &AnchorYolo, settings: &Settings, options: &Option
         notes.push(Note::finding("--quad", text));
     }
     if is_on("rect") {
-        let text = format!("Batches take their images' shape, up to {largest}, and have no mosaics.");
-        notes.push(if settings.labels.is_some() {
-            Note::finding("--rect", text)
-        } else {
-            Note::assumption("--rect", text)
-        });
+        notes.push(on_rect(settings, largest));
     }
     if options.part != Some(Part::Train) {
         let (images, size) = (options.validation_batch(), options.test_input);

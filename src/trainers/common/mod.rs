@@ -1,6 +1,7 @@
 //! What several trainers do in the same way.
 
 pub mod called;
+pub mod own_code;
 pub mod packages;
 pub mod scaling;
 pub mod staples;

@@ -40,6 +40,8 @@ struct Darknet {
     /// `[net]`, then at least one layer.
     sections: Vec<Section>,
     notes: Vec<Note>,
+    /// Whether a command trains with this very file. By itself, it may be the user's copy for testing.
+    is_called: bool,
 }
 
 pub fn recognise(source: &Arc<Source>, _companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
@@ -84,7 +86,7 @@ impl Darknet {
         cfg.sections.iter().any(is_darknets).then(|| {
             check_outline(source, &cfg)?;
             let notes = lint::warnings(source, &cfg);
-            Ok(Self { source: source.clone(), sections: cfg.sections, notes })
+            Ok(Self { source: source.clone(), sections: cfg.sections, notes, is_called: false })
         })
     }
 
@@ -141,7 +143,13 @@ impl Project for Darknet {
     }
 
     fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
-        let mut run = self.with_network(settings, |network| schedule::run(network, settings, chip))?;
+        let mut run = self.with_network(settings, |network| {
+            if self.is_called && network.is_only_for_testing() {
+                let cause = "has batch=1 and subdivisions=1, with which Darknet refuses to train a detector";
+                return Err(network.net.error("batch", cause, "Set batch=64 and subdivisions=16, or give --batch"));
+            }
+            schedule::run(network, settings, chip)
+        })?;
         run.notes.extend_from_slice(&self.notes);
         Ok(run)
     }

@@ -81,6 +81,11 @@ impl<'a> Network<'a> {
         self.last_head().is_some()
     }
 
+    /// `train_detector` refuses a batch of one image. `train_classifier` takes it.
+    pub fn is_only_for_testing(&self) -> bool {
+        self.batching.is_for_testing() && self.is_detector()
+    }
+
     pub fn classes(&self, shapes: &[Shape]) -> Option<u64> {
         let softmax = || self.layers.iter().rposition(|layer| matches!(layer, Layer::Softmax { .. }));
         let head = self.layers.iter().rev().find_map(Layer::head);

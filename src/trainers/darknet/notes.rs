@@ -29,6 +29,7 @@ pub fn of_run(
     notes.extend(batching(network));
     notes.extend(sizing(network, settings));
     notes.extend(overflow(network, buffers));
+    notes.extend(streams(network));
     notes.extend(savings(network));
     notes.extend(truncation(network, settings));
     if let Some(gpus) = settings.gpus.filter(|&gpus| gpus > 1) {
@@ -67,17 +68,10 @@ fn resizing(network: &Network, random: Random) -> Vec<Note> {
         random.smallest(size),
     );
     let mut notes = vec![Note::finding("random", text)];
-    if let Some(fatal) = network.fatal_draw(random, size) {
-        let stride = network.stride().filter(|&stride| !random.step.is_multiple_of(stride));
-        let cure = stride.map(|stride| format!("resize_step={stride} in [net], or ")).unwrap_or_default();
-        let text =
-            format!("Darknet will stop when it draws {fatal}, which this network cannot take. Set {cure}random=0.");
-        notes.push(Note::warning("random", text));
-    }
     if network.optimized_memory() == Ok(1) {
         let text =
             "With `random`, optimized_memory=1 saves nothing and Darknet frees buffers twice. Turn one of them off.";
-        notes.push(Note::warning("optimized_memory", text));
+        notes.push(Note::unread("optimized_memory", text, Some(network.net.place("optimized_memory"))));
     }
     let is_left_small = |(layer, kept): (&Layer, bool)| {
         kept && matches!(layer, Layer::Convolutional(_) | Layer::Shortcut { .. } | Layer::Pool { .. })
@@ -85,7 +79,8 @@ fn resizing(network: &Network, random: Random) -> Vec<Note> {
     if network.layers[..network.frozen].iter().zip(network.kept_deltas()).any(is_left_small) {
         let text = "Darknet does not resize the gradients of frozen layers that trained ones read, so with `random` \
                     it writes past their end. Set random=0.";
-        notes.push(Note::warning("stopbackward", text));
+        let place = network.sections[network.frozen].place("stopbackward");
+        notes.push(Note::unread("stopbackward", text, Some(place)));
     }
     if network.net.flag("dynamic_minibatch") {
         let text = "Smaller sizes get larger mini-batches, which are taken to need no more than the largest size.";
@@ -108,10 +103,11 @@ fn overruled_random(network: &Network) -> Option<Note> {
 fn batching(network: &Network) -> Option<Note> {
     let batching @ Batching { batch, subdivisions, .. } = network.batching;
     let (mini_batch, effective) = (batching.mini_batch(), batching.mini_batch() * subdivisions);
-    if batching.is_for_testing() && network.is_detector() {
+    if network.is_only_for_testing() {
         let text = "batch=1 with subdivisions=1 is for testing, and Darknet refuses to train a detector with it. \
-                    Choose a batch here, or set batch=64 and a `subdivisions` that fits.";
-        return Some(Note::warning("batch", text));
+                    So the batch of a training run is not known. Choose a batch here, or set batch=64 and a \
+                    `subdivisions` that fits.";
+        return Some(Note::unread("batch", text, Some(network.net.place("batch"))));
     }
     (effective != batch).then(|| {
         let text = format!(
@@ -142,6 +138,7 @@ fn sizing(network: &Network, settings: &Settings) -> Vec<Note> {
     notes
 }
 
+/// This is no error, because such a run is nearly always too large as well, and plans can mend both.
 fn overflow(network: &Network, buffers: &Buffers) -> Option<Note> {
     let buffer = buffers.list.iter().find(|buffer| buffer.bytes > VALUE * INT_MAX)?;
     let text = format!(
@@ -149,7 +146,22 @@ fn overflow(network: &Network, buffers: &Buffers) -> Option<Note> {
          mini-batch or the size is smaller.",
         buffer.layer, network.sections[buffer.layer].section.header, buffer.bytes
     );
-    Some(Note::warning("subdivisions", text))
+    Some(Note::unread("subdivisions", text, Some(network.net.place("subdivisions"))))
+}
+
+/// `switch_stream` makes a cuDNN handle for each stream, and what a handle takes is not published.
+fn streams(network: &Network) -> impl Iterator<Item = Note> {
+    let layer = network.sections.iter().find(|options| options.int("stream", -1) >= 0);
+    let stream = layer.map(|options| {
+        let text = "Each `stream` gets a cuDNN handle of its own, whose memory is not modelled.";
+        Note::unread("stream", text, Some(options.place("stream")))
+    });
+    let graph = (network.net.int("use_cuda_graph", 0) == 1).then(|| {
+        let text = "With use_cuda_graph=1, -map makes 16 streams with a cuDNN handle each, and a graph. Their memory \
+                    is not modelled.";
+        Note::unread("use_cuda_graph", text, Some(network.net.place("use_cuda_graph")))
+    });
+    stream.into_iter().chain(graph)
 }
 
 fn savings(network: &Network) -> impl Iterator<Item = Note> {

@@ -81,6 +81,17 @@ impl Network<'_> {
         })
     }
 
+    /// Darknet stops as soon as it draws a size at which the network does not build.
+    pub fn check_draws(&self, random: Random) -> Result<()> {
+        let Some(fatal) = self.fatal_draw(random, self.size) else { return Ok(()) };
+        let cause = format!("has `random={}`, and Darknet will stop when that draws {fatal}", random.value);
+        let next_step = match self.stride().filter(|&stride| !random.step.is_multiple_of(stride)) {
+            Some(stride) => format!("Set `resize_step={stride}` in [net], or `random=0`"),
+            None => "Set `random=0`".into(),
+        };
+        Err(self.sections[random.head].error("random", cause, next_step))
+    }
+
     /// A size that `random` can draw from `size`, and at which the network does not build.
     pub fn fatal_draw(&self, random: Random, size: Size) -> Option<Size> {
         let (largest, smallest) = (random.largest(size), random.smallest(size));

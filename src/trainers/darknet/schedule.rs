@@ -20,6 +20,7 @@ pub fn run(network: &Network, settings: &Settings, chip: Chip) -> Result<Run> {
     }
     let random = if settings.input.is_some() { None } else { network.random()? };
     let resized = random.map(|random| network.resized_shapes(random)).transpose()?;
+    random.map_or(Ok(()), |random| network.check_draws(random))?;
     let input_size = random.map_or(size, |random| random.largest(size));
     let validates = validates(network, settings)?;
     let cudnn_half = settings.amp == Some(true);

@@ -10,6 +10,7 @@ use crate::syntax::Source;
 use crate::syntax::call::{self, Flag, Started, Takes};
 use crate::syntax::python::{DETECTRON2, Data, Step};
 use crate::trainers::common::called::{Call, Called, Overridable, Overrides};
+use crate::trainers::common::own_code::{self, Scripts, Sign};
 use crate::trainers::{Project, Settings};
 
 /// `default_argument_parser`'s.
@@ -23,6 +24,21 @@ const FLAGS: &[Flag] = &[
     ("--dist-url", Takes::One),
     ("opts", Takes::Rest),
 ];
+
+/// The signs are the methods of `DefaultTrainer` that decide what is on the GPU, and hooks of the user's own.
+const SCRIPTS: Scripts = Scripts {
+    trainer: "Detectron2",
+    names: &["train_net.py", "plain_train_net.py"],
+    loops: &["DefaultTrainer"],
+    signs: &[
+        Sign { key: "build_model", words: &["defbuild_model("], effect: "builds a model of its own" },
+        Sign { key: "build_optimizer", words: &["defbuild_optimizer("], effect: "builds an optimizer of its own" },
+        Sign { key: "build_train_loader", words: &["defbuild_train_loader("], effect: "decides the training images" },
+        Sign { key: "build_test_loader", words: &["defbuild_test_loader("], effect: "decides the test images" },
+        Sign { key: "run_step", words: &["defrun_step("], effect: "replaces the training step" },
+        Sign { key: "HookBase", words: &["class", "HookBase):"], effect: "adds a hook that may use the GPU" },
+    ],
+};
 
 pub(in crate::trainers) fn take(call: &call::Call, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
     let is_ours = match call.started() {
@@ -38,7 +54,7 @@ pub(in crate::trainers) fn take(call: &call::Call, companions: &[Arc<Source>]) -
 }
 
 fn open(call: &call::Call, companions: &[Arc<Source>]) -> Result<Box<dyn Project>> {
-    let arguments = call.arguments(FLAGS)?;
+    let mut arguments = call.arguments(FLAGS)?;
     let (mut steps, mut flags) = (arguments.steps(), Settings::default());
     if call.is_command() {
         let unnamed = || Error::new("The command names no config", "Add --config-file");
@@ -46,7 +62,10 @@ fn open(call: &call::Call, companions: &[Arc<Source>]) -> Result<Box<dyn Project
         flags.gpus = Some(Call::gpus(&arguments, &["num_gpus"])? * Call::gpus(&arguments, &["num_machines"])?);
         flags.check()?;
     }
-    let config = Config::of_steps(call, steps, companions)?;
+    let mut config = Config::of_steps(call, steps, companions)?;
+    let unknown = std::mem::take(&mut arguments.unknown);
+    config.notes.extend(own_code::unknown_words(&arguments, &unknown, "Detectron2's train_net.py"));
+    config.notes.extend(SCRIPTS.unread(call, companions)?);
     let (files, project) =
         (config.bases.clone(), Detectron2 { source: call.code().clone(), config, call: Some(call.clone()) });
     Ok(Box::new(Called { project, call: Call { arguments, flags, data: None }, files }))

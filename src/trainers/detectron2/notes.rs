@@ -65,17 +65,19 @@ impl Options {
         let ([train, test], mut notes) = (self.resize, Vec::new());
         let [height, width] = UNRESIZED;
         let splits = settings.labels.as_ref().map_or([None; 2], |data| [Some(&data.train), data.validation.as_ref()]);
-        for (key, resize, split) in
-            [("INPUT.MIN_SIZE_TRAIN", train, splits[0]), ("INPUT.MIN_SIZE_TEST", test, splits[1])]
-        {
+        for (part, key, resize, split) in [
+            (Part::Train, "INPUT.MIN_SIZE_TRAIN", train, splits[0]),
+            (Part::Eval, "INPUT.MIN_SIZE_TEST", test, splits[1]),
+        ] {
+            let is_run = self.part.is_none_or(|only| only == part);
             let is_measured = resize.short == 0 && split.is_some_and(|split| split.all_shapes().is_some());
-            if resize.least == 0 && !is_measured {
+            if is_run && resize.least == 0 && !is_measured {
                 let taken = if resize.short == 0 { format!("{width} × {height}") } else { "no larger".into() };
                 let text = format!(
                     "With 0 in {key}, images keep their original size, whatever the MAX_SIZE. They are taken to be \
                      {taken}: larger ones need more, so give their size with --input."
                 );
-                notes.push(Note::warning(key, text));
+                notes.push(Note::unread(key, text, self.values.at(key).and_then(|size| size.origin.place())));
             }
         }
         if train.least > 0 {

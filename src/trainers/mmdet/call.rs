@@ -6,11 +6,13 @@ use std::sync::Arc;
 use super::MmDetection;
 use super::config::{Config, Generation};
 use super::overrides::{self, Writer};
+use super::unread::REBINDING;
 use crate::error::{Error, Result};
 use crate::syntax::Source;
 use crate::syntax::call::{self, Arguments, Flag, PROCESSES, Started, Takes};
 use crate::syntax::python::{Data, MMDETECTION, Step, Value};
 use crate::trainers::common::called::{Call, Called, Overridable, Overrides};
+use crate::trainers::common::own_code::{self, Scripts, Sign};
 use crate::trainers::{Part, Project, Settings};
 
 /// Of both generations, after the positional arguments of one way to start them.
@@ -43,6 +45,19 @@ const MIM: &[Flag] = flags![
 ];
 const WRAPPER: &str = "optim_wrapper.type";
 const AMP_WRAPPER: &str = "AmpOptimWrapper";
+/// The flags that only one generation's `tools/train.py` takes.
+const ONLY_IN_2: &str = "--no-validate --resume-from --auto-resume --gpu-id --gpu-ids --seed --diff-seed \
+    --deterministic --options";
+const ONLY_IN_3: &str = "--amp";
+const SCRIPTS: Scripts = Scripts {
+    trainer: "MMDetection",
+    names: &["train.py"],
+    loops: &["Runner", "train_detector"],
+    signs: &[
+        REBINDING,
+        Sign { key: "register_hook", words: &[".register_hook("], effect: "adds a hook that may use the GPU" },
+    ],
+};
 
 pub(in crate::trainers) fn take(call: &call::Call, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
     let names_config = || {
@@ -75,7 +90,16 @@ fn has_launcher(arguments: &Arguments) -> bool {
     gpus_key(arguments).1 || arguments.values.node().text("launcher").is_ok_and(|launcher| launcher != "none")
 }
 
-fn open(arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn Project>> {
+/// The flags of a command that belong to the other generation.
+fn foreign_flags(arguments: &Arguments, generation: Generation) -> Vec<String> {
+    let command = &arguments.values.origin;
+    let words = command.source.text()[command.span()].split([' ', '\t', '\r', '\n', '=']);
+    let foreign = generation.pick(ONLY_IN_3, ONLY_IN_2);
+    words.filter(|word| foreign.split_whitespace().any(|flag| flag == *word)).map(String::from).collect()
+}
+
+fn open(mut arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn Project>> {
+    let mut unknown = std::mem::take(&mut arguments.unknown);
     let (call, given) = (arguments.call(), arguments.values.node());
     let (mut steps, mut flags) = (arguments.steps(), Settings::default());
     if call.is_command() {
@@ -86,7 +110,11 @@ fn open(arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn Proj
         flags.gpus = Some(Call::gpus(&arguments, key.as_slice())?);
         flags.phase = given.flag_or("no_validate", false)?.then_some(Part::Train);
     }
-    let (config, files) = Config::of_steps(call, &steps, companions)?;
+    let (mut config, files) = Config::of_steps(call, &steps, companions)?;
+    unknown.extend(foreign_flags(&arguments, config.generation()));
+    let script = config.generation().pick("MMDetection 2's train.py", "MMDetection 3's train.py");
+    config.add_notes(own_code::unknown_words(&arguments, &unknown, script));
+    config.add_notes(SCRIPTS.unread(call, companions)?);
     let flag = arguments.values.at("amp").filter(|_| config.generation() == Generation::Three);
     let tree = flag.map_or_else(|| Ok(config.tree().clone()), |flag| with_amp(config.tree(), flag))?;
     let project = MmDetection(config.with_tree(tree));

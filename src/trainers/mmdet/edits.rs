@@ -150,7 +150,12 @@ impl Edits {
                 return Ok(());
             }
             // The plain wrapper takes none of the other's arguments.
-            self.remove("optim_wrapper", if amp { &[] } else { &["loss_scale", "dtype", "use_fsdp"] }, precision)?;
+            // A wrapper that casts to float32 loses that `dtype` when mixed precision is turned on.
+            self.remove(
+                "optim_wrapper",
+                if amp { &["dtype"] } else { &["loss_scale", "dtype", "use_fsdp"] },
+                precision,
+            )?;
             return self.set("optim_wrapper.type", if amp { "AmpOptimWrapper" } else { "OptimWrapper" }, precision);
         }
         // `fp16` makes 2.x build a hook of its own that cannot accumulate, and that takes no `type`.

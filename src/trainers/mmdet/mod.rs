@@ -16,6 +16,7 @@ mod pipeline;
 mod recipe;
 mod resolution;
 mod schedule;
+mod unread;
 mod weights;
 
 use std::path::Path;
@@ -117,6 +118,7 @@ impl Project for MmDetection {
         let (timeline, parameters) = schedule::replay(&recipe, chip).map_err(|cause| {
             model.error(format!("cannot run: {cause}"), "Correct the model's sizes, or the resolution")
         })?;
+        let unread = unread::list(&edits.tree.node(), &recipe);
         Ok(Run {
             model: self.0.source().stem(),
             parameters,
@@ -131,7 +133,7 @@ impl Project for MmDetection {
                 shortfall: Shortfall(7),
             },
             timeline,
-            notes: [self.0.notes(), &edits.notes, &notes::list(&recipe, settings)].concat(),
+            notes: [self.0.notes(), &edits.notes, &unread, &notes::list(&recipe, settings)].concat(),
         })
     }
 

@@ -53,12 +53,6 @@ pub(super) fn list(recipe: &Recipe, settings: &Settings) -> Vec<Note> {
                     request can fail and end a run that fits.";
         notes.push(Note::warning(benchmark_key(generation), text));
     }
-    for (key, kind) in &recipe.unknown_hooks {
-        notes.push(Note::assumption(
-            key,
-            format!("The hook {kind} is not known, and is taken to keep nothing on the GPU."),
-        ));
-    }
     if settings.torch.is_none() {
         let text = format!("PyTorch {}. Releases before 2.0 need about 1 GiB more for their kernels.", recipe.torch);
         notes.push(Note::assumption("--torch", text));

@@ -7,7 +7,7 @@ use super::pipeline::typed;
 use crate::error::Result;
 use crate::memory::Version;
 use crate::models::mmdet::{self, Advice, Batch, Detector, Release};
-use crate::syntax::python::Node;
+use crate::syntax::python::{Data, Node};
 use crate::tensor::{Algorithm, Groups};
 use crate::timeline::Stage;
 use crate::trainers::project::crowding::Crowding;
@@ -31,14 +31,14 @@ pub(super) struct Recipe {
     pub torch: Version,
     pub crowding: Crowding,
     pub part: Option<Part>,
-    /// The hooks that are not MMDetection's own, by key and type.
-    pub unknown_hooks: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Optimization {
     pub algorithm: Algorithm,
     pub groups: Groups,
+    /// Whether Adam keeps a third value for each parameter.
+    pub amsgrad: bool,
     pub amp: bool,
     /// Batches for each update.
     pub accumulation: u64,
@@ -66,7 +66,8 @@ impl Optimization {
         let wrapper = wrapper.filter(|wrapper| wrapper.value().at("type").is_some());
         let kind = wrapper.as_ref().map_or(Ok("OptimWrapper"), Node::kind)?;
         let amp = match (kind, wrapper) {
-            ("AmpOptimWrapper" | "Fp16OptimizerHook" | "GradientCumulativeFp16OptimizerHook", _) => true,
+            ("AmpOptimWrapper", _) => !casts_to_float32(config)?,
+            ("Fp16OptimizerHook" | "GradientCumulativeFp16OptimizerHook", _) => true,
             ("OptimWrapper" | "OptimizerHook" | "GradientCumulativeOptimizerHook", _) | (_, None) => {
                 generation == Generation::Two && config.find("fp16")?.is_some()
             }
@@ -75,7 +76,8 @@ impl Optimization {
                 return Err(wrapper.get("type")?.error(cause, "Use the trainer's plain or mixed-precision one"));
             }
         };
-        Ok(Self { algorithm, groups, amp, accumulation: config.positive_or(accumulation_key(generation), 1)? })
+        let amsgrad = optimizer.flag_or("amsgrad", false)?;
+        Ok(Self { algorithm, groups, amsgrad, amp, accumulation: config.positive_or(accumulation_key(generation), 1)? })
     }
 }
 
@@ -116,11 +118,7 @@ impl Recipe {
         if settings.phase == Some(Part::Eval) && validation.is_none() {
             config.get(generation.pick("data.val.type", "val_dataloader.dataset.type"))?;
         }
-        let hooks = config.find("custom_hooks")?.map_or_else(Vec::new, |hooks| hooks.one_or_many());
-        let hooks = hooks
-            .iter()
-            .map(|hook| Ok((hook.key().to_owned(), hook.kind()?.to_owned())))
-            .collect::<Result<Vec<_>>>()?;
+        let hooks = hooks(config)?;
         let listed_gpus = config
             .value()
             .at("gpu_ids")
@@ -140,12 +138,11 @@ impl Recipe {
             validation,
             optimization,
             validates_in_half: generation.pick(Ok(optimization.amp), config.flag_or("val_cfg.fp16", false))?,
-            ema: hooks.iter().any(|(_, kind)| kind.ends_with("EMAHook")),
+            ema: hooks.iter().any(|hook| hook.kind().is_ok_and(|kind| kind.ends_with("EMAHook"))),
             benchmark: config.flag_or(benchmark_key(generation), false)?,
             gpus,
             torch: settings.torch.unwrap_or(generation.pick(TORCH_OF_2, Version::NEWEST)),
             part: settings.phase,
-            unknown_hooks: hooks.into_iter().filter(|(_, kind)| !is_known_hook(kind)).collect(),
         })
     }
 
@@ -178,9 +175,27 @@ impl Recipe {
     }
 }
 
-fn is_known_hook(kind: &str) -> bool {
-    const HOOKS: &str = "NumClassCheckHook CheckInvalidLossHook SyncNormHook YOLOXModeSwitchHook PipelineSwitchHook \
-        EMAHook ExpMomentumEMAHook LinearMomentumEMAHook EmptyCacheHook SyncBuffersHook EarlyStoppingHook \
-        MemoryProfilerHook SetEpochInfoHook";
-    HOOKS.split_whitespace().any(|hook| hook == kind)
+/// The custom hooks, and those in 3.x's `default_hooks`, which takes any hook under any name.
+pub(super) fn hooks<'a>(config: &Node<'a>) -> Result<Vec<Node<'a>>> {
+    let mut hooks = config.find("custom_hooks")?.map_or_else(Vec::new, |hooks| hooks.one_or_many());
+    for hook in &hooks {
+        hook.kind()?;
+    }
+    let named = config.get("default_hooks").and_then(|hooks| hooks.entries()).unwrap_or_default();
+    hooks.extend(named.into_iter().map(|(_, hook)| hook));
+    Ok(hooks)
+}
+
+/// `AmpOptimWrapper` autocasts to its `dtype`, and to float32 that saves nothing.
+fn casts_to_float32(config: &Node) -> Result<bool> {
+    let Some(dtype) = config.find("optim_wrapper.dtype")? else { return Ok(false) };
+    let name = match &dtype.value().data {
+        Data::Imported(name) => name.trim_start_matches("torch."),
+        _ => dtype.as_text()?,
+    };
+    match name {
+        "float16" | "half" | "bfloat16" => Ok(false),
+        "float32" | "float" => Ok(true),
+        _ => Err(dtype.error(format!("is {name}, which is not modelled"), "Use float16, bfloat16 or float32")),
+    }
 }

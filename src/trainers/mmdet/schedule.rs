@@ -27,7 +27,7 @@ pub(super) fn replay(recipe: &Recipe, chip: Chip) -> Result<(Timeline, u64), Str
         optimizer.distribute();
     }
     let ema = recipe.ema.then(|| weights.copy_to(&torch, Category::Ema));
-    let mut runner = Runner { torch, recipe, weights, ema, optimizer };
+    let mut runner = Runner { torch, recipe, weights, ema, optimizer, maxima: None };
     runner.run(&usual);
     runner.torch.take_fault().map_or_else(|| Ok((runner.torch.take_timeline(), on_cpu.parameter_count())), Err)
 }
@@ -49,6 +49,8 @@ struct Runner<'a> {
     weights: Module,
     ema: Option<Module>,
     optimizer: Optimizer,
+    /// The third value that `amsgrad` keeps for each parameter.
+    maxima: Option<Module>,
 }
 
 impl Runner<'_> {
@@ -96,6 +98,9 @@ impl Runner<'_> {
         loss.backward();
         if updates {
             batch.enter(torch, Phase::Step, "the peak is the optimizer's step");
+            if optimization.amsgrad {
+                self.maxima.get_or_insert_with(|| self.weights.copy_to(torch, Category::Optimizer));
+            }
             self.optimizer.step();
             if !clears_late {
                 self.optimizer.zero_grad();

@@ -25,6 +25,11 @@ const KEYS_READ: [(&str, &str); 6] = [
     ("", "obj_types trainer path optimizer scheduler data detector anchor_prior"),
 ];
 
+const VALIDATION_FUNCTIONS: [(&str, &[&str]); 2] = [
+    ("trainer.evaluate_func", &["evaluate_kitti_obj"]),
+    ("trainer.test_func", &["test_mono_detection", "test_stereo_detection"]),
+];
+
 pub(super) fn list(project: &VisualDet3d, settings: &Settings, options: &Options) -> Vec<Note> {
     let (edits, mut notes) = (&options.edits, dead_keys(project, settings, options));
     if settings.amp == Some(true) {
@@ -49,10 +54,26 @@ pub(super) fn list(project: &VisualDet3d, settings: &Settings, options: &Options
         let text = format!("Validation takes one image at {size}, with {candidates} boxes above {score_thr}. {why}.");
         Note::assumption(SCORE_THRESHOLD, text)
     }));
+    if options.validation.is_some() {
+        notes.extend(own_validation(&options.edits.after));
+    }
     notes.push(options.crowding.note());
     if settings.torch.is_none() {
         let text = format!("PyTorch {}. Releases before 2.0 also keep the gradients between steps.", options.torch);
         notes.push(Note::assumption("--torch", text));
+    }
+    notes
+}
+
+/// The config names the functions that validate, so a user can register others.
+fn own_validation(cfg: &Value) -> Vec<Note> {
+    let mut notes = Vec::new();
+    for (key, modelled) in VALIDATION_FUNCTIONS {
+        let Some(value) = cfg.at(key) else { continue };
+        if !value.node().as_text().is_ok_and(|name| modelled.contains(&name)) {
+            let text = format!("`{key}` is {}, and what that keeps on the GPU is not modelled.", value.summary());
+            notes.push(Note::unread(key, text, value.origin.place()));
+        }
     }
     notes
 }
@@ -62,8 +83,12 @@ fn input(options: &Options) -> Vec<Note> {
     notes.push(match options.is_resized {
         true => Note::finding(pipeline::TRAIN, format!("Every image becomes {size}, so smaller files save nothing.")),
         false => {
-            let text = format!("No step sets the size, so the files are taken to be KITTI's, {}.", pipeline::KITTI);
-            Note::assumption(pipeline::TRAIN, text)
+            let text = format!(
+                "No step sets the size, so the files are taken to be KITTI's, {}. Give the largest with --input.",
+                pipeline::KITTI
+            );
+            let steps = options.edits.after.at(pipeline::TRAIN);
+            Note::unread(pipeline::TRAIN, text, steps.and_then(|steps| steps.origin.place()))
         }
     });
     let before = pipeline::read(&options.edits.before.node(), pipeline::TRAIN).map(|pipeline| pipeline.size);

@@ -10,10 +10,12 @@ mod write;
 use std::sync::Arc;
 
 use self::inherit::{Loaded, Loader};
+use super::unread::REBINDING;
 use crate::error::Result;
 use crate::syntax::Source;
 use crate::syntax::python::{Program, Value};
 use crate::trainers::Note;
+use crate::trainers::common::own_code;
 
 /// The top-level names that each generation's `tools/train.py` and `tools/test.py` read.
 const READ_BY_BOTH: &str = "model train_cfg test_cfg auto_scale_lr custom_hooks custom_imports load_from log_level \
@@ -51,6 +53,7 @@ impl Config {
         let generation = Generation::of_tree(&loaded.tree).or(loader.generation()).unwrap_or(Generation::Three);
         let (files, mut notes) = loader.finish();
         notes.extend(dead::notes(&loaded, generation));
+        notes.extend(files.iter().flat_map(|file| own_code::find_signs(file, &[REBINDING])));
         Ok(Self { loaded, generation, files, notes })
     }
 

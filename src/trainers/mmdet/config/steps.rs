@@ -8,6 +8,7 @@ use crate::paths::file_name;
 use crate::syntax::Source;
 use crate::syntax::call::Call;
 use crate::syntax::python::{Data, Step, Value};
+use crate::trainers::Note;
 
 impl Config {
     /// The file that the first step names, after the others; and the files that were read.
@@ -43,6 +44,10 @@ impl Config {
         let child = Arc::new(Source::new(&path, format!("_base_ = {base}\n{hints}\n")));
         Self::load(&child, companions)
             .map_err(|error| Error { place: error.place.filter(|place| place.file != path), ..error })
+    }
+
+    pub(in crate::trainers::mmdet) fn add_notes(&mut self, notes: Vec<Note>) {
+        self.notes.extend(notes);
     }
 
     pub(in crate::trainers::mmdet) fn with_tree(mut self, tree: Value) -> Self {

@@ -1,0 +1,89 @@
+//! Signs that a run has code of the user's own, which is not followed and may change memory.
+
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::paths::file_name;
+use crate::syntax::Source;
+use crate::syntax::call::{Arguments, Call, Started};
+use crate::syntax::python::Origin;
+use crate::trainers::Note;
+
+/// More would bury the answer.
+const MOST_NOTES: usize = 8;
+
+/// How a trainer's own training scripts differ from a user's.
+pub struct Scripts {
+    pub trainer: &'static str,
+    /// The file names of its own.
+    pub names: &'static [&'static str],
+    /// A script that has none of these words does not use its training loop.
+    pub loops: &'static [&'static str],
+    pub signs: &'static [Sign],
+}
+
+/// Code that replaces a part of the trainer, or adds to it.
+pub struct Sign {
+    /// The key of its note.
+    pub key: &'static str,
+    /// One line must have all of them. Spaces do not count.
+    pub words: &'static [&'static str],
+    /// What it does, as in "This code builds a model of its own".
+    pub effect: &'static str,
+}
+
+impl Scripts {
+    /// What is unread in the Python that `call` is a part of, or in the script that its command starts.
+    pub fn unread(&self, call: &Call, companions: &[Arc<Source>]) -> Result<Vec<Note>> {
+        let (code, name) = match call.started() {
+            Started::Script(path) if path.ends_with(".py") => (call.file(path, companions)?, file_name(path)),
+            _ if call.is_command() => return Ok(Vec::new()),
+            _ => (Some(call.code().clone()), "The script"),
+        };
+        let is_stock_name = self.names.contains(&name);
+        let has_loop = code.as_ref().is_some_and(|code| self.loops.iter().any(|word| code.text().contains(word)));
+        let mut notes = code.map_or_else(Vec::new, |code| find_signs(&code, self.signs));
+        if !is_stock_name && !has_loop {
+            let trainer = self.trainer;
+            let text = format!("{name} is not known to use {trainer}'s own training loop, which the estimate is for.");
+            notes.push(Note::unread("script", text, Some(call.place())));
+        }
+        Ok(notes)
+    }
+}
+
+/// A note for each line of Python that shows one of `signs`.
+pub fn find_signs(code: &Arc<Source>, signs: &[Sign]) -> Vec<Note> {
+    let mut notes = Vec::new();
+    let mut start = 0;
+    for line in code.text().split_inclusive(['\n', '\r']) {
+        let statement = line.split('#').next().unwrap_or_default().replace([' ', '\t'], "");
+        if let Some(sign) = signs.iter().find(|sign| sign.words.iter().all(|word| statement.contains(word))) {
+            let text = format!("This code {}, and vramtune does not follow it.", sign.effect);
+            notes.push(Note::unread(sign.key, text, Some(code.place(start))));
+        }
+        if notes.len() == MOST_NOTES {
+            break;
+        }
+        start += line.len();
+    }
+    notes
+}
+
+/// A note for each of `words`, which the command has and the stock `script` does not take.
+pub fn unknown_words(arguments: &Arguments, words: &[String], script: &str) -> Vec<Note> {
+    let command = &arguments.values.origin;
+    let written = &command.source.text()[command.span()];
+    let note = |word: &String| {
+        // A command may go on over several lines.
+        let start = written.rfind(word.as_str()).map(|offset| command.span().start + offset);
+        let origin = start.map(|start| Origin::literal(&command.source, start..start + word.len()));
+        let flag = word.split('=').next().unwrap_or(word);
+        let text = format!(
+            "`{flag}` is not an argument of {script}, which would stop at it. Correct it or remove it. If your script \
+             is modified to take it, what it does to memory is not known."
+        );
+        Note::unread(flag, text, origin.as_ref().unwrap_or(command).place())
+    };
+    words.iter().take(MOST_NOTES).map(note).collect()
+}
