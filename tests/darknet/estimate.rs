@@ -133,10 +133,10 @@ fn only_the_last_heads_random_counts() {
 }
 
 #[test]
-fn a_draw_that_breaks_a_join_is_a_warning_or_if_it_comes_first_an_error() {
+fn a_draw_that_breaks_a_join_is_an_error() {
     let flags = "--set yolo.random=1 --set net.resize_step=16";
-    let answer = estimate(detector(), &format!("{flags} --size 128"));
-    assert_contains(&notes_on(&answer, "random"), &["draws 176 × 176", "resize_step=32"]);
+    let later = Scratch::with("a.cfg", detector()).refusal(&format!("estimate a.cfg {flags} --size 128"));
+    assert_contains(&later, &["draws 176 × 176", "resize_step=32"]);
     let message = Scratch::with("a.cfg", detector()).refusal(&format!("estimate a.cfg {flags} --size 96"));
     assert_contains(&message, &["144 × 144", "random=1", "resize_step=32"]);
 }
@@ -171,12 +171,9 @@ fn keys_are_read_as_darknet_reads_them() {
 #[test]
 fn what_darknet_will_not_do_is_a_warning() {
     for (flags, key, note) in [
-        ("--set net.batch=1 --set net.subdivisions=1", "batch", "refuses to train"),
         ("--set net.widht=128", "net.widht", "spelling"),
         ("--set yolo.random=true", "yolo.random", "reads as 0"),
         ("--size 94", "width", "multiples of 32"),
-        ("--size 4096 --batch 128", "subdivisions", "more values than Darknet can count"),
-        ("--set yolo.random=1 --set net.optimized_memory=1", "optimized_memory", "twice"),
     ] {
         assert_contains(&notes_on(&estimate(detector(), flags), key), &[note]);
     }

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::common::{Scratch, assert_contains, bytes, notes_on};
+use crate::common::{Scratch, assert_contains, bytes};
 use crate::{MASK_RCNN, on_zoo, project};
 
 fn peak(scratch: &Scratch, words: &str) -> u64 {
@@ -67,7 +67,7 @@ fn evaluation_can_hold_the_peak() {
     assert_eq!((&answer["verdict"], &answer["peak_phase"]), (&json!("out-of-memory"), &json!("eval")));
     assert_eq!(scratch.json(&format!("{words} --phase train"))["verdict"], "fits");
     let unresized = scratch.json("estimate config.yaml --set INPUT.MIN_SIZE_TEST=0");
-    assert_contains(&notes_on(&unresized, "INPUT.MIN_SIZE_TEST"), &["original size"]);
+    assert_contains(unresized["unread"][0]["text"].as_str().unwrap(), &["INPUT.MIN_SIZE_TEST", "original size"]);
 }
 
 #[test]

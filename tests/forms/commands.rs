@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::common::{Scratch, assert_contains, fixture_text, notes_on};
+use crate::common::{Scratch, assert_contains, fixture_text};
 use crate::{given, run_of};
 
 const ZOO: &str = "python tools/train_net.py --config-file configs/COCO-Detection/faster_rcnn_R_50_FPN_1x.yaml";
@@ -69,7 +69,7 @@ fn mmdetection_options_equal_the_same_settings() {
     let wanted = "python -m torch.distributed.run --nproc_per_node 2 train.py own.py --launcher pytorch --cfg-options model.bbox_head.num_classes=3";
     assert_eq!(applied(&scratch, "python train.py own.py", "--gpus 2 --classes 3"), wanted);
     let forked = scratch.json(&format!("estimate {}", given("python tools/train.py own.py --fast 2")));
-    assert_contains(&notes_on(&forked, "--fast"), &["not an argument"]);
+    assert_eq!(forked["unread"][0]["key"], "--fast");
     assert_contains(
         &scratch.refusal(&format!("apply {} --batch 1 --output own.py", given(&command))),
         &["another name"],

@@ -23,7 +23,7 @@ def build():
     return c
 cfg = build()
 os.makedirs(cfg.OUTPUT_DIR, exist_ok=True)
-trainer = OwnTrainer(cfg)
+trainer = DefaultTrainer(cfg)
 cfg.SOLVER.IMS_PER_BATCH = 1
 trainer.train()
 ";
@@ -55,10 +55,10 @@ fn a_value_that_cannot_be_known_is_asked_for() {
 
 #[test]
 fn an_earlier_run_keeps_its_values() {
-    let cells = [DETECTRON2, "cfg.SOLVER.BASE_LR = 0.001\nOwnTrainer(cfg).train()"];
+    let cells = [DETECTRON2, "cfg.SOLVER.BASE_LR = 0.001\nDefaultTrainer(cfg).train()"];
     let scratch = Scratch::with("two.ipynb", notebook(&cells));
     scratch.json("apply two.ipynb --run 2 --classes 9 --in-place");
-    let added = cells[1].replace("Own", "cfg.MODEL.ROI_HEADS.NUM_CLASSES = 9\nOwn");
+    let added = cells[1].replace("Default", "cfg.MODEL.ROI_HEADS.NUM_CLASSES = 9\nDefault");
     assert_eq!(scratch.read("two.ipynb"), notebook(&[DETECTRON2, &added]));
 }
 

@@ -97,7 +97,7 @@ fn yolov7s_opt_holds_the_batch_per_gpu_and_has_its_hyp_beside_it() {
     let answer = scratch.json("estimate opt.yaml");
     assert_eq!((&answer["framework"], &answer["batch"]), (&json!("yolov7"), &json!(5)));
     assert_contains(&notes_on(&answer, "--img-size"), &["10 images at up to 288 × 288"]);
-    assert_contains(&notes_on(&answer, "--hyp"), &["gone.yaml was not found"]);
+    assert_contains(answer["unread"][0]["text"].as_str().unwrap(), &["gone.yaml was not found"]);
     assert!(!scratch.path("ran").exists() && !notes_on(&answer, "loss_ota").is_empty());
     scratch.write("hyp.yaml", "lr0: 0.01\nanchor_t: 4.0\nloss_ota: 0\n");
     assert_eq!(notes_on(&scratch.json("estimate opt.yaml"), "loss_ota"), "");
