@@ -8,6 +8,7 @@ mod margin;
 mod overhead;
 mod pool;
 mod profile;
+mod readings;
 mod replay;
 mod tensors;
 mod version;
@@ -18,6 +19,7 @@ pub use estimate::{Estimate, Outcome, estimate, screen};
 pub use holders::{Holder, Order};
 pub use margin::{Margin, Shortfall, Verdict};
 pub use profile::{Block, Moment, Profile};
+pub use readings::Readings;
 pub use version::Version;
 
 use crate::bytes::Bytes;

@@ -11,7 +11,19 @@ pub struct Version(pub u32, pub u32);
 
 impl Version {
     /// The newest release whose behaviour was read. Later ones are treated alike.
-    pub const NEWEST: Self = Self(2, 11);
+    pub const NEWEST: Self = Self(2, 16);
+
+    /// Whether deterministic algorithms replace the bilinear kernel with several maps of its result's size. On
+    /// NVIDIA's cards 2.16 uses the kernel again. See `interpolate` in `torch/nn/functional.py`.
+    pub fn decomposes_bilinear(self) -> bool {
+        (Self(2, 1)..Self(2, 16)).contains(&self)
+    }
+
+    /// Whether cuBLAS's workspace goes back to the cache after each call, as it does unless
+    /// `TORCH_CUBLAS_WORKSPACE_CACHE=1`. See `getCurrentCUDABlasHandleWithWorkspace` in `CublasHandlePool.cpp`.
+    pub fn borrows_cublas_workspace(self) -> bool {
+        self >= Self(2, 15)
+    }
 }
 
 /// Takes a version as logs print it, such as `1.12.1+cu113`.

@@ -66,6 +66,9 @@ fn run(node: &Node, waiting: &mut BinaryHeap<Waiting>) {
             let make = || gradient(rule, &detail, &incoming, index, to, channels_last && index == 0);
             outgoing.push(torch.counting_as(category(to), make));
         }
+        if matches!(detail, Detail::Product) {
+            torch.use_cublas();
+        }
     }
 
     // The engine sums away what was broadcast, then casts to the operand's type.

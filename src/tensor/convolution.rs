@@ -148,10 +148,4 @@ impl Tensor {
         let _contiguous = self.copy_in(self.is_channels_last());
         output.recorded_with(Operator::MaxPool, &[&self], &[&indices], Detail::None)
     }
-
-    /// `F.interpolate` or average pooling, as `operator` says, to (height, width).
-    pub fn interpolate(self, operator: Operator, [height, width]: [u64; 2]) -> Self {
-        let input = self.cast_for(operator);
-        input.empty_map(input.shape.with(2, height).with(3, width), input.dtype).recorded(operator, &[&input])
-    }
 }

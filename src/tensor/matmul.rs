@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::tape::Detail;
 use super::{Operator, Scope, Shape, Tensor};
 
 impl Tensor {
@@ -31,8 +32,9 @@ impl Tensor {
     }
 
     fn multiply(self, other: Self, bias: Option<Self>, shape: Shape) -> Self {
+        let product = self.torch().empty(shape, self.dtype);
         self.torch().use_cublas();
         let operands: SmallVec<[&Self; 3]> = [&self, &other].into_iter().chain(&bias).collect();
-        self.torch().empty(shape, self.dtype).recorded(Operator::MatMul, &operands)
+        product.recorded_with(Operator::MatMul, &operands, &[], Detail::Product)
     }
 }

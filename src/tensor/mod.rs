@@ -14,6 +14,7 @@ mod module;
 mod muon;
 mod operator;
 mod optimizer;
+mod resize;
 mod shape;
 mod split;
 mod storage;

@@ -35,6 +35,8 @@ pub(super) enum Detail {
         call: Box<Convolution>,
         copies_input: bool,
     },
+    /// A product of matrices, whose backward calls cuBLAS too.
+    Product,
     /// For each dimension of the operand, its place in the result.
     Order(Box<Shape>),
     /// A tensor that is split, and one of its parts.

@@ -17,8 +17,9 @@ pub struct Torch(pub(super) Rc<State>);
 
 pub(super) struct State {
     version: Version,
-    /// The size of a cuBLAS workspace, until it is taken.
+    /// The size of a cuBLAS workspace, until it is taken for good.
     cublas: Cell<Option<Bytes>>,
+    is_deterministic: Cell<bool>,
     timeline: RefCell<Timeline>,
     category: Cell<Category>,
     fault: RefCell<Option<String>>,
@@ -38,6 +39,7 @@ impl Torch {
         let torch = Self(Rc::new(State {
             version,
             cublas: Cell::new(Some(workspace::cublas(version, chip))),
+            is_deterministic: Cell::new(false),
             timeline: RefCell::new(roomy_timeline()),
             category: Cell::new(Category::Activations),
             fault: RefCell::default(),
@@ -74,6 +76,15 @@ impl Torch {
     /// `CUBLAS_WORKSPACE_CONFIG`, which PyTorch follows from 2.0.
     pub fn configure_cublas(&self, bytes: Bytes) {
         self.0.cublas.set(self.0.cublas.get().filter(|&default| default > Bytes::ZERO).map(|_| bytes));
+    }
+
+    /// `torch.use_deterministic_algorithms(True)`.
+    pub fn use_deterministic_algorithms(&self) {
+        self.0.is_deterministic.set(true);
+    }
+
+    pub(super) fn is_deterministic(&self) -> bool {
+        self.0.is_deterministic.get()
     }
 
     /// Everything so far. The timeline starts afresh.
@@ -147,12 +158,18 @@ impl Torch {
         self.0.category.get()
     }
 
-    /// The first product of matrices takes cuBLAS's workspace for good. Backward's thread has one of its own.
+    /// A product of matrices needs cuBLAS's workspace. Older releases take it at the first one and keep it.
     pub(super) fn use_cublas(&self) {
-        if let Some(bytes) = self.0.cublas.take().filter(|&bytes| bytes > Bytes::ZERO) {
-            for _thread in ["forward", "backward"] {
-                self.0.timeline.borrow_mut().allocate(bytes, Category::Workspace);
-            }
+        let Some(bytes) = self.0.cublas.get().filter(|&bytes| bytes > Bytes::ZERO) else { return };
+        let mut timeline = self.0.timeline.borrow_mut();
+        if self.version().borrows_cublas_workspace() {
+            let handle = timeline.allocate(bytes, Category::Workspace);
+            timeline.release(handle);
+            return;
+        }
+        self.0.cublas.set(None);
+        for _thread in ["forward", "backward"] {
+            timeline.allocate(bytes, Category::Workspace);
         }
     }
 

@@ -8,6 +8,7 @@ use vramtune::timeline::{Category, Event, Timeline};
 
 use crate::common;
 
+pub const RECORDED_WITH: Version = Version(2, 11);
 const SHAPE: [u64; 4] = [4, 32, 32, 32];
 /// A few scalars and statistics. The smallest map is sixteen times this.
 const TOLERANCE: u64 = 8 << 10;
@@ -75,7 +76,7 @@ fn forward(torch: &Torch, module: &Module, steps: &[String], dtype: DType) -> Te
 }
 
 /// Live bytes at the end and at the peak, without workspaces.
-fn live(timeline: &Timeline) -> (u64, u64) {
+pub fn live(timeline: &Timeline) -> (u64, u64) {
     let size = |handle: vramtune::timeline::Handle| match timeline.allocations[handle.0] {
         allocation if allocation.category == Category::Workspace => 0,
         allocation => allocation.bytes.0.next_multiple_of(512),
@@ -92,7 +93,7 @@ fn forward_keeps_what_cuda_keeps() {
     let mut faults = Vec::new();
     for case in recorded() {
         for (autocast, dtype) in [(false, DType::F32), (true, DType::F16)] {
-            let torch = Torch::new(Version::NEWEST, Chip::ASSUMED);
+            let torch = Torch::new(RECORDED_WITH, Chip::ASSUMED);
             let module = Module::new(&torch);
             let result = torch.autocast(autocast, || forward(&torch, &module, &case.steps, dtype));
             let (kept, wanted) = (live(&torch.take_timeline()).0, case.kept[usize::from(autocast)]);
@@ -119,7 +120,7 @@ fn backward_peaks_where_pytorch_does() {
     let cases: Vec<_> = recorded().into_iter().filter(|case| !case.steps.contains(&"bce".into())).collect();
     let mut inexact = 0;
     for case in &cases {
-        let torch = Torch::new(Version::NEWEST, Chip::ASSUMED);
+        let torch = Torch::new(RECORDED_WITH, Chip::ASSUMED);
         let module = Module::new(&torch);
         let loss = forward(&torch, &module, &case.steps, DType::F32).reduce(Operator::Mean, None);
         loss.backward();

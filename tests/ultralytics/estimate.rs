@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use crate::common::{assert_contains, fixture_text, notes_on};
 use crate::{bytes, estimate, scratch};
 
+/// On a CPU, deterministic algorithms resize with the plain kernel.
+const AS_COUNTED: &str = "--torch 2.11 --set deterministic=False";
+
 /// Each figure was counted in the real trainer or validator, on a CPU under CUDA's autocast rules. Matches of masks and
 /// keypoints vary with the boxes. In validation every image had `max_det` predictions.
 #[test]
@@ -21,7 +24,7 @@ fn compare(phase: &str, figures: &str) {
     let mut faults = Vec::new();
     for line in fixture_text(figures).lines() {
         let case: Value = serde_json::from_str(line).unwrap();
-        let answer = estimate(&format!("--phase {phase} {}", case["settings"].as_str().unwrap()));
+        let answer = estimate(&format!("--phase {phase} {AS_COUNTED} {}", case["settings"].as_str().unwrap()));
         let error = bytes(&answer, "tensor_peak") / bytes(&case, "tensor_peak") - 1.0;
         if error.abs() > case["within"].as_f64().unwrap()
             || case.get("parameters").is_some_and(|count| *count != answer["parameters"])
@@ -211,7 +214,7 @@ fn older_releases_pass_every_argument_on_to_a_models_next_run() {
     let scratch = scratch();
     scratch.write("twice.py", "m = YOLO('yolo11n.pt')\nm.train(batch=48, imgsz=320)\nm.train(epochs=5)\n");
     let second = |release: &str| scratch.json(&format!("estimate twice.py --run 2 --trainer-version {release}"));
-    assert_eq!([&second("8.3.180")["batch"], &second("8.3.226")["batch"]], [48, 16]);
+    assert_eq!([&second("8.3.180")["batch"], &second("8.3.205")["batch"]], [48, 16]);
     scratch.json("apply twice.py --run 2 --trainer-version 8.3.180 --batch 16 --in-place");
     assert_contains(&scratch.read("twice.py"), &["batch=48", "epochs=5, batch=16"]);
 }

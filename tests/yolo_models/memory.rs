@@ -27,7 +27,7 @@ fn predictions(output: Output, labels: u64) -> Vec<Tensor> {
 
 /// The bytes that are alive when backward starts, and its peak.
 fn backward_bytes(model: &Model, release: Release, labels: u64) -> [u64; 2] {
-    let torch = Torch::new(Version::NEWEST, Chip::ASSUMED);
+    let torch = Torch::new(Version(2, 11), Chip::ASSUMED);
     torch.configure_cublas(Bytes::ZERO);
     let images = torch.empty([BATCH, 3, 320, 320], DType::F32);
     let (_weights, loss) = torch.autocast(true, || {

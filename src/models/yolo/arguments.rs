@@ -1,5 +1,6 @@
 //! What a model file says about one block, and what it says about all of them.
 
+use super::{Release, releases};
 use crate::tensor::{Operator, Shape, Tensor, Window};
 
 /// Whose `parse_model` reads the file. They share a format, but not every block's name or signature.
@@ -18,14 +19,6 @@ impl Dialect {
             Self::Ultralytics => "Ultralytics",
         }
     }
-}
-
-/// A version of the `ultralytics` package.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Release(pub u32, pub u32, pub u32);
-
-impl Release {
-    pub const NEWEST: Self = Self(8, 4, 190);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +50,7 @@ impl Style {
         match if act == Activation::Usual { self.act } else { act } {
             Activation::Usual | Activation::Identity => x,
             // Until then `initialize_weights` made them work in place.
-            Activation::New(operator) if self.release >= Release(8, 4, 154) => x.map(operator),
+            Activation::New(operator) if self.release >= releases::COPYING_ACTIVATIONS => x.map(operator),
             Activation::New(operator) | Activation::InPlace(operator) => x.map_in_place(operator),
         }
     }

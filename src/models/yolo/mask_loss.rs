@@ -94,10 +94,15 @@ impl TrueMasks {
             truth = truth.empty_like();
         }
         if truth.shape()[1..] != size[1..] {
-            torch.empty(size.with(0, labels), DType::F32);
+            resize(truth, [size[1], size[2]]);
         }
         drop(predicted);
     }
+}
+
+/// Resizes masks of shape (count, height, width) as the channels of one image, as the validators do.
+pub(super) fn resize(masks: Tensor, size: [u64; 2]) -> Tensor {
+    masks.unsqueeze(0).interpolate(Operator::UpsampleBilinear, size).select(0)
 }
 
 /// `crop_mask`.

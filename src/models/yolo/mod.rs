@@ -12,10 +12,11 @@ mod mask_loss;
 mod network;
 mod nms;
 mod ota;
+pub mod releases;
 mod rtdetr;
 
 pub use aligned::{Detections, MaskFormat, Objective, Retry};
-pub use arguments::{Activation, Arguments, Dialect, Release, Style};
+pub use arguments::{Activation, Arguments, Dialect, Style};
 pub use catalogue::{Block, Parameter};
 pub use free_head::{Branch, Dense, FreeHead, Output, Task, log_prob};
 pub use head::{Anchors, Head, HeadKind, Masks};
@@ -24,4 +25,5 @@ pub use loss::Criterion;
 pub use mask_loss::{Drawing, TrueMasks};
 pub use network::{Fault, Layer, Network};
 pub use nms::non_max_suppression;
+pub use releases::Release;
 pub use rtdetr::{Decoder, Queries};

@@ -1,5 +1,6 @@
 //! RT-DETR's decoder (Zhao et al., 2023) and its loss, after Ultralytics' `RTDETRDecoder` and `models/utils`.
 
+use super::releases::{LIMITS_DENOISING, MATCHES_BY_IMAGE};
 use super::{Activation, FreeHead, Release, Style};
 use crate::bytes::Bytes;
 use crate::models::transformer::Attention;
@@ -72,7 +73,7 @@ impl Decoder {
         drop(levels);
 
         // Before this release every label was denoised, so the attention grew with the square of their number.
-        let denoised = if style.release >= Release(8, 4, 124) { most_labels.min(DENOISING) } else { most_labels };
+        let denoised = if style.release >= LIMITS_DENOISING { most_labels.min(DENOISING) } else { most_labels };
         let groups = DENOISING.checked_div(denoised).filter(|_| m.is_training()).map_or(0, |groups| groups.max(1));
         let class_embed = m.child("denoising_class_embed").weight([head.classes, self.hd]);
         let (mut embed, proposed) = self.propose(m, &feats, head);
@@ -169,7 +170,7 @@ impl Queries {
         let all = [0, 1].map(|i| Tensor::cat(&[self.proposed[i].clone().unsqueeze(0), wholes[i].part(2, matching)], 0));
 
         // Before this release each query was matched against the labels of the whole batch.
-        let candidates = if self.release >= Release(8, 4, 150) { self.most_labels } else { labels };
+        let candidates = if self.release >= MATCHES_BY_IMAGE { self.most_labels } else { labels };
         let mut loss = torch.empty([1], DType::F32);
         for _ in 0..all[0].shape()[0] {
             torch.empty([MATCHER_BLOCKS, batch, matching, candidates], DType::F32);

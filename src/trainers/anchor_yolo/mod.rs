@@ -183,7 +183,7 @@ impl Project for AnchorYolo {
             let (sizes, profile) = ([device.capacity.scaled(share), device.available()], |batch| {
                 schedule::profile(&options, batch, device.chip)
             });
-            let batch = autobatch::choose(&TRIALS, sizes, options.runtime(), false, profile)?.unwrap_or(options.batch);
+            let batch = autobatch::choose(&TRIALS, sizes, options.runtime(), profile)?.unwrap_or(options.batch);
             let text = format!(
                 "AutoBatch would choose about {batch} here. It aims at {:.0}% of the whole card, and counts neither \
                  other programs nor the optimizer, the loss, validation or --multi-scale.",

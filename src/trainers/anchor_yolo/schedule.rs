@@ -9,7 +9,7 @@ use crate::models::yolo::{Criterion, Dialect, Fault, Labels, Network, TrueMasks,
 use crate::tensor::{DType, Groups, Module, Operator, Optimizer, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
 use crate::trainers::yolo::model::Model;
-use crate::trainers::yolo::{DETERMINISTIC_CUBLAS, plots};
+use crate::trainers::yolo::{make_deterministic, plots};
 use crate::trainers::{Part, Size};
 
 /// `check_amp` looks at `bus.jpg`, scaled to this (height, width).
@@ -21,7 +21,7 @@ pub(super) fn replay(options: &Options, chip: Chip) -> Result<(Timeline, u64)> {
     let (network, on_cpu) = model.network(options.scale, options.size.width)?;
     let torch = Torch::new(options.torch, chip);
     if options.release.is_deterministic {
-        torch.configure_cublas(DETERMINISTIC_CUBLAS);
+        make_deterministic(&torch);
     }
     let weights = on_cpu.copy_to(&torch, Category::Weights);
     if options.release.checks_amp {

@@ -27,6 +27,14 @@ const UNSAVED_MASKS: Remedy = Remedy {
     costs: "Predictions are not saved, and mask scores are coarser. `yolo val` at a small batch gives both afterwards.",
 };
 
+const PLAIN_RESIZING: Remedy = Remedy {
+    cost: Cost::Time,
+    lock: None,
+    rising: false,
+    helps: "With deterministic algorithms, resizing masks or images takes about seven times the memory of the result.",
+    costs: "The training recipe stays the same, but two runs with one seed no longer give identical weights.",
+};
+
 pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
     let (model, stride) = (&options.model, options.model.stride);
     let key = |key: &str, value: String| Setting::Key(key.into(), value);
@@ -68,7 +76,9 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
     if model.task == Task::Segment {
         let wording = (Group::Training, "Mask ratio", "mask_ratio", COARSER_MASKS.helps);
         let knob = staples::key_slider(wording, "mask_ratio", [1, 2, 4, 8], options.masks.ratio);
-        knobs.push(knob.with_remedy(COARSER_MASKS));
+        // Older releases take the loss at the prototypes' size, whatever the ratio.
+        let is_remedy = options.release >= releases::RESIZES_PROTOTYPES;
+        knobs.push(if is_remedy { knob.with_remedy(COARSER_MASKS) } else { knob });
     }
     for (label, key) in [("Save JSON", "save_json"), ("Save text", "save_txt")] {
         if let Some(value) = options.arguments.value(key).filter(|_| model.task == Task::Segment) {
@@ -76,6 +86,7 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
             knobs.push(staples::key_switch(wording, key, value.data.truth() == Some(true)).with_remedy(UNSAVED_MASKS));
         }
     }
+    knobs.push(deterministic(options));
     // No plan turns it off, because the run's curves would go with it.
     let wording = (Group::Training, "Plots", "plots", "The first three batches stay on the card while they are drawn.");
     knobs.push(staples::key_switch(wording, "plots", options.plots));
@@ -98,7 +109,7 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
     knobs.extend([
         knob::gpus(options.gpus, settings.batch.is_none().then(|| options.total_batch())),
         Knob::slider(
-            (Group::Assumptions, "Ultralytics", "", "Releases before 8.4.110 need twice as much to assign labels."),
+            (Group::Assumptions, "Ultralytics", "", "Releases before 8.4.99 need twice as much to assign labels."),
             releases::OFFERED,
             options.release,
             |release| (releases::name(release), Setting::TrainerVersion(releases::name(release))),
@@ -106,4 +117,13 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
         knob::torch(options.torch),
     ]);
     knobs
+}
+
+/// Plans turn it off only for runs that resize something.
+fn deterministic(options: &Options) -> Knob {
+    let help = "Makes a run repeatable. On PyTorch 2.1 to 2.15, resizing masks or images then takes far more memory.";
+    let wording = (Group::Training, "Deterministic", "deterministic", help);
+    let knob = staples::key_switch(wording, "deterministic", options.deterministic);
+    let resizes = options.model.task == Task::Segment || options.multi_scale > 0.0;
+    if resizes && options.torch.decomposes_bilinear() { knob.with_remedy(PLAIN_RESIZING) } else { knob }
 }

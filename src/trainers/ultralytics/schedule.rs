@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::models::yolo::{Fault, FreeHead, HeadKind, Labels, MaskFormat, Network, Objective, Task};
 use crate::tensor::{DType, Groups, Module, Operator, Optimizer, Scope, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
-use crate::trainers::yolo::{DETERMINISTIC_CUBLAS, plots};
+use crate::trainers::yolo::{make_deterministic, plots};
 use crate::trainers::{Part, Size};
 
 /// The timeline and the parameter count.
@@ -32,7 +32,7 @@ pub(super) fn replay(options: &Options, chip: Chip) -> Result<(Timeline, u64)> {
 pub(super) fn start(options: &Options, on_cpu: &Module, chip: Chip) -> (Torch, Module) {
     let torch = Torch::new(options.torch, chip);
     if options.deterministic {
-        torch.configure_cublas(DETERMINISTIC_CUBLAS);
+        make_deterministic(&torch);
     }
     let weights = on_cpu.copy_to(&torch, Category::Weights);
     if options.channels_last {
@@ -98,7 +98,7 @@ impl Trainer<'_> {
         }
         self.validate()?;
         // The next epoch meets the cache that validation left.
-        self.batches = vec![self.upload(usual, DType::F32)];
+        self.batches = vec![self.upload(usual, self.loaded_size(usual), DType::F32)];
         self.train(Step { updates: false, ..crowded })
     }
 
@@ -109,14 +109,20 @@ impl Trainer<'_> {
     fn objective<'a>(&'a self, model: Scope<'a>, labels: Labels, records: &'a [u64], is_rare: bool) -> Objective<'a> {
         let Options { release, masks, .. } = *self.options;
         let scope = model.item(self.options.model.layer_count() - 1);
-        Objective { head: &self.network.head, scope, release, masks, labels, records, is_rare }
+        let loaded_size = if model.is_training() { self.loaded_size(labels) } else { labels.size };
+        Objective { head: &self.network.head, scope, release, masks, labels, loaded_size, records, is_rare }
+    }
+
+    /// The size of a training batch before `multi_scale` resizes it.
+    fn loaded_size(&self, labels: Labels) -> [u64; 2] {
+        let is_largest = labels.size == sides(self.options.largest_input);
+        if is_largest { sides(self.options.input) } else { labels.size }
     }
 
     /// `preprocess_batch`. The images come first.
-    fn upload(&self, labels: Labels, dtype: DType) -> Vec<Tensor> {
+    fn upload(&self, labels: Labels, loaded_size: [u64; 2], dtype: DType) -> Vec<Tensor> {
         let (torch, options) = (&self.torch, self.options);
-        let is_resized = options.multi_scale > 0.0 && labels.size == sides(options.largest_input);
-        let loaded = Labels { size: if is_resized { sides(options.input) } else { labels.size }, ..labels };
+        let loaded = Labels { size: loaded_size, ..labels };
         let shape = [labels.images, options.model.channels, loaded.size[0], loaded.size[1]];
         torch.counting_as(Category::Inputs, || {
             if !options.has_labels() {
@@ -126,10 +132,12 @@ impl Trainer<'_> {
             if options.model.task == Task::Segment {
                 batch.push(options.masks.truth(torch, loaded, DType::U8));
                 let semantic = MaskFormat { overlap: true, ..options.masks };
-                batch.extend((options.release >= releases::MUON).then(|| semantic.truth(torch, loaded, DType::F32)));
+                batch.extend(
+                    (options.release >= releases::SEMANTIC_MASKS).then(|| semantic.truth(torch, loaded, DType::F32)),
+                );
             }
             batch[0] = batch[0].clone().to(dtype).map(Operator::Scale);
-            if is_resized {
+            if loaded_size != labels.size {
                 batch[0] = batch[0].clone().interpolate(Operator::UpsampleBilinear, labels.size);
             }
             batch
@@ -144,7 +152,7 @@ impl Trainer<'_> {
         };
         torch.enter(stage, Phase::Forward, activations.clone());
         self.batches.drain(..self.batches.len().saturating_sub(keeps_last_batch.into()));
-        self.batches.push(self.upload(labels, DType::F32));
+        self.batches.push(self.upload(labels, self.loaded_size(labels), DType::F32));
 
         let is_crowded = stage == Stage::Crowded && labels.most > options.crowding.usual;
         let records = if is_crowded { padding::records(options.crowding, labels.images) } else { Vec::new() };
@@ -186,7 +194,7 @@ impl Trainer<'_> {
         }
         let (objective, detections) = (self.objective(self.ema.root(), labels, &[], true), options.detections);
         let masks = || torch.counting_as(Category::Loss, || objective.predicted_masks(torch, detections));
-        let (last_batchs_masks, batch) = (masks(), self.upload(labels, precision));
+        let (last_batchs_masks, batch) = (masks(), self.upload(labels, labels.size, precision));
         let (output, decoded) = torch.autocast(options.autocasts() && !converts, || {
             let (output, decoded) = self.network.run(self.ema.root(), &batch[0], labels.most)?;
             drop(last_batchs_masks);

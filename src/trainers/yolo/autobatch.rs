@@ -1,21 +1,21 @@
 //! AutoBatch: the trainer tries a few small batches, and extends a straight line through what they reserve.
 
+use std::ops::RangeInclusive;
+
 use crate::bytes::Bytes;
 use crate::error::Result;
 use crate::memory::{self, Runtime};
 use crate::timeline::Timeline;
 
 /// A batch outside this is taken for a fault of the measurement.
-const PLAUSIBLE: std::ops::RangeInclusive<f64> = 1.0..=1024.0;
+pub const PLAUSIBLE: RangeInclusive<f64> = 1.0..=1024.0;
 
-/// The batch at which the line reaches `goal`. `None` where the trainer goes back to its default, as one
-/// does that never `clamps` the batch.
+/// YOLOv5's choice: the batch at which the line reaches `goal`. `None` where it goes back to its default.
 /// `profile` is one trial. Trials over `room` fail, and the answer then stays below the first that does.
 pub fn choose(
     trials: &[u32],
     [goal, room]: [Bytes; 2],
     runtime: Runtime,
-    clamps: bool,
     profile: impl Fn(u32) -> Result<Timeline>,
 ) -> Result<Option<u32>> {
     let mut points = Vec::new();
@@ -26,14 +26,28 @@ pub fn choose(
         }
         points.push((f64::from(batch), estimate.reserved_peak.0 as f64));
     }
-    let mean = |of: &dyn Fn(&(f64, f64)) -> f64| points.iter().map(of).sum::<f64>() / points.len() as f64;
-    let (x, y) = (mean(&|point| point.0), mean(&|point| point.1));
-    let slope = mean(&|point| (point.0 - x) * (point.1 - y)) / mean(&|point| (point.0 - x).powi(2));
-    let batch = (x + (goal.0 as f64 - y) / slope).floor();
-    Ok(match trials.get(points.len()) {
-        // One point gives no line, and so no number.
-        Some(&failed) if batch.is_nan() || batch >= failed.into() => points.last().map(|point| point.0 as u32),
-        _ if clamps => Some(batch.clamp(*PLAUSIBLE.start(), *PLAUSIBLE.end()) as u32).filter(|&batch| batch > 0),
-        _ => PLAUSIBLE.contains(&batch).then_some(batch as u32),
-    })
+    let batch = below_failure(reach(&points, goal.0 as f64).floor(), trials, points.len());
+    Ok(PLAUSIBLE.contains(&batch).then_some(batch as u32))
+}
+
+/// The x at which the line that `np.polyfit` fits to the (x, y) points reaches `goal`. Without points it is NaN.
+pub fn reach(points: &[(f64, f64)], goal: f64) -> f64 {
+    if let [(x, y)] = points {
+        // NumPy then gives half of y to the slope and half to the intercept.
+        return x * (2.0 * goal / y - 1.0);
+    }
+    let count = points.len() as f64;
+    let mean_x = points.iter().map(|(x, _)| x).sum::<f64>() / count;
+    let mean_y = points.iter().map(|(_, y)| y).sum::<f64>() / count;
+    let covariance: f64 = points.iter().map(|(x, y)| (x - mean_x) * (y - mean_y)).sum();
+    let variance: f64 = points.iter().map(|(x, _)| (x - mean_x).powi(2)).sum();
+    mean_x + (goal - mean_y) * variance / covariance
+}
+
+/// Only the first `passed` trials had room. A batch that reaches the next one gives way to the last that passed.
+pub fn below_failure(batch: f64, trials: &[u32], passed: usize) -> f64 {
+    match trials.get(passed) {
+        Some(&failed) if batch >= failed.into() => trials[passed.saturating_sub(1)].into(),
+        _ => batch,
+    }
 }

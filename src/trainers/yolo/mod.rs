@@ -7,6 +7,17 @@ pub mod model;
 pub(super) mod plots;
 
 use crate::bytes::Bytes;
+use crate::memory::Version;
+use crate::tensor::Torch;
 
+/// Where the installed PyTorch is not known. The newest release resizes in far less memory than the fifteen before
+/// it, and counting on that would pass runs that die on those.
+pub const ASSUMED_TORCH: Version = Version(2, 15);
 /// For deterministic algorithms, the trainers set `CUBLAS_WORKSPACE_CONFIG=:4096:8`.
-pub(super) const DETERMINISTIC_CUBLAS: Bytes = Bytes::mib(32);
+const DETERMINISTIC_CUBLAS: Bytes = Bytes::mib(32);
+
+/// `init_seeds(deterministic=True)`.
+pub(super) fn make_deterministic(torch: &Torch) {
+    torch.use_deterministic_algorithms();
+    torch.configure_cublas(DETERMINISTIC_CUBLAS);
+}

@@ -1,20 +1,16 @@
 //! `TaskAlignedAssigner` of `utils/tal.py`. It weighs every label against every anchor, for the whole batch at
 //! once, and pads each image's labels to the most crowded one's.
-//!
-//! A release named here is the earliest in which the change was seen.
 
 use super::TopK;
+use crate::memory::Version;
+use crate::models::yolo::releases::{CPU_RETRY, CPU_RETRY_WITH_ANY_TORCH, LEAN_ASSIGNER, SPARSE_ASSIGNER};
 use crate::models::yolo::{Labels, Release};
 use crate::tensor::DType::{self, Bool, F32, I64, U8};
 use crate::tensor::{Tensor, Torch};
 use crate::timeline::Category;
 
-/// Out of memory, it assigns the batch on the CPU.
-const CPU_RETRY: Release = Release(8, 3, 58);
-/// Boxes' edges are tested one at a time, and class targets start as bytes.
-const LEAN: Release = Release(8, 4, 110);
-/// Only pairs inside a box are scored, and out of memory it goes on image by image.
-const SPARSE: Release = Release(8, 4, 150);
+/// The first PyTorch that has `torch.OutOfMemoryError`.
+const NAMES_THE_ERROR: Version = Version(2, 4);
 /// The values that are alive for each pair at the end of `bbox_iou`, beside the two boxes.
 const IOU_VALUES: u64 = 14;
 
@@ -31,10 +27,15 @@ pub enum Retry {
 impl Retry {
     pub fn of(release: Release) -> Self {
         match release {
-            _ if release >= SPARSE => Self::ByImage,
+            _ if release >= SPARSE_ASSIGNER => Self::ByImage,
             _ if release >= CPU_RETRY => Self::OnCpu,
             _ => Self::Never,
         }
+    }
+
+    /// The first releases with a retry catch the error by a name that older PyTorch lacks, and so die as before.
+    pub fn with_torch(release: Release, torch: Version) -> Self {
+        if release < CPU_RETRY_WITH_ANY_TORCH && torch < NAMES_THE_ERROR { Self::Never } else { Self::of(release) }
     }
 }
 
@@ -87,8 +88,9 @@ impl Assigner<'_> {
 
     /// `precision` is that of the predicted scores. A batch that `is_rare` may take a detour over the CPU.
     pub fn assign(&self, torch: &Torch, precision: DType, is_rare: bool) -> Assignment {
-        let retries_images = Retry::of(self.release) == Retry::ByImage && self.labels.images > 1;
-        let retries_on_cpu = Retry::of(self.release) == Retry::OnCpu && is_rare;
+        let retry = Retry::with_torch(self.release, torch.version());
+        let retries_images = retry == Retry::ByImage && self.labels.images > 1;
+        let retries_on_cpu = retry == Retry::OnCpu && is_rare;
         if !retries_images && !retries_on_cpu {
             return self.forward(torch, precision);
         }
@@ -109,7 +111,7 @@ impl Assigner<'_> {
     fn forward(&self, torch: &Torch, precision: DType) -> Assignment {
         let block = |dtype| self.block(torch, dtype);
         let each = |values, dtype| torch.empty([self.labels.images, self.anchors, values], dtype);
-        let (is_lean, is_sparse) = (self.release >= LEAN, self.release >= SPARSE);
+        let (is_lean, is_sparse) = (self.release >= LEAN_ASSIGNER, self.release >= SPARSE_ASSIGNER);
 
         let mask_in_gts = self.candidates(torch);
         let (mut align_metric, _overlaps) = self.box_metrics(torch, precision);
@@ -149,10 +151,15 @@ impl Assigner<'_> {
             let _offsets = values(2);
             let _projections = [(); 2].map(|()| (values(2), values(1)).1);
             self.block(torch, Bool)
-        } else if self.release >= LEAN {
+        } else if self.release >= SPARSE_ASSIGNER {
             let inside = values(1).empty_as(Bool);
             values(1).empty_as(Bool);
             inside
+        } else if self.release >= LEAN_ASSIGNER {
+            let after_corner = values(2).empty_as(Bool);
+            let before_corner = values(2).empty_as(Bool);
+            let _between = after_corner * before_corner;
+            self.block(torch, Bool)
         } else {
             let deltas = Tensor::cat(&[values(2), values(2)], 3);
             (deltas, values(1)).1
@@ -164,7 +171,7 @@ impl Assigner<'_> {
         let block = |dtype| self.block(torch, dtype);
         let values = |count: u64, dtype| torch.empty([self.inside(), count], dtype);
         let (product, _mask) = (block(F32), block(Bool));
-        if self.release >= SPARSE {
+        if self.release >= SPARSE_ASSIGNER {
             let _found = (values(3, I64), values(1, precision));
             drop((values(4, F32), values(4, F32), values(IOU_VALUES, F32)));
             let _values = values(2, F32);

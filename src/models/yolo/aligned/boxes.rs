@@ -3,11 +3,10 @@
 use super::assigner::Assigner;
 use super::{Objective, by_anchor};
 use crate::models::yolo::loss::SAVED_PER_BOX;
-use crate::models::yolo::{Branch, Labels, Release};
+use crate::models::yolo::releases::SEPARATE_OUTPUTS;
+use crate::models::yolo::{Branch, Labels};
 use crate::tensor::{DType, Operator, Tensor};
 
-/// Before this the head gave boxes and scores in one map for each level, and the loss joined those.
-const SEPARATE_OUTPUTS: Release = Release(8, 4, 0);
 /// Turning a box by its angle saves the sine, the cosine and two offsets.
 const SAVED_PER_ANGLE: u64 = 4;
 

@@ -2,11 +2,9 @@
 
 use super::assigner::Assigner;
 use super::{Objective, TopK, by_anchor};
-use crate::models::yolo::{Branch, Dense, Release, log_prob};
+use crate::models::yolo::{Branch, Dense, log_prob, releases};
 use crate::tensor::{DType, Operator, Tensor, Torch};
 
-/// From this release YOLO26 assigns by keypoint similarity, and by mask IoU.
-pub(super) const TASK_ASSIGNERS: Release = Release(8, 4, 190);
 /// Keypoint similarity holds the label's three values, and the predicted two with two temporaries.
 const VALUES_PER_PAIR: u64 = 9;
 /// `KeypointLoss` and the visibility loss save this many values for a keypoint.
@@ -23,7 +21,7 @@ impl Objective<'_> {
             torch.empty([assigner.inside(), points, VALUES_PER_PAIR], DType::F32);
         };
         let (mut assigner, mut in_pixels) = (self.assigner(dense, branch, top_k), None);
-        let decodes_first = self.head.is_26 && self.release >= TASK_ASSIGNERS;
+        let decodes_first = self.head.is_26 && self.release >= releases::KEYPOINT_ASSIGNER;
         if decodes_first {
             pred_kpts = pred_kpts.map(Operator::Scale);
             in_pixels = Some(torch.empty(pred_kpts.shape().with(2, 2 * points), pred_kpts.dtype()));

@@ -1,13 +1,10 @@
 //! `v8SegmentationLoss` and `SegmentLoss26`. Every matched anchor gets a whole mask, which is saved for backward.
 
 use super::assigner::Assigner;
-use super::keypoints::TASK_ASSIGNERS;
 use super::{MaskFormat, ONE_TO_MANY, Objective, TopK};
-use crate::models::yolo::{Branch, Dense, Labels, Release};
+use crate::models::yolo::{Branch, Dense, Labels, Release, releases};
 use crate::tensor::{DType, Operator, Tensor, Torch};
 
-/// Before this `crop_mask` made a whole mask of flags, which was saved too.
-const CROPS_IN_PLACE: Release = Release(8, 4, 110);
 /// The images of a larger batch are taken several at a time.
 const MOST_TURNS: u64 = 16;
 /// `SegTaskAlignedAssigner` draws masks for this many times `topk` anchors, and about this many pixels at once.
@@ -31,23 +28,27 @@ impl Objective<'_> {
 
         let (pixels, precision) = (proto.shape()[2] * proto.shape()[3], proto.dtype());
         let (mask_iou, mut gt_masks) = (|torch: &Torch, it: &Assigner| mask_iou(torch, it, pixels, precision), None);
-        if self.head.is_26 && self.release >= TASK_ASSIGNERS {
+        if self.head.is_26 && self.release >= releases::MASK_ASSIGNER {
             gt_masks = Some(torch.empty([self.labels.images, self.labels.most, pixels], DType::Bool));
             assigner.pairs = Some(&mask_iou);
         }
         let (mut loss, _assignment) = self.detection(branch, None, assigner);
         drop(gt_masks);
 
-        let masks = self.masks.truth(torch, self.labels, DType::F32);
+        let mut masks = self.masks.truth(torch, Labels { size: self.loaded_size, ..self.labels }, DType::F32);
         let size = [masks.shape()[1], masks.shape()[2]];
-        if proto.shape()[2..] != size {
+        let proto_size = [proto.shape()[2], proto.shape()[3]];
+        if proto_size != size && self.release >= releases::RESIZES_PROTOTYPES {
             proto = proto.interpolate(Operator::UpsampleBilinear, size);
+        } else if proto_size != size {
+            masks = masks.unsqueeze(0).interpolate(Operator::UpsampleNearest, proto_size);
         }
         loss = loss + self.instances(&proto, &coefficients, &assigner);
-        match dense.semantic.as_ref().map(own) {
-            Some(semantic) => loss + semantic_loss(semantic, size),
-            None => loss,
+        if let Some(semantic) = dense.semantic.as_ref().map(own) {
+            loss = loss + semantic_loss(semantic, size, self.release);
         }
+        drop(masks);
+        loss
     }
 
     /// `calculate_segmentation_loss`, with the most crowded image last.
@@ -57,7 +58,7 @@ impl Objective<'_> {
         // Boxes are scaled twice, and their areas taken.
         let _boxes = torch.empty(coefficients.shape().with(2, 4 + 4 + 1), DType::F32);
         let [usual, most] = [usual, most].map(|labels| assigner.matches(labels));
-        let keeps_crop = self.release < CROPS_IN_PLACE;
+        let keeps_crop = self.release < releases::CROPS_IN_PLACE;
 
         let mut saved = Vec::new();
         let (others, turns) = (images - 1, (images - 1).min(MOST_TURNS));
@@ -79,10 +80,15 @@ impl Objective<'_> {
 }
 
 /// `BCEDiceLoss` against one mask for each class, drawn at `size`.
-fn semantic_loss(prediction: Tensor, size: [u64; 2]) -> Tensor {
+fn semantic_loss(prediction: Tensor, size: [u64; 2], release: Release) -> Tensor {
     let (torch, shape) = (prediction.torch().clone(), prediction.shape());
     let _indices = torch.empty([shape[0], size[0], size[1]], DType::I64);
-    let sem_masks = torch.empty([shape[0], shape[1], size[0], size[1]], DType::F32);
+    let by_class = [shape[0], shape[1], size[0], size[1]];
+    let sem_masks = if release >= releases::SCATTERS_SEMANTIC_MASKS {
+        torch.empty(by_class, DType::F32)
+    } else {
+        torch.empty(by_class, DType::I64).to(DType::F32)
+    };
     let target = if shape[2..] == size { sem_masks.clone() } else { torch.empty(shape, DType::F32) };
     let bce = prediction.clone().binary_cross_entropy(target.clone(), true);
     bce + (prediction.map(Operator::Sigmoid) * target).reduce(Operator::Sum, None)

@@ -40,6 +40,8 @@ pub struct Objective<'a> {
     pub release: Release,
     pub masks: MaskFormat,
     pub labels: Labels,
+    /// The (height, width) at which the loader drew the batch. `multi_scale` resizes the images, but not the masks.
+    pub loaded_size: [u64; 2],
     /// The most crowded images of earlier batches, rising. Their assigners' blocks are still in the cache.
     pub records: &'a [u64],
     /// Whether this batch is a rare one, for which a detour over the CPU is no harm.

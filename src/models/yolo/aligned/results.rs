@@ -2,20 +2,17 @@
 //! image is taken to reach `max_det`, as it does early in a run.
 
 use super::{ONE_TO_MANY, Objective};
+use crate::models::yolo::mask_loss::resize;
 use crate::models::yolo::nms::MOST_BOXES;
-use crate::models::yolo::{Release, Task, non_max_suppression};
+use crate::models::yolo::{Task, non_max_suppression, releases};
 use crate::tensor::DType::{self, Bool, F32, U8};
 use crate::tensor::{Tensor, Torch};
 
 /// The matrices that `batch_probiou` holds at once.
 const PROBIOU_MATRICES: usize = 7;
-/// `postprocess` draws the masks of the whole batch, where each image's were drawn and scored in turn.
-const DRAWS_BATCH: Release = Release(8, 3, 180);
-const KEEPS_BYTES: Release = Release(8, 3, 226);
-/// Masks that are saved are scaled to their image file's size on the GPU.
-const SCALES_ON_GPU: Release = Release(8, 4, 0);
-/// Masks become bytes before they are cropped, and those at full size are drawn this many pixels at a time.
-const DRAWS_LEAN: Release = Release(8, 4, 110);
+/// The prototypes have this many times fewer pixels on a side than the input.
+const PROTOTYPE_STRIDE: u64 = 4;
+/// `process_mask_native` draws this many pixels at a time, and later half as many.
 const PIXELS_AT_ONCE: u64 = 32_000_000;
 /// The images of a larger batch are taken several at a time.
 const MOST_TURNS: u64 = 16;
@@ -41,10 +38,10 @@ impl Objective<'_> {
 
     /// The masks that `postprocess` returns. They last until the next batch has been through the network.
     pub fn predicted_masks(&self, torch: &Torch, detections: Detections) -> Vec<Tensor> {
-        if self.head.task != Task::Segment || self.release < DRAWS_BATCH {
+        if self.head.task != Task::Segment || self.release < releases::DRAWS_BATCH {
             return Vec::new();
         }
-        let (others, dtype) = (self.labels.images - 1, if self.release >= KEEPS_BYTES { U8 } else { F32 });
+        let (others, dtype) = (self.labels.images - 1, if self.release >= releases::KEEPS_BYTES { U8 } else { F32 });
         let turns = others.min(MOST_TURNS);
         let count = |turn| detections.max_det.saturating_mul((others + turn) / turns);
         let mut masks: Vec<_> = (0..turns).map(|turn| self.masks_of(torch, detections, count(turn), dtype)).collect();
@@ -57,34 +54,77 @@ impl Objective<'_> {
         if self.head.task != Task::Segment {
             return;
         }
-        let masks = |count, dtype| self.masks_of(torch, detections, count, dtype);
-        let _truth = masks(self.labels.most, F32);
-        if self.release < DRAWS_BATCH {
-            drop((masks(detections.max_det, U8), self.draw(torch, detections)));
+        if self.release < releases::DRAWS_BATCH {
+            let predicted = self.draw(torch, detections);
+            let _truth = self.true_masks(torch, detections);
+            // They go to the plots as bytes.
+            predicted.empty_as(U8);
             return;
         }
-        let saved_at = detections.saved_at.filter(|_| self.release >= SCALES_ON_GPU);
-        let scaled = |dtype| saved_at.map(|[height, width]| torch.empty([detections.max_det, height, width], dtype));
-        let _last_images = scaled(U8);
-        let widened = (self.release >= KEEPS_BYTES).then(|| masks(detections.max_det, F32));
-        let at_file_size = scaled(F32);
-        drop(widened);
-        drop((scaled(U8), at_file_size));
+        let saved_at = detections.saved_at.filter(|_| self.release >= releases::SCALES_ON_GPU);
+        let _last_images = saved_at.map(|[height, width]| torch.empty([detections.max_det, height, width], U8));
+        let _truth = self.true_masks(torch, detections);
+        if self.release < releases::KEEPS_BYTES {
+            return;
+        }
+        // Both `mask_iou` and `scale_masks` widen the predicted masks.
+        let widened = self.masks_of(torch, detections, detections.max_det, F32);
+        if let Some(file_size) = saved_at {
+            resize(widened, file_size).to(U8);
+        }
+    }
+
+    /// The most crowded image's true masks, at the size of the predicted ones.
+    fn true_masks(&self, torch: &Torch, detections: Detections) -> Tensor {
+        let size = self.mask_size(detections);
+        let [height, width] = self.labels.size.map(|side| (side / self.masks.ratio).max(1));
+        let truth = torch.empty([self.labels.most, height, width], F32);
+        if size != [height, width] || self.release >= releases::ALWAYS_RESIZES_TRUTH {
+            return resize(truth, size);
+        }
+        truth
     }
 
     /// `process_mask` or `process_mask_native`, for one image.
     fn draw(&self, torch: &Torch, detections: Detections) -> Tensor {
-        let masks = |count, dtype| self.masks_of(torch, detections, count, dtype);
-        let (all, [height, width]) = (detections.max_det, self.labels.size);
-        if self.release < DRAWS_LEAN {
-            return masks(all, F32) * masks(all, Bool);
+        let [height, width] = self.labels.size.map(|side| side / PROTOTYPE_STRIDE);
+        let mut masks = torch.empty([detections.max_det, height, width], F32);
+        if detections.saved_at.is_some() {
+            if self.release >= releases::DRAWS_IN_CHUNKS {
+                return self.draw_in_chunks(&masks);
+            }
+            masks = resize(masks, self.labels.size);
         }
-        let at_once = detections.saved_at.map_or(all, |_| (PIXELS_AT_ONCE / (height * width)).max(1).min(all));
-        (masks(at_once, F32), masks(all, U8)).1
+        if self.release >= releases::CROPS_IN_PLACE {
+            return masks.to(U8);
+        }
+        let inside = masks.empty_as(Bool);
+        masks * inside
+    }
+
+    /// One chunk stands for all, beside the bytes that the others have left.
+    fn draw_in_chunks(&self, logits: &Tensor) -> Tensor {
+        let count = logits.shape()[0];
+        let [height, width] = self.labels.size;
+        let fills_result = self.release >= releases::DRAWS_INTO_RESULT;
+        let at_once = if fills_result {
+            PIXELS_AT_ONCE / 2 / (height * width + logits.shape()[1] * logits.shape()[2])
+        } else {
+            PIXELS_AT_ONCE / (height * width)
+        };
+        let drawn = logits.torch().empty([count, height, width], U8);
+        resize(logits.clone().narrow(0, at_once.max(1).min(count)), self.labels.size);
+        // The older code joins its chunks at the end.
+        if fills_result { drawn } else { drawn.empty_like() }
+    }
+
+    fn mask_size(&self, detections: Detections) -> [u64; 2] {
+        let stride = if detections.saved_at.is_some() { 1 } else { PROTOTYPE_STRIDE };
+        self.labels.size.map(|side| side / stride)
     }
 
     fn masks_of(&self, torch: &Torch, detections: Detections, count: u64, dtype: DType) -> Tensor {
-        let [height, width] = self.labels.size.map(|side| if detections.saved_at.is_some() { side } else { side / 4 });
+        let [height, width] = self.mask_size(detections);
         torch.empty([count, height, width], dtype)
     }
 }

@@ -4,16 +4,17 @@ use super::convs::{conv, dw_conv};
 use super::csp::halved;
 use super::{call, channels, global_mean, join, project, size};
 use crate::models::transformer::Attention;
-use crate::models::yolo::{Activation, Arguments, Release};
+use crate::models::yolo::{Activation, Arguments, releases};
 use crate::tensor::{ConvOptions, DType, Operator, Scope, Tensor};
 
 /// `qkv` is (batch, heads, features, positions). Gives the mixed values, the values, and the scores.
 fn attend(qkv: &Tensor, key_dim: u64, head_dim: u64, a: &Arguments) -> [Tensor; 3] {
     let whole = qkv.clone().splitting();
     let [q, k, v] = [key_dim, key_dim, head_dim].map(|size| whole.part(2, size));
-    let scores = match a.style.release >= Release(8, 4, 83) {
-        true => q.map(Operator::Scale).transpose(2, 3).matmul(k),
-        false => q.transpose(2, 3).matmul(k).map(Operator::Scale),
+    let scores = if a.style.release >= releases::SCALES_QUERIES {
+        q.map(Operator::Scale).transpose(2, 3).matmul(k)
+    } else {
+        q.transpose(2, 3).matmul(k).map(Operator::Scale)
     };
     let attn = scores.softmax();
     [v.clone().matmul(attn.clone().transpose(2, 3)), v, attn]
