@@ -57,7 +57,7 @@ def case_faults(program: str, case: Case, answer: Any) -> list[str]:
     if answer["parameters"] != case["expect"]["parameters"]:
         faults.append(f"{case['id']} has a wrong parameter count")
     if "chip" in case and answer["device"]["chip"] != case["chip"]:
-        faults.append(f"{case['id']} was estimated for another chip. Add {case['gpu']} to assets/gpus.yaml")
+        faults.append(f"{case['id']} was estimated for another chip. Add {case['gpu']} to the catalogue")
     if "died" in case.get("edge", {}):
         print(f"  {case['id']} needs {answer['required_bytes'] - outside(answer)} of its allocator: {case['edge']}")
         # This card leaves the allocator only the cap that killed the run.

@@ -8,11 +8,15 @@ import pynvml
 import torch
 
 
+def torch_release() -> str:
+    return ".".join(torch.__version__.split(".")[:2])
+
+
 def describe_card() -> dict[str, Any]:
     properties = torch.cuda.get_device_properties(0)
     free, capacity = torch.cuda.mem_get_info()
     chip = {"capability": [properties.major, properties.minor], "multiprocessors": properties.multi_processor_count}
-    return {"name": properties.name, "chip": chip, "capacity": capacity, "free": free}
+    return {"name": properties.name, "chip": chip, "capacity": capacity, "free": free, "torch": torch_release()}
 
 
 def cap_allocator(cap: int) -> None:

@@ -28,7 +28,7 @@ SECONDS_TO_DESCRIBE_THE_CARD = 120
 HEADROOM = 1.3
 # The fullest mosaic shows nearly all of its four files.
 FILES_IN_A_MOSAIC = 4
-CPU = Card("cpu", chip={}, capacity=0, free=0)
+CPU = Card("cpu", chip={}, capacity=0, free=0, torch="")
 
 
 @dataclass
@@ -86,7 +86,10 @@ class Measurer:
                 shares[threads.submit(self.measure, run)] = share
 
     def share_of_card(self, run: Run) -> int:
-        case = settings_of(run)
+        if self.card is CPU:
+            # More than it has free, so that the runs take turns.
+            return 1
+        case = settings_of(run) | {"torch": self.card.torch}
         if run.mosaic:
             case["objects"] *= FILES_IN_A_MOSAIC
         try:

@@ -18,6 +18,8 @@ class Card:
     chip: dict[str, Any]
     capacity: int
     free: int
+    torch: str
+    """The release that will run on it."""
 
 
 class Record:

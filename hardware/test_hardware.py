@@ -22,7 +22,7 @@ from runs import EPOCHS, RUNS, Run
 
 PROGRAM = sys.argv[1]
 GIB = 1 << 30
-H100 = Card("NVIDIA H100 80GB HBM3", {"capability": [9, 0], "multiprocessors": 132}, 81079 << 20, free=78 * GIB)
+H100 = Card("NVIDIA H100 80GB HBM3", {"capability": [9, 0], "multiprocessors": 132}, 81079 << 20, 78 * GIB, "2.11")
 GAUGES = ("allocated_peak_bytes", "reserved_peak_bytes")
 
 

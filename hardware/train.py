@@ -43,7 +43,7 @@ class Observer:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.on_gpu = job.device == "cuda"
-        self.observed = Observed(".".join(torch.__version__.split(".")[:2]), ultralytics.__version__)
+        self.observed = Observed(gpu.torch_release(), ultralytics.__version__)
         self.batches = 0
         self.validations = 0
         self.detections: list[int] = []
