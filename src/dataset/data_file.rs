@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::MOST_CLASSES;
-use super::location::{Location, ends, portable, starts};
+use super::location::{Listed, Location, ends, portable, starts};
 use super::twins::labels_beside;
 use crate::error::{Error, Result};
 use crate::syntax::Source;
@@ -23,8 +23,8 @@ pub struct DataFile {
     /// Of an image.
     pub channels: u32,
     root: PathBuf,
-    train: Vec<PathBuf>,
-    validation: Vec<PathBuf>,
+    train: Vec<Listed>,
+    validation: Vec<Listed>,
 }
 
 impl DataFile {
@@ -69,6 +69,7 @@ impl DataFile {
         });
         // A folder may be called 2024.
         let path = |node: &Node| portable(node.value.text().unwrap_or(&source.text()[node.span.clone()]));
+        let listed = |node: &Node| Listed { path: path(node), place: source.place(node.span.start) };
         let paths = |node: Option<&Node>| {
             let items = node.map_or(&[][..], |node| node.value.list().unwrap_or(std::slice::from_ref(node)));
             let cause = format!("A split has over {MOST_PATHS} paths");
@@ -76,7 +77,7 @@ impl DataFile {
                 Some(item) => {
                     Err(Error::new(cause, "List its images in a text file").at(source.place(item.span.start)))
                 }
-                None => Ok(items.iter().map(path).collect()),
+                None => Ok(items.iter().map(listed).collect()),
             }
         };
         Ok(Self {
@@ -90,7 +91,7 @@ impl DataFile {
         })
     }
 
-    /// Its images, if those for training are all on this machine.
+    /// Its images, if any of those for training are on this machine.
     pub fn location(&self) -> Option<Location> {
         // YOLOv7 goes from where it starts, YOLOv5 from its checkout, Ultralytics from `datasets` or the file's folder.
         let starts = starts(&self.path);
@@ -99,9 +100,9 @@ impl DataFile {
         let is_bare = self.root.as_os_str().is_empty();
         let bases = starts.iter().chain(stores.iter().filter(|_| !is_bare));
         let roots: Vec<_> = bases.map(|base| base.join(&self.root)).collect();
-        let find = |entry: &PathBuf| {
+        let find = |entry: &Path| {
             // Roboflow writes `../train/images` for a folder beside the file.
-            let forms = || [Some(entry.as_path()), entry.strip_prefix("..").ok()].into_iter().flatten();
+            let forms = || [Some(entry), entry.strip_prefix("..").ok()].into_iter().flatten();
             let stated = roots.iter().flat_map(|root| forms().map(|form| root.join(form)));
             // A bare `images` could be any split's.
             let whole = self.root.join(entry);
@@ -112,7 +113,6 @@ impl DataFile {
                 if path.exists() { Some(path) } else { labels_beside(&path).filter(|labels| labels.is_dir()) }
             })
         };
-        let train = self.train.iter().map(find).collect::<Option<Vec<_>>>().filter(|train| !train.is_empty())?;
-        Some(Location { train, validation: self.validation.iter().filter_map(find).collect(), labels: None })
+        Location::of_listed(&self.train, &self.validation, find)
     }
 }

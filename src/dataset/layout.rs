@@ -33,6 +33,8 @@ pub(super) struct Layout {
     pub keypoints: Option<[u32; 2]>,
     /// The first list or `.data` file with a byte-order mark.
     pub marked: Option<PathBuf>,
+    /// The parts that are listed and not here.
+    pub missing: Vec<Error>,
 }
 
 impl Layout {
@@ -42,9 +44,11 @@ impl Layout {
 
     /// A folder that `is_named` by a data file is one split, whatever the folders inside are called.
     fn gather(location: &Location, is_named: bool, progress: &Progress) -> Result<Self> {
-        let mut layout = Self::default();
+        let mut layout = Self { missing: location.missing.clone(), ..Self::default() };
         for path in &location.train {
-            let Self { train, validation, classes, keypoints, marked } = Self::at(path, location, is_named, progress)?;
+            let Self { train, validation, classes, keypoints, marked, missing } =
+                Self::at(path, location, is_named, progress)?;
+            layout.missing.extend(missing);
             layout.marked = layout.marked.or(marked);
             layout.train.extend(train);
             layout.validation.extend(validation);

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::error::{Error, Place};
 use crate::paths::absolute;
 
 /// A config lies at most this far below the folder that its trainer starts in, as in `runs/train/exp/weights/`.
@@ -16,6 +17,15 @@ pub struct Location {
     pub validation: Vec<PathBuf>,
     /// Where the labels are of images that a list gives by name alone, if not near the list.
     pub labels: Option<PathBuf>,
+    /// The parts of a split that are not here, although others are.
+    pub missing: Vec<Error>,
+}
+
+/// One part of a split, as a file lists it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Listed {
+    pub path: PathBuf,
+    pub place: Place,
 }
 
 impl Location {
@@ -23,11 +33,31 @@ impl Location {
         Self { train: vec![path.into()], ..Self::default() }
     }
 
-    /// The splits that `config` names, if all of those for training are there.
+    /// The splits that `config` names, if any part for training is there.
     pub fn named(train: &[String], validation: &[String], config: &Path) -> Option<Self> {
-        let find = |name: &String| Self::find(name, config);
-        let train = train.iter().map(find).collect::<Option<Vec<_>>>().filter(|train| !train.is_empty())?;
-        Some(Self { train, validation: validation.iter().filter_map(find).collect(), labels: None })
+        let listed = |names: &[String]| -> Vec<_> {
+            let place = Place { file: config.into(), line: None };
+            names.iter().map(|name| Listed { path: portable(name), place: place.clone() }).collect()
+        };
+        Self::of_listed(&listed(train), &listed(validation), |path| Self::find(&path.to_string_lossy(), config))
+    }
+
+    /// `None` unless `find` finds a part for training.
+    pub(super) fn of_listed(
+        train: &[Listed],
+        validation: &[Listed],
+        find: impl Fn(&Path) -> Option<PathBuf>,
+    ) -> Option<Self> {
+        let (train, mut missing) = found_and_missing(train, &find);
+        if train.is_empty() {
+            return None;
+        }
+        // Without any validation images, the training images stand for them.
+        let (validation, missing_validation) = found_and_missing(validation, &find);
+        if !validation.is_empty() {
+            missing.extend(missing_validation);
+        }
+        Some(Self { train, validation, labels: None, missing })
     }
 
     /// The file or folder that the file `config` calls `name`, if it is there: from the config's folder, those above
@@ -35,6 +65,22 @@ impl Location {
     pub fn find(name: &str, config: &Path) -> Option<PathBuf> {
         starts(config).into_iter().map(|folder| folder.join(portable(name))).find(|path| path.exists())
     }
+}
+
+fn found_and_missing(parts: &[Listed], find: impl Fn(&Path) -> Option<PathBuf>) -> (Vec<PathBuf>, Vec<Error>) {
+    let mut found = Vec::new();
+    let mut missing = Vec::new();
+    for Listed { path, place } in parts {
+        match find(path) {
+            Some(path) => found.push(path),
+            None => {
+                let cause = format!("{} is not here, so its labels are not counted", path.display());
+                let next_step = "The trainer stops without it, so correct the path or copy it here";
+                missing.push(Error::new(cause, next_step).at(place.clone()));
+            }
+        }
+    }
+    (found, missing)
 }
 
 /// Where a trainer that was given `config` may have been started, nearest first.

@@ -3,6 +3,7 @@
 mod augmentation;
 mod coco;
 mod data_file;
+mod data_search;
 mod field;
 mod json;
 mod kind;
@@ -13,6 +14,7 @@ mod lists;
 mod location;
 mod progress;
 mod reading;
+mod shape;
 mod split;
 mod spread;
 mod twins;
@@ -50,6 +52,8 @@ pub struct Dataset {
     /// Why files were skipped: the first of `broken_count`.
     pub broken: Vec<Error>,
     pub broken_count: u64,
+    /// The parts that its data file or config lists and that are not here. Their labels are not counted.
+    pub missing: Vec<Error>,
     /// The first of its files with a byte-order mark that trainers stumble over.
     pub marked: Option<PathBuf>,
 }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::label::{Labelled, Reader};
 use super::layout::{Layout, Part};
+use super::shape::shape_of;
 use super::{Dataset, Image, Location, Progress, Rules, Split, coco, no_labels, twins, unreadable};
 use crate::error::{Error, Result};
 
@@ -80,6 +81,7 @@ impl Dataset {
             validation: (!validated.is_empty()).then(|| Split::new(validated)),
             broken,
             broken_count,
+            missing: layout.missing,
             marked: layout.marked.or(marked),
         })
     }
@@ -128,9 +130,4 @@ fn by_label(reader: &Reader, label: &Path, is_sampled: bool) -> Result<Labelled>
 fn length_of(file: &Path) -> Result<u64> {
     let metadata = file.metadata().map_err(|error| unreadable(file, error))?;
     metadata.is_file().then_some(metadata.len()).ok_or_else(|| unreadable(file, "it is not a file"))
-}
-
-fn shape_of(image: &Path) -> Option<[u32; 2]> {
-    let size = image.is_file().then(|| imagesize::size(image).ok())??;
-    Some([size.width.try_into().ok()?, size.height.try_into().ok()?])
 }

@@ -11,6 +11,8 @@ use crate::timeline::Stage;
 use crate::trainers::{Crowding, Note};
 
 const KEY: &str = "--dataset";
+/// The key of the notes on parts of the dataset that are not here.
+const MISSING: &str = "labels";
 /// A note names this many of the most crowded images.
 const NAMED: usize = 3;
 
@@ -61,12 +63,16 @@ impl Document {
 
     /// Where they could not be read, answers say so.
     pub fn take_labels(&mut self, labels: Option<Result<Arc<Dataset>>>) {
-        self.notes.retain(|note| note.key != KEY);
+        self.notes.retain(|note| note.key != KEY && note.key != MISSING);
         if let Some(Err(error)) = &labels {
             let text = format!("The labels were not read, so their density is assumed. {}", error.one_line());
             self.notes.push(Note::warning(KEY, text));
         }
         self.settings.labels = labels.and_then(Result::ok);
+        for part in self.settings.labels.iter().flat_map(|labels| &labels.missing) {
+            let text = format!("{}. {}.", part.cause, part.next_step);
+            self.notes.push(Note::unread(MISSING, text, part.place.clone()));
+        }
     }
 }
 

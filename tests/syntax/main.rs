@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod calls;
+#[path = "../common/checkpoint.rs"]
+mod checkpoint;
 mod checkpoints;
 #[path = "../common/mod.rs"]
 mod common;

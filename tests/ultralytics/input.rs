@@ -92,6 +92,4 @@ fn bad_values_are_refused_with_their_line() {
     }
     assert_contains(&scratch().refusal("estimate args.yaml --set bacth=4"), &["bacth"]);
     assert_contains(&scratch().refusal("estimate args.yaml --trainer-version v7.0"), &["8.3.140"]);
-    let mistaken = Scratch::new().json("estimate --command 'yolo train model=yolo11n.pt batch_size=4'");
-    assert_contains(&notes_on(&mistaken, "batch_size"), &["Its key is batch"]);
 }

@@ -1,11 +1,17 @@
 //! The Ultralytics trainer, through the real program.
 #![allow(clippy::unwrap_used)]
 
+#[path = "../common/checkpoint.rs"]
+mod checkpoint;
 #[path = "../common/mod.rs"]
 mod common;
+mod datasets;
 mod estimate;
 mod input;
+mod refusals;
+mod resume;
 mod save;
+mod unread;
 
 use common::{Scratch, fixture_text};
 use serde_json::Value;
@@ -19,6 +25,20 @@ fn scratch() -> Scratch {
 
 fn estimate(settings: &str) -> Value {
     scratch().json(&format!("estimate args.yaml {settings}"))
+}
+
+/// The words that estimate a small and quick `yolo` run with these further `arguments`.
+fn small_run(arguments: &str) -> String {
+    format!("estimate --gpu T4 --command 'yolo train model=yolo11n.pt batch=2 imgsz=64 {arguments}'")
+}
+
+/// A folder with `train.py`, which has these `lines` from its third on.
+fn script(lines: &str) -> Scratch {
+    Scratch::with("train.py", format!("from ultralytics import YOLO\nmodel = YOLO('yolo11n.pt')\n{lines}\n"))
+}
+
+fn unread_keys(answer: &Value) -> Vec<&str> {
+    answer["unread"].as_array().into_iter().flatten().map(|unread| unread["key"].as_str().unwrap()).collect()
 }
 
 fn bytes(answer: &Value, figure: &str) -> f64 {

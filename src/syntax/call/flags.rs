@@ -23,8 +23,8 @@ pub enum Takes {
     Rest,
 }
 
-const TASKS: [&str; 5] = ["detect", "segment", "classify", "pose", "obb"];
-const MODES: [&str; 6] = ["train", "val", "predict", "export", "track", "benchmark"];
+pub const TASKS: [&str; 7] = ["detect", "segment", "semantic", "depth", "classify", "pose", "obb"];
+pub const MODES: [&str; 6] = ["train", "val", "predict", "export", "track", "benchmark"];
 
 /// The words that give one key.
 #[derive(Clone, Debug)]
@@ -247,7 +247,17 @@ impl Reader<'_> {
                 None if MODES.contains(&text) => ("mode", text, false),
                 None => (text, "true", false),
             };
-            if !crate::syntax::python::is_identifier(key) {
+            // `yolo` strips spaces around a key, which a quoted word may have.
+            let key = key.trim();
+            let is_key = crate::syntax::python::is_identifier(key);
+            let is_bare = !is_joined && !TASKS.contains(&text) && !MODES.contains(&text);
+            // A value that a variable leaves empty may be filled in when the script really runs.
+            let lacks_value = value.is_empty() && self.written(&word).ends_with('=');
+            if !is_key || is_bare || lacks_value || open != 0 {
+                let loose = Value::text(text).moved(&self.origin(&word));
+                self.arguments.loose_words.push(loose);
+            }
+            if !is_key {
                 self.pass(&word)?;
                 continue;
             }

@@ -12,7 +12,7 @@ use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
 use self::flags::Slot;
-pub use self::flags::{Flag, Takes};
+pub use self::flags::{Flag, MODES, TASKS, Takes};
 use self::launch::Launch;
 pub use self::saved::value as saved_value;
 use super::notebook::Notebook;
@@ -71,6 +71,8 @@ pub struct Arguments {
     pub values: Value,
     /// Flags and words that the trainer did not declare.
     pub unknown: Vec<String>,
+    /// The words of a `yolo` command that are no `key=value`, task or mode, as text without their leading `--`.
+    pub loose_words: Vec<Value>,
     call: Call,
     flags: &'static [Flag],
     slots: Vec<Slot>,
@@ -165,6 +167,16 @@ impl Call {
         Some(Value::dict(keywords.earlier.clone(), self.origin.clone()))
     }
 
+    /// What a script did to its model before this run and that was not followed. Each is a dotted path, as text.
+    pub fn model_changes(&self) -> &[Value] {
+        if let Carrier::Keywords(keywords) = &self.carrier { &keywords.changes } else { &[] }
+    }
+
+    /// Where it ends in its `code`.
+    pub fn end(&self) -> usize {
+        self.origin.span().end
+    }
+
     /// The annotation file that its script registers under this dataset name, if that is on this machine.
     pub fn registered(&self, name: &str) -> Option<PathBuf> {
         let Carrier::Configured(configured) = &self.carrier else { return None };
@@ -187,7 +199,14 @@ impl Call {
 
     pub fn arguments(&self, flags: &'static [Flag]) -> Result<Arguments> {
         let values = Value::dict(Default::default(), self.origin.clone());
-        let mut arguments = Arguments { values, unknown: Vec::new(), call: self.clone(), flags, slots: Vec::new() };
+        let mut arguments = Arguments {
+            values,
+            unknown: Vec::new(),
+            loose_words: Vec::new(),
+            call: self.clone(),
+            flags,
+            slots: Vec::new(),
+        };
         match &self.carrier {
             Carrier::Saved(root) => arguments.values = saved::value(&self.source, root, root),
             Carrier::Command(launch) => launch.read(&mut arguments)?,

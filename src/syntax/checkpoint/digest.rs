@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::KEY;
 use super::pickle::{Id, Object, Pickle};
+use super::{KEY, RESUMABLE};
 
 /// A pickle may hold one list many times over, or inside itself.
 const LONGEST: usize = 4 << 20;
@@ -27,6 +27,10 @@ pub(super) fn digest(pickle: &Pickle) -> Option<String> {
         write!(text, "{key}: ").ok()?;
         write_value(pickle, id, 0, &mut text)?;
         text.push('\n');
+    }
+    let has_epoch = top("epoch").is_some_and(|epoch| matches!(pickle.objects[epoch], Object::Int(0..)));
+    if has_epoch && top("optimizer").is_some() {
+        writeln!(text, "{RESUMABLE}: true").ok()?;
     }
     Some(text)
 }

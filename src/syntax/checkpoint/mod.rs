@@ -16,6 +16,8 @@ use crate::error::{Error, Result};
 
 /// Starts the digest of a YOLO trainer's checkpoint.
 const KEY: &str = "vramtune_checkpoint";
+/// The digest has this key if the run can be resumed.
+const RESUMABLE: &str = "resumable";
 /// The pickle names its tensors and does not hold them. YOLOv9e's has 0.6 MiB.
 const LARGEST_PICKLE: Bytes = Bytes::mib(64);
 const ZIP: &[u8] = b"PK\x03\x04";
@@ -35,6 +37,8 @@ pub struct Checkpoint {
     pub arguments: Option<Node>,
     /// YOLOv5's and YOLOv7's.
     pub hyp: Option<Node>,
+    /// Whether it has the epoch and the optimizer's state. The trainers strip both when a run finishes.
+    pub is_resumable: bool,
 }
 
 impl Checkpoint {
@@ -43,7 +47,8 @@ impl Checkpoint {
         let root = source.text().starts_with(KEY).then(|| yaml::parse(source).ok())??;
         let (node, text) = (|key| root.get(key).cloned(), |key| root.get(key)?.value.text().map(String::from));
         let (class, version, model) = (text(KEY)?, text("version"), node("model")?);
-        Some(Self { class, version, model, arguments: node("arguments"), hyp: node("hyp") })
+        let is_resumable = root.get(RESUMABLE).is_some();
+        Some(Self { class, version, model, arguments: node("arguments"), hyp: node("hyp"), is_resumable })
     }
 }
 

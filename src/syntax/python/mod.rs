@@ -11,6 +11,7 @@ mod heap;
 mod interpreter;
 mod limits;
 mod methods;
+mod model_changes;
 mod node;
 mod paste;
 mod program;

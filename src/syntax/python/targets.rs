@@ -16,6 +16,7 @@ impl<'a> Interpreter<'a> {
 
     /// Assigns to a target, or without a value deletes it.
     pub fn write(&mut self, target: &'a Expr, value: Option<Object>) -> Outcome<()> {
+        self.note_model_assignment(target)?;
         let (owner, index) = match target {
             Expr::Name(name) => {
                 let scope = Object::Cell(self.frame.scopes[self.frame.scopes.len() - 1]);

@@ -40,6 +40,8 @@ pub struct Keywords {
     pub entries: IndexMap<String, Given>,
     /// What the same model's earlier runs were given.
     pub earlier: Entries,
+    /// What was done to the model before, and not followed.
+    pub changes: Vec<Value>,
     /// What keeps the keywords from being known at all.
     pub unknown: Option<Value>,
 }
@@ -56,6 +58,7 @@ pub(super) struct Model {
     class: String,
     entries: IndexMap<String, Given>,
     earlier: Entries,
+    pub changes: Vec<Value>,
 }
 
 pub(super) struct Trace<'a> {
@@ -232,6 +235,7 @@ impl<'a> Interpreter<'a> {
         callee: &Object,
         arguments: &Outcome<Arguments>,
     ) -> Outcome<Option<Object>> {
+        self.note_model_call(call, name, arguments)?;
         let (owner, last) = name.rsplit_once('.').unwrap_or(("", name));
         let handle = handle_of(owner).filter(|(_, path)| path.is_empty()).map(|(number, _)| number);
         let model = match handle.and_then(|number| self.trace.as_ref()?.handles.get(number)) {
@@ -310,16 +314,21 @@ impl<'a> Interpreter<'a> {
     fn train(
         &mut self,
         call: &'a ExprCall,
-        Model { class: callee, mut entries, earlier }: Model,
+        Model { class: callee, mut entries, earlier, changes }: Model,
         arguments: &Outcome<Arguments>,
     ) -> Outcome<Object> {
         let mut unknown = None;
         match arguments {
-            Ok(arguments) => entries.extend(self.keywords(call, arguments)?),
+            Ok(arguments) => {
+                if !callee.ends_with(".py") && !call.arguments.args.is_empty() {
+                    entries.extend(self.first(call, arguments, "trainer")?.map(|trainer| ("trainer".into(), trainer)));
+                }
+                entries.extend(self.keywords(call, arguments)?);
+            }
             Err(Stop::Unknown(cause)) => unknown = Some(cause.clone()),
             Err(Stop::Refused(error)) => return Err(Stop::Refused(error.clone())),
         }
-        self.record(Event::Keywords(Keywords { callee, call: call.range().into(), entries, earlier, unknown }))
+        self.record(Event::Keywords(Keywords { callee, call: call.range().into(), entries, earlier, changes, unknown }))
     }
 
     /// A path whose folder is unknown still names its file, and a model goes by that name.

@@ -140,7 +140,7 @@ impl Key {
 }
 
 impl Data {
-    pub(super) fn number(&self) -> Option<f64> {
+    pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Float(number) => Some(number),
             _ => self.integer().map(|number| number as f64),

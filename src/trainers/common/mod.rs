@@ -1,5 +1,6 @@
 //! What several trainers do in the same way.
 
+pub mod allocator;
 pub mod called;
 pub mod own_code;
 pub mod packages;

@@ -3,23 +3,23 @@
 use std::sync::Arc;
 
 use super::files::Found;
-use super::{Ultralytics, releases};
+use super::keys::{self, is_literal};
+use super::refusals::{Check, lists_every_key};
+use super::resume::{self, Request, Resume};
+use super::{Ultralytics, releases, unread};
 use crate::dataset::DataFile;
 use crate::error::{Error, Missing, Result};
-use crate::models::yolo::Task;
-use crate::syntax::python::{Data, Entries, Key, Node, Value};
-use crate::trainers::Settings;
+use crate::models::yolo::{Release, Task};
+use crate::paths::is_yaml;
+use crate::syntax::call::Started;
+use crate::syntax::python::{Data, Entries, Key, Node, Shape, Value};
 use crate::trainers::yolo::model::one_of;
+use crate::trainers::{Note, Settings};
 
 /// The keys that bear on memory.
 pub(super) const READ: &str = "task model data epochs batch imgsz device optimizer single_cls rect amp fraction freeze \
     multi_scale channels_last overlap_mask mask_ratio val max_det nbs deterministic plots mosaic mixup cutmix copy_paste \
     scale translate save_json save_txt";
-/// Other keys of training that may be set and saved.
-const PASSED: &str = "time patience save save_period cache workers project name exist_ok pretrained verbose seed \
-    cos_lr close_mosaic resume compile dropout lr0 lrf momentum weight_decay warmup_epochs warmup_momentum \
-    warmup_bias_lr box cls dfl pose kobj hsv_h hsv_s hsv_v degrees shear perspective flipud fliplr erasing \
-    retina_masks";
 /// What a new run takes from the checkpoint that it starts with.
 const INHERITED: [&str; 4] = ["imgsz", "data", "task", "single_cls"];
 /// What a resumed run takes from its call, of the keys that bear on memory. The checkpoint gives the rest.
@@ -27,9 +27,8 @@ pub(super) const RESUMED: [&str; 8] = ["model", "data", "imgsz", "batch", "devic
 /// No key of the trainer: whether its AMP check passes on this card.
 pub(super) const AMP_CHECK: &str = "amp_check";
 
-pub(super) fn is_key(key: &str) -> bool {
-    READ.split(' ').chain(PASSED.split(' ')).any(|known| known == key)
-}
+/// The data file's `channels` sets those of the model.
+const CHANNELS_FROM_DATA: Release = Release(8, 3, 112);
 
 #[derive(Clone)]
 pub(super) struct Arguments {
@@ -41,54 +40,87 @@ pub(super) struct Arguments {
     pub data: Option<Arc<DataFile>>,
     /// Whether a checkpoint's arguments stand above the call's.
     pub resumes: bool,
+    /// The release that is named, or else that of the checkpoint whose run this is, or else the newest.
+    release: Release,
+    /// What came up while they were gathered.
+    pub notes: Vec<Note>,
 }
 
 impl Arguments {
     pub fn gather(project: &Ultralytics, settings: &Settings) -> Result<Self> {
-        let mut entries = project.values.entries().cloned().unwrap_or_default();
-        for (key, value) in &settings.set {
-            if !(is_key(key) || key == AMP_CHECK || project.call.has(key)) {
-                let next_step = "Use a training key of default.yaml, such as model, batch, imgsz, optimizer or freeze";
-                return Err(Error::new(format!("`{key}` is not an Ultralytics key that vramtune knows"), next_step));
-            }
-            entries.insert(key.as_str().into(), parse(value));
+        let named_release = settings.trainer_version.as_deref().map(releases::parse).transpose()?;
+        let mut entries = given(project, settings)?;
+        let cfg = cfg_file(project, &entries)?;
+        if let Some(cfg) = &cfg {
+            underlay(&mut entries, cfg, |_| true);
         }
-        // A run's args.yaml has every key, whatever `cfg` it began with.
-        if let Some(name) = text_at(&entries, "cfg").filter(|_| !project.call.has("nbs")) {
-            let missing = || Error::new(format!("The `cfg` file {name} is not here"), "Give it with this one");
-            underlay(&mut entries, &project.files.config(&name)?.ok_or_else(missing)?, |_| true);
+        let mut notes = Check { project, settings, release: named_release, cfg: cfg.as_ref() }.arguments(&entries)?;
+
+        let remembers = named_release.is_some_and(|release| release < releases::FORGETS_ARGUMENTS) && cfg.is_none();
+        if remembers && let Some(earlier) = project.call.earlier() {
+            underlay(&mut entries, &earlier, |key| key != "resume" && key != "trainer");
         }
 
-        let release = settings.trainer_version.as_deref().map(releases::parse).transpose()?;
-        let remembers = release.is_some_and(|it| it < releases::FORGETS_ARGUMENTS) && !project.call.has("cfg");
-        if let Some(earlier) = project.call.earlier().filter(|_| remembers) {
-            underlay(&mut entries, &earlier, |key| key != "resume");
-        }
-
-        let is_set = |key| settings.set.contains_key(key);
         // An unknown model must not keep a data file from being used.
-        let data_name = |entries: &Entries| text_at(entries, "data").unwrap_or_default();
-        project.files.data(&data_name(&entries), is_set("data"))?;
-        let asked = text_at(&entries, "model").unwrap_or_default();
-        let name = anchor_free(&asked);
-        let found = project
-            .files
-            .model(&name, is_set("model"))?
-            .ok_or_else(|| unknown_model(entries.get(&Key::from("model"))).for_want_of(models_for(&entries)))?;
+        let data_name = text_at(&entries, "data").filter(|name| is_yaml(name)).unwrap_or_default();
+        project.files.data(&data_name, settings.set.contains_key("data"))?;
 
-        let is_resumed = entries.get(&Key::from("resume")).is_some_and(|resume| resume.data.truth() == Some(true));
-        let resumes = is_resumed && found.arguments.is_some();
-        if let Some(saved) = &found.arguments {
-            if resumes {
-                entries.retain(|key, _| key.name().is_some_and(|key| RESUMED.contains(&key) || key == AMP_CHECK));
+        let request = Request { project, entries: &entries, release: named_release.unwrap_or(Release::NEWEST) };
+        let (asked, mut found) = match request.named_checkpoint()? {
+            Some(checkpoint) => checkpoint,
+            None => named_model(project, settings, &entries)?,
+        };
+        let is_the_asked_one = !found.stands_in && !settings.supplied.contains_key("model");
+        let resume = match request.outcome(&found, is_the_asked_one)? {
+            // The args.yaml of a resumed run repeats what its checkpoint says.
+            Resume::Absent if cfg.as_ref().is_some_and(lists_every_key) => Resume::No,
+            resume => resume,
+        };
+        let resumes = resume == Resume::Continues;
+        let is_its_run = resumes || project.bare.is_some();
+        let saved_by = found.version.as_deref().and_then(|version| releases::parse(version).ok());
+        let release = named_release.or(if is_its_run { saved_by } else { None }).unwrap_or(Release::NEWEST);
+        notes.extend(resume_note(resume, &entries, release));
+
+        match &found.arguments {
+            Some(saved) if is_its_run => {
+                if resumes {
+                    keep_for_resumed_run(project, &mut entries, saved, release)?;
+                }
+                notes.extend(unknown_keys(saved, &entries));
+                underlay(&mut entries, saved, |key| key != "resume");
             }
-            let takes_all = resumes || project.bare.is_some();
-            underlay(&mut entries, saved, |key| INHERITED.contains(&key) || takes_all && key != "resume");
-        } else if found.is_trained {
-            entries.entry("imgsz".into()).or_insert(Data::Int(published_side(&found)).into());
+            // In Python, a `cfg` file takes the place of all that the weights pass on.
+            _ if cfg.is_some() && matches!(project.call.started(), Started::Model(_)) => {}
+            Some(saved) => underlay(&mut entries, saved, |key| INHERITED.contains(&key)),
+            None if found.is_trained => {
+                entries.entry("imgsz".into()).or_insert(Data::Int(published_side(&found)).into());
+            }
+            None => {}
         }
-        let data = project.files.data(&data_name(&entries), is_set("data"))?;
-        Ok(Self { values: Value::dict(entries, project.values.origin.clone()), found, name, asked, data, resumes })
+        notes.extend(keep_frozen_layers(&mut entries));
+
+        let data = data_file(project, settings, &entries, found.model.task)?;
+        if let Some(data) = &data
+            && release >= CHANNELS_FROM_DATA
+            && u64::from(data.channels) != found.model.channels
+        {
+            found.model = Arc::new(found.model.with_channels(data.channels.into()));
+        }
+        let values = Value::dict(entries, project.values.origin.clone());
+        Ok(Self { values, found, name: anchor_free(&asked), asked, data, resumes, release, notes })
+    }
+
+    /// Whether the trainer would take a new value of `key` from the call. A resumed run takes only a few.
+    pub fn may_change(&self, key: &str) -> bool {
+        if !self.resumes {
+            return true;
+        }
+        match key {
+            "model" => false,
+            "data" => self.release >= resume::TAKES_NEW_DATA || self.data.is_none(),
+            _ => !keys::lists(READ, key) || resume::keeps(key, self.release),
+        }
     }
 
     pub fn node(&self) -> Node<'_> {
@@ -116,12 +148,134 @@ pub(super) fn parse(value: &str) -> Value {
     data.into()
 }
 
-fn is_literal(value: &Value) -> bool {
-    value.search(&|part| matches!(part.data, Data::Unknown(_) | Data::Imported(_))).is_none()
+/// The call's arguments, with the user's settings over them.
+fn given(project: &Ultralytics, settings: &Settings) -> Result<Entries> {
+    let mut entries = project.values.entries().cloned().unwrap_or_default();
+    for (key, value) in &settings.set {
+        if !(keys::is_known(key) || key == AMP_CHECK || project.call.has(key)) {
+            let next_step = match keys::nearest_key(key) {
+                Some(near) => format!("Write `{near}` instead"),
+                None => "Use a training key of default.yaml, such as model, batch, imgsz, optimizer or freeze".into(),
+            };
+            return Err(Error::new(format!("`{key}` is not an Ultralytics key that vramtune knows"), next_step));
+        }
+        entries.insert(key.as_str().into(), parse(value));
+    }
+    Ok(entries)
 }
 
-fn text_at(entries: &Entries, key: &str) -> Option<String> {
-    entries.get(&Key::from(key))?.node().as_text().ok().map(String::from)
+fn cfg_file(project: &Ultralytics, entries: &Entries) -> Result<Option<Value>> {
+    // A run's args.yaml has every key, whatever `cfg` it began with.
+    if *project.call.started() == Started::Saved && project.call.has("nbs") {
+        return Ok(None);
+    }
+    let Some(name) = text_at(entries, "cfg").filter(|name| !name.is_empty()) else { return Ok(None) };
+    match project.files.config(&name)? {
+        Some(file) => Ok(Some(file)),
+        None => Err(Error::new(format!("The `cfg` file {name} is not here"), "Give it with this one")),
+    }
+}
+
+/// The value of `model`, and what it leads to.
+fn named_model(project: &Ultralytics, settings: &Settings, entries: &Entries) -> Result<(String, Found)> {
+    let asked = text_at(entries, "model").unwrap_or_default();
+    match project.files.model(&anchor_free(&asked), settings.set.contains_key("model"))? {
+        Some(found) => Ok((asked, found)),
+        None => Err(unknown_model(entry(entries, "model")).for_want_of(models_for(entries))),
+    }
+}
+
+fn data_file(
+    project: &Ultralytics,
+    settings: &Settings,
+    entries: &Entries,
+    task: Task,
+) -> Result<Option<Arc<DataFile>>> {
+    let mut name = text_at(entries, "data").unwrap_or_default();
+    // A classifier's dataset is a folder with one folder for each class, and has no YAML.
+    if task == Task::Classify && !is_yaml(&name) {
+        name.clear();
+    }
+    project.files.data(&name, settings.set.contains_key("data"))
+}
+
+/// Drops the call's arguments that the checkpoint's replace.
+fn keep_for_resumed_run(project: &Ultralytics, entries: &mut Entries, saved: &Value, release: Release) -> Result<()> {
+    entries.retain(|key, _| key.name().is_some_and(|key| resume::keeps(key, release)));
+    if release < resume::TAKES_NEW_DATA
+        && let Ok(name) = saved.node().text("data")
+        && is_yaml(name)
+        && project.files.data(name, true)?.is_some()
+    {
+        entries.shift_remove(&Key::from("data"));
+    }
+    Ok(())
+}
+
+fn resume_note(resume: Resume, entries: &Entries, release: Release) -> Option<Note> {
+    match resume {
+        Resume::No => None,
+        Resume::Continues => {
+            let changeable: Vec<_> = resume::changeable(release).collect();
+            let mut text = String::from("A resumed run keeps its checkpoint's arguments.");
+            if !changeable.is_empty() {
+                text += &format!(" Of those that bear on memory, the call may change {}.", changeable.join(", "));
+            }
+            Some(Note::finding("resume", text))
+        }
+        Resume::StartsAnew => {
+            let text = "The model is not the checkpoint of an unfinished run, so there is nothing to resume. \
+                        Ultralytics starts a new run, with its defaults for what the call does not give.";
+            Some(Note::warning("resume", text))
+        }
+        Resume::Absent => {
+            let text = "A resumed run takes its model and its arguments from its checkpoint, which is not here. Give \
+                        that last.pt too, or open the run's args.yaml.";
+            Some(Note::unread("resume", text, entry(entries, "resume")?.origin.place()))
+        }
+    }
+}
+
+/// Notes on the keys of a checkpoint that no known release has, unless the call replaces them.
+fn unknown_keys(saved: &Value, entries: &Entries) -> Vec<Note> {
+    let taken = saved.entries().into_iter().flatten().filter(|(key, _)| !entries.contains_key(*key));
+    let named = taken.filter_map(|(key, value)| Some((key.name()?, value)));
+    named.filter(|(key, _)| !keys::is_known(key)).filter_map(|(key, value)| unread::saved_key(key, value)).collect()
+}
+
+/// Leaves in `freeze` only the whole layers that `_setup_train` freezes. It takes a count or a list, and nothing else.
+fn keep_frozen_layers(entries: &mut Entries) -> Option<Note> {
+    let freeze = entries.get_mut(&Key::from("freeze")).filter(|value| is_literal(value))?;
+    match &freeze.data {
+        Data::None | Data::Bool(_) | Data::Int(_) => None,
+        Data::Sequence(Shape::List, items) => {
+            let layer = |item: &Value| match &item.data {
+                Data::Text(name) => Some(Value { data: Data::Int(name.parse().ok()?), origin: item.origin.clone() }),
+                _ => Some(item.clone()),
+            };
+            let layers: Arc<[Value]> = items.iter().filter_map(layer).collect();
+            let names_parts = layers.len() < items.len();
+            freeze.data = Data::Sequence(Shape::List, layers);
+            let text = "Parts of layers are counted as if they were trained, so the run may need a little less.";
+            names_parts.then(|| Note::assumption("freeze", text))
+        }
+        _ => {
+            let text = format!(
+                "Ultralytics freezes nothing for {}. It takes a count of layers, or a list in square brackets.",
+                freeze.summary()
+            );
+            freeze.data = Data::None;
+            Some(Note::warning("freeze", text))
+        }
+    }
+}
+
+pub(super) fn entry<'a>(entries: &'a Entries, key: &str) -> Option<&'a Value> {
+    entries.get(&Key::from(key))
+}
+
+pub(super) fn text_at(entries: &Entries, key: &str) -> Option<String> {
+    entry(entries, key)?.node().as_text().ok().map(String::from)
 }
 
 /// Fills in the keys that `entries` leaves open.

@@ -1,7 +1,7 @@
 //! The files that the arguments name: the model, the dataset and a `cfg`. Each is read once.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::is_model;
@@ -36,8 +36,18 @@ pub(super) struct Found {
     pub version: Option<String>,
     /// Whether it comes with weights.
     pub is_trained: bool,
+    /// Whether it is the checkpoint of a run that has not finished.
+    pub is_resumable: bool,
     /// Whether it was given in place of a name that leads nowhere.
     pub stands_in: bool,
+}
+
+impl Found {
+    /// A model without weights.
+    fn new(model: Model) -> Self {
+        let model = Arc::new(model);
+        Self { model, arguments: None, version: None, is_trained: false, is_resumable: false, stands_in: false }
+    }
 }
 
 impl Files {
@@ -60,14 +70,7 @@ impl Files {
                 file => file,
             };
             if let (None, Some(model)) = (&file, Model::stock(name, Dialect::Ultralytics)) {
-                let is_trained = !name.contains(".y");
-                return Ok(Some(Found {
-                    model: Arc::new(model?),
-                    arguments: None,
-                    version: None,
-                    is_trained,
-                    stands_in: false,
-                }));
+                return Ok(Some(Found { is_trained: !name.contains(".y"), ..Found::new(model?) }));
             }
             match file {
                 Some(file) => self.read_model(&file, name).map(Some),
@@ -83,16 +86,40 @@ impl Files {
     /// The one that was given, unless the name `is_set` by the user just now; else the file of that name.
     pub fn data(&self, name: &str, is_set: bool) -> Result<Option<Arc<DataFile>>> {
         once(&self.data, name, is_set, || {
-            let is_file = is_yaml(name);
-            let given = self.given(DataFile::is).filter(|_| !is_set);
-            let mut file = if is_file && given.is_none() { self.named(name)? } else { given };
-            // A checkpoint names it from where its run was started, some folders up.
-            let above = |model: Arc<Source>| Location::find(name, model.path()).filter(|path| path.is_file());
-            if let Some(path) = self.given(is_model).filter(|_| is_file && file.is_none()).and_then(above) {
-                file = Some(Arc::new(Source::read(&path)?));
-            }
+            let given = if is_set { None } else { self.given(DataFile::is) };
+            let file = match given {
+                Some(file) => Some(file),
+                None => self.named_data(name)?,
+            };
             file.map(|file| DataFile::read(self.using(&file)).map(Arc::new)).transpose()
         })
+    }
+
+    /// As `check_det_dataset` does, this takes a folder for the YAML in it, and adds the ending to any other name.
+    fn named_data(&self, name: &str) -> Result<Option<Arc<Source>>> {
+        if name.is_empty() || is_yaml(name) {
+            return self.data_yaml(name);
+        }
+        if let Some(folder) = self.call.find(name).or_else(|| self.above_model(name)).filter(|path| path.is_dir()) {
+            return Source::read(&DataFile::in_folder(&folder)?).map(|file| Some(Arc::new(file)));
+        }
+        match self.data_yaml(&format!("{name}.yaml"))? {
+            None => self.data_yaml(&format!("{name}.yml")),
+            file => Ok(file),
+        }
+    }
+
+    fn data_yaml(&self, name: &str) -> Result<Option<Arc<Source>>> {
+        if let Some(file) = self.named(name)? {
+            return Ok(Some(file));
+        }
+        let path = self.above_model(name).filter(|path| path.is_file());
+        path.map(|path| Source::read(&path).map(Arc::new)).transpose()
+    }
+
+    /// A checkpoint names its dataset from where its run was started, some folders up.
+    fn above_model(&self, name: &str) -> Option<PathBuf> {
+        Location::find(name, self.given(is_model)?.path())
     }
 
     pub fn config(&self, name: &str) -> Result<Option<Value>> {
@@ -108,18 +135,12 @@ impl Files {
             let next_step = "Name one of Ultralytics' models. YOLOv5's and YOLOv7's own need their train.py";
             return Err(Error::new("Ultralytics cannot train this file", next_step).in_file(file.path()));
         }
-        let Some(Checkpoint { arguments, version, .. }) = Checkpoint::of(file) else {
-            let model = Arc::new(Model::read_as(file, Dialect::Ultralytics, name)?);
-            return Ok(Found { model, arguments: None, version: None, is_trained: false, stands_in: false });
+        let Some(Checkpoint { arguments, version, is_resumable, .. }) = Checkpoint::of(file) else {
+            return Model::read_as(file, Dialect::Ultralytics, name).map(Found::new);
         };
         let arguments = arguments.map(|node| call::saved_value(file, &node, &node));
-        Ok(Found {
-            model: Arc::new(Model::read(file, Dialect::Ultralytics)?),
-            arguments,
-            version,
-            is_trained: true,
-            stands_in: false,
-        })
+        let model = Model::read(file, Dialect::Ultralytics)?;
+        Ok(Found { arguments, version, is_trained: true, is_resumable, ..Found::new(model) })
     }
 
     fn named(&self, name: &str) -> Result<Option<Arc<Source>>> {

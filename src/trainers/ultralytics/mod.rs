@@ -3,12 +3,16 @@
 mod arguments;
 mod card;
 mod files;
+mod keys;
 mod knobs;
 mod notes;
 mod options;
 mod padding;
+mod refusals;
 mod releases;
+mod resume;
 mod schedule;
+mod unread;
 mod write;
 
 use std::path::Path;
@@ -17,6 +21,7 @@ use std::sync::Arc;
 use self::arguments::Arguments;
 use self::files::Files;
 use self::options::Options;
+use super::common::allocator::allocator_notes;
 use super::yolo::model;
 use super::{Framework, Given, Knob, Loader, Note, Project, Rewrite, Run, Settings};
 use crate::dataset::{DataFile, Location};
@@ -25,7 +30,7 @@ use crate::error::{Error, Place, Result};
 use crate::models::yolo::{Dialect, Task};
 use crate::paths::absolute;
 use crate::syntax::Source;
-use crate::syntax::call::{Call, Started, devices};
+use crate::syntax::call::{self, Call, Started, devices};
 use crate::syntax::checkpoint::Checkpoint;
 use crate::syntax::python::{OriginKind, Value};
 
@@ -33,6 +38,10 @@ struct Ultralytics {
     call: Call,
     /// What the call says.
     values: Value,
+    /// The words of a command that are no `key=value`, task or mode.
+    loose_words: Vec<Value>,
+    /// What the script says about PyTorch's allocator.
+    allocator: Vec<Note>,
     /// A model file or a checkpoint that was opened without a call. `call` is then a fresh command.
     bare: Option<Arc<Source>>,
     files: Files,
@@ -51,17 +60,17 @@ pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Option<Result<Box
                 && count(&["batch_size", "img_size", "weights", "backbone"]) == 0
         }
     };
-    let values = match is_ours.then(|| call.arguments(&[]))? {
-        Ok(arguments) => arguments.values,
+    let given = match is_ours.then(|| call.arguments(&[]))? {
+        Ok(given) => given,
         Err(error) => return Some(Err(error)),
     };
-    let mode = values.node().text("mode").ok().filter(|&mode| mode != "train");
+    let mode = given.values.node().text("mode").ok().filter(|&mode| mode != "train");
     match (mode, call.started()) {
         (Some(mode), Started::Saved) => {
             Some(Err(Error::new(format!("This is a run of `{mode}`"), "Give the args.yaml of a training run")))
         }
-        (Some(_), Started::Tool(_)) => None,
-        _ => Some(Ultralytics::open(call.clone(), values, None, companions)),
+        (Some(mode), Started::Tool(_)) if call::MODES.contains(&mode) => None,
+        _ => Some(Ultralytics::open(given, None, companions)),
     }
 }
 
@@ -77,10 +86,10 @@ pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Opt
         }));
     }
     let open = || {
-        let call = Call::typed("yolo train")?;
+        let mut given = Call::typed("yolo train")?.arguments(&[])?;
         let path = absolute(config.path());
-        let values = call.arguments(&[])?.values.with("model", Value::text(&path.to_string_lossy()))?;
-        Ultralytics::open(call, values, Some(config.clone()), companions)
+        given.values = given.values.with("model", Value::text(&path.to_string_lossy()))?;
+        Ultralytics::open(given, Some(config.clone()), companions)
     };
     is_model(config).then(open)
 }
@@ -93,15 +102,13 @@ fn is_model(source: &Source) -> bool {
 }
 
 impl Ultralytics {
-    fn open(
-        call: Call,
-        values: Value,
-        bare: Option<Arc<Source>>,
-        companions: &[Arc<Source>],
-    ) -> Result<Box<dyn Project>> {
+    fn open(given: call::Arguments, bare: Option<Arc<Source>>, companions: &[Arc<Source>]) -> Result<Box<dyn Project>> {
+        let call = given.call().clone();
         let files = Files::new(call.clone(), [companions, bare.as_slice()].concat());
         let config = bare.clone().unwrap_or_else(|| call.source().clone());
-        let mut project = Self { call, values, bare, files, opened: vec![config] };
+        let allocator = allocator_notes(&call);
+        let call::Arguments { values, loose_words, .. } = given;
+        let mut project = Self { call, values, loose_words, allocator, bare, files, opened: vec![config] };
         // What is missing may still come from the settings, so `run` reports it.
         drop(Options::resolve(&project, &Settings::default()));
         for source in project.files.used() {
@@ -154,7 +161,7 @@ impl Project for Ultralytics {
 
     fn given(&self, knob: &Knob) -> Option<Given> {
         let arguments = Options::resolve(self, &Settings::default()).ok()?.arguments;
-        let origin = arguments.value(arguments::is_key(knob.key).then_some(knob.key)?).map(|value| &value.origin);
+        let origin = arguments.value(keys::is_known(knob.key).then_some(knob.key)?).map(|value| &value.origin);
         let place = origin.filter(|origin| origin.kind != OriginKind::CommandLine).and_then(|origin| origin.place());
         Some(match place {
             None => Given::Default,
@@ -170,6 +177,7 @@ impl Project for Ultralytics {
 
     fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
         let options = Options::resolve(self, settings)?;
+        refusals::auto_batch(self, &options)?;
         let (timeline, parameters) = schedule::replay(&options, chip)?;
         Ok(Run {
             model: options.model.name.clone(),
@@ -180,7 +188,8 @@ impl Project for Ultralytics {
             crowding: options.has_labels().then_some(options.crowding),
             runtime: options.runtime(),
             timeline,
-            notes: notes::list(settings, &options),
+            notes: [unread::list(self, settings, &options), self.allocator.clone(), notes::list(settings, &options)]
+                .concat(),
         })
     }
 

@@ -3,17 +3,8 @@
 use super::options::Options;
 use super::releases;
 use crate::models::yolo::{HeadKind, Retry, Task};
+use crate::trainers::yolo::data::{Shapes, known_dataset};
 use crate::trainers::{Note, Part, Settings};
-
-/// Keys of YOLOv5's `train.py`, which Ultralytics refuses, with its own.
-const MISTAKEN: [(&str, &str); 4] =
-    [("batch_size", "batch"), ("img_size", "imgsz"), ("img", "imgsz"), ("weights", "model")];
-/// Keys that change the network or the graph in ways that are not replayed.
-const NOT_MODELLED: [(&str, &str); 3] = [
-    ("compile", "torch.compile fuses operators and keeps other tensors"),
-    ("distill_model", "The teacher and its activations come on top"),
-    ("quantize", "Quantisation-aware training keeps more tensors"),
-];
 
 pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Note> {
     let mut notes = warnings(options);
@@ -57,10 +48,11 @@ pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Note> {
             format!("{} is taken to be the model of {}.", arguments.asked, options.model.source.path().display());
         notes.push(Note::assumption("model", text));
     }
-    if arguments.resumes {
-        let text = "A resumed run keeps its checkpoint's arguments, except for batch, imgsz, device and freeze.";
-        notes.push(Note::finding("resume", text));
+    if options.model.is_stock && arguments.asked.contains(['/', '\\']) {
+        let text = format!("{} is not here, so the stock {} stands in for it.", arguments.asked, options.model.name);
+        notes.push(Note::assumption("model", text));
     }
+    notes.extend(rect(settings, options));
     if !options.knows_classes {
         let text =
             format!("The data file is not here, so these are the model's own {} classes.", options.scale.classes);
@@ -124,35 +116,35 @@ pub(super) fn halving(options: &Options) -> Option<Note> {
 }
 
 fn warnings(options: &Options) -> Vec<Note> {
-    let (arguments, mut notes) = (&options.arguments, Vec::new());
+    let arguments = &options.arguments;
+    let mut notes = arguments.notes.clone();
     if options.amp && options.amp_check_fails {
         let text =
             "Ultralytics turns mixed precision off on this card, whatever amp says, so this is in single precision.";
         notes.push(Note::warning("amp", text));
     }
-    if let Some(device @ ("cpu" | "mps")) = arguments.text("device") {
-        notes.push(Note::warning(
-            "device",
-            format!("This run is set to train on {device}. The estimate is for a CUDA GPU."),
-        ));
-    }
     let task = options.model.task.name();
     if let Some(asked) = arguments.text("task").filter(|&asked| asked != task && arguments.value("nbs").is_none()) {
         notes.push(Note::warning("task", format!("The model is one for {task}, so {asked} is ignored.")));
     }
-    for (key, own) in MISTAKEN.into_iter().filter(|(key, _)| arguments.value(key).is_some()) {
-        notes.push(Note::warning(key, format!("Ultralytics does not know {key}, and stops. Its key is {own}.")));
-    }
-    let is_on = |key| arguments.value(key).is_some_and(|value| value.data.truth() == Some(true));
-    for (key, why) in NOT_MODELLED.into_iter().filter(|(key, _)| is_on(*key)) {
-        notes.push(Note::warning(key, format!("{why}. The estimate is for a run without {key}.")));
-    }
-    if let Some(data) = options.data.as_ref().filter(|data| u64::from(data.channels) != options.model.channels) {
-        let text =
-            format!("The images have {} channels, and the estimate is for {}.", data.channels, options.model.channels);
-        notes.push(Note::warning("data", text));
-    }
     notes
+}
+
+fn rect(settings: &Settings, options: &Options) -> Option<Note> {
+    let is_asked = options.arguments.node().flag_or("rect", false) == Ok(true);
+    if !is_asked || options.model.head != HeadKind::Free || settings.input.is_some() {
+        return None;
+    }
+    if options.gpus > 1 {
+        return Some(Note::warning("rect", "Ultralytics turns rect off on several GPUs, so the batches are square."));
+    }
+    let known = known_dataset(options.arguments.text("data"), options.knows_classes.then_some(options.scale.classes));
+    if !Shapes::of(settings, known).train.is_empty() {
+        return None;
+    }
+    let text = "With rect, the shapes of the image files decide the shape of a batch. They are not known here, so \
+                square ones are assumed, which is the worst case.";
+    Some(Note::assumption("rect", text))
 }
 
 fn assigner(options: &Options) -> String {

@@ -14,6 +14,7 @@ const LARGEST_ARGUMENT: f64 = 16_384.0;
 const MOST_DECODER_LAYERS: u64 = 100;
 
 /// A head before the model's scale and the dataset's classes apply.
+#[derive(Clone)]
 pub(super) struct Described {
     pub kind: HeadKind,
     /// Empty where the file gives a count.

@@ -46,6 +46,7 @@ pub struct Scale {
     pub keypoints: [u64; 2],
 }
 
+#[derive(Clone)]
 pub struct Model {
     /// For a stock model, the description written out.
     pub source: Arc<Source>,
@@ -136,6 +137,11 @@ impl Model {
     pub fn stock(name: &str, dialect: Dialect) -> Option<Result<Self>> {
         let source = Arc::new(stock_file(name, dialect)?);
         Some(Self::read(&source, dialect).map(|model| Self { is_stock: true, ..model }))
+    }
+
+    /// The same model for images with so many channels.
+    pub fn with_channels(&self, channels: u64) -> Self {
+        Self { channels, ..self.clone() }
     }
 
     pub fn layer_count(&self) -> usize {

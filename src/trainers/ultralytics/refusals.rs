@@ -1,0 +1,190 @@
+//! The arguments at which the trainer stops before it trains: `entrypoint`, `check_dict_alignment` and `check_cfg`.
+
+use super::arguments::{self, AMP_CHECK};
+use super::keys::{self, CHECKS_TYPES, Expected};
+use super::options::Options;
+use super::{Ultralytics, releases, unread};
+use crate::error::Result;
+use crate::models::yolo::Release;
+use crate::paths::is_yaml;
+use crate::syntax::call::{MODES, PROCESSES, Started, TASKS, VISIBLE_DEVICES};
+use crate::syntax::python::{Data, Entries, Value};
+use crate::trainers::{Note, Settings};
+
+/// Before this release, AutoBatch on several GPUs falls back to the default batch.
+const REFUSES_SHARED_AUTO_BATCH: Release = Release(8, 3, 204);
+
+/// Decides for one run which mistakes end it.
+pub(super) struct Check<'a> {
+    pub project: &'a Ultralytics,
+    pub settings: &'a Settings,
+    /// The release that is named or installed.
+    pub release: Option<Release>,
+    /// The file that `cfg` names.
+    pub cfg: Option<&'a Value>,
+}
+
+impl Check<'_> {
+    /// Gives a note on each unknown key that need not be a mistake.
+    pub fn arguments(&self, entries: &Entries) -> Result<Vec<Note>> {
+        self.loose_words()?;
+        self.task_and_mode(entries)?;
+        let mut notes = Vec::new();
+        for (key, value) in entries {
+            let key = key.to_string();
+            if keys::is_known(&key) {
+                self.value(&key, value)?;
+            } else if !self.is_about_the_launch(&key) {
+                notes.extend(self.unknown_key(&key, value)?);
+            }
+        }
+        Ok(notes)
+    }
+
+    /// Whether `key` never reaches the trainer's arguments.
+    fn is_about_the_launch(&self, key: &str) -> bool {
+        let is_parameter = key == "trainer" && self.is_python();
+        is_parameter || [AMP_CHECK, PROCESSES, VISIBLE_DEVICES].contains(&key)
+    }
+
+    fn is_python(&self) -> bool {
+        matches!(self.project.call.started(), Started::Model(_))
+    }
+
+    /// Whether the code that runs may have keys and rules that no known release has.
+    fn may_know_more(&self) -> bool {
+        let values = &self.project.values;
+        let is_newer = self.release.is_some_and(|release| release > Release::NEWEST);
+        let is_fork = matches!(self.project.call.started(), Started::Model(class) if class == "YOLOv10");
+        is_newer || is_fork || self.is_python() && values.at("trainer").is_some_and(unread::is_own_trainer)
+    }
+
+    /// The YAML mapping that `value` stands in, if it does not come from a command or from code.
+    fn file_of(&self, value: &Value) -> Option<&Value> {
+        let saved = (*self.project.call.started() == Started::Saved).then_some(&self.project.values);
+        saved.into_iter().chain(self.cfg).find(|file| value.origin.is_in(&file.origin.source))
+    }
+
+    fn loose_words(&self) -> Result<()> {
+        for word in &self.project.loose_words {
+            let written = word.node().as_text()?;
+            let is_new_switch = self.may_know_more() || self.settings.harmless.contains(written);
+            let is_accepted = if keys::is_known(written) {
+                keys::is_switch(written)
+            } else {
+                is_new_switch && self.project.values.at(written).is_some()
+            };
+            if !is_accepted {
+                let (problem, next_step) = fault_of_word(written);
+                return Err(word.origin.error(format!("Ultralytics stops at `{written}`, {problem}"), next_step));
+            }
+        }
+        Ok(())
+    }
+
+    /// Only the command checks these. `Model.train` sets them itself.
+    fn task_and_mode(&self, entries: &Entries) -> Result<()> {
+        if !self.project.call.is_command() || self.may_know_more() {
+            return Ok(());
+        }
+        for (key, names) in [("task", &TASKS[..]), ("mode", &MODES[..])] {
+            let Some(value) = arguments::entry(entries, key) else { continue };
+            if let Data::Text(name) = &value.data
+                && !names.contains(&&**name)
+            {
+                let cause = format!("Ultralytics has no {key} `{name}`, and stops");
+                return Err(value.origin.error(cause, format!("Give one of {}", names.join(", "))));
+            }
+        }
+        Ok(())
+    }
+
+    fn unknown_key(&self, key: &str, value: &Value) -> Result<Option<Note>> {
+        // A file that a trainer saved shows that some trainer knows the key.
+        let is_saved = *self.project.call.started() == Started::Saved;
+        if self.file_of(value).is_some_and(|file| is_saved || lists_every_key(file)) {
+            return Ok(unread::saved_key(key, value));
+        }
+        if self.may_know_more() || self.settings.harmless.contains(key) {
+            return Ok(Some(unread::unknown_key(key, value)));
+        }
+        let cure = match keys::nearest_key(key) {
+            Some(near) => format!("Write `{near}` instead"),
+            None => "Remove it".into(),
+        };
+        let next_step = format!("{cure}. If you train with a fork that has this key, add --harmless {key}");
+        Err(value.origin.error(format!("Ultralytics has no key `{key}`, and stops at it"), next_step))
+    }
+
+    fn value(&self, key: &str, value: &Value) -> Result<()> {
+        let Some(Expected { what, since }) = keys::expected_instead(key, value) else { return Ok(()) };
+        if self.release.is_some_and(|release| release < since) || self.is_excused(key, value) {
+            return Ok(());
+        }
+        let cause = format!("`{key}` is {}, not {what}, so Ultralytics stops", value.summary());
+        let mut next_step = String::from("Correct the value");
+        if matches!(&value.data, Data::Text(text) if text.parse::<f64>().is_ok()) {
+            next_step += ". This one is text: write it without quotes, and in YAML write 0.001 for 1e-3";
+        }
+        if self.release.is_none() && since > CHECKS_TYPES {
+            next_step += ". Older releases accept it, so name yours with --trainer-version if it is one of them";
+        }
+        Err(value.origin.error(cause, next_step))
+    }
+
+    /// Whether a value that breaks its rule does not end the run all the same.
+    fn is_excused(&self, key: &str, value: &Value) -> bool {
+        let is_replaced = match key {
+            "batch" => self.settings.batch.is_some(),
+            "imgsz" => self.settings.size.is_some(),
+            "amp" => self.settings.amp.is_some(),
+            _ => false,
+        };
+        let is_accepted = match (self.file_of(value), &value.data) {
+            // The trainer adds `save_dir`, and writes its log, only after its checks have passed.
+            (Some(file), _) => file.at("save_dir").is_some() || !is_yaml(file.origin.source.path()),
+            // A script's `$1` is empty only because the script is read without its arguments.
+            (None, Data::Text(text)) if self.project.call.is_command() && text.is_empty() => true,
+            // The command reads a value as Python, so `1_000` is a number.
+            (None, Data::Text(text)) if self.project.call.is_command() => {
+                keys::expected_instead(key, &arguments::parse(text)).is_none()
+            }
+            _ => false,
+        };
+        is_replaced || is_accepted || self.may_know_more()
+    }
+}
+
+/// Whether `file` is a run's args.yaml or a copy of default.yaml, rather than a few keys that a user wrote.
+pub(super) fn lists_every_key(file: &Value) -> bool {
+    file.at("nbs").is_some() || file.at("save_dir").is_some()
+}
+
+/// What is wrong with a word of a command that is no `key=value`, and what to do about it.
+fn fault_of_word(word: &str) -> (&'static str, String) {
+    let key = word.split('=').next().unwrap_or(word);
+    if word.matches('[').count() != word.matches(']').count() {
+        return ("whose square brackets do not match", "Close the list".into());
+    }
+    if keys::is_known(key) {
+        return ("a key without its value", format!("Write {key}=VALUE, without dashes or a space"));
+    }
+    let next_step = match (keys::nearest(key, TASKS.into_iter().chain(MODES)), keys::nearest_key(key)) {
+        (Some(name), _) => format!("Write `{name}` instead"),
+        (None, Some(near)) => format!("Write {near}=VALUE instead"),
+        (None, None) => "Write each argument as key=value, with quotes around a value that has spaces".into(),
+    };
+    ("which is none of its arguments", next_step)
+}
+
+/// `BaseTrainer.train` does not start several processes without a real batch.
+pub(super) fn auto_batch(project: &Ultralytics, options: &Options) -> Result<()> {
+    // A saved run that names no release may come from one that accepted it.
+    let has_run = project.values.at("save_dir").is_some();
+    if options.share.is_none() || options.gpus == 1 || options.release < REFUSES_SHARED_AUTO_BATCH || has_run {
+        return Ok(());
+    }
+    let release = releases::name(options.release);
+    let problem = format!("asks for AutoBatch on {} GPUs, so Ultralytics {release} stops", options.gpus);
+    Err(options.arguments.node().get("batch")?.error(problem, "Give a batch that is a multiple of the GPU count"))
+}

@@ -1,0 +1,98 @@
+//! What `resume` does to a run, as in `Model.train`, `check_resume` and `resume_training`.
+
+use super::Ultralytics;
+use super::arguments::{AMP_CHECK, entry, text_at};
+use super::files::Found;
+use crate::error::Result;
+use crate::models::yolo::Release;
+use crate::syntax::call::{PROCESSES, Started, VISIBLE_DEVICES};
+use crate::syntax::python::{Data, Entries};
+
+/// `resume` may name a checkpoint of its own, and a finished one starts a new run. Before, the model was always taken.
+const CHOOSES_CHECKPOINT: Release = Release(8, 4, 29);
+/// The call's `data` wins. Before, it served only where the checkpoint's was missing.
+pub(super) const TAKES_NEW_DATA: Release = Release(8, 4, 164);
+/// The keys that bear on memory and that a resumed run takes from its call, each from this release on.
+const TAKEN_FROM_CALL: [(&str, Release); 8] = [
+    ("imgsz", Release(8, 0, 155)),
+    ("batch", Release(8, 0, 155)),
+    ("device", Release(8, 1, 41)),
+    ("freeze", Release(8, 3, 237)),
+    ("val", Release(8, 3, 237)),
+    ("plots", Release(8, 3, 237)),
+    ("distill_model", Release(8, 4, 80)),
+    ("channels_last", Release(8, 4, 137)),
+];
+/// These say what is started and how, so no checkpoint replaces them.
+const OF_THE_LAUNCH: [&str; 7] = ["model", "data", "resume", "trainer", AMP_CHECK, PROCESSES, VISIBLE_DEVICES];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Resume {
+    /// The call's arguments stand.
+    No,
+    /// The checkpoint's arguments stand above the call's.
+    Continues,
+    /// There is nothing to resume, so the trainer warns and starts a new run.
+    StartsAnew,
+    /// The checkpoint decides, and it is not here.
+    Absent,
+}
+
+/// One run's request to resume, if it makes one.
+pub(super) struct Request<'a> {
+    pub project: &'a Ultralytics,
+    pub entries: &'a Entries,
+    pub release: Release,
+}
+
+impl Request<'_> {
+    /// The value of `resume`, where the trainer takes it for a path.
+    fn path(&self) -> Option<String> {
+        if self.release < CHOOSES_CHECKPOINT {
+            return None;
+        }
+        text_at(self.entries, "resume").filter(|path| !path.is_empty())
+    }
+
+    /// The checkpoint that `resume` names, with that name, if it is here. It replaces the model.
+    pub fn named_checkpoint(&self) -> Result<Option<(String, Found)>> {
+        let Some(path) = self.path() else { return Ok(None) };
+        let Some(found) = self.project.files.model(&path, false)? else { return Ok(None) };
+        let is_meant = found.arguments.is_some() && (found.is_resumable || !found.stands_in);
+        Ok(is_meant.then_some((path, found)))
+    }
+
+    /// `found` is the run's model. `is_the_asked_one` is false where it only serves in place of an absent file.
+    pub fn outcome(&self, found: &Found, is_the_asked_one: bool) -> Result<Resume> {
+        let request = entry(self.entries, "resume").filter(|value| value.data.truth() == Some(true));
+        let Some(request) = request else { return Ok(Resume::No) };
+        let is_by_path = self.path().is_some();
+        let is_elsewhere = is_by_path && self.named_checkpoint()?.is_none();
+        if found.is_resumable && found.arguments.is_some() && !is_elsewhere {
+            return Ok(Resume::Continues);
+        }
+        // A resumed run saves the arguments that it took from its checkpoint, and may have finished since.
+        if *self.project.call.started() == Started::Saved {
+            return Ok(Resume::No);
+        }
+        if is_elsewhere || !is_by_path && !is_the_asked_one {
+            return Ok(Resume::Absent);
+        }
+        let is_checked_first = self.release >= CHOOSES_CHECKPOINT && matches!(request.data, Data::Bool(_));
+        if is_checked_first || !found.is_trained {
+            return Ok(Resume::StartsAnew);
+        }
+        let cause = format!("The training of {} has finished, so Ultralytics cannot resume it", found.model.name);
+        Err(request.origin.error(cause, "Leave out `resume`, and give these weights as the model of a new run"))
+    }
+}
+
+/// The keys that bear on memory and that a run of this release may change when it resumes.
+pub(super) fn changeable(release: Release) -> impl Iterator<Item = &'static str> {
+    TAKEN_FROM_CALL.into_iter().filter(move |&(_, since)| release >= since).map(|(key, _)| key)
+}
+
+/// Whether a resumed run keeps what its call says about `key`.
+pub(super) fn keeps(key: &str, release: Release) -> bool {
+    OF_THE_LAUNCH.contains(&key) || changeable(release).any(|changeable| changeable == key)
+}

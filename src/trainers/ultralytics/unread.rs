@@ -1,0 +1,171 @@
+//! What a run asks for that is not modelled or was not followed. Each of these withholds the verdict `fits`.
+
+use super::Ultralytics;
+use super::arguments::{Arguments, READ};
+use super::keys::{self, is_literal, lists};
+use super::options::Options;
+use crate::models::yolo::Release;
+use crate::syntax::python::{Data, Value};
+use crate::trainers::{Note, Settings};
+
+/// Keys that change the run in ways that are not replayed, whenever they are switched on.
+const NOT_MODELLED: [(&str, &str); 4] = [
+    ("compile", "torch.compile fuses operators and keeps other tensors."),
+    ("distill_model", "The teacher model and its activations come on top of the student's."),
+    ("augmentations", "These transforms may change the size of the images or the number of their labels."),
+    ("profile", "For its loggers, the trainer exports the model and times it on the GPU."),
+];
+/// Keys that put more objects into an image, and whose default is not their worst value.
+const CROWDING: [&str; 4] = ["mixup", "cutmix", "copy_paste", "scale"];
+/// The default `scale` shrinks an image to this share of its side at most.
+const DEFAULT_SMALLEST_SCALE: f64 = 0.5;
+/// `quantize=8`, and the older `int8=True`, ask for quantisation-aware training. 8.4.140 lacks it, and 8.4.145 has it.
+const TRAINS_QUANTIZED: Release = Release(8, 4, 141);
+const STOCK_TRAINERS: &str =
+    "DetectionTrainer SegmentationTrainer PoseTrainer OBBTrainer ClassificationTrainer RTDETRTrainer";
+/// The callbacks of these events do not run while the model trains.
+const LATE_EVENTS: [&str; 4] = ["on_predict", "on_export", "on_train_end", "teardown"];
+
+pub(super) fn list(project: &Ultralytics, settings: &Settings, options: &Options) -> Vec<Note> {
+    let arguments = &options.arguments;
+    let mut notes = Vec::new();
+    for (key, why) in NOT_MODELLED {
+        notes.extend(arguments.value(key).filter(|value| may_be_on(value)).map(|value| left_out(key, value, why)));
+    }
+    if options.release >= TRAINS_QUANTIZED {
+        notes.extend(quantization(arguments));
+    }
+    // A count of GPUs replaces `device`.
+    if settings.gpus.is_none() {
+        notes.extend(other_device(arguments));
+    }
+    if options.crowding.is_counted() {
+        notes.extend(other_split(arguments));
+    }
+    if options.has_labels() {
+        notes.extend(CROWDING.into_iter().filter_map(|key| unknown_value(arguments, key)));
+        notes.extend(smaller_scale(arguments));
+    }
+    notes.extend(unknown_value(arguments, "cfg"));
+    notes.extend(several_datasets(arguments));
+    notes.extend(own_trainer(arguments));
+    notes.extend(project.call.model_changes().iter().filter_map(model_change));
+    notes
+}
+
+/// For a key that no known release has, in a file that a trainer saved. One that is switched off changes nothing.
+pub(super) fn saved_key(key: &str, value: &Value) -> Option<Note> {
+    // Experiment trackers add keys of their own.
+    let is_bookkeeping = key.starts_with('_') || key == "wandb_version";
+    (may_be_on(value) && !is_bookkeeping).then(|| unknown_key(key, value))
+}
+
+pub(super) fn unknown_key(key: &str, value: &Value) -> Note {
+    let mut text = format!("No known release of Ultralytics has the key `{key}`, so what it does is not modelled.");
+    if let Some(near) = keys::nearest_key(key) {
+        text += &format!(" If `{near}` is meant, the trainer stops here.");
+    }
+    at(key, value, text)
+}
+
+/// Whether `trainer=` gives anything but one of the package's own trainers.
+pub(super) fn is_own_trainer(value: &Value) -> bool {
+    match &value.data {
+        Data::None => false,
+        Data::Imported(name) => {
+            let class = name.rsplit('.').next().unwrap_or(name);
+            !(name.starts_with("ultralytics.") && lists(STOCK_TRAINERS, class))
+        }
+        _ => true,
+    }
+}
+
+fn may_be_on(value: &Value) -> bool {
+    value.data.truth() != Some(false)
+}
+
+fn at(key: &str, value: &Value, text: impl Into<String>) -> Note {
+    Note::unread(key, text, value.origin.place())
+}
+
+fn left_out(key: &str, value: &Value, why: &str) -> Note {
+    at(key, value, format!("{why} That is not modelled, so the figures are for a run without `{key}`."))
+}
+
+/// The other precisions of `quantize` act only on export and prediction.
+fn quantization(arguments: &Arguments) -> Option<Note> {
+    let why = "Quantisation-aware training keeps more tensors.";
+    if let Some(value) = arguments.value("quantize") {
+        let scheme = arguments.text("quantize").map_or_else(|| value.summary(), str::to_lowercase);
+        let may_be_int8 = lists("8 int8 w8a8", &scheme) || !is_literal(value);
+        return may_be_int8.then(|| left_out("quantize", value, why));
+    }
+    arguments.value("int8").filter(|value| may_be_on(value)).map(|value| left_out("int8", value, why))
+}
+
+fn other_device(arguments: &Arguments) -> Option<Note> {
+    let device = arguments.text("device")?.to_lowercase();
+    if !["cpu", "mps", "npu", "xpu"].iter().any(|kind| device.starts_with(kind)) {
+        return None;
+    }
+    let text = format!(
+        "This run trains on {device}, and only CUDA GPUs are modelled. To ask about the GPU, add --set device=0."
+    );
+    Some(at("device", arguments.value("device")?, text))
+}
+
+fn other_split(arguments: &Arguments) -> Option<Note> {
+    let split = arguments.text("split").filter(|&split| split != "val")?;
+    let text = format!("Validation takes the split `{split}`, but its labels and shapes were read from `val`.");
+    Some(at("split", arguments.value("split")?, text))
+}
+
+fn unknown_value(arguments: &Arguments, key: &str) -> Option<Note> {
+    let value = arguments.value(key).filter(|value| !is_literal(value))?;
+    let text = format!("`{key}` cannot be known without running the file. Give it with --set {key}=VALUE.");
+    Some(at(key, value, text))
+}
+
+/// A range of scales is replayed as the default one, which covers it unless it shrinks images further.
+fn smaller_scale(arguments: &Arguments) -> Option<Note> {
+    let range = arguments.value("scale")?;
+    let smallest = range.items()?.first()?.data.number()?;
+    let text = format!(
+        "Images shrink to {smallest} of their side, so more objects show than with the default `scale`, which the \
+         figures are for."
+    );
+    (smallest < DEFAULT_SMALLEST_SCALE).then(|| at("scale", range, text))
+}
+
+fn several_datasets(arguments: &Arguments) -> Option<Note> {
+    let datasets = arguments.value("data").filter(|value| value.items().is_some())?;
+    let text = "The trainer makes one run for each of these datasets, and none of them was read. Ask about each one \
+                with --set data=FILE.";
+    Some(at("data", datasets, text))
+}
+
+fn own_trainer(arguments: &Arguments) -> Option<Note> {
+    let trainer = arguments.value("trainer").filter(|value| is_own_trainer(value))?;
+    let text = "This trainer class was not read, and may change the model, the loss or the batches. The figures are \
+                for Ultralytics' own trainer.";
+    Some(at("trainer", trainer, text))
+}
+
+/// `change` is a dotted path below the model, such as `overrides.batch` or `add_callback.on_train_start`.
+fn model_change(change: &Value) -> Option<Note> {
+    let path = change.node().as_text().ok()?;
+    let (part, detail) = path.split_once('.').unwrap_or((path, ""));
+    let text = match part {
+        "overrides" if is_known_to_be_harmless(detail) => return None,
+        "overrides" => "This line changes the model's arguments, and was not followed. Give them to `train` instead.",
+        "add_callback" | "callbacks" if LATE_EVENTS.iter().any(|event| detail.starts_with(event)) => return None,
+        "add_callback" | "callbacks" => "This callback was not read. It gets the trainer, so it may change the run.",
+        _ => "This line may change the model before it trains, and was not followed.",
+    };
+    Some(at(part, change, text))
+}
+
+fn is_known_to_be_harmless(key: &str) -> bool {
+    let is_not_modelled = NOT_MODELLED.iter().any(|(listed, _)| *listed == key);
+    keys::is_known(key) && !lists(READ, key) && !is_not_modelled && !lists("cfg int8 quantize resume split", key)
+}
