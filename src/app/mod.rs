@@ -42,8 +42,7 @@ pub fn open(paths: Vec<PathBuf>) -> Result<()> {
         renderer: eframe::Renderer::Glow,
         #[cfg(target_os = "linux")]
         event_loop_builder: Some(Box::new(|builder| {
-            // winit gets no drops from Wayland itself, but does through XWayland.
-            if std::env::var_os("DISPLAY").is_some_and(|display| !display.is_empty()) {
+            if is_set("DISPLAY") {
                 winit::platform::x11::EventLoopBuilderExtX11::with_x11(builder);
             }
         })),
@@ -59,6 +58,15 @@ pub fn open(paths: Vec<PathBuf>) -> Result<()> {
         };
         Error::new(cause, "Use the command line: `vramtune estimate CONFIG`. `vramtune --help` lists the rest")
     })
+}
+
+/// winit gets no drops from Wayland itself. It does through XWayland, so that is used wherever it runs.
+fn takes_drops() -> bool {
+    is_set("DISPLAY") || !is_set("WAYLAND_DISPLAY")
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
 }
 
 pub struct App {

@@ -28,6 +28,13 @@ use crate::document::Input;
 use crate::error::{Error, Result};
 use crate::trainers::Lock;
 
+/// rfd gives the same answer for Cancel as for a dialog that it could not show.
+const NOTHING_CHOSEN: &str = if cfg!(target_os = "linux") {
+    "No file was chosen. If no dialog appeared, type the file's path, or install xdg-desktop-portal or zenity."
+} else {
+    "No file was chosen."
+};
+
 pub struct State {
     pub project: Option<Project>,
     pub machine: Machine,
@@ -153,7 +160,7 @@ impl State {
             (Command::ShowOpen | Command::Browse, ..) => self.browse(),
             (Command::Browsed(paths), ..) => {
                 self.browsing = false;
-                self.message = Some(Message::Hint("No file was chosen. If no dialog appeared, type the file's path."));
+                self.message = Some(Message::Hint(NOTHING_CHOSEN));
                 self.open(paths.unwrap_or_default());
             }
             (Command::Open(paths), ..) => self.open(paths),

@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::bytes::Bytes;
 use crate::dataset::{Location, Progress};
-use crate::device::Os;
+use crate::device::{Os, Vram};
 use crate::document::{Document, Input};
 use crate::error::Result;
 use crate::memory::Version;
@@ -211,16 +211,17 @@ pub struct Request {
     #[arg(long, value_parser = part(), help_heading = "Assumptions")]
     phase: Option<Part>,
 
-    /// A card as nvidia-smi names it [default: the local GPU]
+    /// A card as nvidia-smi names it, or enough of that name [default: the local GPU]
     #[arg(long, value_name = "NAME", help_heading = "GPU")]
     pub gpu: Option<String>,
-    /// Its capacity as CUDA reports it, such as 8GB or 11019MiB
+    /// The size on its box, such as 8GB, or the capacity that CUDA reports, such as 11019MiB
     #[arg(long, value_name = "SIZE", help_heading = "GPU")]
-    vram: Option<Bytes>,
-    /// What other programs hold of it
+    vram: Option<Vram>,
+    /// What other programs hold of it [default: what the local driver tells, else a desktop's share]
     #[arg(long, value_name = "SIZE", help_heading = "GPU")]
     used: Option<Bytes>,
-    /// Where the run trains; WSL2 is windows [default: what a log or the local driver tells]
+    /// Where the run trains; WSL2 is windows [default: what a log or the local driver tells; else linux for a
+    /// data-centre card, and this machine's for another]
     #[arg(long, value_parser = os(), help_heading = "GPU")]
     os: Option<Os>,
     /// Windows refuses what does not fit, because you have turned its fallback to system memory off
@@ -264,11 +265,11 @@ impl Request {
         settings.input = self.input.or(settings.input);
         settings.phase = self.phase.or(settings.phase);
         settings.trainer_version = self.trainer_version.or(settings.trainer_version.take());
-        if self.gpu.is_some() {
+        if let Some(name) = &self.gpu {
             // A preset's size and load describe the preset's card.
-            *target = crate::device::Target { gpu: self.gpu, ..Default::default() };
+            *target = target.with_card(name);
         }
-        target.vram = self.vram.or(target.vram);
+        target.set_size(self.vram.or(target.size()));
         target.used = self.used.or(target.used);
         target.os = self.os.or(target.os);
         target.no_sysmem_fallback |= self.no_sysmem_fallback;

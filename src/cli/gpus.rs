@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::args::Request;
 use super::{print, warn};
-use crate::device::{Chip, Libraries, LocalCard, Machine, Target, catalogue};
+use crate::device::{Chip, Evidence, Libraries, LocalCard, Machine, Target, UsedBy, catalogue};
 use crate::document;
 use crate::environment::Environment;
 use crate::environment::{HERE, NO_TRAINER};
@@ -28,7 +28,7 @@ pub fn list(json: bool) -> Result<()> {
         }
         text += "\nCatalogue, with the capacity that CUDA reports on Linux\n";
         for card in catalogue() {
-            text += &format!("  {:<42}{:>10}  {}\n", card.name, card.capacity, chip(card.chip));
+            text += &format!("  {:<57}{:>10}  {}\n", card.name, card.capacity, chip(card.chip));
         }
         text
     })
@@ -78,8 +78,18 @@ pub fn probe(request: Request, json: bool) -> Result<()> {
 }
 
 fn details(LocalCard { uuid, driver, device, .. }: &LocalCard) -> String {
-    let context = device.context.map_or("not probed".into(), |context| format!("a CUDA context takes {context}"));
-    let memory = format!("{} capacity · {} held by other programs · {context}", device.capacity, device.used);
+    let context = match (device.context, device.evidence) {
+        (Some(context), _) => format!("a CUDA context takes {context}"),
+        (None, Evidence::Probed) => "the driver does not show what a context takes".into(),
+        (None, _) => "not probed".into(),
+    };
+    let holder = match device.used_by {
+        UsedBy::AssumedBudget => "assumed to be withheld by Windows",
+        UsedBy::MeasuredBudget => "withheld by Windows",
+        UsedBy::System => "held by the system, whose memory it shares",
+        _ => "held by other programs",
+    };
+    let memory = format!("{} capacity · {} {holder} · {context}", device.capacity, device.used);
     let processes: String = device.processes.iter().map(|it| format!("     {it} holds {}\n", it.used)).collect();
     format!("     {memory}\n{processes}     {} · driver {driver}\n     {uuid}\n", chip(device.chip))
 }

@@ -12,7 +12,7 @@ use crate::storage::{self, Stored};
 #[serde(tag = "outcome", rename_all = "lowercase")]
 pub(super) enum Calibration {
     Measured(Measurement),
-    /// Saved too, so that later runs do not wait for the same failure.
+    /// Only version 0.2.0 saved failures. Such a card counts as not probed.
     Failed {
         reason: String,
     },
@@ -35,6 +35,10 @@ pub(super) fn folder() -> Result<PathBuf> {
     Ok(storage::required_home()?.join("calibration"))
 }
 
+pub(super) fn check_writable() -> Result<()> {
+    storage::lock(&folder()?).map(drop)
+}
+
 impl File {
     pub fn of(uuid: &str, driver: &str) -> Result<Self> {
         Ok(Self(folder()?.join(stem(uuid, driver) + ".yaml")))
@@ -42,7 +46,7 @@ impl File {
 
     pub fn read(&self) -> Result<Option<Calibration>> {
         match Calibration::read(&self.0)? {
-            Some(Calibration::Measured(it)) if it.context_bytes >= it.capacity_bytes => {
+            Some(Calibration::Measured(it)) if it.context_bytes >= Some(it.capacity_bytes) => {
                 let cause = "It is damaged: the context is no smaller than the card";
                 Err(Error::new(cause, "Move it away and run `vramtune probe`").in_file(&self.0))
             }

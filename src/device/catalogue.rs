@@ -1,29 +1,34 @@
-//! Known cards, and finding one by its name or its size.
+//! Known cards.
 
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
-use similar::TextDiff;
+use serde::Serialize;
 
-use super::Chip;
+use super::{Chip, shares};
 use crate::bytes::Bytes;
-use crate::error::Error;
+
+/// Error correction takes a sixteenth of the size on the box, or a little more: a K80 has 11441 of 12288 MiB.
+const LEAST_SHARE_OF_BOX: f64 = 0.92;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Card {
     pub name: String,
+    pub kind: CardKind,
     pub chip: Chip,
+    /// The whole card, as nvidia-smi reports it. So does CUDA on Windows.
+    #[serde(rename = "size_bytes")]
+    pub size: Bytes,
     /// As CUDA reports it on Linux.
     #[serde(rename = "capacity_bytes")]
     pub capacity: Bytes,
 }
 
-/// In MiB.
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Size {
-    Seen(u64),
-    Full(u64),
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CardKind {
+    /// It usually drives a screen. Laptop and workstation parts are of this kind too.
+    Desktop,
+    DataCentre,
 }
 
 impl Card {
@@ -31,66 +36,57 @@ impl Card {
     pub fn short_name(&self) -> &str {
         self.name.trim_start_matches("NVIDIA ").trim_start_matches("GeForce ")
     }
+
+    /// Whether its box could say this many GB.
+    pub(super) fn is_sold_as(&self, gb: u32) -> bool {
+        let on_box = Bytes::gib(gb.into());
+        self.capacity <= on_box && self.size >= on_box.scaled(LEAST_SHARE_OF_BOX)
+    }
+
+    /// The same card with another amount of memory.
+    pub(super) fn with_size(&self, size: Bytes) -> Self {
+        Self { size, capacity: size - shares::driver(size, self.chip), ..self.clone() }
+    }
+
+    fn from_row(row: &str) -> Option<Self> {
+        let mut columns = row.split(',').map(str::trim);
+        let name = columns.next()?.into();
+        let kind = match columns.next()? {
+            "desktop" => CardKind::Desktop,
+            "data-centre" => CardKind::DataCentre,
+            _ => return None,
+        };
+        let (major, minor) = columns.next()?.split_once('.')?;
+        let capability = (major.parse().ok()?, minor.parse().ok()?);
+        let chip = Chip { capability, multiprocessors: columns.next()?.parse().ok()? };
+        let size = Bytes::mib(columns.next()?.parse().ok()?);
+        let by_rule = size - shares::driver(size, chip);
+        let capacity = match (columns.next()?, kind) {
+            ("-", _) => by_rule,
+            (seen, CardKind::DataCentre) => Bytes::mib(seen.parse().ok()?),
+            // Many reports of these cards come from older drivers, which kept less.
+            (seen, CardKind::Desktop) => Bytes::mib(seen.parse().ok()?).min(by_rule),
+        };
+        Some(Self { name, kind, chip, size, capacity })
+    }
 }
 
 pub fn catalogue() -> &'static [Card] {
     static CARDS: LazyLock<Vec<Card>> = LazyLock::new(|| {
-        let rows: Vec<(String, (u32, u32), u32, Size)> =
-            serde_yaml::from_str(include_str!("../../assets/gpus.yaml")).expect("the embedded catalogue is valid");
-        let card = |(name, capability, multiprocessors, size)| {
-            let capacity = match size {
-                Size::Seen(mib) => Bytes::mib(mib),
-                Size::Full(mib) => Bytes::mib(mib - reserved_mib(mib, capability)),
-            };
-            Card { name, chip: Chip { capability, multiprocessors }, capacity }
-        };
-        rows.into_iter().map(card).collect()
+        let lines = include_str!("../../assets/gpus.csv").lines();
+        let rows = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
+        rows.map(|row| Card::from_row(row).expect("the embedded catalogue is valid")).collect()
     });
     &CARDS
 }
 
-/// What the Linux driver keeps for itself. From Turing on, it also runs firmware out of the card's memory.
-///
-/// Fitted to NVML's reserved memory on six cards and the capacities of four Pascal cards, listed in `docs/gpus.md`.
-fn reserved_mib(full_mib: u64, capability: (u32, u32)) -> u64 {
-    full_mib / 256 + if capability >= (7, 5) { 384 } else { 64 }
-}
-
-/// A name without what differs between drivers and typists: case, punctuation and brands.
-pub(super) fn key(name: &str) -> String {
-    let name = name.to_lowercase();
-    name.split(|c: char| !c.is_alphanumeric()).filter(|word| !["nvidia", "geforce", "tesla"].contains(word)).collect()
-}
-
-/// The size on the box may follow the name, so `RTX 3080 10GB` works as `RTX 3080 12GB` does.
-pub(super) fn find(name: &str) -> Option<&'static Card> {
-    let wanted = key(name);
-    catalogue().iter().find(|card| {
-        let rest = wanted.strip_prefix(&key(&card.name));
-        rest.is_some_and(|rest| rest.is_empty() || rest == format!("{}gb", card.capacity.in_gib().ceil()))
-    })
-}
-
-pub(super) fn unknown(name: &str) -> Error {
-    let wanted = key(name);
-    let likeness = |card: &'static Card| {
-        let known = key(&card.name);
-        let part_of_it = !wanted.is_empty() && known.contains(&wanted);
-        (TextDiff::from_chars(&wanted, &known).ratio() + f32::from(part_of_it), card.name.as_str())
-    };
-    let mut near: Vec<_> = catalogue().iter().map(likeness).filter(|(likeness, _)| *likeness >= 0.6).collect();
-    near.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let near: Vec<_> = near.iter().take(4).map(|(_, name)| format!("`{name}`")).collect();
-    let choice = if near.is_empty() { "a name from `vramtune gpus`".into() } else { near.join(" or ") };
-    Error::new(format!("No GPU is known as `{name}`"), format!("Use {choice}, or add its size with --vram"))
-}
-
-/// The median chip among the cards that are sold with about this much memory.
-pub(super) fn typical_chip(capacity: Bytes) -> Chip {
-    let sizes = catalogue().iter().map(|card| card.capacity.0);
+/// The card with the median chip among those that have about this much memory. Cards from before Turing are left out:
+/// they are rare now, and their drivers and libraries take less, so assuming one could give a false "fits".
+pub(super) fn typical(capacity: Bytes) -> &'static Card {
+    let recent = || catalogue().iter().filter(|card| card.chip.has_firmware());
+    let sizes = recent().map(|card| card.capacity.0);
     let nearest = sizes.min_by_key(|size| size.abs_diff(capacity.0)).unwrap_or_default();
-    let alike = catalogue().iter().filter(|card| card.capacity.0.abs_diff(nearest) <= nearest / 20);
-    let mut chips: Vec<_> = alike.map(|card| card.chip).collect();
-    chips.sort_by_key(|chip| chip.multiprocessors);
-    chips.get(chips.len() / 2).copied().unwrap_or(Chip::ASSUMED)
+    let mut alike: Vec<_> = recent().filter(|card| card.capacity.0.abs_diff(nearest) <= nearest / 20).collect();
+    alike.sort_by_key(|card| card.chip.multiprocessors);
+    alike[alike.len() / 2]
 }

@@ -2,33 +2,64 @@
 //!
 //! Only descriptors are made: no tensor is allocated and no kernel is timed.
 
-use std::ffi::c_int;
-use std::path::{Path, PathBuf};
-use std::process::{self, Command};
-use std::{env, fs, io, mem};
+use std::ffi::{c_int, c_void};
+use std::path::PathBuf;
+use std::ptr;
 
-use cudarc::cudnn::result::{self as cudnn, CudnnError};
 use cudarc::cudnn::sys::{
-    self, cudnnConvolutionMode_t as Mode, cudnnDataType_t as DataType, cudnnMathType_t as Math,
-    cudnnStatus_t as Status, cudnnTensorFormat_t as Format,
+    self, cudnnConvolutionMode_t as Mode, cudnnDataType_t as DataType, cudnnDeterminism_t as Determinism,
+    cudnnMathType_t as Math, cudnnTensorFormat_t as Format,
 };
 use serde::{Deserialize, Serialize};
 
-use super::child::{Answer, Child, reply};
+use super::child::{Answer, Child, begin, reply};
 use super::measured::{Libraries, Shape};
 use crate::bytes::Bytes;
 use crate::timeline::{Convolution, Pass};
 
 /// No pass has more algorithms than this.
 const ALGORITHMS: usize = 8;
-const LIBRARY_PATH: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
+/// The one status that is the same in every release.
+const SUCCESS: c_int = 0;
+
+/// A handle or a descriptor.
+type Object = *mut c_void;
+
+/// Calls a function of the cuDNN that cudarc has loaded, and takes its status as a plain integer. cudarc's own
+/// functions return an enum with the codes of one release, and another release's code would be undefined behaviour.
+macro_rules! call {
+    ($name:expr, $($argument:expr => $type:ty),*) => {
+        match sys::culib().get::<unsafe extern "C" fn($($type),*) -> c_int>($name.as_bytes()) {
+            Ok(function) => match function($($argument),*) {
+                SUCCESS => Ok(()),
+                status => Err(format!("{} gave error {status}", $name)),
+            },
+            Err(_) => Err(format!("it has no {}", $name)),
+        }
+    };
+}
+
+/// One entry of cuDNN's ranking, with plain integers for the same reason. Each pass has a structure with this layout.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+struct Ranked {
+    algorithm: c_int,
+    status: c_int,
+    time: f32,
+    memory: usize,
+    determinism: c_int,
+    math: c_int,
+    reserved: [c_int; 3],
+}
+
+const _: () = assert!(size_of::<Ranked>() == size_of::<sys::cudnnConvolutionFwdAlgoPerf_t>());
 
 /// What the probe asks of cuDNN.
 pub struct Inquiry {
     pub library: PathBuf,
     /// PyTorch's release, as (major, minor).
     pub torch: (u32, u32),
-    /// Those that matter most first, since time may run out.
+    /// Those that matter most first, since cuDNN may fail on the way.
     pub convolutions: Vec<Convolution>,
 }
 
@@ -36,41 +67,8 @@ pub struct Inquiry {
 enum Finding {
     Handle { version: u64, held: Bytes },
     Workspace(Shape, Bytes),
+    DeterministicWorkspace(Shape, Bytes),
     End,
-}
-
-/// A folder that makes cudarc load one library. It takes no path, tries `libcudnn.so` first, which may be the
-/// system's, and does not know the names of cuDNN 8.
-pub(super) struct Signpost(PathBuf);
-
-impl Signpost {
-    pub fn to(library: &Path, home: &Path) -> io::Result<Self> {
-        let signpost = Self(home.join(format!("cudnn-{}", process::id())));
-        fs::remove_dir_all(&signpost.0).ok();
-        fs::create_dir_all(&signpost.0)?;
-        #[cfg(unix)]
-        std::os::unix::fs::symlink(library, signpost.0.join("libcudnn.so"))?;
-        // Links need privileges there. The file is a small one that loads the others.
-        #[cfg(windows)]
-        fs::copy(library, signpost.0.join("cudnn.dll"))?;
-        Ok(signpost)
-    }
-
-    pub fn prepare(&self, child: &mut Command, inquiry: &Inquiry) {
-        let own = [self.0.clone(), inquiry.library.with_file_name("")];
-        let others: Vec<_> = env::var_os(LIBRARY_PATH).iter().flat_map(env::split_paths).collect();
-        child.envs(env::join_paths(own.into_iter().chain(others)).map(|path| (LIBRARY_PATH, path)));
-        // As `torch.cuda` does when it starts.
-        if inquiry.torch >= (1, 13) && env::var_os("CUDA_MODULE_LOADING").is_none() {
-            child.env("CUDA_MODULE_LOADING", "LAZY");
-        }
-    }
-}
-
-impl Drop for Signpost {
-    fn drop(&mut self) {
-        fs::remove_dir_all(&self.0).ok();
-    }
 }
 
 /// The parent's side. What arrives before a failure is kept.
@@ -79,6 +77,7 @@ pub(super) fn listen(child: &mut Child, found: &mut Libraries) -> Answer<()> {
         match child.answer("cuDNN")? {
             Finding::Handle { version, held } => (found.cudnn_version, found.handle) = (Some(version), Some(held)),
             Finding::Workspace(shape, bytes) => drop(found.workspaces.insert(shape, bytes)),
+            Finding::DeterministicWorkspace(shape, bytes) => drop(found.deterministic_workspaces.insert(shape, bytes)),
             Finding::End => return Ok(()),
         }
     }
@@ -86,25 +85,50 @@ pub(super) fn listen(child: &mut Child, found: &mut Libraries) -> Answer<()> {
 
 /// The child's side, inside a context. `free` reads the card's free memory.
 pub(super) fn serve(convolutions: &[Shape], free: impl Fn() -> Answer<Bytes>) -> Answer<()> {
+    begin("load");
     // SAFETY: this only loads the library. Without the check, cudarc panics.
     if !unsafe { sys::is_culib_present() } {
         return Err("it cannot be loaded".into());
     }
-    let (before, version) = (free()?, cudnn::get_version() as u64);
-    // Its codes differ between cuDNN 8 and 9, so they are not named.
-    let handle = cudnn::create_handle().map_err(|error| format!("cudnnCreate gave error {}", error.0 as u32))?;
+    let before = free()?;
+    let version = cudarc::cudnn::result::get_version() as u64;
+    begin("make its handle");
+    let handle = create("cudnnCreate")?;
     let report_handle = || free().map(|now| reply(Finding::Handle { version, held: before - now }));
     report_handle()?;
     for &shape in convolutions {
-        // SAFETY: the handle is live. A convolution that cuDNN refuses keeps its derived workspace.
-        if let Some(Ok(Some(bytes))) = Sizes::of(&shape.into()).map(|sizes| unsafe { sizes.workspace(handle) }) {
-            reply(Finding::Workspace(shape, bytes));
+        // A convolution that cuDNN refuses keeps its derived workspace.
+        if let Some(sizes) = Sizes::of(&shape.into())
+            // SAFETY: the handle is live.
+            && let Ok(ranking) = unsafe { sizes.ranking(handle) }
+        {
+            report_workspaces(shape, &ranking);
         }
     }
     // The libraries for convolutions are loaded at their first use.
     report_handle()?;
     reply(Finding::End);
     Ok(())
+}
+
+fn report_workspaces(shape: Shape, ranking: &[Ranked]) {
+    let Some(first) = ranking.first() else { return };
+    reply(Finding::Workspace(shape, Bytes(first.memory as u64)));
+    // For a deterministic run, PyTorch drops the other algorithms (`filterEngineConfigs` in `Conv_v8.cpp`).
+    let deterministic = ranking.iter().find(|it| it.determinism == Determinism::CUDNN_DETERMINISTIC as c_int);
+    if let Some(deterministic) = deterministic
+        && deterministic.memory != first.memory
+    {
+        reply(Finding::DeterministicWorkspace(shape, Bytes(deterministic.memory as u64)));
+    }
+}
+
+/// Nothing is ever destroyed: the process is about to end.
+fn create(function: &str) -> Answer<Object> {
+    let mut object = ptr::null_mut();
+    // SAFETY: each of cuDNN's functions that create something takes one pointer, which it fills.
+    unsafe { call!(function, &mut object => *mut Object) }?;
+    Ok(object)
 }
 
 /// A convolution in cuDNN's integers.
@@ -136,41 +160,71 @@ impl Sizes {
         })
     }
 
-    /// Of the first algorithm that works in cuDNN's own order, with the descriptors that PyTorch sets.
-    /// They are never destroyed: the process is about to end.
-    unsafe fn workspace(&self, handle: sys::cudnnHandle_t) -> Result<Option<Bytes>, CudnnError> {
-        let Convolution { pass, half, channels_last, .. } = self.convolution;
-        let (data, math) = match half {
-            true => (DataType::CUDNN_DATA_HALF, Math::CUDNN_TENSOR_OP_MATH),
-            false => (DataType::CUDNN_DATA_FLOAT, Math::CUDNN_DEFAULT_MATH),
+    /// The algorithms that work, in cuDNN's own order, with the descriptors that PyTorch sets.
+    unsafe fn ranking(&self, handle: Object) -> Answer<Vec<Ranked>> {
+        let x = self.tensor(self.input)?;
+        let y = self.tensor(self.output)?;
+        let w = self.filter()?;
+        let conv = self.operation()?;
+        let (function, [first, second, result]) = match self.convolution.pass {
+            Pass::Forward => ("cudnnGetConvolutionForwardAlgorithm_v7", [x, w, y]),
+            Pass::BackwardData => ("cudnnGetConvolutionBackwardDataAlgorithm_v7", [w, y, x]),
+            Pass::BackwardFilter => ("cudnnGetConvolutionBackwardFilterAlgorithm_v7", [x, y, w]),
         };
-        let format = if channels_last { Format::CUDNN_TENSOR_NHWC } else { Format::CUDNN_TENSOR_NCHW };
-        let (x, y) = (cudnn::create_tensor_descriptor()?, cudnn::create_tensor_descriptor()?);
-        let (w, conv) = (cudnn::create_filter_descriptor()?, cudnn::create_convolution_descriptor()?);
-        let [pad_h, pad_w, u, v] = self.padding_and_stride;
-        // Each pass has a function and a structure of its own, with the same fields.
-        macro_rules! first {
-            ($ask:path, $($descriptor:ident),*) => {{
-                let (mut count, mut ranked): (_, [_; ALGORITHMS]) = (0, mem::zeroed());
-                $ask(handle, $($descriptor),*, ALGORITHMS as c_int, &mut count, ranked.as_mut_ptr())?;
-                let works = ranked.iter().take(count as usize).find(|it| it.status == Status::CUDNN_STATUS_SUCCESS);
-                works.map(|it| Bytes(it.memory as u64))
-            }};
-        }
-        // SAFETY: the descriptors were made above, and zero is a value of every field of the results.
+        let mut ranking = vec![Ranked::default(); ALGORITHMS];
+        let mut count = 0;
+        // SAFETY: the descriptors were made above, and the list has the room that cuDNN is told.
         unsafe {
-            cudnn::set_tensor4d_descriptor(x, format, data, self.input)?;
-            cudnn::set_tensor4d_descriptor(y, format, data, self.output)?;
-            cudnn::set_filter4d_descriptor(w, data, format, self.filter)?;
-            let (mode, sums) = (Mode::CUDNN_CROSS_CORRELATION, DataType::CUDNN_DATA_FLOAT);
-            cudnn::set_convolution2d_descriptor(conv, pad_h, pad_w, u, v, 1, 1, mode, sums)?;
-            cudnn::set_convolution_group_count(conv, self.groups)?;
-            cudnn::set_convolution_math_type(conv, math)?;
-            Ok(match pass {
-                Pass::Forward => first!(cudnn::get_convolution_forward_algorithm, x, w, conv, y),
-                Pass::BackwardData => first!(cudnn::get_convolution_backward_data_algorithm, w, y, conv, x),
-                Pass::BackwardFilter => first!(cudnn::get_convolution_backward_filter_algorithm, x, y, conv, w),
-            })
+            call!(function, handle => Object, first => Object, second => Object, conv => Object, result => Object,
+                ALGORITHMS as c_int => c_int, &mut count => *mut c_int, ranking.as_mut_ptr() => *mut Ranked)
+        }?;
+        ranking.truncate(count as usize);
+        ranking.retain(|it| it.status == SUCCESS);
+        Ok(ranking)
+    }
+
+    fn tensor(&self, [n, c, h, w]: [c_int; 4]) -> Answer<Object> {
+        let tensor = create("cudnnCreateTensorDescriptor")?;
+        // SAFETY: the descriptor is live, and the signature is that of cuDNN's header.
+        unsafe {
+            call!("cudnnSetTensor4dDescriptor", tensor => Object, self.format() => Format, self.data() => DataType,
+                n => c_int, c => c_int, h => c_int, w => c_int)
+        }?;
+        Ok(tensor)
+    }
+
+    fn filter(&self) -> Answer<Object> {
+        let filter = create("cudnnCreateFilterDescriptor")?;
+        let [k, c, h, w] = self.filter;
+        // SAFETY: as for a tensor.
+        unsafe {
+            call!("cudnnSetFilter4dDescriptor", filter => Object, self.data() => DataType, self.format() => Format,
+                k => c_int, c => c_int, h => c_int, w => c_int)
+        }?;
+        Ok(filter)
+    }
+
+    fn operation(&self) -> Answer<Object> {
+        let conv = create("cudnnCreateConvolutionDescriptor")?;
+        let [pad_h, pad_w, stride_h, stride_w] = self.padding_and_stride;
+        let dilation = 1;
+        let math = if self.convolution.half { Math::CUDNN_TENSOR_OP_MATH } else { Math::CUDNN_DEFAULT_MATH };
+        // SAFETY: as for a tensor.
+        unsafe {
+            call!("cudnnSetConvolution2dDescriptor", conv => Object, pad_h => c_int, pad_w => c_int,
+                stride_h => c_int, stride_w => c_int, dilation => c_int, dilation => c_int,
+                Mode::CUDNN_CROSS_CORRELATION => Mode, DataType::CUDNN_DATA_FLOAT => DataType)?;
+            call!("cudnnSetConvolutionGroupCount", conv => Object, self.groups => c_int)?;
+            call!("cudnnSetConvolutionMathType", conv => Object, math => Math)?;
         }
+        Ok(conv)
+    }
+
+    fn data(&self) -> DataType {
+        if self.convolution.half { DataType::CUDNN_DATA_HALF } else { DataType::CUDNN_DATA_FLOAT }
+    }
+
+    fn format(&self) -> Format {
+        if self.convolution.channels_last { Format::CUDNN_TENSOR_NHWC } else { Format::CUDNN_TENSOR_NCHW }
     }
 }

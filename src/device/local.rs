@@ -1,13 +1,17 @@
 //! One card in this machine: what NVML read just now, refined by its calibration.
 
+use std::env;
+use std::path::PathBuf;
+
 use serde::Serialize;
 
-use super::calibration::{Calibration, File};
-use super::child::{Child, Question};
-use super::cudnn::{self, Inquiry, Signpost};
-use super::nvml::Reading;
+use super::calibration::{self, Calibration, File};
+use super::child::{Answer, Child, Question};
+use super::cudnn::{self, Inquiry};
+use super::library_path::{self, Signpost};
+use super::nvml::{Layout, Reading};
 use super::probe::Measurement;
-use super::{Card, Chip, Device, Evidence, Libraries, Shelf, catalogue};
+use super::{Chip, Device, Evidence, Libraries, Os, OsSource, Platform, Shelf, UsedBy, catalogue, names};
 use crate::bytes::Bytes;
 use crate::error::{Error, Result};
 use crate::storage;
@@ -32,21 +36,13 @@ pub struct LocalCard {
 
 impl LocalCard {
     pub(super) fn new(index: usize, driver: &str, reading: Reading) -> Self {
-        let Reading { uuid, name, capability, memory, spills, processes } = reading.clone();
-        let capacity = memory.capacity;
-        // NVML does not count multiprocessors, so until a probe does, the catalogue stands in.
-        let listed = catalogue::find(&format!("{name} {}GB", capacity.in_gib().ceil())).or(catalogue::find(&name));
-        let like = listed.map_or_else(|| catalogue::typical_chip(capacity), |card| card.chip);
-        let chip = Chip { capability: capability.unwrap_or(like.capability), ..like };
-        let used = capacity - memory.free;
-        let os = if spills || cfg!(windows) { super::Os::Windows } else { super::Os::Linux };
-        let device =
-            Device { used, evidence: Evidence::Nvml, os, spills, processes, ..(&Card { name, chip, capacity }).into() };
+        let uuid = reading.uuid.clone();
+        let device = device_of(&reading, None);
         let mut card = Self { index, uuid, driver: driver.into(), device, reading, problem: None };
         match card.file().and_then(|file| file.read()) {
             Ok(Some(Calibration::Measured(measurement))) => card.adopt(measurement),
-            Ok(Some(Calibration::Failed { reason })) => card.problem = Some(card.failure(&reason)),
-            Ok(None) => {}
+            // The cause of a failure may have passed, so the probe is tried again.
+            Ok(Some(Calibration::Failed { .. }) | None) => {}
             Err(error) => card.problem = Some(error),
         }
         card
@@ -54,63 +50,84 @@ impl LocalCard {
 
     /// Whether a probe is due. On a card that is busy or full it waits for a later use.
     pub fn awaits_probe(&self) -> bool {
-        let is_idle = self.reading.memory.free >= ROOM_TO_PROBE && self.device.occupant().is_none();
-        self.device.context.is_none() && self.problem.is_none() && is_idle
+        let is_new = self.device.evidence == Evidence::Nvml && self.problem.is_none();
+        is_new && !self.device.is_busy() && self.check_probe_is_possible().is_ok()
     }
 
     pub(super) fn probe_first_use(&mut self) {
         if self.awaits_probe() {
             // If the outcome could not be saved, every run would be a first use and wait for it. So try that first.
-            let started = Calibration::Failed { reason: "it has not finished".into() };
-            self.problem = self.file().and_then(|file| file.write(&started)).and_then(|()| self.probe(None)).err();
+            self.problem = calibration::check_writable().and_then(|()| self.probe(None)).err();
         }
     }
 
-    /// Gives cuDNN's failure, which leaves the driver's measurement standing.
+    /// Gives cuDNN's failure, which leaves the driver's measurement standing. No failure is saved.
     pub(super) fn probe(&mut self, cudnn: Option<(&Inquiry, &Shelf)>) -> Result<Option<Error>> {
-        if self.reading.memory.free < ROOM_TO_PROBE {
-            return Err(
-                self.failure(&format!("only {} is free, and a run on it might need that", self.reading.memory.free))
-            );
-        }
+        self.check_probe_is_possible()?;
         let file = self.file()?;
         // A file that cannot be read must not be replaced either.
-        let earlier = file.read()?;
+        file.read()?;
         let inquiry = cudnn.map(|(inquiry, _)| inquiry);
-        let home = storage::required_home()?;
-        let signpost = inquiry.map(|inquiry| Signpost::to(&inquiry.library, &home)).transpose().map_err(|error| {
-            Error::new(format!("Cannot write to it: {error}"), "Set VRAMTUNE_HOME to another folder").in_file(&home)
-        })?;
-        let convolutions = inquiry.map(|inquiry| inquiry.convolutions.iter().map(Into::into).collect());
-        let child = Child::ask(&Question::Probe { uuid: self.uuid.clone(), convolutions }, |child| {
-            // The user's own setting may hide this card, and CUDA starts sooner with one.
-            child.env("CUDA_VISIBLE_DEVICES", &self.uuid);
-            signpost.iter().zip(inquiry).for_each(|(signpost, inquiry)| signpost.prepare(child, inquiry));
-        });
-        match child.and_then(|mut child| Ok((child.answer("the driver")?, child))) {
-            Ok((measurement, mut child)) => {
-                self.adopt(measurement);
-                file.write(&Calibration::Measured(measurement))?;
-                Ok(cudnn.and_then(|(inquiry, shelf)| hear_cudnn(&mut child, inquiry, shelf).err()))
-            }
-            Err(reason) => {
-                let failure = self.failure(&reason);
-                if !matches!(earlier, Some(Calibration::Measured(_))) {
-                    self.problem = Some(failure.clone());
-                    // The probe's failure is the one to report. First use finds an unwritable folder by itself.
-                    file.write(&Calibration::Failed { reason }).ok();
-                }
-                Err(failure)
+        let signpost = inquiry.map(signpost_for).transpose()?;
+        let folders = signpost.as_ref().map(Signpost::folders).unwrap_or_default();
+        let mut child = self.start_probe(inquiry, folders).map_err(|reason| self.failure(&reason))?;
+        let measurement = child.answer("the driver").map_err(|reason| self.failure(&reason))?;
+        self.adopt(measurement);
+        file.write(&Calibration::Measured(measurement))?;
+        Ok(cudnn.and_then(|(inquiry, shelf)| hear_cudnn(&mut child, inquiry, shelf).err()))
+    }
+
+    /// Its device, as the user wants it judged.
+    pub(super) fn on(&self, platform: Platform) -> Device {
+        let mut device = Device { platform, ..self.device.clone() };
+        if let Some(os) = platform.os
+            && os != device.os
+        {
+            device.os = os;
+            device.os_source = OsSource::Given;
+            device.spills = os == Os::Windows;
+            if os == Os::Windows {
+                device.assume_budget();
             }
         }
+        device.spills &= !platform.no_sysmem_fallback;
+        device
+    }
+
+    fn check_probe_is_possible(&self) -> Result<()> {
+        let free = self.reading.memory.free;
+        let obstacle = match self.reading.layout {
+            Layout::Whole if free >= ROOM_TO_PROBE => return Ok(()),
+            Layout::Whole => {
+                return Err(self.failure(&format!("only {free} is free, and a run on it might need that")));
+            }
+            Layout::Instance => "it is a MIG instance",
+            Layout::SharedWithSystem => "it shares the system's memory",
+        };
+        let cause = format!("GPU {} ({}) cannot be probed, because {obstacle}", self.index, self.device.name);
+        Err(Error::new(cause, "Estimate without a probe. Its context is then assumed"))
+    }
+
+    fn start_probe(&self, inquiry: Option<&Inquiry>, library_folders: Vec<PathBuf>) -> Answer<Child> {
+        let convolutions = inquiry.map(|inquiry| inquiry.convolutions.iter().map(Into::into).collect());
+        Child::ask(&Question::Probe { uuid: self.uuid.clone(), convolutions }, |child| {
+            // The user's own setting may hide this card, and CUDA starts sooner with one.
+            child.env("CUDA_VISIBLE_DEVICES", &self.uuid);
+            library_path::set(child, library_folders);
+            // As `torch.cuda` does when it starts.
+            let loads_lazily = inquiry.is_some_and(|inquiry| inquiry.torch >= (1, 13));
+            if loads_lazily && env::var_os("CUDA_MODULE_LOADING").is_none() {
+                child.env("CUDA_MODULE_LOADING", "LAZY");
+            }
+        })
     }
 
     fn adopt(&mut self, measurement: Measurement) {
-        self.device.chip = measurement.chip;
-        self.device.capacity = measurement.capacity_bytes;
-        self.device.used = measurement.capacity_bytes - self.reading.memory.free;
-        self.device.context = Some(measurement.context_bytes);
-        self.device.evidence = Evidence::Probed;
+        // Under WDDM, version 0.2.0 counted what Windows withholds as a part of the context. Such a card is probed again.
+        let is_outdated = self.reading.is_wddm && !measurement.budget_is_separate;
+        if !is_outdated {
+            self.device = device_of(&self.reading, Some(measurement));
+        }
         self.problem = None;
     }
 
@@ -124,6 +141,46 @@ impl LocalCard {
             format!("See that nvidia-smi shows it idle, then run `vramtune probe --gpu {}`", self.uuid),
         )
     }
+}
+
+fn device_of(reading: &Reading, measurement: Option<Measurement>) -> Device {
+    let (chip, capacity, evidence) = match measurement {
+        Some(measured) => (measured.chip, measured.capacity_bytes, Evidence::Probed),
+        None => (likely_chip(reading), reading.memory.capacity, Evidence::Nvml),
+    };
+    let mut device = Device {
+        used: capacity - reading.memory.free,
+        used_by: if reading.layout == Layout::SharedWithSystem { UsedBy::System } else { UsedBy::Programs },
+        context: measurement.and_then(|measured| measured.context_bytes),
+        evidence,
+        os: Os::here(),
+        os_source: OsSource::Driver,
+        spills: reading.spills,
+        processes: reading.processes.clone(),
+        ..Device::idle(&reading.name, chip, capacity)
+    };
+    match measurement.and_then(|measured| measured.budget_bytes) {
+        Some(budget) => device.keep_within(budget, UsedBy::MeasuredBudget),
+        None if reading.is_wddm => device.assume_budget(),
+        None => {}
+    }
+    device
+}
+
+/// NVML does not count multiprocessors, so until a probe does, the catalogue stands in.
+fn likely_chip(reading: &Reading) -> Chip {
+    let capacity = reading.memory.capacity;
+    let with_size = format!("{} {}GB", reading.name, capacity.in_gib().ceil());
+    let listed = names::by_whole_name(&with_size).or_else(|| names::by_whole_name(&reading.name));
+    let like = listed.unwrap_or_else(|| catalogue::typical(capacity)).chip;
+    Chip { capability: reading.capability.unwrap_or(like.capability), ..like }
+}
+
+fn signpost_for(inquiry: &Inquiry) -> Result<Signpost> {
+    let home = storage::required_home()?;
+    Signpost::to(&inquiry.library, &home).map_err(|error| {
+        Error::new(format!("Cannot write to it: {error}"), "Set VRAMTUNE_HOME to another folder").in_file(&home)
+    })
 }
 
 fn hear_cudnn(child: &mut Child, inquiry: &Inquiry, shelf: &Shelf) -> Result<()> {

@@ -3,9 +3,10 @@
 use std::env;
 use std::path::PathBuf;
 
-use super::catalogue::{self, key};
 use super::child::{Child, Question};
-use super::{Card, Device, Evidence, Inquiry, LocalCard, Record, Shelf, Target, calibration, nvml, order};
+use super::names::{self, key};
+use super::{Device, Evidence, Inquiry, LocalCard, Numbering, Record, Shelf, Target, Vram};
+use super::{calibration, described, nvml, order, shares};
 use crate::bytes::Bytes;
 use crate::environment::{Environment, Pythons};
 use crate::error::{Error, Result};
@@ -23,6 +24,8 @@ pub struct Machine {
     pub folder: Option<PathBuf>,
     /// The positions in `cards` of CUDA's devices.
     visible: Vec<usize>,
+    /// The same without `CUDA_VISIBLE_DEVICES`. A card that cannot be read keeps its number.
+    numbered: Vec<Option<usize>>,
 }
 
 impl Machine {
@@ -33,7 +36,7 @@ impl Machine {
         Self { pythons, problems, folder: calibration::folder().ok(), ..Self::default() }
     }
 
-    /// Reads NVML and the saved calibrations. A driver that hangs makes this take nearly 3 s.
+    /// Reads NVML and the saved calibrations. A driver that sleeps makes this take seconds.
     pub fn survey() -> Self {
         let mut machine = Self::without_driver();
         if nvml::library().is_none() {
@@ -69,7 +72,11 @@ impl Machine {
             Some(entries) => entries.split(',').map_while(entry).collect(),
             None => numbered.iter().map_while(|&position| position).collect(),
         };
-        if let Some(visible) = visible.filter(|_| self.visible.is_empty() && !self.cards.is_empty()) {
+        self.numbered = numbered;
+        if let Some(visible) = visible
+            && self.visible.is_empty()
+            && !self.cards.is_empty()
+        {
             let cause = format!("CUDA_VISIBLE_DEVICES is `{visible}`, which selects none of the local GPUs");
             self.problems.push(Error::new(cause, "Change it, or describe the card with --gpu or --vram"));
         }
@@ -77,7 +84,9 @@ impl Machine {
 
     /// The position in `cards` of each of CUDA's indices. A card that cannot be read keeps its number.
     fn numbered(&mut self, count: usize, driver: &str) -> Vec<Option<usize>> {
-        let are_unlike = self.cards.windows(2).any(|pair| pair[0].device.name != pair[1].device.name);
+        // A name may be unreadable, so the generation is compared too.
+        let model = |card: &LocalCard| (card.device.name.clone(), card.reading.capability);
+        let are_unlike = self.cards.windows(2).any(|pair| model(&pair[0]) != model(&pair[1]));
         if are_unlike && order::is_fastest_first() {
             let uuids = self.cards.iter().map(|card| card.uuid.clone()).collect();
             match order::fastest_first(uuids, driver, self.folder.as_deref()) {
@@ -90,46 +99,35 @@ impl Machine {
 
     /// `None` means that no GPU is known.
     pub fn device(&self, target: &Target) -> Result<Option<Device>> {
-        let name = target.gpu.as_deref();
-        let mut device = if let Some(card) = self.local(target) {
-            // A card that was named stands for all of a run's cards.
-            let peers = self
-                .taken(target)
-                .into_iter()
-                .skip(1)
-                .filter(|_| name.is_none())
-                .map(|at| self.cards[at].device.clone());
-            Device { peers: peers.collect(), ..card.device.clone() }
-        } else if let Some(card) = name.and_then(catalogue::find) {
-            card.into()
-        } else if let Some(size) = target.vram {
-            let name = name.map_or_else(|| format!("{size} GPU"), String::from);
-            Device::from(&Card { name, chip: catalogue::typical_chip(size), capacity: size })
-        } else {
-            return name.map_or(Ok(None), |name| Err(catalogue::unknown(name)));
-        };
-        if let Some(size) = target.vram {
-            if size == Bytes::ZERO {
-                return Err(Error::new("--vram is zero", "Give the card's capacity, such as 8GB"));
-            }
-            (device.capacity, device.evidence) = (size, Evidence::Typed);
+        if target.size().is_some_and(|size| size.bytes() == Bytes::ZERO) {
+            return Err(Error::new("--vram is zero", "Give the card's size, such as 8GB"));
         }
-        if let Some(os) = target.os {
-            device.os = os;
-            device.spills = os == super::Os::Windows;
+        match self.local(target) {
+            Some(card) => self.local_device(card, target).map(Some),
+            None => described::device(target),
         }
-        device.spills &= !target.no_sysmem_fallback;
+    }
+
+    fn local_device(&self, card: &LocalCard, target: &Target) -> Result<Device> {
+        let mut device = card.on(target.platform());
+        // A card that was named stands for all of a run's cards.
+        if target.gpu.is_none() {
+            let others = self.taken(target).into_iter().skip(1);
+            device.peers = others.map(|at| self.cards[at].on(target.platform())).collect();
+        }
+        if let Some(size) = target.size() {
+            device.capacity = match size {
+                Vram::Capacity(capacity) => capacity,
+                // Under WDDM the driver's share is a part of what is used.
+                Vram::OnBox(_) if card.reading.is_wddm => size.bytes(),
+                Vram::OnBox(_) => size.bytes() - shares::driver(size.bytes(), device.chip),
+            };
+            device.evidence = Evidence::Typed;
+        }
         if let Some(used) = target.used {
-            if used > device.capacity {
-                let cause = format!("--used is {used}, more than the {} of the {}", device.capacity, device.name);
-                return Err(Error::new(cause, "Give only what other programs hold on that card"));
-            }
-            (device.used, device.processes) = (used, Vec::new());
-            for peer in &mut device.peers {
-                (peer.used, peer.processes) = (used, Vec::new());
-            }
+            device.take_used(used)?;
         }
-        Ok(Some(device))
+        Ok(device)
     }
 
     /// The local card that the target means, if it means one.
@@ -215,25 +213,43 @@ impl Machine {
     /// The positions in `cards` of the devices that a run takes, in its order. Numbers that CUDA does not have here were
     /// meant for another machine.
     fn taken(&self, target: &Target) -> Vec<usize> {
-        let asked = target.devices.iter().map(|&number| self.visible.get(number).copied());
+        let asked = target.devices.iter().map(|&number| match target.numbering {
+            Numbering::All => *self.numbered.get(number)?,
+            Numbering::Visible => self.visible.get(number).copied(),
+        });
         let asked: Vec<_> = asked.collect::<Option<_>>().unwrap_or_default();
         asked.iter().chain(self.visible.iter().filter(|at| !asked.contains(at))).copied().collect()
     }
 
     fn position(&self, target: &Target) -> Option<usize> {
-        let Some(name) = &target.gpu else {
-            return self.taken(target).first().copied().filter(|_| target.needs_machine());
-        };
-        // Among cards of one name, CUDA's first device is the likely one.
+        if !target.describes_card() {
+            return self.taken(target).first().copied();
+        }
+        let name = target.gpu.as_deref()?;
+        self.with_uuid(name).or_else(|| self.with_name(name)).or_else(|| self.with_part_of_name(name))
+    }
+
+    /// Among cards of one name, CUDA's first device is the likely one.
+    fn with_name(&self, name: &str) -> Option<usize> {
         let mut positions = self.visible.iter().copied().chain(0..self.cards.len());
-        let named = |&at: &usize| self.cards.get(at).is_some_and(|card| key(&card.device.name) == key(name));
-        self.with_uuid(name).or_else(|| positions.find(named))
+        positions.find(|&at| self.cards.get(at).is_some_and(|card| key(&card.device.name) == key(name)))
+    }
+
+    fn with_part_of_name(&self, name: &str) -> Option<usize> {
+        if self.cards.is_empty() || names::by_whole_name(name).is_some() {
+            return None;
+        }
+        self.with_name(&names::by_part_of_name(name)?.name)
     }
 
     /// Like CUDA, this takes any prefix that only one card has.
     fn with_uuid(&self, prefix: &str) -> Option<usize> {
         let prefix = prefix.to_lowercase();
+        if !prefix.starts_with("gpu-") && !prefix.starts_with("mig-") {
+            return None;
+        }
         let mut found = (0..self.cards.len()).filter(|&at| self.cards[at].uuid.to_lowercase().starts_with(&prefix));
-        found.next().filter(|_| prefix.starts_with("gpu-") && found.next().is_none())
+        let first = found.next()?;
+        found.next().is_none().then_some(first)
     }
 }

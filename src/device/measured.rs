@@ -65,7 +65,11 @@ pub struct Libraries {
     /// All that a real run held outside its allocator.
     #[serde(rename = "overhead_bytes")]
     pub overhead: Option<Bytes>,
+    /// Of the first algorithm in cuDNN's ranking.
     pub workspaces: BTreeMap<Shape, Bytes>,
+    /// Of the first deterministic algorithm, where that needs another amount.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub deterministic_workspaces: BTreeMap<Shape, Bytes>,
 }
 
 impl Libraries {

@@ -4,61 +4,44 @@ mod calibration;
 mod catalogue;
 mod child;
 mod cudnn;
+mod described;
+mod library_path;
 mod local;
 mod machine;
 mod measured;
+mod names;
 mod nvml;
 mod order;
 mod probe;
+mod processes;
 mod records;
 mod saved;
+mod shares;
+mod target;
 mod watch;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::catalogue::{Card, catalogue};
+pub use self::catalogue::{Card, CardKind, catalogue};
 pub use self::child::{CHILD_COMMAND, serve};
 pub use self::cudnn::Inquiry;
 pub use self::local::LocalCard;
 pub use self::machine::Machine;
 pub use self::measured::{Comparison, Correction, Libraries};
+pub use self::processes::Process;
 pub use self::records::{LARGEST_RATIO, Lesson, Record, Shelf};
 pub use self::saved::Saved;
+pub use self::target::{Numbering, Os, Platform, Target, Vram};
 pub use self::watch::{Sample, Trace, Watcher};
 use crate::bytes::Bytes;
+use crate::error::{Error, Result};
 
-/// The user's choice of GPU. With nothing set it means the local card.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Target {
-    /// A catalogue card's name, or a local card's name or UUID.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub gpu: Option<String>,
-    /// Capacity as CUDA reports it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub vram: Option<Bytes>,
-    /// What other programs hold.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub used: Option<Bytes>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub os: Option<Os>,
-    /// Whether the user has made Windows refuse what does not fit.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub no_sysmem_fallback: bool,
-    /// The CUDA devices that the run itself asks for, as `device=1` does. They count only without `gpu` and `vram`.
-    #[serde(skip)]
-    pub devices: Vec<usize>,
-}
-
-/// Where a run trains. WSL2 is `Windows`, whose driver it uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Os {
-    Linux,
-    Windows,
-}
+/// A process that holds this much is taken for a training run or a model server.
+const LEAST_OCCUPANT: Bytes = Bytes::gib(1);
+/// A card is taken to be busy with this much in use, even if the driver names no process. Desktops hold less.
+const LEAST_BUSY: Bytes = Bytes::gib(2);
 
 /// What the cost of a context and the choice of kernels depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +61,32 @@ pub enum Evidence {
     Probed,
 }
 
+/// What the part of a device that a run cannot have stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UsedBy {
+    Nothing,
+    /// The user or a log told it.
+    Given,
+    /// Other programs, as the driver reports now.
+    Programs,
+    /// Everything else in the machine, because the GPU has no memory of its own.
+    System,
+    AssumedDesktop,
+    /// What Windows leaves out of a program's budget.
+    AssumedBudget,
+    MeasuredBudget,
+}
+
+/// Why a device has its `os`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OsSource {
+    Given,
+    Driver,
+    DataCentre,
+    ThisMachine,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Device {
     pub name: String,
@@ -87,13 +96,19 @@ pub struct Device {
     pub capacity: Bytes,
     #[serde(rename = "used_bytes")]
     pub used: Bytes,
+    pub used_by: UsedBy,
     /// What a bare CUDA context costs, where the probe measured it.
     #[serde(rename = "context_bytes")]
     pub context: Option<Bytes>,
     pub evidence: Evidence,
     pub os: Os,
+    #[serde(skip)]
+    pub os_source: OsSource,
     /// Whether the driver moves what does not fit to system memory, as under Windows and WSL2.
     pub spills: bool,
+    /// What the user gave, which would hold for another card too.
+    #[serde(skip)]
+    pub platform: Platform,
     /// The compute processes on it, the largest first. Windows and WSL2 give no figures for them.
     pub processes: Vec<Process>,
     /// The further cards that a data-parallel run would take, in CUDA's order.
@@ -105,28 +120,28 @@ pub struct Device {
     pub correction: Correction,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Process {
-    pub pid: u32,
-    pub name: String,
-    #[serde(rename = "used_bytes")]
-    pub used: Bytes,
-}
-
-impl std::fmt::Display for Process {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{} (process {})", self.name, self.pid)
-    }
-}
-
-impl Target {
-    /// Whether the local cards can matter. A name may be a local card's, but a size alone never is.
-    pub fn needs_machine(&self) -> bool {
-        self.gpu.is_some() || self.vram.is_none()
-    }
-}
-
 impl Device {
+    /// Under Linux, with nothing on it and nothing measured.
+    fn idle(name: &str, chip: Chip, capacity: Bytes) -> Self {
+        Self {
+            name: name.into(),
+            chip,
+            capacity,
+            used: Bytes::ZERO,
+            used_by: UsedBy::Nothing,
+            context: None,
+            evidence: Evidence::Catalogue,
+            os: Os::Linux,
+            os_source: OsSource::Given,
+            spills: false,
+            platform: Platform::default(),
+            processes: Vec::new(),
+            peers: Vec::new(),
+            libraries: None,
+            correction: Correction::default(),
+        }
+    }
+
     pub fn available(&self) -> Bytes {
         self.capacity - self.used
     }
@@ -137,35 +152,47 @@ impl Device {
         peers.fold(self, |tightest, peer| if peer.available() < tightest.available() { peer } else { tightest })
     }
 
-    /// A catalogue card in place of `chosen`. A need that a real run showed is not taken to vanish with the card.
-    pub fn instead_of(chosen: Option<&Self>, card: &Card) -> Self {
-        let allocated = chosen.and_then(|chosen| chosen.correction.allocated);
-        Self { correction: Correction { allocated, reserved: None }, ..card.into() }
-    }
-
     /// A process that is large enough to be a training run or a model server.
     pub fn occupant(&self) -> Option<&Process> {
-        self.processes.first().filter(|process| process.used >= Bytes::gib(1))
+        self.processes.first().filter(|process| process.used >= LEAST_OCCUPANT)
     }
-}
 
-impl From<&Card> for Device {
-    fn from(card: &Card) -> Self {
-        let (name, &Card { chip, capacity, .. }) = (card.name.clone(), card);
-        Self {
-            name,
-            chip,
-            capacity,
-            used: Bytes::ZERO,
-            context: None,
-            evidence: Evidence::Catalogue,
-            os: Os::Linux,
-            spills: false,
-            processes: Vec::new(),
-            peers: Vec::new(),
-            libraries: None,
-            correction: Correction::default(),
+    /// Whether more than a desktop runs on it now.
+    pub fn is_busy(&self) -> bool {
+        self.occupant().is_some() || (self.used_by == UsedBy::Programs && self.used >= LEAST_BUSY)
+    }
+
+    /// Windows' budget and what other programs hold overlap, so only the stricter of the two counts.
+    fn keep_within(&mut self, budget: Bytes, used_by: UsedBy) {
+        if budget < self.available() {
+            self.used = self.capacity - budget;
+            self.used_by = used_by;
         }
+    }
+
+    fn assume_budget(&mut self) {
+        // A capacity from Linux is a little under the whole card, which is what the budget is a part of.
+        let size = self.capacity.round_up(Bytes::gib(1));
+        self.keep_within(shares::windows_budget(size), UsedBy::AssumedBudget);
+    }
+
+    /// Puts `--used` in place of what was read or assumed.
+    fn take_used(&mut self, used: Bytes) -> Result<()> {
+        if used > self.capacity {
+            let cause = format!("--used is {used}, more than the {} of the {}", self.capacity, self.name);
+            return Err(Error::new(cause, "Give only what other programs hold on that card"));
+        }
+        self.set_used(used);
+        for peer in &mut self.peers {
+            peer.set_used(used);
+        }
+        Ok(())
+    }
+
+    fn set_used(&mut self, used: Bytes) {
+        self.used = used;
+        self.used_by = UsedBy::Given;
+        self.processes.clear();
     }
 }
 
@@ -175,5 +202,10 @@ impl Chip {
 
     pub fn of(device: Option<&Device>) -> Self {
         device.map_or(Self::ASSUMED, |device| device.chip)
+    }
+
+    /// Whether the driver runs firmware out of the card's memory, as it does from Turing on.
+    fn has_firmware(self) -> bool {
+        self.capability >= (7, 5)
     }
 }

@@ -4,16 +4,19 @@ use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::{env, fs, mem, thread};
 
-use nvml_wrapper::enums::device::UsedGpuMemory;
 use nvml_wrapper::error::{NvmlError, nvml_sym, nvml_try};
 use nvml_wrapper::{Device, Nvml};
 use serde::{Deserialize, Serialize};
 
-use super::Process;
-use super::child::{Answer, reply};
+use super::child::{Answer, begin, reply};
 use super::watch::{INTERVAL, Sample};
+use super::{Os, Process, processes};
 use crate::bytes::Bytes;
-use crate::paths::file_name;
+
+/// The first driver that moves what does not fit to system memory, under WDDM.
+const FIRST_TO_SPILL: (u32, u32) = (536, 40);
+/// The compute capabilities of the chips that have no memory of their own: Xavier, Orin, Thor and GB10.
+const INTEGRATED: [(u32, u32); 4] = [(7, 2), (8, 7), (11, 0), (12, 1)];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Survey {
@@ -28,8 +31,20 @@ pub(super) struct Reading {
     pub name: String,
     pub capability: Option<(u32, u32)>,
     pub memory: Memory,
+    pub layout: Layout,
+    /// Whether Windows manages its memory.
+    pub is_wddm: bool,
     pub spills: bool,
     pub processes: Vec<Process>,
+}
+
+/// Whose memory a reading is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Layout {
+    Whole,
+    /// One of the instances that MIG divides the card into.
+    Instance,
+    SharedWithSystem,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,6 +69,7 @@ pub(super) fn library() -> Option<PathBuf> {
 
 /// Never shut down: the process is about to end, and that call is one more that could hang.
 pub(super) fn open() -> Answer<ManuallyDrop<Nvml>> {
+    begin("wake the GPU");
     let library = library().ok_or("NVML is not installed")?;
     Nvml::builder().lib_path(library.as_os_str()).init().map(ManuallyDrop::new).map_err(reason)
 }
@@ -65,19 +81,43 @@ pub(super) fn survey() -> Answer<Survey> {
 }
 
 fn read(nvml: &Nvml, index: u32) -> Answer<Reading> {
+    begin(&format!("read GPU {index}"));
     let card = nvml.device_by_index(index).map_err(reason)?;
-    // A run gets one instance, so the whole card's memory would be a false "fits".
-    if card.mig_mode().is_ok_and(|mode| mode.current != 0) {
-        return Err("it is divided into MIG instances".into());
-    }
+    let capability = capability(&card);
+    let (card, layout) = if card.mig_mode().is_ok_and(|mode| mode.current != 0) {
+        (instance(&card)?, Layout::Instance)
+    } else if is_integrated(&card) {
+        (card, Layout::SharedWithSystem)
+    } else {
+        (card, Layout::Whole)
+    };
+    let is_wddm = is_wddm(&card);
     Ok(Reading {
         uuid: card.uuid().map_err(reason)?,
-        name: card.name().map_err(reason)?,
-        capability: card.cuda_compute_capability().ok().map(|it| (it.major as u32, it.minor as u32)),
+        // Drivers 555.85 and 555.99 give bytes that are no text under WSL2 (wookayin/gpustat issue 170).
+        name: card.name().unwrap_or_else(|_| "NVIDIA GPU".into()),
+        capability,
         memory: memory(&card)?,
-        spills: spills(&card),
-        processes: processes(&card),
+        layout,
+        is_wddm,
+        spills: is_wddm && driver_release(&card).is_none_or(|release| release >= FIRST_TO_SPILL),
+        processes: processes::list(&card),
     })
+}
+
+/// A run gets one instance of a divided card: the one that `CUDA_VISIBLE_DEVICES` names, or else any. The smallest
+/// stands for any.
+fn instance<'nvml>(card: &Device<'nvml>) -> Answer<Device<'nvml>> {
+    let visible = env::var("CUDA_VISIBLE_DEVICES").unwrap_or_default();
+    let is_named = |instance: &Device| {
+        let uuid = instance.uuid().unwrap_or_default();
+        visible.split(',').map(str::trim).any(|entry| entry.starts_with("MIG-") && uuid.starts_with(entry))
+    };
+    let size = |instance: &Device| memory(instance).map_or(Bytes::MAX, |memory| memory.capacity);
+    let places = 0..card.mig_device_count().map_err(reason)?;
+    let instances = places.filter_map(|index| card.mig_device_by_index(index).ok());
+    let chosen = instances.min_by_key(|instance| (!is_named(instance), size(instance)));
+    chosen.ok_or_else(|| "MIG is on, and none of its instances is open to this user".into())
 }
 
 pub(super) fn watch(uuid: &str) -> Answer<()> {
@@ -85,41 +125,53 @@ pub(super) fn watch(uuid: &str) -> Answer<()> {
     let card = nvml.device_by_uuid(uuid).map_err(reason)?;
     loop {
         let Memory { capacity, free } = memory(&card)?;
-        reply(Sample { used: capacity - free, processes: processes(&card) });
+        reply(Sample { used: capacity - free, processes: processes::list(&card) });
         thread::sleep(INTERVAL);
     }
 }
 
-/// The largest first. Without figures, as under WDDM, there are none.
-fn processes(card: &Device) -> Vec<Process> {
-    let listed = card.running_compute_processes().unwrap_or_default().into_iter().filter_map(|process| {
-        let UsedGpuMemory::Used(used) = process.used_gpu_memory else { return None };
-        // In a container the name is out of sight.
-        let program = card.nvml().sys_process_name(process.pid, 1024).unwrap_or_else(|_| "a program".into());
-        let name = file_name(&program).replace(char::is_control, " ");
-        Some(Process { pid: process.pid, name, used: Bytes(used) })
-    });
-    let mut processes: Vec<_> = listed.collect();
-    processes.sort_by_key(|process| std::cmp::Reverse(process.used));
-    processes
+fn capability(card: &Device) -> Option<(u32, u32)> {
+    let capability = card.cuda_compute_capability().ok()?;
+    Some((capability.major.unsigned_abs(), capability.minor.unsigned_abs()))
 }
 
-/// Whether Windows manages the card's memory. Drivers from 536.40 on then fall back to system memory.
-fn spills(card: &Device) -> bool {
-    #[cfg(windows)]
-    if card.driver_model().is_ok_and(|it| it.current != nvml_wrapper::enum_wrappers::device::DriverModel::WDDM) {
-        return false;
-    }
-    // A container has the kernel of WSL2 without its variable.
-    let has_its_kernel = || fs::read_to_string("/proc/sys/kernel/osrelease").is_ok_and(|it| it.contains("microsoft"));
-    let is_managed = cfg!(windows) || env::var_os("WSL_DISTRO_NAME").is_some() || has_its_kernel();
-    is_managed && card.nvml().sys_driver_version().is_ok_and(|version| version.as_str() >= "536.40")
+fn is_integrated(card: &Device) -> bool {
+    capability(card).is_some_and(|capability| INTEGRATED.contains(&capability))
+}
+
+/// The first two numbers of the driver's version.
+pub(super) fn driver_release(card: &Device) -> Option<(u32, u32)> {
+    let version = card.nvml().sys_driver_version().ok()?;
+    let mut numbers = version.split('.').map(|number| number.parse().ok());
+    Some((numbers.next()??, numbers.next()??))
+}
+
+/// Whether Windows manages the card's memory, as it does under WSL2 too. It does not in the TCC mode.
+pub(super) fn is_wddm(card: &Device) -> bool {
+    Os::here() == Os::Windows && !has_other_driver_model(card)
+}
+
+#[cfg(windows)]
+fn has_other_driver_model(card: &Device) -> bool {
+    card.driver_model().is_ok_and(|it| it.current != nvml_wrapper::enum_wrappers::device::DriverModel::WDDM)
+}
+
+#[cfg(not(windows))]
+fn has_other_driver_model(_: &Device) -> bool {
+    false
 }
 
 pub(super) fn memory(card: &Device) -> Answer<Memory> {
+    own_memory(card).or_else(|failure| {
+        // NVML has no figures for these chips (XuehaiPan/nvitop pull request 208).
+        if is_integrated(card) { system_memory().ok_or(failure) } else { Err(failure) }
+    })
+}
+
+fn own_memory(card: &Device) -> Answer<Memory> {
     if let Ok(info) = card.memory_info() {
-        // On Windows, CUDA counts the driver's share as capacity that is in use.
-        let reserved = if cfg!(windows) { 0 } else { info.reserved };
+        // Under Windows and WSL2, CUDA counts the driver's share as capacity that is in use.
+        let reserved = if Os::here() == Os::Windows { 0 } else { info.reserved };
         return Ok(Memory { capacity: Bytes(info.total) - Bytes(reserved), free: Bytes(info.free) });
     }
     // That was the second version of the call, which came with driver 510 and has failed under WSL.
@@ -131,6 +183,16 @@ pub(super) fn memory(card: &Device) -> Answer<Memory> {
         nvml_try(first_version(card.handle(), &mut info)).map_err(reason)?;
         Ok(Memory { capacity: Bytes(info.total), free: Bytes(info.free) })
     }
+}
+
+/// The file cache counts as free, because the kernel gives it up.
+fn system_memory() -> Option<Memory> {
+    let table = fs::read_to_string("/proc/meminfo").ok()?;
+    let figure = |name: &str| {
+        let rest = table.lines().find_map(|line| line.strip_prefix(name))?;
+        rest.split_whitespace().next()?.parse().ok().map(Bytes::kib)
+    };
+    Some(Memory { capacity: figure("MemTotal:")?, free: figure("MemAvailable:")? })
 }
 
 pub(super) fn reason(error: NvmlError) -> String {

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::child::{Child, Question};
+use super::library_path;
 use crate::error::{Error, Result};
 use crate::storage::Stored;
 
@@ -39,7 +40,10 @@ pub(super) fn fastest_first(cards: Vec<String>, driver: &str, folder: Option<&Pa
     {
         return Ok(saved.fastest_first.clone());
     }
-    let child = Child::ask(&Question::Order, |child| _ = child.env_remove("CUDA_VISIBLE_DEVICES"));
+    let child = Child::ask(&Question::Order, |child| {
+        child.env_remove("CUDA_VISIBLE_DEVICES");
+        library_path::set(child, Vec::new());
+    });
     let fastest_first = child.and_then(|mut child| child.answer("the driver")).map_err(|reason| {
         let cause = format!("CUDA's order of the cards is unknown, so nvidia-smi's is used: {reason}");
         Error::new(cause, "Set CUDA_DEVICE_ORDER=PCI_BUS_ID, here and for training")

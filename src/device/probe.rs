@@ -6,7 +6,7 @@ use cudarc::driver::result::{self as cuda, DriverError, device};
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Attribute};
 use serde::{Deserialize, Serialize};
 
-use super::child::{Answer, reply};
+use super::child::{Answer, begin, reply};
 use super::measured::Shape;
 use super::{Chip, cudnn, nvml};
 use crate::bytes::Bytes;
@@ -14,11 +14,20 @@ use crate::bytes::Bytes;
 /// How far other programs may move free memory meanwhile: half of the smallest context in published logs,
 /// 69 MiB on an RTX A500 Laptop.
 const TOLERATED_DRIFT: Bytes = Bytes::mib(34);
+/// How often a measurement is tried while they move it further. A window that opens settles within a few.
+const ATTEMPTS: usize = 5;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Measurement {
     pub capacity_bytes: Bytes,
-    pub context_bytes: Bytes,
+    /// `None` if NVML shows nothing of it.
+    pub context_bytes: Option<Bytes>,
+    /// What Windows lets one program have, its context included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget_bytes: Option<Bytes>,
+    /// Whether the context is by NVML alone. It is not in the files of version 0.2.0.
+    #[serde(default)]
+    pub budget_is_separate: bool,
     pub chip: Chip,
 }
 
@@ -26,33 +35,61 @@ pub(super) fn serve(uuid: &str, convolutions: Option<Vec<Shape>>) -> Answer<()> 
     // CUDA tells free memory only from inside a context, so the reading without one must be NVML's.
     let nvml = nvml::open()?;
     let card = nvml.device_by_uuid(uuid).map_err(nvml::reason)?;
-    let free = || nvml::memory(&card).map(|memory| memory.free);
     let listed = devices()?.into_iter().find(|(_, listed)| listed.eq_ignore_ascii_case(uuid));
     let (device, _) = listed.ok_or("CUDA does not list this card")?;
     // This is sent first, so that it stands whatever becomes of cuDNN.
-    reply(measure(device, free)?);
+    reply(measure_until_steady(device, &card)?);
     let Some(convolutions) = convolutions else { return Ok(()) };
     create_context(device)?;
-    cudnn::serve(&convolutions, free)
+    cudnn::serve(&convolutions, || free(&card))
 }
 
-fn measure(device: CUdevice, free: impl Fn() -> Answer<Bytes>) -> Answer<Measurement> {
+fn free(card: &nvml_wrapper::Device) -> Answer<Bytes> {
+    nvml::memory(card).map(|memory| memory.free)
+}
+
+fn measure_until_steady(device: CUdevice, card: &nvml_wrapper::Device) -> Answer<Measurement> {
+    for _ in 0..ATTEMPTS {
+        if let Some(measurement) = measure(device, card)? {
+            return Ok(measurement);
+        }
+    }
+    Err(format!("another program's memory changed during each of {ATTEMPTS} measurements"))
+}
+
+/// `None` if another program's memory changed meanwhile.
+fn measure(device: CUdevice, card: &nvml_wrapper::Device) -> Answer<Option<Measurement>> {
     let chip = chip(device).map_err(reason)?;
-    let before = free()?;
+    let before = free(card)?;
     let context = create_context(device)?;
     let (offered, capacity) = cuda::mem_get_info().map_err(reason)?;
-    // Under Windows, CUDA's figure is a budget that can be more or less than what is physically free.
-    let during = free()?.min(Bytes(offered as u64));
+    let during = free(card)?;
     // SAFETY: the context was made above and is not used again.
     unsafe { sys::cuCtxDestroy_v2(context) }.result().map_err(reason)?;
-
-    if during >= before || free()?.0.abs_diff(before.0) > TOLERATED_DRIFT.0 {
-        return Err("another program's memory changed during the measurement".into());
+    let after = free(card)?;
+    if during > before || !is_near(before, after) {
+        return Ok(None);
     }
-    Ok(Measurement { capacity_bytes: Bytes(capacity as u64), context_bytes: before - during, chip })
+
+    let context = before - during;
+    let offered = Bytes(offered as u64);
+    // Under WDDM, CUDA's figure is a budget. Where it agrees with NVML's, it tells only what others hold just now.
+    let is_budget = nvml::is_wddm(card) && !is_near(offered, during);
+    Ok(Some(Measurement {
+        capacity_bytes: Bytes(capacity as u64),
+        context_bytes: (context > TOLERATED_DRIFT).then_some(context),
+        budget_bytes: is_budget.then_some(offered + context),
+        budget_is_separate: true,
+        chip,
+    }))
+}
+
+fn is_near(one: Bytes, other: Bytes) -> bool {
+    one.0.abs_diff(other.0) <= TOLERATED_DRIFT.0
 }
 
 fn create_context(device: CUdevice) -> Answer<sys::CUcontext> {
+    begin("make a CUDA context");
     let mut context = ptr::null_mut();
     // SAFETY: the driver gave out `device`.
     unsafe { sys::cuCtxCreate_v2(&mut context, 0, device) }.result().map_err(reason)?;
@@ -65,6 +102,7 @@ pub(super) fn order() -> Answer<Vec<String>> {
 
 /// With their UUIDs as NVML writes them. CUDA and NVML number cards differently, and agree only on those.
 fn devices() -> Answer<Vec<(CUdevice, String)>> {
+    begin("start CUDA");
     // SAFETY: this only loads the library. Without the check, cudarc panics.
     if !unsafe { sys::is_culib_present() } {
         return Err("the driver's CUDA library is not installed".into());

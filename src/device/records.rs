@@ -1,5 +1,6 @@
 //! What was measured with one Python environment on one card and driver, in a file of its own.
 
+use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -52,7 +53,10 @@ impl Record {
             gauges.all(|it| it.ratio() <= LARGEST_RATIO) && mean_objects.is_none_or(|mean| (0.0..=1e5).contains(&mean))
         };
         let libraries = record.iter().flat_map(|record| &record.libraries);
-        let sizes = libraries.flat_map(|it| it.workspaces.values().chain(&it.handle).chain(&it.overhead));
+        let sizes = libraries.flat_map(|it| {
+            let workspaces = it.workspaces.values().chain(it.deterministic_workspaces.values());
+            workspaces.chain(&it.handle).chain(&it.overhead)
+        });
         if sizes.max() <= Some(&LARGEST_SIZE) && record.iter().flat_map(|record| &record.lessons).all(is_sound) {
             return Ok(record);
         }
@@ -80,7 +84,11 @@ impl Record {
         let earlier = self.libraries.take().unwrap_or_default();
         let room = MOST_WORKSPACES.saturating_sub(found.workspaces.len());
         for (shape, bytes) in earlier.workspaces.into_iter().take(room) {
-            found.workspaces.entry(shape).or_insert(bytes);
+            if let Entry::Vacant(place) = found.workspaces.entry(shape) {
+                place.insert(bytes);
+                let deterministic = earlier.deterministic_workspaces.get(&shape);
+                found.deterministic_workspaces.extend(deterministic.map(|&bytes| (shape, bytes)));
+            }
         }
         self.libraries = Some(Libraries { overhead: earlier.overhead, ..found });
     }

@@ -81,9 +81,11 @@ impl Machine {
 fn probed(calibration: &Calibration) -> String {
     match calibration {
         Calibration::Measured(it) => {
-            format!("CUDA can use {}, and a bare context takes {}.", it.capacity_bytes, it.context_bytes)
+            let context = it.context_bytes.map(|context| format!(", and a bare context takes {context}"));
+            let budget = it.budget_bytes.map(|budget| format!(" Windows lets one program have {budget}."));
+            format!("CUDA can use {}{}.{}", it.capacity_bytes, context.unwrap_or_default(), budget.unwrap_or_default())
         }
-        Calibration::Failed { reason } => format!("The probe failed: {reason}."),
+        Calibration::Failed { reason } => format!("The probe failed: {reason}. It is tried again at the next use."),
     }
 }
 

@@ -35,7 +35,6 @@ impl Watcher {
 
     /// Waits for the next one.
     pub fn sample(&mut self) -> Result<Sample> {
-        self.0.renew_time_limit();
         self.0.answer("the driver").map_err(unreadable)
     }
 }

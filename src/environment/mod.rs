@@ -90,8 +90,9 @@ impl Environment {
 
     /// The cuDNN that PyTorch loads here: from NVIDIA's wheel, from PyTorch's own, or from conda's package.
     pub fn cudnn_library(&self) -> Option<PathBuf> {
-        let in_sites = ["nvidia/cudnn/lib", "nvidia/cudnn/bin", "torch/lib"];
-        let in_sites = self.sites.iter().flat_map(|site| in_sites.map(|folder| site.join(folder)));
+        // On Windows, PyTorch brings its own, and the wheel's `bin` is there for other packages.
+        let in_sites = ["nvidia/cudnn/lib", "torch/lib", "nvidia/cudnn/bin"];
+        let in_sites = in_sites.iter().flat_map(|folder| self.sites.iter().map(move |site| site.join(folder)));
         let in_conda = ["lib", "Library/bin"].map(|folder| self.prefix.join(folder));
         let names = ["libcudnn.so.9", "libcudnn.so.8", "cudnn64_9.dll", "cudnn64_8.dll"];
         let folders = in_sites.chain(in_conda.into_iter().filter(|_| self.kind == Kind::Conda));

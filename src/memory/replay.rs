@@ -15,7 +15,8 @@ use crate::timeline::{Category, Event, Handle, Timeline};
 enum Request {
     Allocate(Handle, Bytes),
     Release(Handle),
-    /// A workspace. Where it is refused, PyTorch goes on to an algorithm that needs none.
+    /// A workspace. Where it is refused, PyTorch tries every other engine, and then cuDNN's fallback engines, before it
+    /// gives up (`run_single_conv` in `Conv_v8.cpp`). One of them is taken to need so little that the margin covers it.
     Borrow(Bytes),
     /// An allocation that the trainer does without if it is refused.
     Attempt(Handle, Bytes),

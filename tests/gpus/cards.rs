@@ -1,4 +1,4 @@
-//! Several cards, busy and full ones, and those that Windows manages.
+//! Several cards, and busy and full ones.
 
 use crate::common::{assert_contains, notes_on};
 use crate::rig::Rig;
@@ -49,20 +49,10 @@ fn a_busy_or_full_card_is_left_alone_until_it_is_free() {
     assert_eq!(notes_on(&rig.json("STAND_IN_JOB=6000 estimate small.yaml --used 0"), "--used"), "");
     assert_eq!(rig.json("STAND_IN_OTHERS=11900 estimate small.yaml")["verdict"], "out-of-memory");
     assert_contains(&rig.refusal("STAND_IN_OTHERS=11900 probe"), &["only 138 MiB is free"]);
+    // In a container, or under WDDM, no process is listed.
+    assert_contains(&notes_on(&rig.json("STAND_IN_OTHERS=6000 estimate small.yaml"), "--used"), &["busy: 5.9 GiB"]);
     assert_eq!(rig.calls("cuInit"), 0);
     assert_eq!(rig.json("estimate small.yaml")["device"]["evidence"], "probed");
-}
-
-#[test]
-fn under_wsl2_an_overfull_run_is_said_to_crawl() {
-    let rig = Rig::with_project();
-    let overfull =
-        |variables: &str| rig.json(&format!("WSL_DISTRO_NAME=Ubuntu {variables} estimate small.yaml --batch 512"));
-    let answer = overfull("STAND_IN_WDDM=1 STAND_IN_JOB=2000");
-    assert_eq!((&answer["verdict"], &answer["device"]["processes"]), (&"out-of-memory".into(), &serde_json::json!([])));
-    assert_contains(answer["summary"].as_str().unwrap(), &["Will crawl", "system memory"]);
-    assert_contains(&notes_on(&answer, "--os"), &["refuse no allocation"]);
-    assert_contains(overfull("STAND_IN_DRIVER=531.79")["summary"].as_str().unwrap(), &["Out of memory by"]);
 }
 
 #[test]
@@ -78,5 +68,18 @@ fn a_runs_own_device_picks_the_card() {
     }
     for first in ["device=0'", "device=-1'", "device=5'", "device=1' --gpu 'RTX 3060'"] {
         assert_eq!(card(&format!("'yolo train model=yolo11n.pt {first}")), "NVIDIA GeForce RTX 3060", "{first}");
+    }
+}
+
+#[test]
+fn a_run_that_replaces_cuda_visible_devices_counts_all_cards() {
+    let rig = Rig::new();
+    for command in [
+        "python train.py --weights yolov5n.pt --device 0",
+        "CUDA_VISIBLE_DEVICES=0 python train.py --weights yolov7.pt",
+        "CUDA_VISIBLE_DEVICES=0 yolo train model=yolo11n.pt",
+    ] {
+        let answer = rig.json(&format!("CUDA_VISIBLE_DEVICES=1 estimate --command '{command}'"));
+        assert_eq!(answer["device"]["name"], "NVIDIA GeForce RTX 3060", "{command}");
     }
 }

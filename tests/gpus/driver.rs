@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::assert_contains;
-use crate::rig::{CUDA, NVML, Rig, sizes};
+use crate::rig::{CUDA, NVML, Rig, SHORT_WAIT, sizes};
 use crate::stand_in::CARDS;
 
 pub fn calibration() -> String {
@@ -55,19 +55,10 @@ fn a_broken_nvml_gives_a_reason_and_the_catalogue() {
     };
     let rig = Rig::new();
     check(&rig, "nvmlInit_v2=18", "version mismatch");
-    check(&rig, "nvmlInit_v2=hang", "did not answer");
+    check(&rig, &format!("nvmlInit_v2=hang {SHORT_WAIT}"), "did not wake the GPU within 2 s");
     check(&rig, "nvmlDeviceGetName=crash", "crashed");
     check(&rig, "nvmlDeviceGetHandleByIndex_v2=15", "Cannot read GPU 1");
     check(&Rig::lacking("nvmlDeviceGetCount_v2"), "", "nvmlDeviceGetCount_v2");
-}
-
-#[test]
-fn a_divided_card_is_left_out_and_the_next_keeps_its_number() {
-    let rig = Rig::new();
-    let outcome = rig.run("STAND_IN_MIG=0 gpus --json");
-    assert_contains(&outcome.stderr, &["GPU 0", "MIG"]);
-    assert_eq!((&outcome.json()["local"][0]["index"], &outcome.json()["default"]), (&json!(1), &Value::Null));
-    assert_eq!(rig.json("STAND_IN_MIG=0 CUDA_VISIBLE_DEVICES=1 gpus")["default"], CARDS[1].uuid);
 }
 
 #[test]
@@ -108,23 +99,51 @@ fn a_named_card_is_probed_even_if_it_is_hidden_from_cuda() {
 }
 
 #[test]
-fn a_failed_probe_gives_its_reason_now_and_later() {
+fn a_failed_probe_gives_its_reason_and_leaves_no_trace() {
     let check = |rig: Rig, variable: &str, reason: &str| {
         assert_contains(&rig.refusal(&format!("{variable} probe")), &[reason, "RTX 3060"]);
         let later = rig.run("gpus --json");
-        assert_contains(&later.stderr, &[reason, "vramtune probe"]);
-        assert_eq!(sizes(&later.json()["local"][0]), (12038, 0, None));
+        assert_eq!((sizes(&later.json()["local"][0]), later.stderr.as_str()), ((12038, 0, None), ""));
+        assert!(!rig.0.path(&calibration()).exists());
     };
     check(Rig::new(), "STAND_IN_FAULT=cuCtxCreate_v2=2", "out of memory");
     check(Rig::new(), "STAND_IN_FAULT=cuInit=crash", "crashed");
-    check(Rig::new(), "STAND_IN_FAULT=cuMemGetInfo_v2=hang", "did not answer");
-    check(Rig::new(), "STAND_IN_GROWTH=2000", "another program");
+    check(Rig::new(), &format!("{SHORT_WAIT} STAND_IN_FAULT=cuMemGetInfo_v2=hang"), "did not make a CUDA context");
+    check(Rig::new(), "STAND_IN_GROWTH=40", "another program");
     check(Rig::new().without(CUDA), "STAND_IN_FAULT=", "CUDA library is not installed");
     check(Rig::lacking("cuDeviceGetUuid"), "STAND_IN_FAULT=", "cuDeviceGetUuid");
 }
 
 #[test]
-fn a_success_replaces_a_failure_and_never_the_reverse() {
+fn a_card_that_takes_seconds_to_wake_is_waited_for() {
+    let outcome = Rig::new().run("STAND_IN_FAULT=nvmlInit_v2=3000ms gpus --json");
+    assert_eq!(outcome.json()["default"], CARDS[0].uuid);
+    assert_contains(&outcome.stderr, &["Waiting up to 30 s for the driver to wake the GPU"]);
+}
+
+#[test]
+fn each_step_of_the_probe_has_the_whole_time_limit() {
+    let slow = "VRAMTUNE_DRIVER_TIMEOUT=3 STAND_IN_FAULT=cuInit=1600ms,cuCtxCreate_v2=1600ms";
+    assert_eq!(sizes(&Rig::new().json(&format!("{slow} probe"))), (12036, 0, Some(104)));
+}
+
+#[test]
+fn a_measurement_is_repeated_until_other_programs_settle() {
+    let rig = Rig::new();
+    assert_eq!(sizes(&rig.json("STAND_IN_GROWTH=40 STAND_IN_SETTLES=2 probe")).2, Some(104));
+    assert_eq!(rig.calls("cuCtxCreate_v2"), 3);
+}
+
+#[test]
+fn the_toolkits_stub_is_not_taken_for_the_driver() {
+    let rig = Rig::new();
+    // NVML would not see a context that this copy made.
+    rig.0.write("stubs/libcuda.so", std::fs::read(rig.0.path("lib/driver.so")).unwrap());
+    assert_eq!(sizes(&rig.json("LD_LIBRARY_PATH=stubs:lib probe")).2, Some(104));
+}
+
+#[test]
+fn a_failure_does_not_replace_a_measurement() {
     let rig = Rig::new();
     rig.refusal("STAND_IN_FAULT=cuInit=999 probe");
     assert_contains(&rig.run("probe").stdout, &["Saved", "104 MiB"]);

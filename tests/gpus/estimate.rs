@@ -32,14 +32,22 @@ fn first_use_probes_once_and_the_estimate_rests_on_it() {
 }
 
 #[test]
-fn a_hung_first_probe_gives_a_warning_and_is_not_repeated() {
+fn a_failed_first_probe_gives_a_warning_and_is_tried_again() {
     let rig = rig();
-    for _ in 0..2 {
-        let outcome = rig.run("STAND_IN_FAULT=cuInit=hang estimate net.cfg --json");
-        assert_eq!(sizes(&outcome.json()["device"]), (12038, 0, None));
-        assert_eq!(outcome.stderr.matches("did not answer").count(), 1);
-    }
-    assert_eq!(rig.calls("cuInit"), 1);
+    // CUDA_ERROR_DEVICE_UNAVAILABLE, which a card in exclusive mode gives while it is taken.
+    let outcome = rig.run("STAND_IN_FAULT=cuCtxCreate_v2=46 estimate net.cfg --json");
+    assert_eq!(sizes(&outcome.json()["device"]), (12038, 0, None));
+    assert_eq!(outcome.stderr.matches("The probe of GPU 0").count(), 1);
+    assert_eq!(rig.json("estimate net.cfg")["device"]["evidence"], "probed");
+}
+
+#[test]
+fn a_failure_that_version_0_2_saved_is_listed_and_does_not_stick() {
+    let rig = rig();
+    rig.0.write(&calibration(), "vramtune_calibration: 1\noutcome: failed\nreason: it has not finished\n");
+    assert_contains(&rig.run("calibration").stdout, &["it has not finished"]);
+    let outcome = rig.run("estimate net.cfg --json");
+    assert_eq!((sizes(&outcome.json()["device"]).2, outcome.stderr.as_str()), (Some(104), ""));
 }
 
 #[test]
@@ -57,10 +65,11 @@ fn first_use_does_not_probe_where_it_cannot_save() {
 #[test]
 fn only_a_local_card_is_probed_and_a_size_alone_leaves_the_driver_alone() {
     let rig = rig();
-    assert_eq!(rig.json("estimate net.cfg --vram 8GB")["available_bytes"], 8_u64 << 30);
+    assert_eq!(rig.json("estimate net.cfg --vram 8GiB")["available_bytes"], 8_u64 << 30);
     assert_eq!(rig.calls("nvmlInit_v2"), 0);
     assert_eq!(sizes(&rig.json("STAND_IN_OTHERS=700 estimate net.cfg --gpu t4")["device"]), (14913, 0, None));
     assert_eq!(rig.calls("cuInit"), 0);
+    assert_eq!(rig.json("estimate net.cfg --gpu 3060")["device"]["evidence"], "probed");
     let local = rig.json("STAND_IN_OTHERS=700 estimate net.cfg --gpu rtx3060 --used 1GB");
     assert_eq!(sizes(&local["device"]), (12036, 1024, Some(104)));
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::common::{assert_contains, fixture_text, mib, notes_on};
 use crate::driver::calibration;
-use crate::rig::{CUDNN, Rig, SITE, sizes};
+use crate::rig::{CUDNN, Rig, SHORT_WAIT, SITE, sizes};
 use crate::stand_in::HANDLE_MIB;
 
 const PROBE: &str = "probe --config small.yaml --batch 8";
@@ -23,6 +23,7 @@ fn the_estimate_uses_the_handle_and_workspaces_of_the_environments_own_cudnn() {
     fs::copy(rig.0.path("lib/driver.so"), rig.0.path("lib/libcudnn.so")).unwrap();
     let before = rig.json(ESTIMATE);
     assert_eq!((context(&before), rig.calls("cudnnCreate")), (104 + 60, 0));
+    assert_eq!(before["basis"]["context"], "assumed");
 
     let outcome = rig.run(&format!("{PROBE} --json"));
     let libraries = &outcome.json()["libraries"];
@@ -36,9 +37,19 @@ fn the_estimate_uses_the_handle_and_workspaces_of_the_environments_own_cudnn() {
 
     let after = rig.json(ESTIMATE);
     assert_eq!((context(&after), &after["basis"]["context"]), (104 + HANDLE_MIB, &json!("measured")));
+    assert_ne!(after["basis"]["workspace"], "measured");
     assert_ne!(after["allocated_peak_bytes"], before["allocated_peak_bytes"]);
     assert_contains(&notes_on(&after, "calibration"), &["210 MiB", "largest workspaces"]);
     assert_contains(&notes_on(&rig.json("estimate small.yaml --batch 6"), "calibration"), &["Probe with these"]);
+}
+
+#[test]
+fn the_cudnn_that_pytorch_brings_on_windows_comes_before_another_packages() {
+    let rig = Rig::with_project();
+    fs::remove_file(rig.0.path(CUDNN)).unwrap();
+    rig.0.write(&format!("{SITE}/nvidia/cudnn/bin/cudnn64_9.dll"), "");
+    rig.0.write(&format!("{SITE}/torch/lib/cudnn64_9.dll"), "");
+    assert_contains(&rig.run("probe").stderr, &["torch/lib/cudnn64_9.dll"]);
 }
 
 #[test]
@@ -68,8 +79,15 @@ fn whatever_becomes_of_cudnn_what_came_before_is_kept() {
         assert_eq!(fs::read_dir(rig.0.path("home")).unwrap().count(), 1);
     };
     check(Rig::with_project(), "cudnnCreate=crash", "cuDNN crashed", 60);
+    // The status for a missing driver in cuDNN 8, which cuDNN 9 does not have.
+    check(Rig::with_project(), "cudnnCreate=1", "error 1", 60);
     check(Rig::with_project(), "cudnnCreate=1001", "error 1001", 60);
-    check(Rig::with_project(), "cudnnGetConvolutionForwardAlgorithm_v7=hang", "did not answer", HANDLE_MIB);
+    check(
+        Rig::with_project(),
+        &format!("cudnnGetConvolutionForwardAlgorithm_v7=hang {SHORT_WAIT}"),
+        "did not answer",
+        HANDLE_MIB,
+    );
 
     let rig = Rig::with_project();
     let refusing = rig.json(&format!("STAND_IN_FAULT=cudnnSetTensor4dDescriptor=2000 {PROBE}"));

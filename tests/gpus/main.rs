@@ -16,7 +16,12 @@ mod libraries;
 #[cfg(target_os = "linux")]
 mod rig;
 #[cfg(target_os = "linux")]
+mod unusual;
+#[cfg(target_os = "linux")]
 mod watching;
+#[cfg(target_os = "linux")]
+mod wddm;
+mod windows;
 // Compiled on its own by `rig`. It is a module too, for its cards and so that it is linted.
 #[cfg(target_os = "linux")]
 mod stand_in;

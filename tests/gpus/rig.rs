@@ -13,6 +13,9 @@ pub const NVML: &[&str] = &["libnvidia-ml.so.1"];
 /// cudarc tries both names, so a real driver must be hidden under both.
 pub const CUDA: &[&str] = &["libcuda.so", "libcuda.so.1"];
 
+/// Cuts the wait for a driver that hangs.
+pub const SHORT_WAIT: &str = "VRAMTUNE_DRIVER_TIMEOUT=2";
+
 pub const SITE: &str = ".venv/lib/python3.12/site-packages";
 pub const CUDNN: &str = ".venv/lib/python3.12/site-packages/nvidia/cudnn/lib/libcudnn.so.9";
 

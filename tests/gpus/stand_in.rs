@@ -2,19 +2,25 @@
 //!
 //! Signatures, layouts and codes follow the bindings in nvml-wrapper-sys 0.10 and cudarc 0.19, and cuDNN 9's headers.
 //! Every call is logged to `STAND_IN_LOG`. These variables steer it:
-//! - `STAND_IN_FAULT`: `function=hang`, `function=crash` or `function=<error code>`
+//! - `STAND_IN_FAULT`: `function=hang`, `function=crash`, `function=<milliseconds>ms` or `function=<error code>`. Commas
+//!   join several
 //! - `STAND_IN_DRIVER`: the version; `STAND_IN_OTHERS`: MiB that other programs hold on each card
-//! - `STAND_IN_GROWTH`: MiB more that they take once a context has been made
-//! - `STAND_IN_MIG`: the index of a card that is divided
+//! - `STAND_IN_GROWTH`: MiB more that they take with each context; `STAND_IN_SETTLES`: after how many contexts that ends
+//! - `STAND_IN_MIG`: the index of a card that is divided into `INSTANCES`
+//! - `STAND_IN_UNIFIED`: if set, the cards share the system's memory and have no figures, as a GB10 has none
+//! - `STAND_IN_BAD_NAME`: if set, names are not UTF-8, as with driver 555.85 under WSL2
 //! - `STAND_IN_SECOND`: MiB more that others hold on the second card
 //! - `STAND_IN_JOB`: the MiB of a job on the first card at each reading, as in `0,900,0`. The last one lasts
-//! - `STAND_IN_WDDM`: if set, processes have no figures
+//! - `STAND_IN_SMALL_JOB`: the MiB of another job on the first card, which is listed first
+//! - `STAND_IN_WDDM`: if set, processes have no figures, and CUDA gives the whole card as its capacity and a fixed budget
+//!   as what is free
 #![allow(non_snake_case)]
 
 use std::ffi::{CStr, c_char};
 use std::io::Write;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 use std::{env, fs, process, thread};
 
 /// Sizes are in MiB.
@@ -51,6 +57,15 @@ pub const CARDS: [Card; 2] = [
         context: 390,
     },
 ];
+
+/// The UUIDs and MiB of a divided card's instances. Their handles follow those of the cards.
+pub const INSTANCES: [(&str, u64); 2] = [("MIG-b0b0b0b0-0001", 9728), ("MIG-c1c1c1c1-0002", 4864)];
+/// What WDDM leaves out of a program's budget.
+pub const WITHHELD_MIB: u64 = 900;
+
+const NVML_NOT_SUPPORTED: u32 = 3;
+const NVML_NOT_FOUND: u32 = 6;
+const NVML_INSUFFICIENT_SIZE: u32 = 7;
 
 #[repr(C)]
 struct Memory {
@@ -104,6 +119,14 @@ fn number(variable: &str) -> Option<u64> {
     env::var(variable).ok()?.parse().ok()
 }
 
+fn is_set(variable: &str) -> bool {
+    env::var_os(variable).is_some()
+}
+
+fn instance(handle: usize) -> Option<(&'static str, u64)> {
+    INSTANCES.get(handle.checked_sub(CARDS.len())?).copied()
+}
+
 fn driver() -> String {
     env::var("STAND_IN_DRIVER").unwrap_or("550.54.14".into())
 }
@@ -113,7 +136,8 @@ fn job(card: usize) -> u64 {
     script.split(',').take(READINGS.load(SeqCst).max(1)).last().and_then(|mib| mib.parse().ok()).unwrap_or(0)
 }
 
-/// Checks the sizes as cuDNN does. The first algorithm does not work, and the second takes three times the input.
+/// Checks the sizes as cuDNN does. The first algorithm does not work. The second takes three times the input and is not
+/// deterministic, and the third takes nothing.
 unsafe fn rank([x, w, conv, y]: [&Descriptor; 4], room: i32, count: &mut i32, ranked: *mut AlgorithmPerformance) {
     assert_eq!((x.1[0], x.1[1], w.1[0]), (y.1[0], w.1[1] * conv.0, y.1[1]));
     for axis in 0..2 {
@@ -121,7 +145,7 @@ unsafe fn rank([x, w, conv, y]: [&Descriptor; 4], room: i32, count: &mut i32, ra
     }
     let input = x.1.iter().map(|&size| size as usize).product::<usize>() * if x.0 == 2 { 2 } else { 4 };
     *count = room.min(3);
-    for (at, (status, memory)) in [(3000, 1), (0, 3 * input), (0, 0)].into_iter().take(*count as usize).enumerate() {
+    for (at, (status, memory)) in [(9, 1), (0, 3 * input), (0, 0)].into_iter().take(*count as usize).enumerate() {
         let (algorithm, time, reserved) = (at as u32, -1.0, [0; 3]);
         unsafe {
             ranked.add(at).write(AlgorithmPerformance {
@@ -129,7 +153,7 @@ unsafe fn rank([x, w, conv, y]: [&Descriptor; 4], room: i32, count: &mut i32, ra
                 status,
                 time,
                 memory,
-                determinism: 1,
+                determinism: u32::from(memory == 0),
                 math: 1,
                 reserved,
             })
@@ -138,9 +162,13 @@ unsafe fn rank([x, w, conv, y]: [&Descriptor; 4], room: i32, count: &mut i32, ra
 }
 
 fn free(index: usize) -> u64 {
+    if let Some((_, mib)) = instance(index) {
+        return mib << 20;
+    }
     let card = &CARDS[index];
     let context = if CURRENT.load(SeqCst) == index { card.context } else { 0 };
-    let growth = number("STAND_IN_GROWTH").filter(|_| CONTEXTS_MADE.load(SeqCst) > 0).unwrap_or(0);
+    let steps = (CONTEXTS_MADE.load(SeqCst) as u64).min(number("STAND_IN_SETTLES").unwrap_or(u64::MAX));
+    let growth = number("STAND_IN_GROWTH").unwrap_or(0) * steps;
     let others = number("STAND_IN_OTHERS").unwrap_or(0) + number("STAND_IN_SECOND").filter(|_| index == 1).unwrap_or(0);
     let handles = HANDLES.load(SeqCst) as u64 * HANDLE_MIB;
     (card.total - card.reserved - others - job(index) - growth - context - handles) << 20
@@ -157,11 +185,19 @@ fn enter(function: &str) -> Option<u32> {
     let mut log = fs::File::options().create(true).append(true).open(env::var_os("STAND_IN_LOG")?).ok()?;
     writeln!(log, "{function}").ok()?;
     println!("stand-in chatter from {function}");
-    match env::var("STAND_IN_FAULT").ok()?.strip_prefix(function)?.strip_prefix('=')? {
+    if is_set("STAND_IN_UNIFIED") && function.starts_with("nvmlDeviceGetMemoryInfo") {
+        return Some(NVML_NOT_SUPPORTED);
+    }
+    let faults = env::var("STAND_IN_FAULT").ok()?;
+    match faults.split(',').find_map(|fault| fault.strip_prefix(function)?.strip_prefix('='))? {
         "crash" => process::abort(),
         "hang" => loop {
             thread::park();
         },
+        delay if delay.ends_with("ms") => {
+            thread::sleep(Duration::from_millis(delay.trim_end_matches("ms").parse().ok()?));
+            None
+        }
         code => code.parse().ok(),
     }
 }
@@ -194,11 +230,19 @@ export! {
         let uuid = CStr::from_ptr(uuid).to_string_lossy();
         *card = CARDS.iter().position(|card| card.uuid == uuid).expect("a listed UUID");
     }
-    fn nvmlDeviceGetUUID(card: usize, buffer: *mut u8, length: u32) { copy(CARDS[card].uuid, buffer, length) }
-    fn nvmlDeviceGetName(card: usize, buffer: *mut u8, length: u32) { copy(CARDS[card].name, buffer, length) }
-    fn nvmlDeviceGetCudaComputeCapability(card: usize, major: &mut i32, minor: &mut i32) {
-        (*major, *minor) = CARDS[card].capability;
+    fn nvmlDeviceGetUUID(card: usize, buffer: *mut u8, length: u32) {
+        copy(instance(card).map_or_else(|| CARDS[card].uuid, |(uuid, _)| uuid), buffer, length)
     }
+    fn nvmlDeviceGetName(card: usize, buffer: *mut u8, length: u32) {
+        copy(CARDS.get(card).map_or("NVIDIA Unlisted MIG", |card| card.name), buffer, length);
+        if is_set("STAND_IN_BAD_NAME") {
+            buffer.write(0xf8);
+        }
+    }
+    fn nvmlDeviceGetCudaComputeCapability(card: usize, major: &mut i32, minor: &mut i32) {
+        (*major, *minor) = if is_set("STAND_IN_UNIFIED") { (12, 1) } else { CARDS[card].capability };
+    }
+    fn nvmlDeviceGetMaxMigDeviceCount(_card: usize, count: &mut u32) { *count = 7 }
     fn nvmlDeviceGetMigMode(card: usize, current: &mut u32, pending: &mut u32) {
         *current = u32::from(number("STAND_IN_MIG") == Some(card as u64));
         *pending = *current;
@@ -212,7 +256,8 @@ export! {
     fn nvmlDeviceGetMemoryInfo_v2(card: usize, memory: &mut MemoryV2) {
         READINGS.fetch_add(1, SeqCst);
         assert_eq!(memory.version, size_of::<MemoryV2>() as u32 | 2 << 24);
-        let (total, reserved, free) = (CARDS[card].total << 20, CARDS[card].reserved << 20, free(card));
+        let (total, reserved) = instance(card).map_or_else(|| (CARDS[card].total, CARDS[card].reserved), |it| (it.1, 0));
+        let (total, reserved, free) = (total << 20, reserved << 20, free(card));
         *memory = MemoryV2 { total, reserved, free, used: total - reserved - free, ..*memory };
     }
     fn nvmlSystemGetProcessName(_pid: u32, buffer: *mut u8, length: u32) { copy("/opt/env/bin/python", buffer, length) }
@@ -277,8 +322,14 @@ export! {
     }
     fn cuCtxDestroy_v2(context: usize) { assert_eq!(CURRENT.swap(NONE, SeqCst), context) }
     fn cuMemGetInfo_v2(available: &mut usize, total: &mut usize) {
-        let card = CURRENT.load(SeqCst);
-        (*available, *total) = (free(card) as usize, (CARDS[card].cuda_capacity << 20) as usize);
+        let index = CURRENT.load(SeqCst);
+        let card = &CARDS[index];
+        let (offered, capacity) = if is_set("STAND_IN_WDDM") {
+            ((card.total - WITHHELD_MIB - card.context) << 20, card.total << 20)
+        } else {
+            (free(index), card.cuda_capacity << 20)
+        };
+        (*available, *total) = (offered as usize, capacity as usize);
     }
 }
 
@@ -287,20 +338,37 @@ extern "C" fn cudnnGetVersion() -> usize {
     90_100
 }
 
-/// Without room for them, it gives their count and NVML_ERROR_INSUFFICIENT_SIZE.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn nvmlDeviceGetComputeRunningProcesses_v3(
-    card: usize,
-    count: &mut u32,
-    list: *mut ProcessInfo,
-) -> u32 {
-    let room = std::mem::replace(count, u32::from(job(card) > 0));
+extern "C" fn nvmlDeviceGetMigDeviceHandleByIndex(_card: usize, index: u32, handle: &mut usize) -> u32 {
+    *handle = CARDS.len() + index as usize;
+    enter("nvmlDeviceGetMigDeviceHandleByIndex").unwrap_or(if instance(*handle).is_some() { 0 } else { NVML_NOT_FOUND })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn nvmlDeviceGetComputeRunningProcesses_v2(card: usize, count: &mut u32, list: *mut u8) -> u32 {
+    unsafe { list_processes(card, count, list, size_of::<ProcessInfo>()) }
+}
+
+/// The first drivers of the 535 series have one more field in each entry.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn nvmlDeviceGetComputeRunningProcesses_v3(card: usize, count: &mut u32, list: *mut u8) -> u32 {
+    let extra = if driver().starts_with("535.54") { size_of::<u64>() } else { 0 };
+    unsafe { list_processes(card, count, list, size_of::<ProcessInfo>() + extra) }
+}
+
+/// Without room for them, it gives only their count.
+unsafe fn list_processes(card: usize, count: &mut u32, list: *mut u8, entry_size: usize) -> u32 {
+    let small_job = if card == 0 { number("STAND_IN_SMALL_JOB").unwrap_or(0) } else { 0 };
+    let mut jobs = vec![(17, small_job), (4242, job(card))];
+    jobs.retain(|&(_, mib)| mib > 0);
+    let room = std::mem::replace(count, jobs.len() as u32);
     if room < *count {
-        return 7;
+        return NVML_INSUFFICIENT_SIZE;
     }
-    if *count > 0 {
-        let used = if env::var_os("STAND_IN_WDDM").is_some() { u64::MAX } else { job(card) << 20 };
-        unsafe { list.write(ProcessInfo { pid: 4242, used, instances: [u32::MAX; 2] }) }
+    for (index, (pid, mib)) in jobs.into_iter().enumerate() {
+        let used = if is_set("STAND_IN_WDDM") { u64::MAX } else { mib << 20 };
+        let entry = ProcessInfo { pid, used, instances: [u32::MAX; 2] };
+        unsafe { list.add(index * entry_size).cast::<ProcessInfo>().write(entry) }
     }
     0
 }

@@ -21,9 +21,20 @@ fn a_size_and_what_others_hold_can_be_typed() {
     let scratch = Scratch::new();
     let mut window = Window::new(&[&darknet(&scratch)]);
     window.click("Choose a GPU").fill("Memory size", "lots").shows(&["Give a number and a unit", "Needs "]);
-    window.fill("Memory size", "24GB").shows(&["24.0 GiB free · typed", "Fits with"]);
+    window.fill("Memory size", "24GB").click("Linux").shows(&["23.1 GiB free · typed", "Fits with"]);
+    window.fill("Memory size", "24GiB").shows(&["24.0 GiB free · typed"]);
     window.fill("Held by other programs", "30 GB").shows(&["more than the 24.0 GiB"]).lacks("Fits with");
     window.fill("Held by other programs", "14 GB").shows(&["10.0 GiB free", "Out of memory by"]);
+}
+
+#[test]
+fn the_system_and_its_fallback_can_be_chosen_and_stay_for_another_card() {
+    let scratch = Scratch::new();
+    let mut window = Window::new(&[&darknet(&scratch)]);
+    window.click("Choose a GPU").fill("Memory size", "4GB").click("Linux").shows(&["Out of memory by"]);
+    window.lacks("No fallback").click("Windows or WSL2").shows(&["3.2 GiB free", "Will crawl"]);
+    window.click("No fallback to system memory").shows(&["Out of memory by"]);
+    window.fill("Search the catalogue", "rtx 3070").press(Key::Enter).shows(&["7.0 GiB free", "Out of memory by"]);
 }
 
 #[test]

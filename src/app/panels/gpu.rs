@@ -1,5 +1,8 @@
 //! Choosing the GPU: a local card, one from the catalogue, or a typed size.
 
+use std::fmt::Display;
+use std::str::FromStr;
+
 use eframe::egui::{Button, Context, Id, Popup, PopupCloseBehavior, RectAlign, RichText, ScrollArea, Ui};
 
 use crate::app::command::Command;
@@ -7,7 +10,7 @@ use crate::app::state::State;
 use crate::app::theme::palette;
 use crate::app::widgets::{self, dialog_body, field, primary, row, section, weak};
 use crate::bytes::Bytes;
-use crate::device::{Evidence, LocalCard, Target, catalogue};
+use crate::device::{Evidence, LocalCard, Os, Target, catalogue};
 
 pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let device = state.device.as_ref().ok().and_then(Option::as_ref);
@@ -16,9 +19,10 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         None => primary(ui, "Choose a GPU"),
     };
     let button = ui.add(button);
+    let is_its_capacity = |size: Option<Bytes>| size.is_some() && size == state.target.vram;
     let status = device.map(|device| {
         let evidence = match device.evidence {
-            Evidence::Typed if state.crash.as_ref().is_some_and(|log| log.figures.capacity == state.target.vram) => {
+            Evidence::Typed if state.crash.as_ref().is_some_and(|log| is_its_capacity(log.figures.capacity)) => {
                 "from the log"
             }
             Evidence::Typed => "typed",
@@ -47,6 +51,7 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
             known_cards(ui, state, commands);
             ui.separator();
             sizes(ui, state, commands);
+            system(ui, state, commands);
         });
     });
 }
@@ -62,7 +67,7 @@ pub fn open_picker(ctx: &Context) {
 pub fn probe_button(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     if !state.machine.cards.is_empty() {
         let can_probe = state.machine.local(&state.target).is_some() && !state.asking_driver;
-        let help = "Measure the chosen card, and load the Python environment's cuDNN to ask it about this run. It takes under 3 s";
+        let help = "Measure the chosen card, and load the Python environment's cuDNN to ask it about this run";
         commands.extend(
             ui.add_enabled(can_probe, Button::new("Probe")).on_hover_text(help).clicked().then_some(Command::Probe),
         );
@@ -73,10 +78,10 @@ fn local_cards(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let chosen = state.machine.local(&state.target);
     row(ui, 18.0, |ui| probe_button(ui, state, commands), |ui| section(ui, "In this machine"));
     for card in &state.machine.cards {
-        let probed = match (card.device.occupant(), card.device.context) {
-            (Some(_), _) => " · busy",
-            (None, Some(_)) => " · ✓ probed",
-            (None, None) => "",
+        let probed = match card.device.evidence {
+            _ if card.device.is_busy() => " · busy",
+            Evidence::Probed => " · ✓ probed",
+            _ => "",
         };
         let (name, detail) = (format!("{}: {}", card.index, card.device.name), card.device.available());
         if option(ui, chosen.is_some_and(|it| it.uuid == card.uuid), &name, format!("{detail} free{probed}")) {
@@ -91,12 +96,10 @@ fn local_cards(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
 
 /// By name where that is enough, since a name means something in a preset on another machine too.
 fn target_of(state: &State, card: &LocalCard) -> Target {
+    // Its own driver tells the system.
+    let named = |name| Target { os: None, ..state.target.with_card(name) };
     let by_name = named(&card.device.name);
     if state.machine.local(&by_name).is_some_and(|it| it.uuid == card.uuid) { by_name } else { named(&card.uuid) }
-}
-
-fn named(name: &str) -> Target {
-    Target { gpu: Some(name.into()), ..Target::default() }
 }
 
 fn known_cards(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
@@ -107,14 +110,14 @@ fn known_cards(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let matches = |name: &str| query.split_whitespace().all(|word| name.to_lowercase().replace(' ', "").contains(word));
     let found: Vec<_> = catalogue().iter().filter(|card| matches(&card.name)).collect();
     if let Some(card) = found.first().filter(|_| field::entered(&search) && !query.is_empty()) {
-        commands.push(Command::ChooseGpu(named(&card.name)));
+        commands.push(Command::ChooseGpu(state.target.with_card(&card.name)));
         ui.close();
     }
-    ScrollArea::vertical().max_height(210.0).min_scrolled_height(210.0).auto_shrink(false).show(ui, |ui| {
+    ScrollArea::vertical().max_height(170.0).min_scrolled_height(170.0).auto_shrink(false).show(ui, |ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
         for card in &found {
             if option(ui, state.target.gpu.as_ref() == Some(&card.name), &card.name, card.capacity.to_string()) {
-                commands.push(Command::ChooseGpu(named(&card.name)));
+                commands.push(Command::ChooseGpu(state.target.with_card(&card.name)));
             }
         }
         if found.is_empty() {
@@ -136,36 +139,66 @@ fn option(ui: &mut Ui, chosen: bool, name: &str, detail: String) -> bool {
 fn sizes(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let device = state.device.as_ref().ok().and_then(Option::as_ref);
     ui.columns_const(|[left, right]| {
-        if let Some(vram) = size(left, "Memory size", state.target.vram, device.map(|it| it.capacity), "8 GB") {
+        let capacity = device.map(|it| it.capacity);
+        if let Some(vram) = size(left, "Memory size", state.target.size(), capacity, "8 GB") {
+            let mut target = state.target.clone();
+            target.set_size(vram);
             // A size of its own describes another card than the one that was named.
-            let gpu = state.target.gpu.clone().filter(|_| vram.is_none());
-            commands.push(Command::ChooseGpu(Target { gpu, vram, ..state.target.clone() }));
+            if vram.is_some() {
+                target.gpu = None;
+            }
+            commands.push(Command::ChooseGpu(target));
         }
         if let Some(used) = size(right, "Held by other programs", state.target.used, device.map(|it| it.used), "500 MB")
         {
             commands.push(Command::ChooseGpu(Target { used, ..state.target.clone() }));
         }
     });
+    ui.label(weak("Whole GB are the size on the box. Any other size is what CUDA reports.").small());
     if let Err(error) = &state.device {
         widgets::error(ui, error);
     }
 }
 
+fn system(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+    section(ui, "Where it trains");
+    let mut target = state.target.clone();
+    ui.horizontal(|ui| {
+        let help = "What the local driver tells. Else Linux for a data-centre card, and this machine's for another";
+        ui.selectable_value(&mut target.os, None, "Automatic").on_hover_text(help);
+        for os in [Os::Linux, Os::Windows] {
+            ui.selectable_value(&mut target.os, Some(os), os.to_string());
+        }
+    });
+    let device = state.device.as_ref().ok().and_then(Option::as_ref);
+    if device.map(|device| device.os).or(target.os) == Some(Os::Windows) {
+        let help = "Tick it if you have chosen \"Prefer No Sysmem Fallback\" in the NVIDIA Control Panel, or limit \
+                    PyTorch with set_per_process_memory_fraction";
+        ui.checkbox(&mut target.no_sysmem_fallback, "No fallback to system memory").on_hover_text(help);
+    }
+    if target != state.target {
+        commands.push(Command::ChooseGpu(target));
+    }
+}
+
 /// The new value, whenever what is typed reads as one. An empty field means none.
-fn size(ui: &mut Ui, name: &str, set: Option<Bytes>, now: Option<Bytes>, example: &str) -> Option<Option<Bytes>> {
+fn size<T>(ui: &mut Ui, name: &str, set: Option<T>, now: Option<Bytes>, example: &str) -> Option<Option<T>>
+where
+    T: Copy + PartialEq + Display + FromStr + Send + Sync + 'static,
+{
     section(ui, name);
     // The text belongs to the value that it gave. It goes when something else sets another.
     let id = ui.make_persistent_id(name);
-    let kept = ui.data(|data| data.get_temp::<(Option<Bytes>, String)>(id)).filter(|(value, _)| *value == set);
+    let kept = ui.data(|data| data.get_temp::<(Option<T>, String)>(id)).filter(|(value, _)| *value == set);
     let mut text = kept.map_or_else(|| set.map(|size| size.to_string()).unwrap_or_default(), |(_, text)| text);
     let response = field::plain(ui, name, &now.map_or(format!("Such as {example}"), |it| it.to_string()), &mut text);
-    let typed = Some(text.trim()).filter(|text| !text.is_empty()).map(str::parse::<Bytes>).transpose();
+    let typed = Some(text.trim()).filter(|text| !text.is_empty()).map(str::parse::<T>).transpose();
     if typed.is_err() {
         ui.label(RichText::new(format!("Give a number and a unit: {example}")).small().color(palette(ui).caution));
     } else if field::entered(&response) {
         ui.close();
     }
-    let changed = typed.ok().filter(|_| response.changed());
+    let changed = if response.changed() { typed.ok() } else { None };
     ui.data_mut(|data| data.insert_temp(id, (changed.unwrap_or(set), text)));
     changed
 }

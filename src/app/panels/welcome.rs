@@ -7,6 +7,7 @@ use eframe::egui::{
 use super::{crash, menu};
 use crate::app::command::Command;
 use crate::app::state::{Dialog, State};
+use crate::app::takes_drops;
 use crate::app::theme::{self, palette};
 use crate::app::widgets::{bold, dialog_body, dialog_title, field, primary, row, section, weak};
 use crate::document::EXAMPLES;
@@ -90,12 +91,16 @@ fn drop_zone(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let zone = ui.vertical_centered(|ui| {
         ui.add_space(18.0);
         let title = match (&state.crash, &state.project) {
+            _ if !takes_drops() => "Or open a config, notebook, run folder, checkpoint or log",
             (Some(_), None) => "Drop this run's config here for plans that fit",
             _ => "Or drop a config, notebook, run folder, checkpoint or log",
         };
         ui.label(bold(title).heading());
         ui.label("Ultralytics, YOLOv5, YOLOv7, Darknet, Detectron2, MaskAL, MMDetection or visualDet3D");
         ui.label(weak("Add your dataset, and the verdict counts its labels. Files are read, never run."));
+        if !takes_drops() {
+            ui.label(weak("Dropping files does not work under Wayland without XWayland. Open them, or type a path."));
+        }
         ui.add_space(4.0);
         let label = if state.project.is_some() { "Browse…" } else { "Open…" };
         commands.extend(ui.add_enabled(!state.browsing, primary(ui, label)).clicked().then_some(Command::Browse));

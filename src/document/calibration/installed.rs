@@ -84,13 +84,18 @@ impl Document {
 
     /// The target, with the devices that the run itself asks for.
     pub fn card(&self) -> Target {
-        Target { devices: self.project.devices(&self.settings), ..self.target.clone() }
+        let devices = self.project.devices(&self.settings);
+        let numbering = self.project.device_numbering(&self.settings);
+        Target { devices, numbering, ..self.target.clone() }
     }
 
     /// The target's device with what was measured on it. Versions that the user has not given become those that are
     /// installed, or those of a run that was learnt from.
     pub fn calibrate(&mut self, machine: &Machine) -> Result<Option<Device>> {
-        let (mut installed, target) = (self.find_installed(machine)?, self.card());
+        let mut installed = self.find_installed(machine)?;
+        // The trainer's release decides which card its device number means.
+        self.install(installed.clone());
+        let target = self.card();
         let mut device = machine.device(&target)?;
         let shelf = machine.shelf(&target, installed.environment.as_deref())?;
         let Record { libraries, lessons, .. } =

@@ -22,7 +22,7 @@ pub use run::{Note, NoteKind, Run};
 pub use settings::{LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, MOST_OBJECTS, Part, Setting, Settings, Size};
 
 use crate::dataset::{Location, Rules};
-use crate::device::{Chip, Device};
+use crate::device::{Chip, Device, Numbering};
 use crate::environment::Environment;
 use crate::error::{Place, Result};
 use crate::syntax::Source;
@@ -57,6 +57,12 @@ pub trait Project: Send + Sync {
     /// The numbers of the CUDA devices that the run asks for, if it does.
     fn devices(&self, _: &Settings) -> Vec<usize> {
         Vec::new()
+    }
+
+    /// Which cards those numbers count. A prefix on the command replaces `CUDA_VISIBLE_DEVICES`, and so does the
+    /// `select_device` of YOLOv5 and YOLOv7.
+    fn device_numbering(&self, _: &Settings) -> Numbering {
+        Numbering::All
     }
 
     /// What the trainer counts in a dataset.
