@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::checkpoint::{archive, pickle};
 use crate::common::{Scratch, assert_contains, fixture_text, notes_on};
 use crate::{assert_fits, assert_withheld, estimate};
 
@@ -59,4 +60,27 @@ fn a_script_stops_at_the_head_of_another() {
         scratch.write("run.sh", command);
         assert_contains(&scratch.refusal("estimate run.sh"), &["run.sh:1", right_script]);
     }
+}
+
+#[test]
+fn a_finished_run_cannot_be_resumed() {
+    let model = json!({
+        "nc": 2, "depth_multiple": 1.0, "width_multiple": 1.0, "anchors": [[8, 8, 16, 16]],
+        "backbone": [[-1, 1, "Conv", [16, 3, 2]], [-1, 1, "Conv", [16, 3, 2]], [-1, 1, "Conv", [16, 3, 2]]],
+        "head": [[[2], 1, "Detect", ["nc", "anchors"]]],
+    });
+    let scratch = Scratch::with("run.sh", "python train.py --resume exp/weights/last.pt");
+    let save = |epoch: i32, optimizer: Value| {
+        let checkpoint = json!({
+            "epoch": epoch,
+            "optimizer": optimizer,
+            "model": {"new": "models.yolo DetectionModel", "state": {"yaml": model}},
+            "opt": {"weights": "", "cfg": "own.yaml", "batch_size": 6, "imgsz": 64},
+        });
+        scratch.write("exp/weights/last.pt", archive(&pickle(&checkpoint)));
+    };
+    save(4, json!({"state": {}}));
+    assert_eq!(estimate(&scratch, "run.sh")["batch"], 6);
+    save(-1, Value::Null);
+    assert_contains(&scratch.refusal("estimate run.sh"), &["run.sh:1", "nothing to resume", "--weights"]);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{Scratch, assert_contains, notes_on};
+use crate::common::{Scratch, assert_contains, fixture_text, notes_on};
 use crate::{LARGE_CARD, assert_fits, assert_withheld, estimate, unread};
 
 const UNREAD: [&str; 1] = ["--turbo at run.sh:2"];
@@ -78,4 +78,17 @@ fn harmless_gives_the_verdict_back() {
     let outcome = scratch.run(&format!("fit run.sh {LARGE_CARD} {locks} --harmless=--turbo --output tuned.sh"));
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
     assert!(scratch.path("tuned.sh").exists());
+}
+
+#[test]
+fn another_allocator_is_unread_whatever_the_trainer() {
+    let scratch = Scratch::with("mask.py", fixture_text("mmdet/mask.py"));
+    for command in [
+        "train.py --weights yolov5n.pt --img 64",
+        "tools/train.py mask.py",
+        "train_net.py --config-file faster_rcnn_R_50_FPN_1x.yaml",
+    ] {
+        scratch.write("run.sh", format!("export PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync\npython {command}\n"));
+        assert_withheld(&estimate(&scratch, "run.sh"), &["PYTORCH_CUDA_ALLOC_CONF at run.sh:1"]);
+    }
 }

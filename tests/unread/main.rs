@@ -2,6 +2,9 @@
 #![allow(clippy::unwrap_used)]
 
 mod anchor_yolo;
+#[path = "../common/checkpoint.rs"]
+#[allow(dead_code, reason = "its model is for another trainer")]
+mod checkpoint;
 mod commands;
 #[path = "../common/mod.rs"]
 mod common;

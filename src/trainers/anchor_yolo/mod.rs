@@ -28,6 +28,7 @@ use crate::models::yolo::{Dialect, HeadKind};
 use crate::paths::file_name;
 use crate::syntax::Source;
 use crate::syntax::call::{Arguments, Call, devices};
+use crate::syntax::checkpoint::Checkpoint;
 use crate::syntax::python::Value;
 
 /// The batches that AutoBatch tries.
@@ -58,7 +59,12 @@ enum Form {
 }
 
 pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
-    Some(identify::glance(call)?.and_then(|glance| Ok(Box::new(open::call(call, &glance, companions)?) as _)))
+    let open = |glance| {
+        let project = open::call(call, &glance, companions)?;
+        project.check_resumable()?;
+        Ok(Box::new(project) as _)
+    };
+    Some(identify::glance(call)?.and_then(open))
 }
 
 pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
@@ -111,6 +117,19 @@ impl AnchorYolo {
         if is_wrong {
             let cause = format!("{script} cannot train {}, and would stop at its head", self.model.name);
             let next_step = format!("Train it with {}, or name another model", self.script());
+            return Err(Error::new(cause, next_step).at(arguments.call().place()));
+        }
+        Ok(())
+    }
+
+    /// Both trainers stop at a checkpoint whose run has finished.
+    fn check_resumable(&self) -> Result<()> {
+        let (Form::Command(arguments, _), Some(_)) = (&self.form, &self.resumed) else { return Ok(()) };
+        let Some(last) = identify::text(&arguments.values, "resume") else { return Ok(()) };
+        let file = &self.model.source;
+        if file.path().ends_with(file_name(last)) && Checkpoint::of(file).is_some_and(|it| !it.is_resumable) {
+            let cause = format!("The run of {last} has finished, so there is nothing to resume");
+            let next_step = "Give it as --weights instead, to start a new run from it";
             return Err(Error::new(cause, next_step).at(arguments.call().place()));
         }
         Ok(())

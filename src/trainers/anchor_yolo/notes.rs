@@ -8,6 +8,7 @@ use super::{AnchorYolo, Form};
 use crate::models::yolo::HeadKind;
 use crate::paths::file_name;
 use crate::syntax::call::Arguments;
+use crate::trainers::common::allocator::allocator_notes;
 use crate::trainers::common::own_code;
 use crate::trainers::{Note, Part, Settings, Size};
 
@@ -24,6 +25,7 @@ fn on_arguments(project: &AnchorYolo, options: &Options, notes: &mut Vec<Note>) 
     let (values, model) = (&options.values, options.model);
     if let Form::Command(arguments, script) = &project.form {
         notes.extend(on_unknown_arguments(arguments, script));
+        notes.extend(allocator_notes(arguments.call()));
         // `cd segment` hides the folder.
         if !script.ends_with(project.script()) && model.head != HeadKind::Segment {
             let text = format!("The estimate is for {}, which this model's training head needs.", project.script());
@@ -84,6 +86,12 @@ fn on_rect(settings: &Settings, largest: Size) -> Note {
     if knows_shapes || settings.input.is_some() {
         let text = format!("Batches take their images' shape, up to {largest}, and have no mosaics.");
         return Note::finding("rect", text);
+    }
+    if largest.width != largest.height {
+        let text = format!(
+            "With --rect the shapes of the files decide. Going by the dataset's name, batches are up to {largest}."
+        );
+        return Note::assumption("rect", text);
     }
     let text = format!(
         "With --rect the shapes of the files decide the size of a batch, and they are not known. Square files are the \

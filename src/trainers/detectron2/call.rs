@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::syntax::Source;
 use crate::syntax::call::{self, Flag, Started, Takes};
 use crate::syntax::python::{DETECTRON2, Data, Step};
+use crate::trainers::common::allocator::allocator_notes;
 use crate::trainers::common::called::{Call, Called, Overridable, Overrides};
 use crate::trainers::common::own_code::{self, Scripts, Sign};
 use crate::trainers::{Project, Settings};
@@ -66,6 +67,7 @@ fn open(call: &call::Call, companions: &[Arc<Source>]) -> Result<Box<dyn Project
     let unknown = std::mem::take(&mut arguments.unknown);
     config.notes.extend(own_code::unknown_words(&arguments, &unknown, "Detectron2's train_net.py"));
     config.notes.extend(SCRIPTS.unread(call, companions)?);
+    config.notes.extend(allocator_notes(call));
     let (files, project) =
         (config.bases.clone(), Detectron2 { source: call.code().clone(), config, call: Some(call.clone()) });
     Ok(Box::new(Called { project, call: Call { arguments, flags, data: None }, files }))

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::syntax::Source;
 use crate::syntax::call::{self, Arguments, Flag, PROCESSES, Started, Takes};
 use crate::syntax::python::{Data, MMDETECTION, Step, Value};
+use crate::trainers::common::allocator::allocator_notes;
 use crate::trainers::common::called::{Call, Called, Overridable, Overrides};
 use crate::trainers::common::own_code::{self, Scripts, Sign};
 use crate::trainers::{Part, Project, Settings};
@@ -115,6 +116,7 @@ fn open(mut arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn 
     let script = config.generation().pick("MMDetection 2's train.py", "MMDetection 3's train.py");
     config.add_notes(own_code::unknown_words(&arguments, &unknown, script));
     config.add_notes(SCRIPTS.unread(call, companions)?);
+    config.add_notes(allocator_notes(call));
     let flag = arguments.values.at("amp").filter(|_| config.generation() == Generation::Three);
     let tree = flag.map_or_else(|| Ok(config.tree().clone()), |flag| with_amp(config.tree(), flag))?;
     let project = MmDetection(config.with_tree(tree));
