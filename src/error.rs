@@ -4,6 +4,8 @@ use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
+use crate::secrets;
+
 /// In bytes. A message may quote a word of a file, which can be as long as the file.
 const LONGEST_LINE: usize = 1000;
 /// The longest message lists a script's 200 runs.
@@ -76,8 +78,9 @@ fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-/// `text` without the middle of any overlong line, and without the signs that command a terminal.
+/// `text` without secrets, the middle of any overlong line, or the signs that command a terminal.
 pub fn legible(text: String) -> String {
+    let text = secrets::redact(&text);
     let is_command = |letter: char| letter.is_control() && !letter.is_ascii_whitespace();
     if text.len() <= LONGEST_LINE && !text.contains(is_command) {
         return text;

@@ -31,3 +31,4 @@ pub mod timeline;
 pub mod bytes;
 pub mod error;
 mod paths;
+pub mod secrets;

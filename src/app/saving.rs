@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::opening::typed_path;
 use crate::document::{Document, Draft};
 use crate::error::{Error, Result};
-use crate::storage;
+use crate::storage::{self, Access};
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Saved {
@@ -69,7 +69,7 @@ impl Saving {
         }
         match (&fresh.draft, &self.what) {
             (Some(draft), _) => draft.write()?,
-            (None, Saved::Picture(png)) => storage::write_atomically(&[(&output, png)])?,
+            (None, Saved::Picture(png)) => storage::write_atomically(&[(&output, png, Access::Usual)])?,
             (None, _) => document.save_preset(&output)?,
         }
         Ok(fresh)
@@ -87,6 +87,7 @@ impl Preview {
             return Err(Error::new("The picture is a PNG", "End the name with .png"));
         }
         let draft = (*what == Saved::Config).then(|| document.draft(output)).transpose()?;
+        draft.iter().try_for_each(Draft::check)?;
         let paths = draft.as_ref().map_or(vec![output], Draft::paths);
         let files = paths.into_iter().map(|path| (path.into(), path.exists())).collect();
         Ok(Self { diff: draft.as_ref().map(Draft::diff).unwrap_or_default(), files, draft })

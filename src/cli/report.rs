@@ -79,11 +79,7 @@ pub fn save(draft: &Draft) -> String {
     if draft.paths().is_empty() {
         lines.push("No file needed to change.".into());
     }
-    lines.extend(
-        draft
-            .command
-            .iter()
-            .map(|command| format!("Train with this, adding any data and weights that it lacks:\n{command}")),
-    );
+    lines.extend(draft.warnings.iter().map(|warning| format!("{}: {warning}", paint::caution("Warning"))));
+    lines.extend(draft.command.iter().map(|command| format!("Train with this:\n{command}")));
     lines.join("\n") + "\n"
 }

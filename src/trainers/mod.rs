@@ -15,6 +15,8 @@ pub mod yolo;
 
 use std::sync::Arc;
 
+pub use common::named_data::is_stock_sample;
+pub use darknet::backup::{check_cfg_name, unused_cfg};
 pub use opening::{open, runs};
 pub use project::*;
 

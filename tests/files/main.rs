@@ -3,12 +3,17 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod datasets;
+mod earlier_runs;
 mod forms;
+mod guard;
 mod oddities;
 mod presets;
 mod quoting;
 mod round_trip;
 mod saving;
+mod secrets;
+mod training;
 
 use common::{Scratch, fixture_text};
 

@@ -110,9 +110,11 @@ fn details(ui: &mut Ui, draft: &Draft, diff: &str) {
         });
     }
     if let Some(command) = &draft.command {
-        code(ui, "Train with this, adding any data and weights that it lacks", |ui| {
-            code_line(ui, RichText::new(command))
-        });
+        code(ui, "Train with this", |ui| code_line(ui, RichText::new(command)));
+    }
+    for warning in &draft.warnings {
+        ui.add_space(6.0);
+        ui.label(bold(warning));
     }
 }
 

@@ -10,6 +10,7 @@ use crate::app::remembered::{Remembered, Shade};
 use crate::app::viewport::ZOOM_PERCENT;
 use crate::device::Target;
 use crate::error::Result;
+use crate::secrets;
 
 impl State {
     /// Takes up the theme and the GPU that were last chosen.
@@ -60,16 +61,20 @@ impl State {
             }
             Copied::Diff => match draft()?.diff() {
                 diff if diff.is_empty() => (None, Message::Hint("No file needs to change, so there is no diff.")),
-                diff => (Some(diff), Message::Done("Copied the diff".into(), None)),
+                diff => (Some(secrets::redact(&diff)), Message::Done("Copied the diff".into(), None)),
             },
             Copied::Command => {
                 let draft = draft()?;
                 let outcome = match (&draft.command, draft.paths().is_empty()) {
+                    (None, _) if let Some(warning) = draft.warnings.first() => Message::Warned(warning.clone()),
                     (None, _) => Message::Hint("The config holds these settings, so your usual command stays."),
                     (_, true) => {
                         // The command is all that there is to save.
                         project.mark_saved();
-                        Message::Done("Copied the command".into(), None)
+                        match draft.warnings.first() {
+                            Some(warning) => Message::Warned(format!("Copied the command. {warning}")),
+                            None => Message::Done("Copied the command".into(), None),
+                        }
                     }
                     (_, false) => {
                         Message::Warned("Copied the command. Some settings are in files: save those too.".into())

@@ -1,9 +1,10 @@
-//! An answer in Markdown, to paste into a bug thread.
+//! An answer in Markdown, to paste into a bug thread. All of it passes through `text` or `code`, which hide secrets.
 
 use crate::device::Device;
 use crate::diagnose::Diagnosis;
 use crate::document::{Document, Sheet};
 use crate::error::Result;
+use crate::secrets::{redact, redact_value};
 
 impl Document {
     pub fn markdown(&self, device: Option<&Device>, crash: Option<&Diagnosis>) -> Result<String> {
@@ -23,12 +24,14 @@ impl Document {
         // A what-if, such as a fixed input size, has an answer and nothing to write.
         if let Ok(draft) = self.draft(self.path()) {
             let changes = draft.changes.iter().map(|change| {
-                let from = change.from.as_deref().unwrap_or("unset");
-                format!("\n- {}", text(&format!("{}: {from} → {}", change.key, change.to)))
+                let from = change.from.as_deref().map_or("unset".into(), |from| redact_value(&change.key, from));
+                let to = redact_value(&change.key, &change.to);
+                format!("\n- {}: {} → {}", text(&change.key), text(&from), text(&to))
             });
             if !draft.changes.is_empty() {
                 blocks.push(format!("Changed from the config:\n{}", changes.collect::<String>()));
             }
+            blocks.extend(draft.warnings.iter().map(|warning| text(warning)));
             blocks.extend(draft.command.map(|command| code("sh", &command)));
         }
 
@@ -51,11 +54,12 @@ fn text(text: &str) -> String {
         _ if letter.is_control() => " ".into(),
         _ => letter.into(),
     };
-    text.chars().map(escape).collect()
+    redact(text).chars().map(escape).collect()
 }
 
 /// The fence is longer than any run of backticks inside.
 fn code(language: &str, code: &str) -> String {
+    let code = redact(code);
     let longest = code.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", code.trim_end())

@@ -7,6 +7,7 @@ use crate::device::Device;
 use crate::document::{Answer, Document};
 use crate::error::Result;
 use crate::memory::Verdict;
+use crate::secrets::redact_value;
 use crate::timeline::Category;
 
 #[derive(Clone, Debug)]
@@ -47,7 +48,7 @@ impl Document {
 
         let others = self.settings.set.iter().filter(|(key, _)| !knobs.iter().any(|knob| knob.sets(key)));
         let readings = knobs.iter().map(|knob| (knob.label.into(), knob.choices[knob.current].label.clone()));
-        let settings = readings.chain(others.map(|(key, value)| (key.clone(), value.clone()))).collect();
+        let settings = readings.chain(others.map(|(key, value)| (key.clone(), redact_value(key, value)))).collect();
 
         let estimate = &answer.estimate;
         let verdict = match estimate.verdict {

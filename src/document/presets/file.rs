@@ -11,9 +11,10 @@ use crate::device::Target;
 use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::paths::absolute;
-use crate::storage::{self, Stored};
+use crate::secrets;
+use crate::storage::{self, Access, Stored};
 use crate::syntax::notebook::Notebook;
-use crate::syntax::{Source, effort};
+use crate::syntax::{Source, Splice, effort};
 use crate::trainers::{Note, Settings};
 
 /// A config has up to 64 bases, and a few other files.
@@ -86,7 +87,7 @@ struct File {
     /// Which of its training runs, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     run: Option<NonZero<usize>>,
-    /// Serves when the file is gone.
+    /// Serves when the file is gone. It holds no secrets.
     text: String,
 }
 
@@ -182,13 +183,27 @@ impl Document {
                 Some(name) if embedded => name.into(),
                 _ => way(&folder, source.path()),
             };
-            let text = Notebook::of(&source).map_or_else(|| source.text().into(), |notebook| notebook.stripped());
+            let text = shareable(&source);
             let run = source.run().and_then(NonZero::new);
             File { path: slashed(place), embedded, command: source.is_typed(), run, text }
         };
-        let files = self.project.files().into_iter().map(stored).collect();
-        let dataset = self.settings.dataset.as_ref().map(|path| slashed(way(&folder, path)).into());
-        Preset { target: self.target.clone(), settings: Settings { dataset, ..self.settings.clone() }, files }
-            .save(path)
+        let sources = self.project.files();
+        let files = sources.iter().cloned().map(stored).collect();
+        let mut settings = self.settings.clone();
+        settings.dataset = settings.dataset.map(|path| slashed(way(&folder, &path)).into());
+        for (key, value) in settings.set.iter_mut().chain(&mut settings.supplied) {
+            *value = secrets::redact_value(key, value);
+        }
+        let access = Access::MadeFrom(sources.iter().map(|source| source.path()).collect());
+        Preset { target: self.target.clone(), settings, files }.save_with(path, access)
     }
+}
+
+/// The text without its secrets, and for a notebook without its outputs.
+fn shareable(source: &Arc<Source>) -> String {
+    let Some(notebook) = Notebook::of(source) else { return secrets::redact(source.text()) };
+    let hide = |span| Splice { span, text: secrets::PLACEHOLDER.into() };
+    let splices = secrets::find(notebook.code.text()).into_iter().map(hide).collect();
+    let redacted = Arc::new(notebook.edited(source.path(), splices));
+    Notebook::of(&redacted).map(|notebook| notebook.stripped()).unwrap_or_default()
 }

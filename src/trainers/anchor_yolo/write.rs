@@ -10,10 +10,11 @@ use super::{AnchorYolo, Form, flags};
 use crate::error::{Error, Result};
 use crate::paths::absolute;
 use crate::storage;
-use crate::syntax::call::{PRELUDE, PROCESSES, Takes};
+use crate::syntax::call::{Arguments, PRELUDE, PROCESSES, Takes};
 use crate::syntax::python::{Data, Value};
 use crate::syntax::yaml::Node;
 use crate::syntax::{Source, command_line};
+use crate::trainers::common::named_data::{self, trains_on_other_data};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
 
 /// The keys that settings can change: the default as a command would spell it, and what the key means.
@@ -40,6 +41,10 @@ const KEYS: [(&str, &str, &str); 21] = [
     ("world_size", "1", "one process for each GPU"),
     (PROCESSES, "1", "one process for each GPU"),
 ];
+
+const EXIST_OK: &str = "exist_ok";
+
+type Edit = (String, Option<Value>);
 
 pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) -> Result<Rewrite> {
     let options = Options::resolve(project, settings)?;
@@ -69,10 +74,18 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
             if project.resumed.is_some() && !rewrite.changes.is_empty() {
                 edits = repeatable(project, &values).map(|(key, _, value)| (key, Some(value.clone()))).collect();
                 edits.extend([("resume".into(), None), (PROCESSES.into(), values.at(PROCESSES).cloned())]);
+                // Only the earlier run's keys told which release it is.
+                rewrite.unwritten.trainer_version.get_or_insert_with(|| options.release.name.into());
                 let reason = "a resumed run ignores flags, so this is a new one; to resume, tune its opt.yaml".into();
                 rewrite.changes.push(Change { key: "--resume".into(), from: None, to: "unset".into(), reason });
             } else if is_hyp_copied {
                 edits.push(("hyp".into(), values.at("hyp").cloned()));
+            }
+            if project.resumed.is_none() || !rewrite.changes.is_empty() {
+                edits.extend(without_exist_ok(arguments, settings, &mut rewrite.changes));
+            }
+            if project.resumed.is_none() {
+                edits.extend(named_data(project, arguments, &mut rewrite.changes));
             }
             if options.benchmark != project_benchmark(project, &options) {
                 edits.push((PRELUDE.into(), (!options.benchmark).then(|| Value::text(&without_benchmark(script)))));
@@ -89,6 +102,7 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
             } else if is_hyp_copied {
                 edits.push(("hyp".into(), values.at("hyp").cloned()));
             }
+            edits.extend(own_save_dir(project, output, &mut rewrite.changes));
             rewrite.unwritten.gpus = None;
             arguments.edited(&borrowed(&edits), output)?.file
         }
@@ -108,10 +122,55 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
         if let Some((file, _)) = &project.data {
             values = values.with("data", Value::text(&full_path(file.path())))?;
         }
+        if values.at(EXIST_OK).is_some_and(|flag| flag.data.truth() == Some(true)) {
+            rewrite.changes.push(exist_ok_change());
+        }
         rewrite.unwritten.set.insert(BENCHMARK.into(), options.benchmark.to_string());
         rewrite.command = Some(command(project, &options, &values)?);
     }
     Ok(rewrite)
+}
+
+fn exist_ok_change() -> Change {
+    let reason = "so that an earlier run of this name stays whole; the trainer numbers a new folder".into();
+    Change { key: "--exist-ok".into(), from: Some("true".into()), to: "unset".into(), reason }
+}
+
+fn without_exist_ok(arguments: &Arguments, settings: &Settings, changes: &mut Vec<Change>) -> Option<Edit> {
+    let is_asked = settings.set.keys().any(|key| flags::key_of(key) == EXIST_OK);
+    if is_asked || arguments.values.at(EXIST_OK)?.data.truth() != Some(true) {
+        return None;
+    }
+    changes.push(exist_ok_change());
+    Some((EXIST_OK.into(), Some(Data::Bool(false).into())))
+}
+
+/// `--resume` reads the opt.yaml beside its checkpoint and writes to the `save_dir` in it, which for a copy in another
+/// folder must not be the original's.
+fn own_save_dir(project: &AnchorYolo, output: &Path, changes: &mut Vec<Change>) -> Option<Edit> {
+    if !output.ends_with("opt.yaml") || storage::is_same(output, project.config.path()) {
+        return None;
+    }
+    let from = Some(words(project.values.at("save_dir")?).join(" "));
+    let to = full_path(absolute(output).parent()?);
+    let edit = ("save_dir".into(), Some(Value::text(&to)));
+    let reason = "a run that is resumed from this copy leaves the earlier one whole".into();
+    changes.push(Change { key: "save_dir".into(), from, to, reason });
+    Some(edit)
+}
+
+/// The data file that was given with the command, where the command would train on another.
+fn named_data(project: &AnchorYolo, arguments: &Arguments, changes: &mut Vec<Change>) -> Option<Edit> {
+    let (file, _) = project.data.as_ref()?;
+    let named = arguments.values.at("data");
+    if !trains_on_other_data(arguments.call(), named, file.path()) {
+        return None;
+    }
+    let from = named.map(|named| words(named).join(" "));
+    let to = full_path(file.path());
+    let edit = ("data".into(), Some(Value::text(&to)));
+    changes.push(Change { key: "--data".into(), from, to, reason: named_data::REASON.into() });
+    Some(edit)
 }
 
 fn refuse_what_no_key_holds(project: &AnchorYolo, settings: &Settings, options: &Options) -> Result<()> {
@@ -228,6 +287,7 @@ fn repeatable<'a>(project: &AnchorYolo, values: &'a Value) -> impl Iterator<Item
         let is_off = match &*key {
             // Without it YOLOv5 would load its default weights.
             "weights" | "batch_size" => false,
+            EXIST_OK => true,
             "freeze" | "label_smoothing" | "seed" => spelled == "0",
             _ if takes == Takes::Nothing => value.data.truth() != Some(true),
             _ => ["", "false", "None", "-1"].contains(&&*spelled),

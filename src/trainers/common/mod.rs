@@ -2,6 +2,8 @@
 
 pub mod allocator;
 pub mod called;
+pub mod named_data;
+pub mod output;
 pub mod own_code;
 pub mod packages;
 pub mod scaling;

@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Darknet;
 use super::tuning::{self, MAP};
+use super::{Darknet, backup};
 use crate::error::{Error, Result};
-use crate::paths::normal;
-use crate::storage;
+use crate::paths::{file_name, normal};
 use crate::syntax::Source;
 use crate::syntax::call::{self, Arguments, Flag, Started, Takes};
 use crate::syntax::python::Data;
@@ -41,7 +40,7 @@ fn open(arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn Proj
     let absent = || Error::new(format!("{named} was not found"), "Give that file together with the command");
     let source = arguments.call().file(named, companions)?.ok_or_else(absent)?;
     let foreign = || Error::new("It has no [net] section", "Name a Darknet .cfg").in_file(source.path());
-    let project = Darknet::read(&source).ok_or_else(foreign)??;
+    let project = Darknet { is_called: true, ..Darknet::read(&source).ok_or_else(foreign)?? };
     // One GPU's number reads as a number.
     let listed = given.find("gpus")?.and_then(|gpus| gpus.as_text().ok()).map_or(1, |gpus| gpus.split(',').count());
     let set = [(MAP.into(), given.flag_or(MAP, false)?.to_string())].into();
@@ -51,21 +50,41 @@ fn open(arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn Proj
     Ok(Box::new(Called { project, call: Call { arguments, flags, data }, files: vec![source] }))
 }
 
+impl Darknet {
+    /// Whether the command goes on from this cfg's own weights. `-clear` starts the count again.
+    fn is_resumed_by(&self, call: &Call) -> bool {
+        let weights = call.arguments.values.node().text("weights").unwrap_or_default();
+        backup::is_named_after(file_name(weights), self.source.path()) && !call.arguments.call().has("clear")
+    }
+}
+
 impl Overridable for Darknet {
     fn overrides(&self, call: &Call, settings: &Settings, output: &Path) -> Result<Overrides> {
         let mut rewrite = self.rewrite(settings, output)?;
         let mut overrides = Overrides { changes: rewrite.changes, ..Overrides::default() };
         let NewFile { before, after } = rewrite.files.remove(0);
-        if after.bytes() != self.source.bytes() {
+        let data = call.data.as_ref().and_then(|data| call.arguments.call().find(data));
+        let data = data.as_deref();
+        let would_replace_weights = backup::has_weights(self.source.path(), data) && !self.is_resumed_by(call);
+        if after.bytes() != self.source.bytes() || would_replace_weights {
             let is_output = call.arguments.call().source().is_typed() && after.extension() == "cfg";
-            let beside = || storage::free_path(self.source.path(), "-tuned", Some(after.bytes()));
-            let path = if is_output { normal(output) } else { normal(&beside()) };
+            let path = if is_output {
+                backup::check_cfg_name(output, self.source.path(), data)?;
+                normal(output)
+            } else {
+                normal(&backup::unused_cfg(self.source.path(), data, Some(after.bytes())))
+            };
             let old = call.arguments.values.node().text("cfg")?;
             let named = match path.file_name().filter(|_| path.parent() == normal(self.source.path()).parent()) {
                 Some(name) => format!("{}{}", old.trim_end_matches(|letter| !"/\\".contains(letter)), name.display()),
                 None => path.to_string_lossy().into(),
             };
-            overrides.flag(call, ("cfg", "cfg"), Data::Text(named.into()), "An edited copy of the cfg");
+            let reason = if would_replace_weights {
+                "A copy of the cfg. Weights are named after it, so those of the earlier run stay whole"
+            } else {
+                "An edited copy of the cfg"
+            };
+            overrides.flag(call, ("cfg", "cfg"), Data::Text(named.into()), reason);
             overrides.files.push(NewFile { before, after: Arc::new(after.edited(&path, Vec::new())) });
         }
         let has_map = tuning::has_map_flag(settings)?;

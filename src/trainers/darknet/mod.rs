@@ -3,6 +3,7 @@
 //! It has no autograd and no caching allocator: each layer allocates its buffers when the file is loaded, and
 //! keeps them. So a run is a ledger of those allocations.
 
+pub mod backup;
 mod buffers;
 mod command;
 mod config;

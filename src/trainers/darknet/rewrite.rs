@@ -47,7 +47,7 @@ pub fn rewrite(source: &Arc<Source>, network: &Network, settings: &Settings, out
     })
 }
 
-/// `obj.data` stands for the user's data file, which a `.cfg` does not name.
+/// `obj.data` stands for the user's data file, which a `.cfg` does not name, unless that is given as the dataset.
 fn command(network: &Network, settings: &Settings, config: &Path) -> Result<Option<String>> {
     let mut flags = Vec::new();
     if tuning::has_map_flag(settings)? {
@@ -57,6 +57,8 @@ fn command(network: &Network, settings: &Settings, config: &Path) -> Result<Opti
         flags.extend(["-gpus".into(), gpu_list(gpus)]);
     }
     let task = if network.is_detector() { "detector" } else { "classifier" };
-    let start = ["darknet", task, "train", "obj.data", &config.to_string_lossy()].map(String::from);
+    let data = settings.dataset.as_ref().filter(|path| path.extension().is_some_and(|ending| ending == "data"));
+    let data = data.map_or("obj.data".into(), |path| path.to_string_lossy());
+    let start = ["darknet", task, "train", &data, &config.to_string_lossy()].map(String::from);
     (!flags.is_empty()).then(|| command_line(start.into_iter().chain(flags))).transpose()
 }

@@ -74,8 +74,8 @@ fn open(call: &call::Call, companions: &[Arc<Source>]) -> Result<Box<dyn Project
 }
 
 impl Overridable for Detectron2 {
-    fn overrides(&self, call: &Call, settings: &Settings, _: &Path) -> Result<Overrides> {
-        let (values, changes) = write::tuned(&self.config, settings)?;
+    fn overrides(&self, call: &Call, settings: &Settings, output: &Path) -> Result<Overrides> {
+        let (values, changes) = write::saved(self, settings, output)?;
         let values = changes.iter().map(|change| (change.key.clone(), values.at(&change.key).cloned())).collect();
         let mut overrides = Overrides { changes, values, files: Vec::new() };
         if let Some(gpus) = call.other_gpus(settings) {

@@ -6,12 +6,16 @@ use std::sync::Arc;
 use super::config::{Config, base_names, stated_path};
 use super::tuning::Tuning;
 use super::yacs::{self, BASE_KEY};
-use super::{Detectron2, Flavour, Options};
+use super::{Detectron2, Flavour, Options, starts_line};
 use crate::error::{Error, Result};
 use crate::paths::normal;
+use crate::syntax::call::Call;
 use crate::syntax::python::Value;
 use crate::syntax::{Source, command_line, yaml};
+use crate::trainers::common::output::{Save, Stated};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
+
+const OUTPUT: &str = "OUTPUT_DIR";
 
 pub(super) fn rewrite(project: &Detectron2, settings: &Settings, output: &Path) -> Result<Rewrite> {
     let Detectron2 { source, config, .. } = project;
@@ -20,7 +24,7 @@ pub(super) fn rewrite(project: &Detectron2, settings: &Settings, output: &Path) 
         return Err(Error::new(cause, "Use --size WxH, which sets the longest and the shortest side"));
     }
     spare_bases(config, output)?;
-    let (values, mut changes) = tuned(config, settings)?;
+    let (values, mut changes) = saved(project, settings, output)?;
     let assign = |after: Source, change: &Change| assigned_in(&after, &change.key, &change.to);
     let mut after = changes.iter().try_fold(source.edited(output, Vec::new()), assign)?;
     if let Some(change) = rebase(project, output)? {
@@ -40,8 +44,44 @@ pub(super) fn rewrite(project: &Detectron2, settings: &Settings, output: &Path) 
     Ok(Rewrite { changes, files, command: command.transpose()?, unwritten })
 }
 
+/// As `tuned`, with a fresh `OUTPUT_DIR` where the run would write over an earlier one.
+pub(super) fn saved(project: &Detectron2, settings: &Settings, output: &Path) -> Result<(Value, Vec<Change>)> {
+    let (mut values, mut changes) = tuned(&project.config, settings)?;
+    if let Some(change) = fresh_output(project, settings, output) {
+        let folder = Value::text(&change.to);
+        changes.push(Change { to: yacs::spell(&folder), ..change });
+        values = values.with(OUTPUT, folder)?;
+    }
+    Ok((values, changes))
+}
+
+fn fresh_output(project: &Detectron2, settings: &Settings, output: &Path) -> Option<Change> {
+    if settings.set.contains_key(OUTPUT) || project.call.as_ref().is_some_and(resumes) {
+        return None;
+    }
+    let folder = project.config.values.at(OUTPUT)?;
+    // `default_setup` dumps every key, and people write few.
+    let is_dump = [OUTPUT, "VIS_PERIOD", "CUDNN_BENCHMARK"].iter().all(|key| starts_line(&folder.origin.source, key));
+    let stated = if is_dump { Stated::ByTrainer } else { Stated::ByUser };
+    let save = match &project.call {
+        Some(call) => Save::of_call(call, output),
+        None => Save::of_config(project.source.path(), output),
+    };
+    save.redirect(OUTPUT, folder.node().as_text().ok()?, stated)
+}
+
+/// `resume_or_load` resumes unless it is told not to.
+fn resumes(call: &Call) -> bool {
+    if call.is_command() {
+        return call.has("resume");
+    }
+    let code = call.code().text().lines().filter_map(|line| line.split('#').next());
+    let mut given = code.filter_map(|line| Some(line.split_once("resume_or_load(")?.1.replace(' ', ""))).peekable();
+    given.peek().is_some() && given.all(|rest| [")", "True", "resume=True"].iter().any(|it| rest.starts_with(it)))
+}
+
 /// The config under `settings`, and the keys in which it differs.
-pub(super) fn tuned(config: &Config, settings: &Settings) -> Result<(Value, Vec<Change>)> {
+fn tuned(config: &Config, settings: &Settings) -> Result<(Value, Vec<Change>)> {
     let Tuning { values, assigned } = Tuning::new(&config.values, settings)?;
     Options::resolve(values.clone(), settings, Flavour::Detectron2)?;
     let mut changes = Vec::new();

@@ -6,8 +6,12 @@ use std::sync::Arc;
 use super::file::{CLASSES, File};
 use super::{Maskal, Resolved};
 use crate::error::{Error, Result};
+use crate::syntax::python::Value;
+use crate::trainers::common::output::Save;
 use crate::trainers::detectron2::{assigned_in, pin_aliases, same, spare_bases, spell};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
+
+const EXPERIMENT: &str = "experiment_name";
 
 pub(super) fn rewrite(project: &Maskal, settings: &Settings, output: &Path) -> Result<Rewrite> {
     if settings.input.is_some() {
@@ -30,7 +34,11 @@ pub(super) fn rewrite(project: &Maskal, settings: &Settings, output: &Path) -> R
         }
     }
     let written = File::read(&Arc::new(after.clone()))?.values;
-    let after = pin_aliases(after, &written, &resolved.file.values)?;
+    let mut after = pin_aliases(after, &written, &resolved.file.values)?;
+    if let Some(change) = fresh_experiment(project, settings, output) {
+        after = assigned_in(&after, EXPERIMENT, &spell(&Value::text(&change.to)))?;
+        changes.push(change);
+    }
     let listed = resolved.file.values.node().get(CLASSES)?.items()?.len();
     if let Some(classes) = settings.classes.filter(|&classes| classes as usize != listed) {
         let (from, to) = (Some(format!("{listed} names")), format!("{classes} names"));
@@ -39,6 +47,21 @@ pub(super) fn rewrite(project: &Maskal, settings: &Settings, output: &Path) -> R
     let unwritten = Settings { batch: None, size: None, amp: None, set: Default::default(), ..settings.clone() };
     let files = vec![NewFile { before: Some(project.source.clone()), after: Arc::new(after) }];
     Ok(Rewrite { changes, files, command: None, unwritten })
+}
+
+/// `init_folders_and_files` puts the weights and the results each in a folder of the experiment's name.
+fn fresh_experiment(project: &Maskal, settings: &Settings, output: &Path) -> Option<Change> {
+    if settings.set.contains_key(EXPERIMENT) {
+        return None;
+    }
+    let values = project.file.values.node();
+    let save = Save::of_config(project.source.path(), output);
+    let is_taken = |name: &str| {
+        let mut roots = ["weightsroot", "resultsroot"].into_iter().filter_map(|key| values.text(key).ok());
+        roots.any(|root| save.exists(&format!("{root}/{name}")))
+    };
+    let name = values.text(EXPERIMENT).ok()?;
+    is_taken(name).then(|| save.rename(EXPERIMENT, name, is_taken))
 }
 
 /// What to do for the settings that only Detectron2's own keys hold, if there are any.

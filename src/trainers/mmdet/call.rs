@@ -28,7 +28,8 @@ macro_rules! flags {
             ("--resume", Takes::Optional),
             ("--gpu-ids", Takes::Many),
             ("--auto-scale-lr --auto-resume --diff-seed --deterministic", Takes::Nothing),
-            ("--work-dir --resume-from --gpu-id --seed --local_rank --local-rank", Takes::One),
+            ("--work-dir", Takes::One),
+            ("--resume-from --gpu-id --seed --local_rank --local-rank", Takes::One),
         ]
     };
 }
@@ -130,7 +131,7 @@ fn with_amp(tree: &Value, flag: &Value) -> Result<Value> {
 }
 
 impl Overridable for MmDetection {
-    fn overrides(&self, call: &Call, settings: &Settings, _: &Path) -> Result<Overrides> {
+    fn overrides(&self, call: &Call, settings: &Settings, output: &Path) -> Result<Overrides> {
         let ((edits, _), generation, arguments) = (self.resolve(settings)?, self.0.generation(), &call.arguments);
         let changes = edits.differences(self.0.tree()).into_iter().map(|(change, _)| change);
         let is_read = |key: &str| key.split('.').next().is_some_and(|name| generation.reads(name));
@@ -147,6 +148,10 @@ impl Overridable for MmDetection {
             writer.differences(name, before.at(name), new.value())?;
         }
         writer.drop_stale(&arguments.steps());
+        if let Some(change) = super::output::for_call(&self.0, arguments, settings, output) {
+            overrides.values.push((change.key.clone(), Some(Value::text(&change.to))));
+            overrides.changes.push(change);
+        }
         if let Some(gpus) = call.other_gpus(settings) {
             let key = gpus_key(arguments).0;
             overrides.flag(call, (key, key), Data::Int(gpus.into()), "one process for each GPU");

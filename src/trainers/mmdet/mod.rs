@@ -11,6 +11,7 @@ mod edits;
 mod knobs;
 mod loader;
 mod notes;
+mod output;
 mod overrides;
 mod pipeline;
 mod recipe;
@@ -139,7 +140,9 @@ impl Project for MmDetection {
 
     fn rewrite(&self, settings: &Settings, output: &Path) -> Result<Rewrite> {
         let (edits, _) = self.resolve(settings)?;
-        let (changes, values): (_, Vec<_>) = edits.differences(self.0.tree()).into_iter().unzip();
+        let mut differences = edits.differences(self.0.tree());
+        differences.extend(output::for_config(&self.0, settings, output));
+        let (changes, values): (_, Vec<_>) = differences.into_iter().unzip();
         let file = NewFile { before: Some(self.0.source().clone()), after: Arc::new(self.0.write(&values, output)?) };
         let written = Settings { batch: None, size: None, amp: None, classes: None, ..settings.clone() };
         let unwritten = Settings { keep_recipe: false, set: Default::default(), ..written };

@@ -7,6 +7,7 @@ mod keys;
 mod knobs;
 mod notes;
 mod options;
+mod output;
 mod padding;
 mod refusals;
 mod releases;

@@ -3,15 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Ultralytics;
-use super::arguments::{self, AMP_CHECK, READ, RESUMED};
+use super::arguments::{self, AMP_CHECK, READ};
 use super::options::Options;
+use super::{Ultralytics, output};
 use crate::error::{Error, Result};
 use crate::paths::is_yaml;
 use crate::storage;
 use crate::syntax::python::{Data, Value};
 use crate::syntax::{Source, yaml};
 use crate::trainers::common::gpu_list;
+use crate::trainers::common::named_data::{self, trains_on_other_data};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
 
 /// A fresh command need not repeat these.
@@ -37,8 +38,7 @@ pub(super) fn rewrite(project: &Ultralytics, settings: &Settings, output: &Path)
 
     let (mut edits, mut changes) = (Vec::new(), Vec::new());
     for (key, value, reason) in wanted(settings, before.as_ref(), &after) {
-        if after.arguments.resumes && (key == "model" || READ.split(' ').any(|it| it == key) && !RESUMED.contains(&key))
-        {
+        if !after.arguments.may_change(key) {
             return Err(Error::new(format!("A resumed run keeps its `{key}`"), "Start a new run to change it"));
         }
         if old(key) != Some(&value) && !settings.was_supplied(key, &plain(&value)) {
@@ -51,15 +51,19 @@ pub(super) fn rewrite(project: &Ultralytics, settings: &Settings, output: &Path)
             edits.push((key, Some(value)));
         }
     }
+    let mut own = output::fresh_folder(project, settings, &after, output);
+    own.extend(named_data(project, settings, &after));
+    for (key, value, reason) in own {
+        let from = output::stated(project, &after, key).map(plain);
+        changes.push(Change { key: key.into(), from, to: plain(&value), reason });
+        edits.push((key, Some(value)));
+    }
     let mut unwritten = Settings { batch: None, size: None, amp: None, gpus: None, ..settings.clone() };
     // The old data file is still among the project's, and must not stand in for the new one.
     unwritten.set.retain(|key, _| key == AMP_CHECK || key == "data");
 
     let arguments = project.call.arguments(&[])?;
     let Some(model) = &project.bare else {
-        if project.call.source().is_typed() && !project.call.has("data") && !settings.set.contains_key("data") {
-            edits.extend(data_path(&after).map(|path| ("data", Some(path))));
-        }
         let edited = arguments.edited(&edits, output)?;
         if project.call.source().is_typed() && project.call.is_command() && is_yaml(output) {
             let given = project.values.entries().into_iter().flatten();
@@ -85,6 +89,19 @@ pub(super) fn rewrite(project: &Ultralytics, settings: &Settings, output: &Path)
     };
     unwritten.trainer_version = Some(super::releases::name(after.release));
     Ok(Rewrite { changes, files: vec![NewFile { before: None, after: Arc::new(file) }], command, unwritten })
+}
+
+/// The data file that was given with the call, where the call would train on another.
+fn named_data(project: &Ultralytics, settings: &Settings, after: &Options) -> Option<(&'static str, Value, String)> {
+    if project.bare.is_some() || after.arguments.resumes || settings.set.contains_key("data") {
+        return None;
+    }
+    let is_stated = project.call.has("data") || project.call.has("cfg");
+    let named = if is_stated { after.arguments.value("data") } else { None };
+    if !trains_on_other_data(&project.call, named, &after.data.as_ref()?.path) {
+        return None;
+    }
+    Some(("data", data_path(after)?, named_data::REASON.into()))
 }
 
 /// Each key that the settings speak of, with its value and what it means.

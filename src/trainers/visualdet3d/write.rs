@@ -11,7 +11,11 @@ use crate::paths::absolute;
 use crate::syntax::command_line;
 use crate::syntax::python::{self, Plain, Value};
 use crate::trainers::common::gpu_list;
+use crate::trainers::common::output::{Save, Stated};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
+
+/// `train.py` names checkpoints after the detector alone, and deletes the logs of an experiment of the same name.
+const OUTPUTS: [&str; 2] = ["path.checkpoint_path", "path.log_path"];
 
 pub(super) fn rewrite(project: &VisualDet3d, settings: &Settings, output: &Path) -> Result<Rewrite> {
     if settings.input.is_some() || settings.amp == Some(true) {
@@ -32,7 +36,18 @@ pub(super) fn rewrite(project: &VisualDet3d, settings: &Settings, output: &Path)
         changes.push(Change { key: key.clone(), from, to: value.summary(), reason: reason.clone() });
         values.push((format!("cfg.{key}"), value.clone()));
     }
-    let after = Arc::new(python::write(&project.source, &values, output, &Plain(&["cfg"]))?);
+    let mut after = python::write(&project.source, &values, output, &Plain(&["cfg"]))?;
+    let save = Save::of_config(project.source.path(), output);
+    for key in OUTPUTS.into_iter().filter(|key| !settings.set.contains_key(*key)) {
+        let Ok(folder) = project.names.node().text(&format!("cfg.{key}")) else { continue };
+        let Some(change) = save.redirect(key, folder, Stated::ByUser) else { continue };
+        // The trainer expects the config to make its folders.
+        let lines =
+            format!("import os\ncfg.{key} = {}\nos.makedirs(cfg.{key}, exist_ok=True)", Value::text(&change.to));
+        after = after.edited(output, python::appended(&after, &lines));
+        changes.push(change);
+    }
+    let after = Arc::new(after);
 
     // The command runs in the trainer's folder, wherever that is.
     let command = settings.gpus.filter(|&gpus| gpus > 1).map(|gpus| {

@@ -1,14 +1,16 @@
 //! Writing files safely, and the product's own versioned YAML files.
 
+mod access;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use atomic_write_file::AtomicWriteFile;
 use etcetera::BaseStrategy;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::access::Access;
 use crate::error::{Error, Place, Result};
 use crate::syntax::{Source, yaml};
 
@@ -66,31 +68,44 @@ pub fn free_path(path: &Path, suffix: &str, content: Option<&[u8]>) -> PathBuf {
         name.push(if number == 1 { suffix.into() } else { format!("{suffix}-{number}") });
         path.with_file_name(name).with_added_extension(path.extension().unwrap_or_default())
     };
-    let is_free = |path: &PathBuf| path.symlink_metadata().is_err() || content.is_some_and(|new| holds(path, new));
-    (1..).map(named).find(is_free).unwrap_or_default()
+    (1..).map(named).find(|path| is_free(path, content)).unwrap_or_default()
+}
+
+/// Whether nothing is there, or a file that holds `content` already.
+pub fn is_free(path: &Path, content: Option<&[u8]>) -> bool {
+    path.symlink_metadata().is_err() || content.is_some_and(|new| holds(path, new))
 }
 
 /// Writes all of the files, each whole or not at all. None is replaced until every one is on the disk, and the
 /// first, which may name the others, comes last.
-pub fn write_atomically(files: &[(&Path, &[u8])]) -> Result<()> {
+pub fn write_atomically(files: &[(&Path, &[u8], Access)]) -> Result<()> {
     let failed = |path: &Path, error: io::Error| {
-        Error::new(format!("Cannot write it: {error}"), "Choose a folder that exists, has room and may be written to")
-            .in_file(path)
+        Error::new(
+            format!("Cannot write it: {error}"),
+            "Choose a file that you may write, in a folder that exists and has room",
+        )
+        .in_file(path)
     };
-    let stage = |path: &Path, bytes: &[u8]| {
+    let stage = |path: &Path, bytes: &[u8], access: &Access| {
         // A symbolic link stays a link, and its target changes.
         let path = real(path);
         if fs::symlink_metadata(&path).is_ok_and(|old| !old.is_file() || old.permissions().readonly()) {
             return Err(io::Error::other("it is read-only, not a file, or a link to nothing"));
         }
-        let mut file = AtomicWriteFile::open(path)?;
+        if path.exists() {
+            // Renaming over a file asks only for the folder's permission, so the file's own is asked for here.
+            fs::OpenOptions::new().write(true).open(&path)?;
+        }
+        let mut file = access.create(&path)?;
         file.write_all(bytes)?;
         // A network drive or a quota may refuse only now.
         file.sync_all()?;
         Ok(file)
     };
-    let staged = files.iter().map(|&(path, bytes)| Ok((path, stage(path, bytes).map_err(|e| failed(path, e))?)));
-    let staged: Vec<_> = staged.collect::<Result<_>>()?;
+    let mut staged = Vec::new();
+    for (path, bytes, access) in files {
+        staged.push((*path, stage(path, bytes, access).map_err(|error| failed(path, error))?));
+    }
     staged.into_iter().rev().try_for_each(|(path, file)| file.commit().map_err(|error| failed(path, error)))
 }
 
@@ -138,9 +153,13 @@ pub trait Stored: Serialize + DeserializeOwned {
     }
 
     fn save(&self, path: &Path) -> Result<()> {
+        self.save_with(path, Access::Usual)
+    }
+
+    fn save_with(&self, path: &Path, access: Access) -> Result<()> {
         let body = serde_yaml::to_string(self).map_err(|error| {
             Error::new(format!("Cannot store it: {error}"), "Use paths that are valid Unicode").in_file(path)
         })?;
-        write_atomically(&[(path, format!("{}: {}\n{body}", Self::KEY, Self::VERSION).as_bytes())])
+        write_atomically(&[(path, format!("{}: {}\n{body}", Self::KEY, Self::VERSION).as_bytes(), access)])
     }
 }

@@ -1,5 +1,8 @@
 //! A save that has been worked out and checked, and can be shown before it is written.
 
+mod data;
+mod guard;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,16 +13,19 @@ use similar::TextDiff;
 use super::Document;
 use crate::device::Chip;
 use crate::error::{Error, Missing, Result};
+use crate::secrets::PLACEHOLDER;
+use crate::storage::{self, Access};
 use crate::syntax::Source;
 use crate::syntax::notebook::Notebook;
 use crate::trainers::{self, Change, NewFile, Rewrite, Settings};
-use crate::{dataset, storage, syntax};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Draft {
     pub changes: Vec<Change>,
     /// What to run, where settings are flags.
     pub command: Option<String>,
+    /// What the user must know before training, in whole sentences.
+    pub warnings: Vec<String>,
     /// The settings that the files do not hold: flags, build options and assumptions.
     #[serde(skip)]
     pub unwritten: Settings,
@@ -29,6 +35,12 @@ pub struct Draft {
     /// Those of them that did not exist.
     #[serde(skip)]
     fresh: Vec<PathBuf>,
+    /// The files that the run was read from.
+    #[serde(skip)]
+    sources: Vec<PathBuf>,
+    /// Why the files must not be written. Plans and reports still show the changes.
+    #[serde(skip)]
+    refusal: Option<Error>,
 }
 
 fn paths<S: Serializer>(files: &[NewFile], out: S) -> Result<S::Ok, S::Error> {
@@ -38,15 +50,28 @@ fn paths<S: Serializer>(files: &[NewFile], out: S) -> Result<S::Ok, S::Error> {
 impl Document {
     /// A new file beside the config; or the config itself where no byte of it would change.
     pub fn default_output(&self) -> Result<PathBuf> {
-        let rewrite = self.rewrite(self.path())?;
+        let rewrite = self.with_data_file().as_ref().unwrap_or(self).rewrite(self.path())?;
         if self.gives_command() || storage::holds(self.path(), rewrite.files[0].after.bytes()) {
             return Ok(self.path().into());
+        }
+        if self.is_darknet_cfg() {
+            return Ok(trainers::unused_cfg(self.path(), None, None));
         }
         Ok(storage::free_path(self.path(), "-tuned", None))
     }
 
     /// The save that puts the config at `output`. Nothing is written yet.
     pub fn draft(&self, output: &Path) -> Result<Draft> {
+        let mut draft = self.with_data_file().as_ref().unwrap_or(self).edit(output)?;
+        self.check_data_of(&mut draft);
+        if draft.lacks_secrets() {
+            let warning = format!("A preset holds no secrets. Put yours in place of {PLACEHOLDER} before you train.");
+            draft.warnings.insert(0, warning);
+        }
+        Ok(draft)
+    }
+
+    fn edit(&self, output: &Path) -> Result<Draft> {
         let rewrite = self.rewrite(output)?;
         self.read_back(&rewrite).map_err(|error| error.in_file(self.path()))?;
         let Rewrite { changes, command, mut files, unwritten } = rewrite;
@@ -65,31 +90,14 @@ impl Document {
         }
         files.retain(|file| !storage::holds(file.after.path(), file.after.bytes()));
         let paths = || files.iter().map(|file| file.after.path());
-        paths().try_for_each(|path| self.spare(path))?;
+        files.iter().try_for_each(|file| self.may_replace(&file.after))?;
         if paths().filter(|path| storage::is_same(path, output)).count() > 1 {
             return Err(Error::new("An edited copy of a companion goes there", "Save to another file").in_file(output));
         }
         let fresh = paths().filter(|path| !path.exists()).map(PathBuf::from).collect();
-        Ok(Draft { changes, command, unwritten, files, fresh })
-    }
-
-    /// Refuses a place that holds something else than the config, or an earlier save.
-    fn spare(&self, path: &Path) -> Result<()> {
-        let is_same = |other: &Path| storage::is_same(other, path);
-        let cause = if syntax::is_binary(path) {
-            "It is a checkpoint or other data, and saving would destroy it"
-        } else if !path.is_file() || is_same(self.path()) {
-            return Ok(());
-        } else if self.project.files().iter().any(|file| is_same(file.path())) {
-            "The run reads this file, and others may share it"
-        } else if dataset::is_dataset(path) || dataset::is_label_file(path) {
-            "It is part of a dataset, and saving would destroy it"
-        } else if Source::read(path).is_ok_and(|old| storage::is_stored(&old)) {
-            "It is a preset or saved state, and saving would destroy it"
-        } else {
-            return Ok(());
-        };
-        Err(Error::new(cause, "Save to another file").in_file(path))
+        let sources = self.paths();
+        let refusal = files.iter().find_map(|file| self.refusal_to_write(file));
+        Ok(Draft { changes, command, warnings: Vec::new(), unwritten, files, fresh, sources, refusal })
     }
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {
@@ -144,7 +152,25 @@ impl Draft {
         self.files.iter().map(diff).collect()
     }
 
+    /// Whether the command came out of a preset, and has placeholders where the secrets were.
+    fn lacks_secrets(&self) -> bool {
+        self.command.as_ref().is_some_and(|command| command.contains(PLACEHOLDER))
+    }
+
+    /// Fails where `write` would refuse.
+    pub fn check(&self) -> Result<()> {
+        self.refusal.clone().map_or(Ok(()), Err)
+    }
+
+    fn access<'a>(&'a self, file: &'a NewFile) -> Access<'a> {
+        match &file.before {
+            Some(before) if !before.is_typed() && before.path().is_file() => Access::CopyOf(before.path()),
+            _ => Access::MadeFrom(self.sources.iter().map(PathBuf::as_path).collect()),
+        }
+    }
+
     pub fn write(&self) -> Result<()> {
+        self.check()?;
         let _alone = self.files.first().and_then(|file| storage::lock_beside(file.after.path()));
         if let Some(taken) = self.fresh.iter().find(|path| path.exists()) {
             return Err(Error::new("Another program has just made this file", "Save again").in_file(taken));
@@ -157,7 +183,8 @@ impl Draft {
                 return Err(Error::new(cause, "Open it again, or save to another file").in_file(before.path()));
             }
         }
-        let files: Vec<_> = self.files.iter().map(|file| (file.after.path(), file.after.bytes())).collect();
+        let files: Vec<_> =
+            self.files.iter().map(|file| (file.after.path(), file.after.bytes(), self.access(file))).collect();
         storage::write_atomically(&files)
     }
 }

@@ -1,0 +1,81 @@
+//! `work_dir`, which `tools/train.py` takes from its flag, then from the config, then from the config's file name.
+
+use std::path::Path;
+
+use super::config::Config;
+use crate::paths::file_name;
+use crate::syntax::Source;
+use crate::syntax::call::Arguments;
+use crate::syntax::python::{Data, Value};
+use crate::trainers::common::output::{Save, Stated};
+use crate::trainers::{Change, Settings};
+
+const KEY: &str = "work_dir";
+/// Keys and flags of both generations.
+const RESUMING: [&str; 3] = ["resume", "resume_from", "auto_resume"];
+
+/// The `work_dir` that a config saved at `output` needs, if not the one that it has.
+pub(super) fn for_config(config: &Config, settings: &Settings, output: &Path) -> Option<(Change, (String, Value))> {
+    let save = Save::of_config(config.source().path(), output);
+    let change = match own_folder(config) {
+        _ if is_decided(settings) => None,
+        Some((folder, stated)) if !resumes(config) => save.redirect(KEY, folder, stated),
+        Some(_) => None,
+        None if resumes(config) => {
+            let folder = default_folder(&config.source().path().to_string_lossy());
+            let is_lost = folder != default_folder(&output.to_string_lossy()) && save.holds_run(&folder);
+            let reason = "the run that it resumes is there, and the default follows the file's name".into();
+            is_lost.then_some(Change { key: KEY.into(), from: None, to: folder, reason })
+        }
+        None => save.redirect(KEY, &default_folder(&output.to_string_lossy()), Stated::ByUser),
+    }?;
+    let value = (KEY.into(), Value::text(&change.to));
+    Some((change, value))
+}
+
+/// The same for a command or a script.
+pub(super) fn for_call(config: &Config, arguments: &Arguments, settings: &Settings, output: &Path) -> Option<Change> {
+    let call = arguments.call();
+    if is_decided(settings) || resumes(config) || RESUMING.iter().any(|flag| call.has(flag)) {
+        return None;
+    }
+    let save = Save::of_call(call, output);
+    if let Some(flag) = arguments.values.at(KEY) {
+        return save.redirect(KEY, flag.node().as_text().ok()?, Stated::ByUser);
+    }
+    match own_folder(config) {
+        Some((folder, stated)) => save.redirect(KEY, folder, stated),
+        None => save.redirect(KEY, &default_folder(arguments.values.node().text("config").ok()?), Stated::ByUser),
+    }
+}
+
+fn is_decided(settings: &Settings) -> bool {
+    RESUMING.iter().chain(&[KEY]).any(|key| settings.set.get(*key).is_some_and(|value| !is_off(value)))
+}
+
+fn is_off(value: &str) -> bool {
+    value.eq_ignore_ascii_case("false") || value.eq_ignore_ascii_case("none")
+}
+
+fn default_folder(config: &str) -> String {
+    let name = file_name(config);
+    format!("./work_dirs/{}", name.rsplit_once('.').map_or(name, |(stem, _)| stem))
+}
+
+fn own_folder(config: &Config) -> Option<(&str, Stated)> {
+    let value = config.tree().at(KEY)?;
+    let Data::Text(folder) = &value.data else { return None };
+    Some((folder, if is_dump(&value.origin.source) { Stated::ByTrainer } else { Stated::ByUser }))
+}
+
+/// In a dump, `resume` only tells how the earlier run was started.
+fn resumes(config: &Config) -> bool {
+    let mut values = RESUMING.iter().filter_map(|key| config.tree().at(key));
+    values.any(|value| value.data.truth() == Some(true) && !is_dump(&value.origin.source))
+}
+
+/// `train.py` adds `launcher` in 3.x and `gpu_ids` in 2.x before the config is dumped.
+fn is_dump(source: &Source) -> bool {
+    let has = |start: &str| source.text().lines().any(|line| line.starts_with(start));
+    has("work_dir =") && (has("launcher =") || has("gpu_ids =")) && !has("_base_")
+}
