@@ -191,6 +191,8 @@ pub struct Timeline {
     pub sections: Vec<Section>,
     /// Inside `labelled`, one for each allocation up to the last that has any.
     pub labels: Vec<Label>,
+    /// Whether the trainer allows only deterministic algorithms.
+    pub is_deterministic: bool,
 }
 
 impl Timeline {

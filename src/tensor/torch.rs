@@ -89,7 +89,7 @@ impl Torch {
 
     /// Everything so far. The timeline starts afresh.
     pub fn take_timeline(&self) -> Timeline {
-        self.0.timeline.take()
+        Timeline { is_deterministic: self.is_deterministic(), ..self.0.timeline.take() }
     }
 
     /// Counts what `work` allocates as `category`.

@@ -76,7 +76,7 @@ fn every_kind_is_found_in_both_layouts() {
 fn the_nearest_choice_gives_the_version_and_the_note_says_which() {
     let scratch = project();
     let mut variables = vec![];
-    assert_contains(&torch_note(&scratch, &variables, ""), &["PyTorch 2.11."]);
+    assert_contains(&torch_note(&scratch, &variables, ""), &["PyTorch 2.15."]);
     scratch.write("pyenv/shims/python3", "");
     scratch.write("pyenv/version", "3.11.9\n");
     torch(&scratch, &format!("pyenv/versions/3.11.9/{SITE}"), "2.1.0", "'12.1'");
@@ -93,7 +93,7 @@ fn the_nearest_choice_gives_the_version_and_the_note_says_which() {
     assert_contains(&torch_note(&scratch, &variables, "--env kept"), &["PyTorch 2.2,", "your choice"]);
     scratch.write("project/.venv/bin/python", "");
     assert_contains(&torch_note(&scratch, &variables, "--env project/.venv/bin/python"), &["PyTorch 2.3,"]);
-    assert_contains(&torch_note(&scratch, &variables, "--env none"), &["PyTorch 2.11."]);
+    assert_contains(&torch_note(&scratch, &variables, "--env none"), &["PyTorch 2.15."]);
     assert_eq!(torch_note(&scratch, &variables, "--torch 2.5"), "");
     assert_eq!(run(&scratch, &[], "environments --forget --json").json()["remembered"], Value::Null);
 }
@@ -113,7 +113,7 @@ fn an_installed_version_counts_as_a_typed_one_does() {
 fn one_that_could_not_train_the_config_is_passed_over() {
     let scratch = project();
     torch(&scratch, &format!("project/.venv/{SITE}"), "2.3.0+cpu", "None");
-    assert_contains(&torch_note(&scratch, &[], ""), &["PyTorch 2.11."]);
+    assert_contains(&torch_note(&scratch, &[], ""), &["PyTorch 2.15."]);
 
     scratch.write("rcnn.yaml", fixture_text("detectron2/pyramid.yaml"));
     venv(&scratch, ".venv", "2.4.0");

@@ -5,3 +5,5 @@ mod allocator;
 #[path = "../common/mod.rs"]
 mod common;
 mod operators;
+mod resizing;
+mod workspace;

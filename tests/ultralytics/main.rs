@@ -1,14 +1,17 @@
 //! The Ultralytics trainer, through the real program.
 #![allow(clippy::unwrap_used)]
 
+mod autobatch;
 #[path = "../common/checkpoint.rs"]
 mod checkpoint;
 #[path = "../common/mod.rs"]
 mod common;
 mod datasets;
+mod deterministic;
 mod estimate;
 mod input;
 mod refusals;
+mod releases;
 mod resume;
 mod save;
 mod unread;

@@ -3,6 +3,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod deterministic;
 mod estimate;
 mod forms;
 mod save;

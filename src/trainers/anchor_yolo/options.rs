@@ -14,6 +14,7 @@ use crate::paths::file_name;
 use crate::syntax::python::{Node, Value};
 use crate::tensor::Algorithm;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
+use crate::trainers::yolo::ASSUMED_TORCH;
 use crate::trainers::yolo::data::{Shapes, fitted, known_dataset, stock_classes};
 use crate::trainers::yolo::model::{Model, Scale};
 use crate::trainers::{Density, Part, Settings, Size};
@@ -154,7 +155,7 @@ impl<'a> Options<'a> {
             masks: (model.head == HeadKind::Segment).then(drawing).transpose()?,
             hyp: overlay.hyp.clone(),
             crowding,
-            torch: settings.torch.unwrap_or(Version::NEWEST),
+            torch: settings.torch.unwrap_or(ASSUMED_TORCH),
             part: settings.phase,
         };
         if (0..model.layer_count()).all(|layer| options.is_frozen(layer)) {

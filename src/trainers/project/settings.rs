@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::dataset::{Dataset, MOST_CLASSES};
+use crate::device::Os;
 use crate::error::{Error, Result};
 use crate::memory::Version;
 
@@ -53,6 +54,9 @@ pub struct Settings {
     /// What if the run's most crowded image brought this many objects to the loss.
     #[serde(skip)]
     pub most_objects: Option<u32>,
+    /// The system of the GPU's machine, for a trainer whose defaults depend on it.
+    #[serde(skip)]
+    pub os: Option<Os>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpus: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -59,7 +59,8 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
     if !options.amp_check_fails {
         knobs.push(staples::mixed_precision("amp", options.amp));
     }
-    if options.has_labels() && options.release >= releases::MULTI_SCALE {
+    let only_shrinks = (releases::SCALE_ONLY_SHRINKS..releases::SCALE_IS_SHARE).contains(&options.release);
+    if options.has_labels() && options.release >= releases::MULTI_SCALE && !only_shrinks {
         let wording = (Group::Training, "Multi-scale", "multi_scale", "Varies the size by this share, either way.");
         let knob = match options.release >= releases::SCALE_IS_SHARE {
             true => Knob::slider(wording, [0.0, 0.1, 0.25, 0.5], options.multi_scale, |share| {

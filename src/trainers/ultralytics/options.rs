@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::arguments::{AMP_CHECK, Arguments};
 use super::{Ultralytics, releases};
 use crate::dataset::{Augmentation, DataFile, Known};
+use crate::device::Os;
 use crate::error::{Error, Result};
 use crate::memory::{Runtime, Shortfall, Version};
 use crate::models::yolo::{Detections, HeadKind, MaskFormat, Release, Task};
@@ -13,6 +14,7 @@ use crate::syntax::call::PROCESSES;
 use crate::syntax::python::{Data, Node};
 use crate::tensor::Algorithm;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
+use crate::trainers::yolo::ASSUMED_TORCH;
 use crate::trainers::yolo::data::{Shapes, fitted, known_dataset, stock_classes};
 use crate::trainers::yolo::model::{Model, Scale};
 use crate::trainers::{Density, LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, Part, Settings, Size};
@@ -135,8 +137,8 @@ impl Options {
             }
         };
         let amp_check_fails = !args.flag_or(AMP_CHECK, true)? && !is_bf16;
-        let mut paths = ["model", "data", "save_dir"].into_iter().filter_map(|key| arguments.text(key));
-        let is_windows = cfg!(windows) || paths.any(|path| path.contains('\\'));
+        let torch = settings.torch.unwrap_or(ASSUMED_TORCH);
+        let channels_last = channels_last(&arguments, settings, release, torch)?;
         Ok(Self {
             data,
             scale,
@@ -152,7 +154,7 @@ impl Options {
             multi_scale,
             amp,
             amp_check_fails,
-            channels_last: args.flag_or("channels_last", release >= releases::CHANNELS_LAST && !is_windows)?,
+            channels_last,
             plots: args.flag_or("plots", true)?,
             deterministic: args.flag_or("deterministic", true)?,
             optimizer: optimizer(&args, release, updates)?,
@@ -166,7 +168,7 @@ impl Options {
             saves_masks,
             crowding,
             release,
-            torch: settings.torch.unwrap_or(Version::NEWEST),
+            torch,
             part: settings.phase,
             model,
             arguments: arguments.clone(),
@@ -228,6 +230,18 @@ fn images_used(args: &Node, images: u64) -> u64 {
     }
 }
 
+fn channels_last(arguments: &Arguments, settings: &Settings, release: Release, torch: Version) -> Result<bool> {
+    if release < releases::CHANNELS_LAST_OPTION {
+        return Ok(false);
+    }
+    // `Os::Windows` alone does not tell, because it includes WSL2, where Python sees Linux.
+    let mut paths = ["model", "data", "save_dir"].into_iter().filter_map(|key| arguments.text(key));
+    let is_windows = (cfg!(windows) && settings.os != Some(Os::Linux)) || paths.any(|path| path.contains('\\'));
+    let is_excepted = is_windows && release >= releases::WINDOWS_STAYS_PLAIN;
+    let is_default = release >= releases::CHANNELS_LAST && torch >= Version(1, 11) && !is_excepted;
+    arguments.node().flag_or("channels_last", is_default)
+}
+
 /// On COCO and LVIS, the last validation turns `save_json` on by itself.
 fn saves_masks(arguments: &Arguments) -> Result<Option<&'static str>> {
     let (args, data) = (arguments.node(), arguments.text("data").map(file_name));
@@ -275,9 +289,11 @@ fn side(args: &Node, task: Task) -> Result<u32> {
 }
 
 /// It was a switch for half the size either way, and became the share itself, so that `True` now counts as 1.
+/// In between it only made batches smaller.
 fn multi_scale(args: &Node, release: Release) -> Result<f64> {
     let Some(node) = args.find("multi_scale")? else { return Ok(0.0) };
     match node.as_number()? {
+        _ if (releases::SCALE_ONLY_SHRINKS..releases::SCALE_IS_SHARE).contains(&release) => Ok(0.0),
         share if share > 0.0 && release < releases::SCALE_IS_SHARE => Ok(0.5),
         share @ 0.0..=1.0 => Ok(share),
         share => Err(node.error(format!("is {share}, not a share of the size"), "Give a number from 0 to 1")),

@@ -11,7 +11,6 @@ use crate::memory::Readings;
 use crate::models::yolo::{Output, Release, releases};
 use crate::tensor::{DType, Operator, Tensor};
 use crate::timeline::{Category, Timeline};
-use crate::trainers::Settings;
 use crate::trainers::ultralytics::options::Options;
 use crate::trainers::ultralytics::schedule;
 use crate::trainers::yolo::autobatch::{PLAUSIBLE, below_failure, reach};
@@ -39,10 +38,10 @@ pub(super) fn share(release: Release, asked: f64) -> f64 {
 }
 
 /// `None` where the trainer goes back to its default batch.
-pub(super) fn choose(options: &Options, settings: &Settings, device: &Device, share: f64) -> Result<Option<u32>> {
+pub(super) fn choose(options: &Options, device: &Device, share: f64) -> Result<Option<u32>> {
     let release = options.release;
     let trials = trials(options, device);
-    let profile = Profile::run(options, settings, &trials, device.chip)?;
+    let profile = Profile::run(options, &trials, device.chip)?;
     let readings = Readings::take(&profile.timeline, options.runtime(), device);
     let Some((&at_start, in_trials)) = readings.reserved.split_first() else { return Ok(None) };
 
@@ -116,7 +115,7 @@ struct Profile {
 }
 
 impl Profile {
-    fn run(options: &Options, settings: &Settings, trials: &[u32], chip: Chip) -> Result<Self> {
+    fn run(options: &Options, trials: &[u32], chip: Chip) -> Result<Self> {
         let release = options.release;
         let (network, on_cpu) = options.model.free_network(options.scale, release)?;
         let (torch, weights) = schedule::start(options, &on_cpu, chip);
@@ -124,7 +123,7 @@ impl Profile {
         torch.empty_cache_above(0);
 
         let side = side(options);
-        let blocks = assigner_blocks(options, settings);
+        let blocks = assigner_blocks(options);
         let allocates_blocks = release < releases::AUTO_BATCH_FREE_MEMORY;
         let reads_twice = release >= releases::AUTO_BATCH_READS_TWICE && allocates_blocks && !blocks.is_empty();
         // A third pass takes what the second took.
@@ -175,14 +174,11 @@ fn side(options: &Options) -> u64 {
 }
 
 /// What stands for the assigner: for each block, its values for one image and one anchor.
-fn assigner_blocks(options: &Options, settings: &Settings) -> Vec<u64> {
+fn assigner_blocks(options: &Options) -> Vec<u64> {
     if !options.has_labels() || options.release < releases::AUTO_BATCH_LABELS {
         return Vec::new();
     }
-    let objects = settings
-        .labels
-        .as_ref()
-        .map_or(options.crowding.most, |labels| FILES_IN_MOSAIC * u64::from(labels.train.most()));
+    let objects = FILES_IN_MOSAIC * options.crowding.most_in_a_file;
     if options.release < releases::AUTO_BATCH_CLASSES {
         return vec![objects];
     }

@@ -17,11 +17,12 @@ pub(super) fn decide(project: &Ultralytics, settings: &mut Settings, device: &De
     if name.split([' ', '-']).any(|word| WITHOUT_AMP.iter().any(|card| word.starts_with(card))) {
         settings.set.entry(AMP_CHECK.into()).or_insert("False".into());
     }
+    settings.os = Some(device.os);
     let options = Options::resolve(project, settings)?;
     let Some(share) = options.share.filter(|_| options.gpus == 1) else { return Ok(Vec::new()) };
     let most = options.crowding.images.map_or(u32::MAX, |images| images.clamp(1, u32::MAX.into()) as u32);
     let share = autobatch::share(options.release, share);
-    let batch = autobatch::choose(&options, settings, device, share)?.unwrap_or(DEFAULT_BATCH).min(most);
+    let batch = autobatch::choose(&options, device, share)?.unwrap_or(DEFAULT_BATCH).min(most);
     settings.batch = Some(batch);
     let text = format!(
         "AutoBatch aims at {:.0}% of the card, and would choose about {batch}. It does not try validation or the real \
