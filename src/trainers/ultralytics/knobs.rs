@@ -1,6 +1,5 @@
 //! What can be tuned.
 
-use super::arguments::RESUMED;
 use super::options::Options;
 use super::releases;
 use crate::models::yolo::{Dialect, Task};
@@ -100,9 +99,7 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
         names.iter().position(|&name| name == options.optimizer).unwrap_or(0),
         |index| (names[index].into(), key("optimizer", names[index].into())),
     ));
-    if options.arguments.resumes {
-        knobs.retain(|knob| RESUMED.contains(&knob.key) && knob.key != "model");
-    }
+    knobs.retain(|knob| options.arguments.may_change(knob.key));
 
     let wording = (Group::Assumptions, "Classes", "nc", "The data file decides it.");
     knobs.push(knob::classes(wording, model.scale.classes, options.scale.classes));
