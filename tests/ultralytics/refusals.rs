@@ -57,6 +57,8 @@ fn all_that_some_release_accepts_opens() {
 
     let call = "model.train(trainer=None, cfg=None, mode='x', batch=2, imgsz=64, lr0=float(input()), augmentations=[])";
     assert_eq!(script(call).json("estimate train.py --gpu T4")["verdict"], "fits");
+    let sweep = Scratch::with("run.sh", "yolo train model=yolo11n.pt batch=2 imgsz=64 lr0=$1 \"$@\"\n");
+    assert_eq!(sweep.json("estimate run.sh --gpu T4")["verdict"], "fits");
     let old = Scratch::new().json(&format!("{} --trainer-version 8.3.100", small_run("patience=-1 amp=1")));
     assert_eq!(old["verdict"], "fits");
 }

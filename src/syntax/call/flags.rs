@@ -253,7 +253,8 @@ impl Reader<'_> {
             let is_bare = !is_joined && !TASKS.contains(&text) && !MODES.contains(&text);
             // A value that a variable leaves empty may be filled in when the script really runs.
             let lacks_value = value.is_empty() && self.written(&word).ends_with('=');
-            if !is_key || is_bare || lacks_value || open != 0 {
+            // A script that is read without its arguments has an empty word for `"$@"`.
+            if !text.is_empty() && (!is_key || is_bare || lacks_value || open != 0) {
                 let loose = Value::text(text).moved(&self.origin(&word));
                 self.arguments.loose_words.push(loose);
             }

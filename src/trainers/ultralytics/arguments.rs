@@ -118,7 +118,10 @@ impl Arguments {
         }
         match key {
             "model" => false,
-            "data" => self.release >= resume::TAKES_NEW_DATA || self.data.is_none(),
+            // Where the checkpoint's data file has won, a new one would lose too.
+            "data" if self.release < resume::TAKES_NEW_DATA => {
+                self.value("data").is_none_or(|data| !data.origin.is_in(&self.found.model.source))
+            }
             _ => !keys::lists(READ, key) || resume::keeps(key, self.release),
         }
     }
