@@ -20,6 +20,9 @@ fn a_file_that_is_set_up_for_testing_needs_a_batch() {
     let scratch = changed("batch=8\nsubdivisions=2", "batch=1\nsubdivisions=1");
     assert_withheld(&estimate(&scratch, "own.cfg"), &["batch at own.cfg:2"]);
     assert_fits(&estimate(&scratch, "own.cfg --batch 1"));
+    let command = "--command './darknet detector train obj.data own.cfg'";
+    assert_contains(&scratch.refusal(&format!("estimate {command}")), &["own.cfg:2", "refuses to train"]);
+    assert_fits(&estimate(&scratch, &format!("{command} --batch 1")));
 }
 
 #[test]
