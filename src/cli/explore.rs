@@ -74,13 +74,15 @@ pub fn cards(request: Request, json: bool) -> Result<ExitCode> {
         cards.iter().map(|run| Row { run, largest_batch: batches.get(run.card.name.as_str()).copied() }).collect();
     let summary = OnCard::summary(&cards);
     let text = || {
-        let line = |&Row { run: &OnCard { card, required, verdict }, largest_batch }: &Row| {
-            let outcome = paint::verdict(verdict, &format!("{:<20}", verdict.against(required, card.capacity)));
+        let width = cards.iter().map(|run| run.card.short_name().len()).max().unwrap_or_default();
+        let line = |&Row { run: &OnCard { card, required, available, os, verdict }, largest_batch }: &Row| {
+            let outcome = paint::verdict(verdict, &format!("{:<20}", verdict.against(required, available)));
             let batch = largest_batch.map_or("none".into(), |batch| batch.to_string());
-            format!("  {:<34}{:>10}  {outcome}{batch:>9}\n", card.short_name(), card.capacity)
+            format!("  {:<width$}{available:>11}  {outcome}{batch:>9}  {os}\n", card.short_name())
         };
-        let headings = paint::strong(&format!("  {:<34}{:>10}  {:<20}Max batch", "Card", "Memory", "This run"));
-        format!("{summary}.\n\n{headings}\n{}{}", rows.iter().map(line).collect::<String>(), report::caveats(&caveats))
+        let headings = format!("  {:<width$}{:>11}  {:<20}Max batch  System", "Card", "Available", "This run");
+        let table = format!("{}\n{}", paint::strong(&headings), rows.iter().map(line).collect::<String>());
+        format!("{summary}.\n{}\n\n{table}{}", OnCard::ASSUMPTION, report::caveats(&caveats))
     };
     let value = json!({ "summary": summary, "cards": rows, "notes": caveats.notes, "unread": caveats.unread });
     print(json, &value, text)?;

@@ -44,7 +44,8 @@ pub(super) fn by_part_of_name(name: &str) -> Option<&'static Card> {
     }
     // `A100 40GB` is two cards, which differ only in their socket.
     let smallest = found.iter().map(|it| it.card).min_by_key(|card| card.capacity)?;
-    let are_alike = found.iter().all(|it| (it.card.chip, it.card.size) == (smallest.chip, smallest.size));
+    let traits = |card: &Card| (card.kind, card.chip, card.size);
+    let are_alike = found.iter().all(|it| traits(it.card) == traits(smallest));
     are_alike.then_some(smallest)
 }
 
@@ -72,7 +73,9 @@ fn matches(name: &str) -> Vec<Match> {
 
 fn compare(card: &'static Card, typed: &[String]) -> Option<Match> {
     let known = words(&card.name);
-    let mut is_told: Vec<_> = known.iter().map(|word| FILLERS.contains(&word.as_str())).collect();
+    // Without a model's number, `RTX` and `GTX` are what tells the TITANs apart.
+    let has_number = typed.iter().any(|word| word.contains(char::is_numeric));
+    let mut is_told: Vec<_> = known.iter().map(|word| has_number && FILLERS.contains(&word.as_str())).collect();
     for word in typed {
         let place = (0..known.len()).find_map(|start| Some(start..start + words_spelt(word, &known[start..])?));
         match place {

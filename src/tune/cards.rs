@@ -5,7 +5,7 @@ use crate::device::{self, Card, Device};
 use crate::memory::{self, Estimate, Verdict};
 use crate::trainers::{Project, Settings};
 
-/// The smallest card of the catalogue that the run fits, when nothing else is on it. `now` is its estimate on `chosen`.
+/// The smallest card of the catalogue that the run fits, when no other job is on it. `now` is its estimate on `chosen`.
 pub fn smallest_card(
     project: &dyn Project,
     settings: &Settings,

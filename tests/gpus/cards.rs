@@ -83,3 +83,16 @@ fn a_run_that_replaces_cuda_visible_devices_counts_all_cards() {
         assert_eq!(answer["device"]["name"], "NVIDIA GeForce RTX 3060", "{command}");
     }
 }
+
+#[test]
+fn ultralytics_counts_among_the_visible_cards_from_8_4_87() {
+    let rig = Rig::new();
+    let run = "yolo train model=yolo11n.pt device=0";
+    for line in [
+        format!("CUDA_VISIBLE_DEVICES=1 estimate --command '{run}'"),
+        format!("estimate --command 'CUDA_VISIBLE_DEVICES=1 {run}'"),
+    ] {
+        let card = |release| rig.json(&format!("{line} --trainer-version {release}"))["device"]["name"].clone();
+        assert_eq!(["8.4.86", "8.4.87"].map(card), ["NVIDIA GeForce RTX 3060", "NVIDIA Unlisted 24"], "{line}");
+    }
+}

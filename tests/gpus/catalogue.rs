@@ -78,6 +78,8 @@ fn an_ambiguous_name_lists_its_cards_unless_a_size_settles_it() {
     let refusal = |name| choose(name, "", "").unwrap_err().to_string();
     assert_contains(&refusal("V100"), &["any of 4", "Tesla V100-SXM2-16GB", "Tesla V100-PCIE-32GB"]);
     assert_contains(&refusal("RTX 6000"), &["Quadro RTX 6000", "RTX 6000 Ada"]);
+    assert_contains(&refusal("TITAN"), &["TITAN RTX", "TITAN Xp"]);
+    assert_contains(&refusal("RTX PRO 6000"), &["Server Edition", "Workstation Edition"]);
     assert_contains(&refusal("RTX 30"), &["No GPU is known"]);
     assert_eq!(choose("A100", "40GB", "").unwrap().chip.capability, (8, 0));
     assert_eq!(choose("RTX 4060 Ti", "16GB", "").unwrap().name, "NVIDIA GeForce RTX 4060 Ti 16GB");

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::common::{Scratch, assert_contains, mib, notes_on};
+use crate::common::{Scratch, assert_contains, fixture_text, mib, notes_on};
 
 /// It fits only because the assigner goes image by image once an allocation is refused.
 const CROWDED: &str = "yolov8n.pt --objects 1000 --gpu 'RTX 3060' --os windows";
@@ -26,6 +26,15 @@ fn a_plan_fits_without_counting_on_a_refusal() {
     assert!(batch < 32);
     let planned = scratch.json(&format!("estimate {CROWDED} --batch {batch}"));
     assert_eq!((&planned["verdict"], &planned["device"]["spills"]), (&Value::from("fits"), &Value::from(true)));
+}
+
+#[test]
+fn every_card_is_judged_under_the_given_system_and_by_what_it_leaves() {
+    let listed = Scratch::with("net.cfg", fixture_text("darknet/detector.cfg")).json("cards net.cfg --os windows");
+    let cards = listed["cards"].as_array().unwrap();
+    assert!(cards.iter().all(|card| card["os"] == "windows"));
+    let card = cards.iter().find(|card| card["name"] == "NVIDIA GeForce RTX 3070").unwrap();
+    assert_eq!(mib(&card["available_bytes"]), 8192 - 1050);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::device::{Chip, Device, Inquiry, Lesson, Machine, Record, Target};
+use crate::device::{Chip, Device, Inquiry, Lesson, Machine, Numbering, Record, Target};
 use crate::document::Document;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
@@ -85,7 +85,7 @@ impl Document {
     /// The target, with the devices that the run itself asks for.
     pub fn card(&self) -> Target {
         let devices = self.project.devices(&self.settings);
-        let numbering = self.project.device_numbering(&self.settings);
+        let numbering = if devices.is_empty() { Numbering::All } else { self.project.device_numbering(&self.settings) };
         Target { devices, numbering, ..self.target.clone() }
     }
 
@@ -172,10 +172,10 @@ impl Document {
     pub(super) fn is_short_of(&self, mean: f64, device: Option<&Device>) -> bool {
         let Settings { objects, mean_objects, dataset, .. } = &self.settings;
         let logged = Settings { mean_objects: Some(mean), ..self.settings.clone() };
-        let most = |settings| self.run(settings, Chip::of(device)).ok()?.crowding.map(|crowding| crowding.most);
+        let counts = |settings| self.run(settings, Chip::of(device)).ok()?.crowding.map(|it| (it.most, it.usual));
         (objects, mean_objects, dataset) == (&None, &None, &None)
             && self.project.dataset(&self.settings).is_none()
-            && most(&logged) > most(&self.settings)
+            && counts(&logged) > counts(&self.settings)
     }
 
     /// Probes the target's card, and asks the environment's cuDNN about this run's largest convolutions.

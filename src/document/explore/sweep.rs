@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::bytes::Bytes;
-use crate::device::{Card, Device, catalogue};
+use crate::device::{Card, Device, Os, catalogue};
 use crate::document::Document;
 use crate::memory::{Estimate, Verdict, screen};
 use crate::trainers::{Group, Knob, Setting, Settings};
@@ -38,6 +38,10 @@ pub struct OnCard {
     pub card: &'static Card,
     #[serde(rename = "required_bytes")]
     pub required: Bytes,
+    /// What the driver and a desktop leave of the card.
+    #[serde(rename = "available_bytes")]
+    pub available: Bytes,
+    pub os: Os,
     pub verdict: Verdict,
 }
 
@@ -50,6 +54,9 @@ pub struct Trials<'a> {
 }
 
 impl OnCard {
+    /// What `Trials::cards` takes for granted.
+    pub const ASSUMPTION: &str = "A desktop's share is taken off each card, except a data-centre card under Linux.";
+
     /// One sentence on what `Trials::cards` gave, without its full stop.
     pub fn summary(cards: &[Self]) -> String {
         match cards.iter().filter(|card| card.verdict == Verdict::Fits).count() {
@@ -133,13 +140,13 @@ impl Trials<'_> {
         Track { verdicts, saving }
     }
 
-    /// Each card of the catalogue with nothing else on it: those that fit from the smallest up, then the others from
+    /// Each card of the catalogue with no other job on it: those that fit from the smallest up, then the others from
     /// the largest down.
     pub fn cards(&self) -> Vec<OnCard> {
         let on = |card: &'static Card| {
-            let Estimate { required, verdict, .. } =
-                Trials { device: Some(&Device::instead_of(self.device, card)), ..*self }.estimate(&[])?;
-            Some(OnCard { card, required, verdict })
+            let device = self.device_of(card);
+            let Estimate { required, verdict, .. } = Trials { device: Some(&device), ..*self }.estimate(&[])?;
+            Some(OnCard { card, required, available: device.available(), os: device.os, verdict })
         };
         let cards = cards_by_size().into_par_iter().filter_map(on);
         let (fitting, others): (Vec<_>, Vec<_>) = cards.partition(|card| card.verdict == Verdict::Fits);
@@ -152,7 +159,7 @@ impl Trials<'_> {
         let in_a_row = |cards: &[&'static Card]| {
             let mut fitting = 0;
             let largest = |card: &&'static Card| {
-                let device = Device::instead_of(self.device, card);
+                let device = self.device_of(card);
                 let fits = |at: usize| {
                     let mut settings = self.document.settings.clone();
                     settings.assign(Setting::Batch(batches[at]));
@@ -164,6 +171,13 @@ impl Trials<'_> {
             cards.iter().filter_map(largest).collect::<Vec<_>>()
         };
         cards_by_size().par_chunks(CARDS_IN_A_ROW).flat_map_iter(in_a_row).collect()
+    }
+
+    fn device_of(&self, card: &Card) -> Device {
+        match self.device {
+            Some(chosen) => Device::instead_of(Some(chosen), card),
+            None => Device::of_card(card, self.document.target.platform()),
+        }
     }
 
     /// Those of all knobs, each knob's in rising order.

@@ -292,13 +292,15 @@ impl Arguments {
     }
 }
 
-/// The GPUs that `device` lists among these arguments, as in `0,1` or `cuda:0`, or else the command's own
-/// `CUDA_VISIBLE_DEVICES`. Ultralytics' -1 is whichever is idle, and has no number.
+/// The GPUs that `device` lists among these arguments, or else the command's own `CUDA_VISIBLE_DEVICES`.
 pub fn devices(values: &Value) -> Vec<usize> {
-    let listed = |key| {
-        let text = values.at(key).filter(|value| !matches!(value.data, Data::Unknown(_)))?.to_string();
-        let numbers = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
-        Some(numbers.filter_map(|number| number.parse().ok()).collect()).filter(|all: &Vec<_>| !all.is_empty())
-    };
-    listed("device").or_else(|| listed(VISIBLE_DEVICES)).unwrap_or_default()
+    device_numbers(values, "device").or_else(|| device_numbers(values, VISIBLE_DEVICES)).unwrap_or_default()
+}
+
+/// The numbers under `key`, as in `0,1` or `cuda:0`. Ultralytics' -1 is whichever is idle, and has no number.
+pub fn device_numbers(values: &Value, key: &str) -> Option<Vec<usize>> {
+    let text = values.at(key).filter(|value| !matches!(value.data, Data::Unknown(_)))?.to_string();
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
+    let numbers: Vec<_> = words.filter_map(|word| word.parse().ok()).collect();
+    (!numbers.is_empty()).then_some(numbers)
 }

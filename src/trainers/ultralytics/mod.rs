@@ -2,6 +2,7 @@
 
 mod arguments;
 mod card;
+mod devices;
 mod files;
 mod keys;
 mod knobs;
@@ -26,12 +27,12 @@ use super::common::allocator::allocator_notes;
 use super::yolo::model;
 use super::{Framework, Given, Knob, Loader, Note, Project, Rewrite, Run, Settings};
 use crate::dataset::{DataFile, Location};
-use crate::device::{Chip, Device};
+use crate::device::{Chip, Device, Numbering};
 use crate::error::{Error, Place, Result};
 use crate::models::yolo::{Dialect, Task};
 use crate::paths::absolute;
 use crate::syntax::Source;
-use crate::syntax::call::{self, Call, Started, devices};
+use crate::syntax::call::{self, Call, Started};
 use crate::syntax::checkpoint::Checkpoint;
 use crate::syntax::python::{OriginKind, Value};
 
@@ -145,7 +146,11 @@ impl Project for Ultralytics {
     }
 
     fn devices(&self, settings: &Settings) -> Vec<usize> {
-        Arguments::gather(self, settings).map(|arguments| devices(arguments.node().value())).unwrap_or_default()
+        devices::asked(self, settings).0
+    }
+
+    fn device_numbering(&self, settings: &Settings) -> Numbering {
+        devices::asked(self, settings).1
     }
 
     fn on_device(&self, settings: &mut Settings, device: &Device) -> Result<Vec<Note>> {

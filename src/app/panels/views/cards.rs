@@ -8,7 +8,6 @@ use crate::app::panels::tabs::Scene;
 use crate::app::theme::palette;
 use crate::app::widgets::draw::{self, BODY, ROW};
 use crate::app::widgets::{self, mark};
-use crate::device::Target;
 use crate::document::OnCard;
 
 /// From this width there is room for a bar of the need beside the verdict.
@@ -23,29 +22,29 @@ pub fn show(ui: &mut Ui, &Scene { state, project, .. }: &Scene, commands: &mut V
     let batches = views.largest_batches.ask(ui, document, (document.settings_at_any_batch(), None));
     let Some(list) = cards.value.as_deref() else { return waiting(ui) };
     ui.add(Label::new(format!("{}.", OnCard::summary(list))).truncate());
-    hint(ui, "Each with nothing else on it. Click one to choose it.");
+    hint(ui, &format!("Click one to choose it. {}", OnCard::ASSUMPTION));
 
     ui.spacing_mut().item_spacing.y = 0.0;
     let aligns = [Align2::LEFT_CENTER, Align2::RIGHT_CENTER, Align2::LEFT_CENTER, Align2::RIGHT_CENTER];
     let places = columns(draw::heading(ui)).into_iter().zip(aligns);
-    for ((rect, align), title) in places.zip(["Card", "Memory", "This run", "Max batch"]) {
+    for ((rect, align), title) in places.zip(["Card", "Available", "This run", "Max batch"]) {
         draw::text(ui, rect, align, title, BODY, palette(ui).weak);
     }
     let height = (ui.available_height() - 16.0).max(6.0 * ROW);
     let chosen = state.device.as_ref().ok().and_then(Option::as_ref).map(|device| &device.name);
     let scroll = ScrollArea::vertical().max_height(height).min_scrolled_height(height).auto_shrink(false);
     scroll.show_rows(ui, ROW, list.len(), |ui, visible| {
-        for &OnCard { card, required, verdict } in &list[visible] {
+        for &OnCard { card, required, available, os, verdict } in &list[visible] {
             let largest = batches.value.as_ref().map(|batches| batches.get(card.name.as_str()));
             let largest = largest.map_or("…".into(), |batch| batch.map_or("none".into(), u32::to_string));
-            let ((sign, colour), outcome) = (mark(ui, verdict), verdict.against(required, card.capacity));
+            let ((sign, colour), outcome) = (mark(ui, verdict), verdict.against(required, available));
             let name = format!("{}, {outcome}, largest batch {largest}", card.name);
             let response = draw::row(ui, name, chosen == Some(&card.name));
 
             let (colours, rects) = (palette(ui), columns(response.rect));
             let cells = [
                 (card.short_name().into(), colours.text),
-                (card.capacity.to_string(), colours.weak),
+                (available.to_string(), colours.weak),
                 (format!("{sign} {outcome}"), if cards.is_working { colours.weak } else { colour }),
                 (largest, if batches.is_working { colours.weak } else { colours.text }),
             ];
@@ -55,12 +54,13 @@ pub fn show(ui: &mut Ui, &Scene { state, project, .. }: &Scene, commands: &mut V
             if response.rect.width() >= WIDE {
                 let across = rects[2].left() + 140.0..=rects[3].right() - 48.0;
                 let bar = Rect::from_x_y_ranges(across, response.rect.y_range().shrink(8.0));
-                let share = (required.in_gib() / card.capacity.in_gib()).min(1.0) as f32;
+                let share = (required.in_gib() / available.in_gib()).min(1.0) as f32;
                 ui.painter().rect_filled(bar, 3, colours.control);
                 ui.painter().rect_filled(Rect::from_min_size(bar.min, bar.size() * vec2(share, 1.0)), 3, colour);
             }
-            if response.on_hover_text_at_pointer(format!("Needs {required} on the {}", card.name)).clicked() {
-                commands.push(Command::ChooseGpu(Target { gpu: Some(card.name.clone()), ..Target::default() }));
+            if response.on_hover_text_at_pointer(format!("Needs {required} on the {}, under {os}", card.name)).clicked()
+            {
+                commands.push(Command::ChooseGpu(state.target.with_card(&card.name)));
             }
         }
     });
