@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::bytes::Bytes;
-use crate::timeline::{Convolution, Pass};
+use crate::timeline::{Convolution, Pass, Timeline};
 
 /// A convolution as cuDNN is asked about it. It is stored as one line of numbers, which is quick to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -73,8 +73,11 @@ pub struct Libraries {
 }
 
 impl Libraries {
-    pub fn workspace(&self, convolution: &Convolution) -> Option<Bytes> {
-        self.workspaces.get(&convolution.into()).copied()
+    /// What cuDNN answered for a convolution of this timeline, if it was asked.
+    pub fn workspace(&self, convolution: &Convolution, timeline: &Timeline) -> Option<Bytes> {
+        let shape = convolution.into();
+        let deterministic = if timeline.is_deterministic { self.deterministic_workspaces.get(&shape) } else { None };
+        deterministic.or(self.workspaces.get(&shape)).copied()
     }
 }
 

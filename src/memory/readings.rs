@@ -46,7 +46,7 @@ impl Readings {
                 }
                 Event::Convolve(index) => {
                     let convolution = &timeline.convolutions[index];
-                    let measured = libraries.and_then(|libraries| libraries.workspace(convolution));
+                    let measured = libraries.and_then(|libraries| libraries.workspace(convolution, timeline));
                     let bytes = measured.unwrap_or_else(|| workspace::preferred(convolution, device.chip));
                     if is_possible(bytes)
                         && let Ok(block) = allocator.allocate(bytes, limit)

@@ -61,7 +61,7 @@ impl Replay {
                     if benchmark && searched.insert(convolution) {
                         large.push(Request::EmptyCache(0));
                     }
-                    let measured = libraries.and_then(|libraries| libraries.workspace(convolution));
+                    let measured = libraries.and_then(|libraries| libraries.workspace(convolution, timeline));
                     let bytes = measured.unwrap_or_else(|| workspace::preferred(convolution, chip));
                     (Request::Borrow(bytes), bytes)
                 }

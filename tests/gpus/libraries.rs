@@ -44,6 +44,23 @@ fn the_estimate_uses_the_handle_and_workspaces_of_the_environments_own_cudnn() {
 }
 
 #[test]
+fn a_deterministic_run_gets_the_workspace_of_a_deterministic_algorithm() {
+    let rig = Rig::with_project();
+    rig.0.write(&format!("{SITE}/ultralytics-8.3.140.dist-info/METADATA"), "");
+    let run = "yolov8n.pt --batch 2 --size 1280 --phase train --env .venv";
+    let peaks = || {
+        let peak =
+            |choice| mib(&rig.json(&format!("estimate {run} --set deterministic={choice}"))["allocated_peak_bytes"]);
+        ["True", "False"].map(peak)
+    };
+    let [deterministic_before, other_before] = peaks();
+    rig.json(&format!("probe --config {run}"));
+    let [deterministic, other] = peaks();
+    // The stand-in's deterministic algorithm needs no workspace, and the one before it a large one.
+    assert!(deterministic + other_before < other + deterministic_before, "{deterministic} {other}");
+}
+
+#[test]
 fn the_cudnn_that_pytorch_brings_on_windows_comes_before_another_packages() {
     let rig = Rig::with_project();
     fs::remove_file(rig.0.path(CUDNN)).unwrap();

@@ -75,7 +75,8 @@ fn was_measured(real_run: Option<Comparison>, figure: Bytes) -> bool {
 /// About the largest convolution of this very run.
 fn has_asked_cudnn(run: &Run, device: Option<&Device>) -> bool {
     run.runtime.libraries(device).is_some_and(|libraries| {
-        largest_convolutions(&run.timeline, Chip::of(device)).first().and_then(|it| libraries.workspace(it)).is_some()
+        let convolutions = largest_convolutions(&run.timeline, Chip::of(device));
+        convolutions.first().is_some_and(|largest| libraries.workspace(largest, &run.timeline).is_some())
     })
 }
 

@@ -20,7 +20,6 @@ mod write;
 use std::path::Path;
 use std::sync::Arc;
 
-use self::arguments::Arguments;
 use self::files::Files;
 use self::options::Options;
 use super::common::allocator::allocator_notes;
