@@ -41,6 +41,14 @@ impl Opened {
         Self { config: Some(Config::Refused(error, Input::default())), ..Self::default() }
     }
 
+    /// This log with the run that it states. A crash is explained even if that run is refused.
+    fn with_own_run(self, run: Config) -> Self {
+        let crash = self.log.filter(Result::is_ok);
+        let is_refused = matches!(run, Config::Refused(..));
+        let config = if is_refused && crash.is_some() { None } else { Some(run) };
+        Self { config, log: crash, training: None }
+    }
+
     fn has_log(&self) -> bool {
         self.training.is_some() || matches!(self.log, Some(Ok(_)))
     }
@@ -83,6 +91,9 @@ impl Opening {
         }
         let text = text.as_bytes();
         let read = Opened::log(diagnose::read(text), || TrainingLog::read(text));
+        if self.opens_as_run(&read) {
+            return read.with_own_run(Config::open(self.input, &self.waiting));
+        }
         if read.has_log() {
             return Opened { config: self.of_log(), ..read };
         }
@@ -96,6 +107,12 @@ impl Opening {
             }
             config => Opened { config: Some(config), ..Opened::default() },
         }
+    }
+
+    /// Whether the input is a log that states its run, and is not meant to explain or correct the open project.
+    fn opens_as_run(&self, log: &Opened) -> bool {
+        let is_about_open = log.has_log() && self.open.as_ref().is_some_and(|open| open.log_path().is_none());
+        !is_about_open && self.input.is_log()
     }
 
     /// The run whose command a log holds, unless a project is open already.
@@ -112,14 +129,18 @@ impl Opening {
         }
         let config = self.config();
         let refusal = if let Config::Refused(refusal, _) = &config { Some(refusal) } else { None };
+        let own_log = if let Config::New(document, ..) = &config { document.log_path() } else { None };
         let as_log = |(index, path): (usize, &PathBuf)| {
-            let log = (refusal.is_some() || is_named_as_log(path))
+            let log = (refusal.is_some() || is_named_as_log(path) || own_log == Some(path))
                 .then(|| Opened::log(diagnose::read_file(path), || TrainingLog::read_file(path)))?;
             (log.has_log() || is_named_as_log(path) && refusal.is_some_and(|it| !has_line(it))).then_some((index, log))
         };
         let Some((index, log)) = self.input.paths.iter().enumerate().find_map(as_log) else {
             return Opened { config: Some(config), ..Opened::default() };
         };
+        if (self.input.paths.len() == 1 || refusal.is_none()) && self.opens_as_run(&log) {
+            return log.with_own_run(config);
+        }
         if self.input.paths.len() == 1 {
             return Opened { config: refusal.is_none().then(|| self.of_log()).flatten(), ..log };
         }
@@ -180,7 +201,10 @@ impl Config {
         let is_answered =
             |missing: &Missing| matches!(missing, Missing::Value(key) if input.supplied.contains_key(key));
         match opened {
-            Ok(document) => Self::New(document, paths_of(&input), input.run.and_then(|_| runs())),
+            Ok(document) => {
+                let may_be_one_of_several = input.run.is_some() || document.log_path().is_some();
+                Self::New(document, paths_of(&input), may_be_one_of_several.then(runs).flatten())
+            }
             Err(_)
                 if input.run.is_none()
                     && let Some(runs) = runs() =>

@@ -21,7 +21,7 @@ Examples:
   vramtune fit --command \"yolo train model=yolov8x.pt batch=64\" --vram 8GB
   vramtune fit yolov4-custom.cfg --lock size --output tuned.cfg
   vramtune apply faster_rcnn.yaml --batch 2 --amp --in-place
-  vramtune diagnose train.log --config train.py";
+  vramtune diagnose train.log";
 
 /// Tells whether an object detector's training run fits a GPU, and tunes its config until it does.
 ///
@@ -83,10 +83,8 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<super::presets::Command>,
     },
-    /// Explain why a run died, from its log
+    /// Explain why a run died or slowed down, from its log
     #[command(mut_arg("files", |files| files.long("config").num_args(1).required_unless_present(Resettable::Reset)))]
-    #[command(group = clap::ArgGroup::new("trained").args(["files", "command", "preset"]).multiple(true))]
-    #[command(mut_group("Request", |settings| settings.requires("trained")))]
     Diagnose {
         /// The log, or - for standard input
         log: PathBuf,
@@ -145,13 +143,13 @@ pub struct Destination {
 
 #[derive(Args)]
 pub struct Request {
-    /// A config, script, notebook, run folder, checkpoint, stock model or preset, and any file that goes with it
+    /// A config, script, notebook, run folder, log, checkpoint, stock model or preset, and any file that goes with it
     #[arg(required_unless_present_any = ["preset", "command"], value_name = "INPUT")]
     files: Vec<PathBuf>,
     /// The command that trains, in place of a config
     #[arg(long, value_name = "TEXT")]
     command: Option<String>,
-    /// Which of a notebook's or script's training runs, counted from 1
+    /// Which training run of a notebook, script or log, counted from 1
     #[arg(long, value_name = "N")]
     run: Option<NonZero<usize>>,
 
@@ -236,17 +234,22 @@ impl Request {
 
     /// Opens the input. What was typed goes over what a preset holds.
     pub fn open(self) -> Result<Document> {
-        let mut document = match self.preset.as_deref().map(super::presets::open).transpose()? {
+        let document = match self.preset.as_deref().map(super::presets::open).transpose()? {
             Some(preset) if self.files.is_empty() && self.command.is_none() => preset,
             preset => {
                 let run = self.run.map(NonZero::get);
-                let input = Input { command: self.command, paths: self.files, run, ..Input::default() };
+                let input = Input { command: self.command.clone(), paths: self.files.clone(), run, ..Input::default() };
                 let mut document = Document::open_input(&input)?;
                 let skipped = preset.iter().flat_map(|preset| document.take_preset(preset));
                 skipped.for_each(|skipped| eprintln!("warning: {skipped}"));
                 document
             }
         };
+        self.onto(document)
+    }
+
+    /// Lays what was typed over an open run.
+    pub fn onto(self, mut document: Document) -> Result<Document> {
         document.env = self.env;
         let Document { settings, target, .. } = &mut document;
         let typed = [

@@ -9,48 +9,95 @@ use serde::Serialize;
 
 use super::args::Request;
 use super::{device, print, report, status};
-use crate::diagnose::{self, Diagnosis};
-use crate::document::{Answer, Placement, Plan};
-use crate::error::Result;
+use crate::diagnose::{Cause, Diagnosis, Log};
+use crate::document::{Answer, Document, Placement, Plan};
+use crate::error::{Error, Result};
 use crate::memory::{Estimate, Verdict};
 
 #[derive(Serialize)]
 struct Report {
     #[serde(flatten)]
     diagnosis: Diagnosis,
-    /// These three need a config.
+    /// These three need a config, or a log that states its run.
     placement: Option<Placement>,
     estimate: Option<Answer>,
     plans: Vec<Plan>,
+    /// Why the run that the log states has no estimate.
+    no_estimate: Option<String>,
 }
 
-pub fn run(log: &Path, config: Option<Request>, json: bool) -> Result<ExitCode> {
-    let diagnosis = if log == Path::new("-") { diagnose::read(io::stdin().lock()) } else { diagnose::read_file(log) }?;
-    let mut report = Report { diagnosis, placement: None, estimate: None, plans: Vec::new() };
-    if let Some(config) = config {
-        let mut document = config.open()?;
-        document.take_crash(&report.diagnosis);
-        let device = device(&mut document)?;
-        let answer = document.answer(device.as_ref())?;
-        let Estimate { verdict, search_can_fail, .. } = answer.estimate;
-        if device.is_some() && (verdict != Verdict::Fits || search_can_fail) {
-            report.plans = document.fit(device.as_ref(), &[], &AtomicBool::new(false))?.plans;
+pub fn run(path: &Path, request: Option<Request>, json: bool) -> Result<ExitCode> {
+    let is_piped = path == Path::new("-");
+    let log = if is_piped { Log::read(io::stdin().lock()) } else { Log::read_file(path) }?;
+    let diagnosis = log.diagnose().map_err(|error| if is_piped { error } else { error.in_file(path) })?;
+    let mut report = Report { diagnosis, placement: None, estimate: None, plans: Vec::new(), no_estimate: None };
+    let mut fits = true;
+    match request {
+        Some(request) if request.has_input() => {
+            report.add_estimate(request.open()?)?;
+            fits = report.estimate.as_ref().is_none_or(|answer| answer.estimate.verdict != Verdict::OutOfMemory);
         }
-        report.estimate = Some(answer);
-        report.placement = Some(document.place_crash(&report.diagnosis, device.as_ref())?);
+        Some(request) => {
+            let stated = report.own_run(log, path).ok_or_else(|| {
+                Error::new("This log does not state its run, so there is nothing to set", "Give the run with --config")
+            })?;
+            report.add_estimate(request.onto(stated?)?)?;
+        }
+        None => report.add_own_run(log, path),
     }
     print(json, &report, || text(&report))?;
-    Ok(status(report.estimate.is_none_or(|answer| answer.estimate.verdict != Verdict::OutOfMemory)))
+    Ok(status(fits))
 }
 
-fn text(Report { diagnosis, placement, estimate, plans }: &Report) -> String {
+impl Report {
+    fn own_run(&self, log: Log, path: &Path) -> Option<Result<Document>> {
+        let name = if path == Path::new("-") { Path::new("stdin") } else { path };
+        Document::of_log(log, name, self.diagnosis.run?)
+    }
+
+    /// The diagnosis stands even if that run cannot be opened.
+    fn add_own_run(&mut self, log: Log, path: &Path) {
+        // An estimate would only distract from an error that is not about the card.
+        if matches!(self.diagnosis.cause, Some(Cause::NotMemory | Cause::HostMemory)) {
+            return;
+        }
+        let Some(document) = self.own_run(log, path) else { return };
+        let outcome = document.and_then(|mut document| {
+            document.follow_to_labels();
+            self.add_estimate(document)
+        });
+        self.no_estimate = outcome.err().map(|error| error.one_line());
+    }
+
+    fn add_estimate(&mut self, mut document: Document) -> Result<()> {
+        document.take_crash(&self.diagnosis);
+        let device = device(&mut document)?;
+        let answer = document.answer(device.as_ref())?;
+        let placement = document.place_crash(&self.diagnosis, device.as_ref())?;
+        let Estimate { verdict, search_can_fail, .. } = answer.estimate;
+        if device.is_some() && (verdict != Verdict::Fits || search_can_fail) {
+            self.plans = document.fit(device.as_ref(), &[], &AtomicBool::new(false))?.plans;
+        }
+        self.estimate = Some(answer);
+        self.placement = Some(placement);
+        Ok(())
+    }
+}
+
+fn text(Report { diagnosis, placement, estimate, plans, no_estimate }: &Report) -> String {
     let Diagnosis { summary, advice, error, .. } = diagnosis;
     let rows = diagnosis.facts().chain([("Error", error.clone())]);
     let rows: String = rows.map(|(label, value)| format!("  {label:<16}{value}\n")).collect();
     let mut text = format!("{summary}.\n{advice}\n\n{rows}");
     if let Some((placement, estimate)) = placement.as_ref().zip(estimate.as_ref()) {
         text += &format!("\n{}\nEstimate: {}.\n", placement.summary, estimate.summary);
+        if diagnosis.is_too_large() && estimate.estimate.verdict == Verdict::Fits {
+            text += "Yet that run ran out of memory. Its images may be more crowded than is assumed: give --dataset.\n";
+        }
         text += &report::caveats(&estimate.caveats);
+    }
+    if let Some(reason) = no_estimate {
+        text += &format!("\nThere is no estimate of this run. {reason}\n");
     }
     text + &report::plans(plans)
 }

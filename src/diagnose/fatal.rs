@@ -165,7 +165,7 @@ fn in_side_thread(text: &Text, at: usize) -> bool {
         .is_some_and(|start| IGNORED.is_in(text.squashed(start.saturating_sub(LEAD_IN / 2)..start)))
 }
 
-fn went_on(squashed: &str) -> bool {
+pub(super) fn went_on(squashed: &str) -> bool {
     has_steps(squashed) || NEW_RUN.is_in(squashed)
 }
 

@@ -15,7 +15,7 @@ const LAZY_OVERHEAD: Bytes = Bytes::mib(256);
 /// A pattern that captures a number and its unit between two phrases.
 macro_rules! size {
     ($before:literal, $after:literal) => {{
-        static SIZE: Pattern = Pattern::new(concat!($before, r"([0-9]+(?:\.[0-9]+)?)(bytes|[kmgt]ib)", $after));
+        static SIZE: Pattern = Pattern::new(concat!($before, r"([0-9]+(?:\.[0-9]*)?)(bytes|[kmgt]ib)", $after));
         &SIZE
     }};
 }
@@ -71,6 +71,12 @@ impl Figures {
         let typical = if newest_release(message) < Some(Version(2, 1)) { EAGER_OVERHEAD } else { LAZY_OVERHEAD };
         figures.share_out(own, &processes, typical);
         figures
+    }
+
+    /// For RAM that PyTorch, NumPy or OpenCV was refused. `message` is squashed.
+    pub(super) fn on_host(message: &str) -> Self {
+        let requested = sizes(size!("(?:youtried|unable|failed)toallocate", ""), message).last();
+        Self { requested, ..Self::default() }
     }
 
     /// What is neither free nor in PyTorch's allocator: the overhead and other programs together.

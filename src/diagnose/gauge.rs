@@ -3,8 +3,6 @@
 use std::io::Read;
 use std::path::Path;
 
-use rustc_hash::FxHashSet;
-
 use super::pattern::{Pattern, value};
 use super::text::Text;
 use super::{Setup, excerpt, open, setup, unreadable};
@@ -15,6 +13,8 @@ use crate::error::{Error, Result};
 const FIRST_IN_GIB: [u32; 3] = [8, 3, 76];
 /// A mean over fewer images says little.
 const FEWEST_IMAGES: u64 = 32;
+/// Class counts move the parameters of a small model by a few per cent. Its siblings differ by far more.
+const SAME_MODEL: f64 = 0.15;
 
 /// Epoch and GPU_mem, and on a progress bar the labels of the batch and the share of the epoch that is done.
 static YOLO_ROW: Pattern =
@@ -24,14 +24,6 @@ static ALLOCATED: Pattern = Pattern::new(r#"max_mem: (\d+)M|time: [0-9.]+,? +mem
 static VALIDATION: Pattern = Pattern::new(r#"(Epoch|Iter)\(val\)|Start inference on|"mode": "val""#);
 static START: Pattern = Pattern::new(r"Starting training f|Start running, host|Checkpoints will be saved to");
 
-static RELEASE: Pattern = Pattern::new(r"Ultralytics (?:YOLOv)?(8\.\d+\.\d+)|YOLOv5 \S* ?(v\d\.\d(?:-\d+)?)");
-static BANNER_CARD: Pattern = Pattern::new(r"CUDA:(\d+) \(");
-static PROCESSES: Pattern = Pattern::new(r"World size: (\d+)|GPU number: (\d+)");
-static WHOLE_BATCH: Pattern = Pattern::new(r"IMS_PER_BATCH: (\d+)");
-static BATCH_PER_GPU: Pattern =
-    Pattern::new(r"samples_per_gpu=(\d+)|^train_dataloader = dict\((?s:.){0,200}?batch_size=(\d+)");
-static YOLO_SIZE: Pattern = Pattern::new(r"Image sizes (\d+) train|val images for .* at imgsz=(\d+)");
-static CLASSES: Pattern = Pattern::new(r"Overriding \S+ nc=\d+ with nc=(\d+)");
 static PARAMETERS: Pattern = Pattern::new(r"[Ss]ummary: \d+ layers, ([0-9,]+) parameters, [1-9]");
 static AMP: Pattern = Pattern::new(r"\bamp=(True|False),");
 static IMAGES: Pattern = Pattern::new(r"train: Scanning.*\d+/(\d+)|Using (\d+) train, ");
@@ -41,13 +33,6 @@ static IMAGES: Pattern = Pattern::new(r"train: Scanning.*\d+/(\d+)|Using (\d+) t
 pub struct TrainingLog {
     pub setup: Setup,
     pub capacity: Option<Bytes>,
-    pub trainer_version: Option<String>,
-    pub gpus: Option<u32>,
-    /// Images per GPU.
-    pub batch: Option<u32>,
-    /// The YOLO trainers' resolution setting.
-    pub size: Option<u32>,
-    pub classes: Option<u32>,
     pub amp: Option<bool>,
     pub parameters: Option<u64>,
     images: Option<u64>,
@@ -99,29 +84,31 @@ impl TrainingLog {
 
     pub fn read(log: impl Read) -> Result<Self> {
         let mut rows = Rows::default();
-        let text = Text::new(&excerpt::read(log, |chunk| rows.scan(chunk)).map_err(unreadable)?);
+        let text = Text::new(&excerpt::read(log, |chunk| rows.scan(chunk)).map_err(unreadable)?.text);
         if rows.allocated.is_none_or(|peak| peak == Bytes::ZERO) && rows.reserved.is_none_or(|[peak, _]| peak == 0.0) {
             let next_step = "Give the log of a run on a GPU, with its progress lines (2>&1). Darknet prints none: use `vramtune watch`";
             return Err(Error::new("There is no GPU_mem, max_mem or memory figure in this log", next_step));
         }
-        let (lines, setup) = (&text.lines, Setup::read(&text, text.lines.len()));
-        let in_banner: FxHashSet<_> = BANNER_CARD.find_iter(lines.as_bytes()).map(|found| found.as_bytes()).collect();
-        let gpus = PROCESSES.last_value(lines).or(u32::try_from(in_banner.len()).ok()).filter(|&count| count > 0);
-        let whole = WHOLE_BATCH.last_value(lines).or(setup.batch.filter(|_| rows.reserved.is_some()));
-        let batch = BATCH_PER_GPU.last_value(lines).or(whole.map(|whole: u32| whole / gpus.unwrap_or(1)));
-        Ok(Self {
+        Ok(Self::with_rows(&text, rows))
+    }
+
+    /// One run's part of a log, which need have no memory figures.
+    pub(super) fn of_text(text: &Text) -> Self {
+        let mut rows = Rows::default();
+        rows.scan(text.lines.as_bytes());
+        Self::with_rows(text, rows)
+    }
+
+    fn with_rows(text: &Text, rows: Rows) -> Self {
+        let lines = &text.lines;
+        Self {
+            setup: Setup::read(text, lines.len()),
             capacity: setup::capacity(lines),
-            trainer_version: RELEASE.last_value(lines),
-            gpus,
-            batch: batch.filter(|&batch| batch > 0),
-            size: YOLO_SIZE.last_value(lines),
-            classes: CLASSES.last_value(lines),
             amp: AMP.last_value(lines).map(|amp: String| amp == "True"),
             parameters: PARAMETERS.last_value(lines).and_then(|count: String| count.replace(',', "").parse().ok()),
             images: IMAGES.last_value(lines),
-            setup,
             rows,
-        })
+        }
     }
 
     /// How many times training starts in it.
@@ -138,9 +125,15 @@ impl TrainingLog {
     /// `version` stands in for the log's own.
     pub fn reserved(&self, trainer: &str, version: Option<&str>) -> Option<[Bytes; 2]> {
         let is_early = |version: &str| version.split('.').map_while(|part| part.parse::<u32>().ok()).lt(FIRST_IN_GIB);
-        let is_in_gib = trainer == "ultralytics" && !self.trainer_version.as_deref().or(version).is_some_and(is_early);
+        let is_in_gib =
+            trainer == "ultralytics" && !self.setup.trainer_version.as_deref().or(version).is_some_and(is_early);
         let unit = if is_in_gib { Bytes::gib(1) } else { Bytes(1_000_000_000) };
         self.rows.reserved.map(|printed| printed.map(|printed| unit.scaled(printed)))
+    }
+
+    /// Whether a model of this many parameters cannot be the log's.
+    pub fn has_another_model(&self, parameters: u64) -> bool {
+        self.parameters.is_some_and(|count| count.abs_diff(parameters) as f64 > SAME_MODEL * parameters as f64)
     }
 
     /// Whether the log goes on past the first epoch's training.
@@ -152,7 +145,7 @@ impl TrainingLog {
     pub fn mean_objects(&self, batch: u32) -> Option<f64> {
         let (batch, [(labels, full), (last_labels, last)]) = (u64::from(batch.max(1)), self.rows.labels);
         // A notebook keeps only each epoch's last line, whose batch holds what is left over.
-        let per_gpu = self.images.map(|images| images.div_ceil(self.gpus.unwrap_or(1).into()).max(1));
+        let per_gpu = self.images.map(|images| images.div_ceil(self.setup.gpus.unwrap_or(1).into()).max(1));
         let (labels, images) = match per_gpu {
             _ if full * batch >= FEWEST_IMAGES => (labels, full * batch),
             Some(images) => (labels + last_labels, full * batch + last * ((images - 1) % batch + 1)),

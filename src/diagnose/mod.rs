@@ -1,6 +1,8 @@
-//! Reads a training log, finds the error that ended the run, and says why it happened.
+//! Reads a training log, finds the error that ended the run, and says why it happened. It also finds the runs that
+//! a log states.
 
 mod advice;
+mod arguments;
 mod cause;
 mod excerpt;
 mod fatal;
@@ -8,10 +10,13 @@ mod figures;
 mod gauge;
 mod pattern;
 mod phase;
+mod recovery;
 mod setup;
 mod signatures;
 mod smi;
+mod stated;
 mod text;
+mod wandb;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -21,19 +26,29 @@ use serde::Serialize;
 
 pub use self::advice::during;
 pub use self::cause::Cause;
+use self::excerpt::Excerpt;
+use self::fatal::Fatal;
 pub use self::figures::{Figures, LARGEST_OVERHEAD};
 pub use self::gauge::TrainingLog;
 use self::pattern::Pattern;
+pub use self::recovery::Recovery;
 pub use self::setup::Setup;
 use self::signatures::Failure;
+use self::signatures::Host;
 pub use self::smi::{ListedCard, ListedProcess};
+use self::stated::Statement;
+pub use self::stated::{StatedRun, may_state_run};
 use self::text::Text;
+use crate::device::Os;
 use crate::error::{Error, Result};
+use crate::secrets::redact;
 use crate::syntax::refuse_device;
 use crate::timeline::Phase;
 
 /// How much of the error's line is quoted on each side of the words that it was known by.
 const QUOTE: usize = 160;
+/// The size of a request for RAM stands this near to the words that the error was known by.
+const HOST_MESSAGE: usize = 200;
 
 static EXCEPTION: Pattern = Pattern::new(r"[\w.]+Error: ");
 static GPU_INDEX: Pattern = Pattern::new(r"gpu(\d+)(?:;|has)");
@@ -48,6 +63,8 @@ pub struct Diagnosis {
     /// Whole sentences.
     pub advice: String,
     pub phase: Option<Phase>,
+    /// How the run got past a lack of memory. With one, it did not die.
+    pub survived: Option<Recovery>,
     /// The start of the error, as the log has it.
     pub error: String,
     #[serde(flatten)]
@@ -55,9 +72,17 @@ pub struct Diagnosis {
     #[serde(flatten)]
     pub setup: Setup,
     pub nvidia_smi: Option<ListedCard>,
+    /// Which of `Log::runs` it is about, counted from 0.
+    #[serde(skip)]
+    pub run: Option<usize>,
 }
 
 impl Diagnosis {
+    /// Whether the run itself needed more than the card has.
+    pub fn is_too_large(&self) -> bool {
+        matches!(self.cause, Some(Cause::TooLarge | Cause::SingleHugeRequest))
+    }
+
     /// The figures and the setup that the log tells, each with its label.
     pub fn facts(&self) -> impl Iterator<Item = (&'static str, String)> {
         let Self { figures, setup, .. } = self;
@@ -71,9 +96,19 @@ impl Diagnosis {
             ("Allowed", figures.allowed),
             ("Capacity", figures.capacity),
         ];
+        let trainer = setup.framework.map(|id| match &setup.trainer_version {
+            Some(release) => format!("{id} {release}"),
+            None => id.into(),
+        });
+        let system = setup.os.map(|os| match os {
+            Os::Windows if setup.clues.is_wsl => "WSL2",
+            Os::Windows => "Windows",
+            Os::Linux => "Linux",
+        });
         let facts = [
             ("GPU", setup.gpu.clone()),
-            ("Trainer", setup.framework.map(String::from)),
+            ("System", system.map(String::from)),
+            ("Trainer", trainer),
             ("PyTorch", setup.torch.map(|release| release.to_string())),
             ("Input size", setup.input_size.map(|size| size.to_string())),
         ];
@@ -82,8 +117,88 @@ impl Diagnosis {
     }
 }
 
+/// The parts of a log that matter. The log may have any length.
+pub struct Log {
+    excerpt: Excerpt,
+    text: Text,
+    statements: Vec<Statement>,
+}
+
+impl Log {
+    pub fn read_file(path: &Path) -> Result<Self> {
+        open(path).and_then(Self::read).map_err(|error| error.in_file(path))
+    }
+
+    /// Pasted text is `read(text.as_bytes())`.
+    pub fn read(log: impl Read) -> Result<Self> {
+        let excerpt = excerpt::read(log, |_| {}).map_err(unreadable)?;
+        let text = Text::new(&excerpt.text);
+        Ok(Self { statements: stated::find(&text.lines), excerpt, text })
+    }
+
+    /// A line about each run whose arguments it states.
+    pub fn runs(&self) -> Vec<String> {
+        self.statements.iter().map(Statement::summary).collect()
+    }
+
+    /// Counted from 0, in the order of `runs`.
+    pub fn run(&self, index: usize) -> Option<StatedRun> {
+        let statement = self.statements.get(index)?;
+        let line = self.excerpt.line_after(self.text.lines[..statement.at].matches('\n').count());
+        Some(statement.read(&self.text.part(statement.span.clone()), line))
+    }
+
+    pub fn diagnose(&self) -> Result<Diagnosis> {
+        let text = &self.text;
+        let (fatal, survived) = recovery::outcome(text).map_err(no_crash)?;
+        let origin = text.origin(fatal.at);
+        let message = if fatal.failure == Failure::Refused { fatal.message(text) } else { "" };
+        let run = self.statements.iter().position(|statement| statement.span.contains(&origin));
+        let span = run.map_or(0..text.lines.len(), |index| self.statements[index].span.clone());
+        let own_part = text.part(span.clone());
+
+        let nvidia_smi = ListedCard::find(&text.lines, origin, GPU_INDEX.last_value(message).unwrap_or(0));
+        let mut figures = match fatal.failure {
+            Failure::Host(Host::Refused) => {
+                Figures::on_host(text.squashed(fatal.at.saturating_sub(HOST_MESSAGE)..fatal.at + HOST_MESSAGE))
+            }
+            _ => Figures::read(message, nvidia_smi.as_ref().map(ListedCard::others)),
+        };
+        let listed_total = nvidia_smi.as_ref().map(|card| card.total);
+        figures.capacity = figures.capacity.or_else(|| setup::capacity(&own_part.lines)).or(listed_total);
+
+        let mut setup = Setup::read(&own_part, origin - span.start);
+        setup.torch_at_most = figures::newest_release(message);
+        let listed_name = nvidia_smi.as_ref().map(|card| card.name.clone()).filter(|name| !name.ends_with("..."));
+        setup.gpu = setup.gpu.or(listed_name);
+
+        let phase = match setup.framework {
+            Some("darknet") if fatal.traceback.is_empty() => phase::of_darknet(text.squashed(0..fatal.at)),
+            _ => phase::of_traceback(&fatal.traceback).or(survived.and_then(Recovery::phase)),
+        };
+        let mut diagnosis = Diagnosis {
+            summary: String::new(),
+            cause: cause::decide(&fatal, phase, &figures, &setup, message.contains("allocatemorethan1eb")),
+            advice: String::new(),
+            phase,
+            survived,
+            error: quote(text, &fatal),
+            figures,
+            setup,
+            nvidia_smi,
+            run,
+        };
+        (diagnosis.summary, diagnosis.advice) = advice::word(&fatal, &diagnosis);
+        Ok(diagnosis)
+    }
+}
+
 pub fn read_file(path: &Path) -> Result<Diagnosis> {
-    open(path).and_then(read).map_err(|error| error.in_file(path))
+    Log::read_file(path)?.diagnose().map_err(|error| error.in_file(path))
+}
+
+pub fn read(log: impl Read) -> Result<Diagnosis> {
+    Log::read(log)?.diagnose()
 }
 
 fn open(path: &Path) -> Result<File> {
@@ -91,34 +206,11 @@ fn open(path: &Path) -> Result<File> {
     File::open(path).map_err(unreadable)
 }
 
-/// Takes a log of any length. Pasted text is `read(text.as_bytes())`.
-pub fn read(log: impl Read) -> Result<Diagnosis> {
-    let text = Text::new(&excerpt::read(log, |_| {}).map_err(unreadable)?);
-    let fatal = fatal::find(&text).map_err(no_crash)?;
-    let origin = text.origin(fatal.at);
-    let message = if fatal.failure == Failure::Refused { fatal.message(&text) } else { "" };
-
-    let nvidia_smi = ListedCard::find(&text.lines, origin, GPU_INDEX.last_value(message).unwrap_or(0));
-    let mut figures = Figures::read(message, nvidia_smi.as_ref().map(ListedCard::others));
-    let listed_total = nvidia_smi.as_ref().map(|card| card.total);
-    figures.capacity = figures.capacity.or_else(|| setup::capacity(&text.lines)).or(listed_total);
-    let mut setup = Setup { torch_at_most: figures::newest_release(message), ..Setup::read(&text, origin) };
-    let listed_name = nvidia_smi.as_ref().map(|card| card.name.clone()).filter(|name| !name.ends_with("..."));
-    setup.gpu = setup.gpu.or(listed_name);
-
-    let phase = match setup.framework {
-        Some("darknet") if fatal.traceback.is_empty() => phase::of_darknet(text.squashed(0..fatal.at)),
-        _ => phase::of_traceback(&fatal.traceback),
-    };
-    let cause = cause::decide(&fatal, phase, &figures, message.contains("allocatemorethan1eb"));
+fn quote(text: &Text, fatal: &Fatal) -> String {
     let (before, after) = text.line_around(fatal.at, QUOTE);
     // A paste on one line has the traceback in front.
     let before = &before[EXCEPTION.last_at(before).unwrap_or(0)..];
-    let error = format!("{before}{after}").trim().replace(char::is_control, " ");
-    let (summary, advice) = Default::default();
-    let mut diagnosis = Diagnosis { summary, cause, advice, phase, error, figures, setup, nvidia_smi };
-    (diagnosis.summary, diagnosis.advice) = advice::word(fatal.failure, &diagnosis);
-    Ok(diagnosis)
+    redact(format!("{before}{after}").trim()).replace(char::is_control, " ")
 }
 
 fn unreadable(error: io::Error) -> Error {

@@ -49,6 +49,11 @@ pub(super) fn of_traceback(traceback: &str) -> Option<Phase> {
     Some(phase)
 }
 
+/// Whether the training loop is among the frames. A script that only evaluates has none.
+pub(super) fn is_in_training(traceback: &str) -> bool {
+    TRAINING.is_in(traceback)
+}
+
 /// Whether the innermost frame calls a convolution.
 pub(super) fn ends_in_convolution(traceback: &str) -> bool {
     let last_frame = FRAME.last_at(traceback).unwrap_or(0);

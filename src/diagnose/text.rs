@@ -31,7 +31,15 @@ impl Text {
         };
         let lines: String = raw.replace("\r\n", "\n").chars().map(plain).collect();
         let lines = COLOUR.replace_all(lines.as_bytes(), b"");
-        let lines = String::from_utf8_lossy(&PREFIX.replace_all(&lines, b"")).into_owned();
+        Self::of_lines(String::from_utf8_lossy(&PREFIX.replace_all(&lines, b"")).into_owned())
+    }
+
+    /// The part that lies within a span of `lines`.
+    pub fn part(&self, span: Range<usize>) -> Self {
+        Self::of_lines(self.lines[span].to_owned())
+    }
+
+    fn of_lines(lines: String) -> Self {
         let origins = lines.bytes().enumerate().filter(|(_, byte)| byte.is_ascii_graphic()).map(|(at, _)| at).collect();
         Self { squashed: squash(&lines), origins, lines }
     }

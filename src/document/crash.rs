@@ -9,7 +9,8 @@ use crate::diagnose::{self, Cause, Diagnosis, Setup};
 use crate::error::Result;
 use crate::memory::{CachingAllocator, Runtime};
 use crate::timeline::{Category, Event, Phase, Stage};
-use crate::trainers::Run;
+use crate::trainers::yolo::banner::is_commit;
+use crate::trainers::{Run, Size};
 
 /// A real run also holds small tensors and workspaces that the timeline leaves out.
 const ALLOCATED_TOLERANCE: f64 = 0.05;
@@ -38,13 +39,22 @@ pub struct PlacedRequest {
 }
 
 impl Document {
-    /// Takes the log's PyTorch release and GPU, each unless the user has chosen one.
+    /// Takes the log's releases, system and GPU, each unless the user has chosen one.
     pub fn take_crash(&mut self, Diagnosis { figures, setup, .. }: &Diagnosis) {
         self.settings.torch = self.settings.torch.or(setup.torch).or(setup.torch_at_most);
-        if self.target.gpu.is_some() || self.target.vram.is_some() {
+        self.settings.trainer_version = self.settings.trainer_version.take().or(self.release_in(setup));
+        self.target.os = self.target.os.or(setup.os);
+        if self.is_model_name && self.other_trainer(setup).is_none() {
+            self.take_run(setup);
+        }
+        if self.has_chosen_card() {
             return;
         }
-        let target = Target { gpu: setup.gpu.clone(), vram: figures.capacity, ..Target::default() };
+        let capacity = figures.capacity.or(self.target.vram);
+        let target = Target { gpu: setup.gpu.clone(), vram: capacity, ..self.target.clone() };
+        if !target.describes_card() {
+            return;
+        }
         let Ok(Some(device)) = Machine::default().device(&target) else { return };
         // The estimate has a context of its own. Whatever else the log shows to be out of reach counts as used.
         let beyond_context = figures.outside().and_then(|outside| {
@@ -56,6 +66,30 @@ impl Document {
         self.target = Target { used: self.target.used.or(used), ..target };
     }
 
+    /// The card that a log's own run came with is no choice of the user's.
+    fn has_chosen_card(&self) -> bool {
+        let is_same = |logged: &Target| logged.gpu == self.target.gpu && logged.size() == self.target.size();
+        let is_logged = self.log.as_ref().is_some_and(|log| is_same(&log.target));
+        !is_logged && self.target.describes_card()
+    }
+
+    /// The release in the banner, if it is this trainer's and tells its age.
+    fn release_in(&self, setup: &Setup) -> Option<String> {
+        let release = setup.trainer_version.as_ref()?;
+        (setup.framework == Some(self.framework().id) && !is_commit(release)).then(|| release.clone())
+    }
+
+    /// The batch, size, classes and GPU count, each unless the user has given it.
+    fn take_run(&mut self, setup: &Setup) {
+        let settings = &mut self.settings;
+        settings.batch = settings.batch.or(setup.batch_per_gpu);
+        settings.classes = settings.classes.or(setup.classes);
+        settings.gpus = settings.gpus.or(setup.gpus.filter(|&count| count > 1));
+        if settings.input.is_none() {
+            settings.size = settings.size.or(setup.side.map(Size::square).or(setup.input_size));
+        }
+    }
+
     /// As `take_crash`, but the log overrides what was chosen before it, wherever it tells. `chosen` is the present
     /// target's device.
     pub fn switch_to_crash(&mut self, diagnosis: &Diagnosis, chosen: Option<&Device>) {
@@ -65,7 +99,7 @@ impl Document {
         let Diagnosis { figures, setup, .. } = &mut diagnosis;
         // Most errors give the card's size and not its name.
         if let (None, Some(capacity), Some(device)) = (&setup.gpu, figures.capacity, chosen)
-            && (before.gpu.is_some() || before.vram.is_none())
+            && before.needs_machine()
             && device.capacity.0.abs_diff(capacity.0) <= capacity.scaled(SAME_CARD).0
         {
             setup.gpu = Some(device.name.clone());
@@ -73,9 +107,12 @@ impl Document {
         // The wording of an error gives only the newest release that it can be from.
         let is_possible = |torch: &_| setup.torch_at_most.is_none_or(|newest| *torch <= newest);
         self.settings.torch = setup.torch.or(self.settings.torch.filter(is_possible));
+        self.settings.trainer_version = self.release_in(setup).or(self.settings.trainer_version.take());
+        self.target.os = setup.os.or(before.os);
+        self.target.no_sysmem_fallback = before.no_sysmem_fallback;
         self.take_crash(&diagnosis);
-        if self.target == Target::default() {
-            self.target = before;
+        if !self.target.describes_card() {
+            self.target = Target { os: self.target.os, ..before };
         }
     }
 
@@ -93,8 +130,11 @@ impl Document {
             return unplaced(format!("{mismatch}."));
         }
         let requested = match (diagnosis.cause, diagnosis.figures.requested) {
+            _ if diagnosis.survived.is_some() => {
+                return unplaced("The run went on, and the log does not say which request was refused.".into());
+            }
             (Some(Cause::HostMemory | Cause::NotMemory), _) => {
-                return unplaced("The GPU refused no request, so there is none to place.".into());
+                return unplaced("The card did not run out of memory, so there is no request to place.".into());
             }
             (_, None) => return unplaced("The log does not give the request's size, so it cannot be placed.".into()),
             (Some(Cause::WorkspaceSearch), Some(requested)) => {

@@ -1,9 +1,10 @@
-//! What the user gave, turned into files: a command, a run's folder, a stock model's name, or the files themselves.
+//! What the user gave, turned into files: a command, a run's folder or log, a stock model's name, or the files themselves.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::log::Record;
 use crate::environment;
 use crate::error::{Error, Result};
 use crate::models::yolo::Dialect;
@@ -12,8 +13,8 @@ use crate::syntax::notebook::Notebook;
 use crate::trainers::yolo::model::{dialect_by_name, stock_file};
 use crate::trainers::{self, Note};
 
-/// What Ultralytics, YOLOv5 and YOLOv7, and Detectron2 save in a run's folder.
-const SAVED: [&str; 3] = ["args.yaml", "opt.yaml", "config.yaml"];
+/// What Ultralytics, YOLOv5 and YOLOv7, Detectron2 and W&B save in a run's folder.
+const SAVED: [&str; 4] = ["args.yaml", "opt.yaml", "config.yaml", "files/config.yaml"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Input {
@@ -26,31 +27,74 @@ pub struct Input {
     pub supplied: BTreeMap<String, String>,
 }
 
+/// What an input holds, once it is read.
+pub(super) enum Contents {
+    Files(Vec<Arc<Source>>),
+    /// A log that states its runs, and the files that were given with it.
+    Log(Box<Record>, Vec<Arc<Source>>),
+}
+
 impl Input {
     /// A line about each training run that there is to choose from.
     pub fn runs(&self) -> Vec<String> {
-        self.sources().map(|files| trainers::runs(&files)).unwrap_or_default()
+        match self.read() {
+            Ok(Contents::Files(files)) => trainers::runs(&files),
+            Ok(Contents::Log(record, _)) => record.runs(),
+            Err(_) => Vec::new(),
+        }
     }
 
-    pub(super) fn sources(&self) -> Result<Vec<Arc<Source>>> {
-        let typed = self.command.iter().map(|command| Ok(Source::typed(command)));
-        let read = |path: &PathBuf| match stock_command(path) {
-            Some(command) => Ok(Source::typed(&command)),
-            None if path.is_dir() => Source::read(&saved_in(path)?),
-            None => Source::read_given(path),
-        };
-        let sources = typed.chain(self.paths.iter().map(read)).map(|source| Ok(Arc::new(source?.with_run(self.run))));
-        let mut sources = sources.collect::<Result<Vec<_>>>()?;
-        // Beside a run, a stock model's name tells which model that run trains.
-        if let Some((index, name)) = self.paths.iter().enumerate().rfind(|(_, path)| stock_command(path).is_some()) {
-            let (index, name) = (index + usize::from(self.command.is_some()), name.to_string_lossy());
-            if let Some(model) = stock_file(&name, dialect_by_name(&name))
-                && !trainers::runs(&[&sources[..index], &sources[index + 1..]].concat()).is_empty()
-            {
-                sources[index] = model.into();
+    /// Whether it is a log, or W&B's record, that states a run.
+    pub fn is_log(&self) -> bool {
+        matches!(self.read(), Ok(Contents::Log(..)))
+    }
+
+    /// Whether it is a stock model's name and no more, which says nothing of a batch or a size.
+    pub(super) fn is_model_name(&self) -> bool {
+        self.command.is_none() && matches!(&self.paths[..], [only] if stock_command(only).is_some())
+    }
+
+    pub(super) fn read(&self) -> Result<Contents> {
+        let typed = self.command.iter().map(|command| (None, Ok(Source::typed(command))));
+        let files = self.paths.iter().map(|path| (Some(path), read_path(path)));
+        let mut sources = Vec::new();
+        let mut record = None;
+        let mut stock_name = None;
+        for (path, source) in typed.chain(files) {
+            let source = source.map(|source| Arc::new(source.with_run(self.run)));
+            if record.is_none() {
+                record = match &source {
+                    Ok(source) => Record::of_source(source),
+                    Err(_) => path.and_then(|path| Record::of_long_file(path)),
+                };
+                if record.is_some() {
+                    continue;
+                }
             }
+            if let Some(path) = path.filter(|path| stock_command(path).is_some()) {
+                stock_name = Some((sources.len(), path.to_string_lossy()));
+            }
+            sources.push(source?);
         }
-        Ok(sources)
+        // Beside a run, a stock model's name tells which model that run trains.
+        if let Some((index, name)) = stock_name
+            && let Some(model) = stock_file(&name, dialect_by_name(&name))
+            && (record.is_some() || !trainers::runs(&[&sources[..index], &sources[index + 1..]].concat()).is_empty())
+        {
+            sources[index] = model.into();
+        }
+        Ok(match record {
+            Some(record) => Contents::Log(record.into(), sources),
+            None => Contents::Files(sources),
+        })
+    }
+}
+
+fn read_path(path: &Path) -> Result<Source> {
+    match stock_command(path) {
+        Some(command) => Ok(Source::typed(&command)),
+        None if path.is_dir() => Source::read(&saved_in(path)?),
+        None => Source::read_given(path),
     }
 }
 

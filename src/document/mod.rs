@@ -7,6 +7,7 @@ mod draft;
 mod explore;
 mod input;
 mod labels;
+mod log;
 mod presets;
 mod reload;
 
@@ -22,6 +23,7 @@ pub use input::Input;
 pub use labels::Labels;
 pub use presets::{EXAMPLES, Example, Library, Skipped};
 
+use self::input::Contents;
 use crate::device::{Chip, Device, Target};
 use crate::error::{Error, Result};
 use crate::memory::Verdict;
@@ -35,7 +37,11 @@ pub struct Document {
     config: Arc<Source>,
     /// Kept because the window asks in every frame, and finding out parses the config.
     is_checkpoint: bool,
-    /// The settings that it was opened with: a preset's, or none.
+    /// Whether only a stock model's name was given, so that a crash log can tell the rest.
+    is_model_name: bool,
+    /// The log that the run was read from.
+    log: Option<Arc<log::Logged>>,
+    /// The settings that it was opened with: a preset's, a log's, or none.
     opened_with: Settings,
     /// What opening found, beside what the trainer finds.
     notes: Vec<Note>,
@@ -57,6 +63,7 @@ impl Document {
     /// As `open`, with a command in place of the config, or one of several runs.
     pub fn open_input(input: &Input) -> Result<Self> {
         let mut document = Self::open_files(input).or_else(|refusal| Self::open_beside_dataset(input, refusal))?;
+        document.is_model_name = input.is_model_name();
         for settings in [&mut document.settings, &mut document.opened_with] {
             settings.set.extend(input.supplied.clone());
             settings.supplied.extend(input.supplied.clone());
@@ -65,7 +72,10 @@ impl Document {
     }
 
     fn open_files(input: &Input) -> Result<Self> {
-        let files = input.sources()?;
+        let files = match input.read()? {
+            Contents::Files(files) => files,
+            Contents::Log(record, companions) => return record.open(input.run, &companions),
+        };
         match files.iter().position(|file| presets::is_preset(file)) {
             Some(index) => {
                 let mut companions = files;
@@ -112,7 +122,20 @@ impl Document {
         let (env, installed) = Default::default();
         let (notes, loading) = (input::notes(&config), trainers::loading_warnings(&*project));
         let (is_checkpoint, opened_with) = (Checkpoint::of(&config).is_some(), settings.clone());
-        Ok(Self { env, installed, project, config, is_checkpoint, opened_with, notes, loading, settings, target })
+        Ok(Self {
+            is_model_name: false,
+            log: None,
+            env,
+            installed,
+            project,
+            config,
+            is_checkpoint,
+            opened_with,
+            notes,
+            loading,
+            settings,
+            target,
+        })
     }
 
     /// The config's path.
@@ -136,7 +159,7 @@ impl Document {
 
     pub fn knobs(&self) -> Result<Vec<Knob>> {
         self.settings.check()?;
-        self.ask(|project| project.knobs(&self.settings))
+        self.ask(|project| project.knobs(&self.beside_labels(&self.settings)))
     }
 
     pub fn answer(&self, device: Option<&Device>) -> Result<Answer> {
@@ -174,7 +197,7 @@ impl Document {
             Note::assumption(key, format!("The file works this out as it runs. It is {value}, as you said."))
         });
         run.notes.extend(decisions.into_iter().chain(self.notes.iter().chain(&self.loading).cloned()));
-        run.notes.extend(self.installed.notes(&settings).chain(supplied));
+        run.notes.extend(self.installed.notes(&settings).chain(supplied).chain(log::commit_note(&settings)));
         let mut answer = self.ask(|project| Answer::new(project.framework(), run, device, &settings, self.path()))?;
         if matches!(answer.estimate.verdict, Verdict::Tight | Verdict::OutOfMemory) {
             answer.caveats.notes.splice(..0, self.project.on_overflow(&settings));
@@ -192,7 +215,7 @@ impl Document {
     /// `settings` with what the trainer would decide for itself on this card.
     fn on_device(&self, settings: &Settings, device: Option<&Device>) -> Result<(Settings, Vec<Note>)> {
         settings.check()?;
-        let mut settings = settings.clone();
+        let mut settings = self.beside_labels(settings).into_owned();
         let notes = device.map(|device| self.ask(|project| project.on_device(&mut settings, device))).transpose()?;
         Ok((settings, notes.unwrap_or_default()))
     }
@@ -204,11 +227,18 @@ impl Document {
 
     fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
         settings.check()?;
-        self.ask(|project| project.run(settings, chip))
+        let mut run = self.ask(|project| project.run(&self.beside_labels(settings), chip))?;
+        if let Some(log) = &self.log {
+            log.check(&mut run, settings);
+        }
+        Ok(run)
     }
 
     /// Whatever goes wrong in the trainer becomes an error that names the config.
     fn ask<T>(&self, question: impl FnOnce(&dyn Project) -> Result<T>) -> Result<T> {
-        Error::contain(|| question(&*self.project)).map_err(|error| error.in_file(self.path()))
+        Error::contain(|| question(&*self.project)).map_err(|error| match &self.log {
+            Some(log) => log.relocate(error),
+            None => error.in_file(self.path()),
+        })
     }
 }

@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 pub use common::named_data::is_stock_sample;
 pub use darknet::backup::{check_cfg_name, unused_cfg};
+pub use detectron2::types::takes_float as detectron2_takes_float;
 pub use opening::{open, runs};
 pub use project::*;
 

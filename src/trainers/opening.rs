@@ -46,7 +46,7 @@ fn recognise(files: &[Arc<Source>]) -> Result<Box<dyn Project>> {
         _ => Error::new(
             "This is not a training config that vramtune knows",
             "Give a Darknet .cfg, a YOLO, Detectron2 or MaskAL .yaml, an MMDetection or visualDet3D .py, a run's folder, \
-             a checkpoint, or a notebook or script that trains",
+             a checkpoint, a notebook or script that trains, or a log that states its arguments",
         ),
     })
 }

@@ -128,7 +128,7 @@ fn errors_without_figures() {
     ];
     for (cause, messages) in cases {
         for message in messages {
-            assert_eq!(expect(&in_convolution(message), cause.clone(), &[])["requested_bytes"], Value::Null);
+            assert_eq!(expect(&in_convolution(message), cause.clone(), &[])["allocated_bytes"], Value::Null);
         }
     }
     for last_words in [
@@ -244,7 +244,11 @@ fn recovered_errors_are_no_crash() {
     ];
     for log in recovered.map(|log| log + &progress()) {
         let scratch = Scratch::with("run.log", &log);
-        assert_contains(&scratch.refusal("diagnose run.log"), &["run.log", "There is no", "error in this log"]);
+        if ["with batch=", "Assigner", "CUDA OOM"].iter().any(|words| log.contains(words)) {
+            assert!(scratch.json("diagnose run.log")["survived"].is_object());
+        } else {
+            assert_contains(&scratch.refusal("diagnose run.log"), &["run.log", "There is no", "error in this log"]);
+        }
         assert_eq!(diagnose(log.clone() + &in_convolution(FULL))["requested_bytes"], mib(76), "{log}");
         expect(&(log + &in_convolution("KeyError: 3")), "not-memory", &[]);
     }

@@ -50,7 +50,7 @@ fn the_log_gives_the_gpu_and_release_unless_the_user_does() {
     // The allocator is left with what the log shows it had: reserved and free.
     assert_eq!(taken["available_bytes"].as_u64().unwrap() - context(taken), mib(1800));
 
-    let chosen = &with_model(&second_layer(1320), "--vram 24GB --torch 2.6")["estimate"];
+    let chosen = &with_model(&second_layer(1320), "--vram 24GiB --torch 2.6")["estimate"];
     assert_eq!(chosen["available_bytes"], mib(24 << 10));
     assert!(context(chosen) < context(taken));
 }

@@ -1,12 +1,14 @@
 //! `vramtune diagnose`: causes, phases, messy pastes and placing a crash on a config's timeline.
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail as the test does")]
 
+mod advice;
 mod causes;
 #[path = "../common/mod.rs"]
 mod common;
 mod config;
 mod pastes;
 mod phases;
+mod stated;
 
 use serde_json::Value;
 

@@ -17,6 +17,7 @@ mod keeping;
 mod labels;
 mod layout;
 mod library;
+mod logs;
 mod machine;
 mod opening;
 #[cfg(target_os = "linux")]

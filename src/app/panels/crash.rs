@@ -7,14 +7,16 @@ use crate::app::command::Command;
 use crate::app::project::Project;
 use crate::app::theme::palette;
 use crate::app::widgets::{bold, callout, dialog_title, field, plain, prose, row, section, weak};
-use crate::diagnose::{Cause, Diagnosis};
+use crate::diagnose::Diagnosis;
 
 pub fn show(ui: &mut Ui, diagnosis: &Diagnosis, project: Option<&Project>, commands: &mut Vec<Command>) {
     let close = |ui: &mut Ui| {
         let button = ui.add(Button::new("Close").small()).accessible_name("Close the log");
         commands.extend(button.clicked().then_some(Command::CloseLog));
     };
-    row(ui, 18.0, close, |ui| section(ui, "Why the logged run died"));
+    let has_died = diagnosis.survived.is_none();
+    let title = if has_died { "Why the logged run died" } else { "How the logged run survived" };
+    row(ui, 18.0, close, |ui| section(ui, title));
     callout(ui, palette(ui).caution, |ui| {
         ui.add(Label::new(bold(format!("{}.", diagnosis.summary)).size(14.0)).selectable(true));
         ui.add(prose(ui, &diagnosis.advice, plain));
@@ -31,9 +33,12 @@ pub fn show(ui: &mut Ui, diagnosis: &Diagnosis, project: Option<&Project>, comma
         }
         // Once the run is tuned, the two may rightly differ.
         let is_doubtful = project.is_some_and(|project| project.fits() && !project.can_undo());
-        if is_doubtful && matches!(diagnosis.cause, Some(Cause::TooLarge | Cause::SingleHugeRequest)) {
-            let doubt = "⚠ These settings fit, yet that run died. Before you trust the verdict, \
-                set the batch, resolution and objects per image to those of that run.";
+        if is_doubtful && diagnosis.is_too_large() {
+            let fate = if has_died { "died" } else { "ran out of memory" };
+            let doubt = format!(
+                "⚠ These settings fit, yet that run {fate}. Before you trust the verdict, set the batch, resolution \
+                 and objects per image to those of that run."
+            );
             ui.label(bold(doubt).size(12.0).color(palette(ui).caution));
         }
     });

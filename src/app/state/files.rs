@@ -70,6 +70,10 @@ impl State {
         let log = log.transpose().map(|log| self.crash = log.or(self.crash.take()));
         match config {
             Some(Config::New(document, inputs, runs)) => {
+                // An earlier crash is not about the run of this log, unless the user has just completed that run.
+                if document.log_path().is_some() && !is_new_log && !matches!(self.dialog, Some(Dialog::Ask(_))) {
+                    self.crash = None;
+                }
                 self.adopt(document)?;
                 self.runs = runs;
                 self.opened_from(inputs);
@@ -116,7 +120,11 @@ impl State {
     }
 
     pub(super) fn adopt(&mut self, mut document: Document) -> Result<()> {
-        let target = if document.target == Target::default() { &self.target } else { &document.target }.clone();
+        let mut target = document.target.clone();
+        // A log may tell its system and not its card.
+        if target == (Target { os: target.os, ..Target::default() }) {
+            target = Target { os: target.os.or(self.target.os), ..self.target.clone() };
+        }
         (document.target, document.env) = (target.clone(), self.calibration.env.clone());
         let device = document.calibrate(&self.machine).unwrap_or_default();
         self.project = Some(Project::new(document, device)?);

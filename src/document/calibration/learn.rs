@@ -19,8 +19,6 @@ const LEAST_SHARE_OF_TENSORS: f64 = 0.9;
 /// Nine in ten published and logged runs are within a quarter of their estimate (`docs/accuracy.md`). Further off,
 /// another batch is the likelier cause, unless the batch is known.
 const LARGEST_EXCESS: f64 = 0.25;
-/// Class counts move the parameters of a small model by a few per cent. Its siblings differ by far more.
-const SAME_MODEL: f64 = 0.15;
 /// Drivers keep back different shares of one card.
 const SAME_CARD: f64 = 0.05;
 /// A log's GPU_mem has three digits.
@@ -80,9 +78,8 @@ impl Document {
         let mut study = Study::new(self, machine, self.card_of(log, machine))?;
         let settings = study.settings_of(log)?;
         let predicted = study.predict(&settings)?;
-        if let Some(count) = log
-            .parameters
-            .filter(|count| count.abs_diff(predicted.parameters) as f64 > SAME_MODEL * predicted.parameters as f64)
+        if let Some(count) = log.parameters
+            && log.has_another_model(predicted.parameters)
         {
             let cause =
                 format!("The log's model has {count} parameters, but {} has {}", predicted.model, predicted.parameters);
@@ -99,10 +96,10 @@ impl Document {
                 reserved: None,
             },
         };
-        check(correction, &predicted, log.batch.is_some())?;
+        check(correction, &predicted, log.setup.batch_per_gpu.is_some())?;
         let lesson = Lesson {
             torch: log.setup.torch.map(String::from),
-            trainer_version: log.trainer_version.clone(),
+            trainer_version: log.setup.trainer_version.clone(),
             mean_objects: predicted.crowding.and(log.mean_objects(predicted.batch)),
             ..study.lesson(&predicted, correction)
         };
@@ -122,7 +119,8 @@ impl Document {
         let held = trace.sustained.ok_or_else(|| {
             Error::new(
                 "No job was seen for two seconds on end",
-                "Start training after watching has begun, or name its process",
+                "Start training after watching has begun, or name its process. In a container the driver lists the \
+                 host's process numbers, so leave out --pid there",
             )
         })?;
         // The card's load now includes the job itself.
@@ -187,20 +185,20 @@ impl<'a> Study<'a> {
         let now = self.calibrated.answer(Some(&self.device))?;
         let mut settings = self.calibrated.settings.clone();
         let told = [
-            log.gpus.map(Setting::Gpus),
-            log.batch.map(Setting::Batch),
-            log.size.map(|side| Setting::Size(Size::square(side))),
-            log.classes.map(Setting::Classes),
+            log.setup.gpus.map(Setting::Gpus),
+            log.setup.batch_per_gpu.map(Setting::Batch),
+            log.setup.side.map(|side| Setting::Size(Size::square(side))),
+            log.setup.classes.map(Setting::Classes),
             log.amp.map(Setting::Amp),
             log.setup.torch.map(Setting::Torch),
-            log.mean_objects(log.batch.unwrap_or(now.batch))
+            log.mean_objects(log.setup.batch_per_gpu.unwrap_or(now.batch))
                 .filter(|_| settings.labels.is_none())
                 .map(Setting::MeanObjects),
         ];
         told.into_iter().flatten().for_each(|setting| settings.assign(setting));
-        settings.trainer_version = log.trainer_version.clone().or(settings.trainer_version);
+        settings.trainer_version = log.setup.trainer_version.clone().or(settings.trainer_version);
         settings.phase = (!log.has_validated()).then_some(Part::Train);
-        match log.batch {
+        match log.setup.batch_per_gpu {
             Some(batch) if batch != now.batch => {
                 self.remarks
                     .push(format!("It ran at batch {batch}, not {}, so it is compared with that batch.", now.batch));

@@ -29,6 +29,8 @@ impl Document {
             "It is a checkpoint or other data, and saving would destroy it"
         } else if !path.is_file() || is_same(self.path()) {
             return Ok(());
+        } else if self.log_path().is_some_and(is_same) {
+            "It is the log that this run was read from, and saving would destroy it"
         } else if self.project.files().iter().any(|file| is_same(file.path())) {
             "The run reads this file, and others may share it"
         } else if dataset::is_dataset(&target) || dataset::is_label_file(&target) {

@@ -93,6 +93,11 @@ pub(super) fn call(call: &Call, glance: &Value, companions: &[File]) -> Result<A
 /// `--resume` puts the interrupted run's arguments in place of the command's: their file, its call, and the values.
 fn resumed(call: &Call, values: &Value, companions: &[File]) -> Result<Option<(File, Option<Call>, Value)>> {
     let Some(resume) = values.at("resume").filter(|resume| resume.data.truth() != Some(false)) else { return Ok(None) };
+    // YOLOv5 does not resume a search for hyperparameters.
+    let evolves = values.at("evolve").is_some_and(|evolve| evolve.data.truth() == Some(true));
+    if evolves && identify::by_names(call, values) != Some(Dialect::Yolov7) {
+        return Ok(None);
+    }
     let last = text(values, "resume");
     let run = last.and_then(|last| last.rsplitn(3, ['/', '\\']).nth(2));
     let path = run.map_or("opt.yaml".into(), |run| format!("{run}/opt.yaml"));

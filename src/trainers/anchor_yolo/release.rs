@@ -1,6 +1,7 @@
 //! What differs in memory between YOLOv7 and the releases of YOLOv5.
 
 use crate::error::{Error, Result};
+use crate::trainers::yolo::banner::is_commit;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Release {
@@ -34,13 +35,17 @@ impl Release {
     const CAUTIOUS: Self = Self { name: "v6.2-73", day: "2022-8-29", autobatch: Some(0.8), ..Self::SEEDED };
     pub const NEWEST: Self = Self { name: "v6.2-123", day: "2022-9-16", searches: false, ..Self::CAUTIOUS };
 
-    /// The last change at or before `version`, such as `v7.0-397-g1234abc` or `2022-6-27`.
+    /// The last change at or before `version`, such as `v7.0-397-g1234abc`, `2022-6-27` or a whole banner.
+    /// A bare commit does not tell its age, and is taken for the newest release.
     pub fn named(version: &str) -> Result<Self> {
-        let asked = numbers(version);
-        if asked.is_empty() {
-            let next_step = "Write it as its banner does, such as v6.2, v7.0-397 or 2022-6-27";
+        let Some(word) = version.split_whitespace().find(|word| is_commit(word) || !numbers(word).is_empty()) else {
+            let next_step = "Write it as its banner does, such as v6.2, v7.0-397, 2022-6-27 or 4ce6737";
             return Err(Error::new(format!("`{version}` is not a release of YOLOv5"), next_step));
+        };
+        if is_commit(word) {
+            return Ok(Self::NEWEST);
         }
+        let asked = numbers(word);
         let is_day = asked[0] > 2000;
         let later = [Self::NEWEST, Self::CAUTIOUS, Self::SEEDED, Self::CHECKING, Self::V6_1];
         let is_before = |release: &Self| numbers(if is_day { release.day } else { release.name }) <= asked;

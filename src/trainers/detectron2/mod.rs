@@ -11,6 +11,7 @@ mod notes;
 mod options;
 mod schedule;
 mod tuning;
+pub(super) mod types;
 mod write;
 mod yacs;
 mod zoo;

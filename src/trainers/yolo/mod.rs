@@ -1,6 +1,7 @@
 //! What `anchor_yolo` and `ultralytics` have in common.
 
 pub(super) mod autobatch;
+pub mod banner;
 pub(super) mod data;
 pub(super) mod knobs;
 pub mod model;
