@@ -50,7 +50,7 @@ fn only_a_release_without_a_retry_needs_room_for_the_whole_batchs_assigner() {
     assert!(growth("8.4.190", "--objects 1500", "required") < 1.3);
     // The CPU is counted on for the rare batch, and not for every one.
     assert!(growth("8.3.100", "--objects 1500", "required") > 3.0);
-    let rare = |release| bytes(&with(release, "--mean-objects 250"), "required");
+    let rare = |release| bytes(&with(release, "--mean-objects 1000"), "required");
     assert!(rare("8.2.103") > 1.2 * rare("8.3.100"));
 }
 

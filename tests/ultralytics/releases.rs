@@ -38,7 +38,7 @@ fn the_assigner_became_leaner_twice() {
 
 #[test]
 fn the_first_retries_on_the_cpu_need_a_recent_pytorch() {
-    let required = |torch: &str, release| figure("required", &format!("--mean-objects 400 --torch {torch}"), release);
+    let required = |torch: &str, release| figure("required", &format!("--mean-objects 1000 --torch {torch}"), release);
     assert!(required("2.4", "8.3.29") > 1.2 * required("2.4", "8.3.30"));
     assert!(required("2.3", "8.3.98") > 1.2 * required("2.3", "8.3.99"));
 }
