@@ -36,6 +36,30 @@ pub const CHANNELS_LAST: Release = Release(8, 4, 137);
 pub const WINDOWS_STAYS_PLAIN: Release = Release(8, 4, 146);
 /// The default `max_det` rises to the labels of the most crowded image. `models/yolo/detect/val.py`: `_check_max_det`.
 pub const RAISES_MAX_DET: Release = Release(8, 4, 135);
+/// The data file's `channels` sets those of the model. `models/yolo/detect/train.py`: `get_model`.
+pub const CHANNELS_FROM_DATA: Release = Release(8, 3, 112);
+/// AutoBatch on several GPUs ends the run, where it fell back to the default batch. `engine/trainer.py`: `train`.
+pub const REFUSES_SHARED_AUTO_BATCH: Release = Release(8, 3, 204);
+/// `quantize=8`, and the older `int8=True`, ask for quantisation-aware training. `engine/trainer.py`: `prepare_qat`.
+pub const TRAINS_QUANTIZED: Release = Release(8, 4, 143);
+
+// Resuming, in `check_resume` of `engine/trainer.py`.
+
+/// A resumed run takes `imgsz` and `batch` from its call.
+pub const RESUMES_WITH_BATCH: Release = Release(8, 0, 155);
+/// It takes `device` too.
+pub const RESUMES_WITH_DEVICE: Release = Release(8, 1, 41);
+/// It takes `freeze`, `val` and `plots` too.
+pub const RESUMES_WITH_FREEZE: Release = Release(8, 3, 237);
+/// It takes `distill_model` too.
+pub const RESUMES_WITH_TEACHER: Release = Release(8, 4, 77);
+/// It takes `channels_last` too.
+pub const RESUMES_WITH_LAYOUT: Release = Release(8, 4, 137);
+/// The call's `data` wins. Before, it served only where the checkpoint's was missing: `if self.args.data`.
+pub const RESUMES_WITH_DATA: Release = Release(8, 4, 164);
+/// `resume` may name a checkpoint of its own, and a finished one starts a new run. Before, the model was always taken.
+/// `engine/model.py`: `is True` in `train`.
+pub const CHOOSES_CHECKPOINT: Release = Release(8, 4, 29);
 
 // The training loop, in `engine/trainer.py`.
 

@@ -22,13 +22,8 @@ pub(super) const READ: &str = "task model data epochs batch imgsz device optimiz
     scale translate save_json save_txt";
 /// What a new run takes from the checkpoint that it starts with.
 const INHERITED: [&str; 4] = ["imgsz", "data", "task", "single_cls"];
-/// What a resumed run takes from its call, of the keys that bear on memory. The checkpoint gives the rest.
-pub(super) const RESUMED: [&str; 8] = ["model", "data", "imgsz", "batch", "device", "freeze", "val", "channels_last"];
 /// No key of the trainer: whether its AMP check passes on this card.
 pub(super) const AMP_CHECK: &str = "amp_check";
-
-/// The data file's `channels` sets those of the model.
-const CHANNELS_FROM_DATA: Release = Release(8, 3, 112);
 
 #[derive(Clone)]
 pub(super) struct Arguments {
@@ -102,7 +97,7 @@ impl Arguments {
 
         let data = data_file(project, settings, &entries, found.model.task)?;
         if let Some(data) = &data
-            && release >= CHANNELS_FROM_DATA
+            && release >= releases::CHANNELS_FROM_DATA
             && u64::from(data.channels) != found.model.channels
         {
             found.model = Arc::new(found.model.with_channels(data.channels.into()));
@@ -119,7 +114,7 @@ impl Arguments {
         match key {
             "model" => false,
             // Where the checkpoint's data file has won, a new one would lose too.
-            "data" if self.release < resume::TAKES_NEW_DATA => {
+            "data" if self.release < releases::RESUMES_WITH_DATA => {
                 self.value("data").is_none_or(|data| !data.origin.is_in(&self.found.model.source))
             }
             _ => !keys::lists(READ, key) || resume::keeps(key, self.release),
@@ -205,7 +200,7 @@ fn data_file(
 /// Drops the call's arguments that the checkpoint's replace.
 fn keep_for_resumed_run(project: &Ultralytics, entries: &mut Entries, saved: &Value, release: Release) -> Result<()> {
     entries.retain(|key, _| key.name().is_some_and(|key| resume::keeps(key, release)));
-    if release < resume::TAKES_NEW_DATA
+    if release < releases::RESUMES_WITH_DATA
         && let Ok(name) = saved.node().text("data")
         && is_yaml(name)
         && project.files.data(name, true)?.is_some()

@@ -148,7 +148,7 @@ fn rect(settings: &Settings, options: &Options) -> Option<Note> {
 }
 
 fn assigner(options: &Options) -> String {
-    let retry = match Retry::of(options.release) {
+    let retry = match Retry::with_torch(options.release, options.torch) {
         Retry::Never => "",
         Retry::OnCpu => " If that fails it works on the CPU, slowly, which is counted on only for rare batches.",
         Retry::ByImage => " If that fails it goes image by image, so the rest shows as cache.",

@@ -11,9 +11,6 @@ use crate::syntax::call::{MODES, PROCESSES, Started, TASKS, VISIBLE_DEVICES};
 use crate::syntax::python::{Data, Entries, Value};
 use crate::trainers::{Note, Settings};
 
-/// Before this release, AutoBatch on several GPUs falls back to the default batch.
-const REFUSES_SHARED_AUTO_BATCH: Release = Release(8, 3, 204);
-
 /// Decides for one run which mistakes end it.
 pub(super) struct Check<'a> {
     pub project: &'a Ultralytics,
@@ -181,7 +178,8 @@ fn fault_of_word(word: &str) -> (&'static str, String) {
 pub(super) fn auto_batch(project: &Ultralytics, options: &Options) -> Result<()> {
     // A saved run that names no release may come from one that accepted it.
     let has_run = project.values.at("save_dir").is_some();
-    if options.share.is_none() || options.gpus == 1 || options.release < REFUSES_SHARED_AUTO_BATCH || has_run {
+    let is_shared = options.share.is_some() && options.gpus > 1;
+    if !is_shared || options.release < releases::REFUSES_SHARED_AUTO_BATCH || has_run {
         return Ok(());
     }
     let release = releases::name(options.release);

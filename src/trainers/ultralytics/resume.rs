@@ -1,27 +1,23 @@
 //! What `resume` does to a run, as in `Model.train`, `check_resume` and `resume_training`.
 
-use super::Ultralytics;
 use super::arguments::{AMP_CHECK, entry, text_at};
 use super::files::Found;
+use super::{Ultralytics, releases};
 use crate::error::Result;
 use crate::models::yolo::Release;
 use crate::syntax::call::{PROCESSES, Started, VISIBLE_DEVICES};
 use crate::syntax::python::{Data, Entries};
 
-/// `resume` may name a checkpoint of its own, and a finished one starts a new run. Before, the model was always taken.
-const CHOOSES_CHECKPOINT: Release = Release(8, 4, 29);
-/// The call's `data` wins. Before, it served only where the checkpoint's was missing.
-pub(super) const TAKES_NEW_DATA: Release = Release(8, 4, 164);
 /// The keys that bear on memory and that a resumed run takes from its call, each from this release on.
 const TAKEN_FROM_CALL: [(&str, Release); 8] = [
-    ("imgsz", Release(8, 0, 155)),
-    ("batch", Release(8, 0, 155)),
-    ("device", Release(8, 1, 41)),
-    ("freeze", Release(8, 3, 237)),
-    ("val", Release(8, 3, 237)),
-    ("plots", Release(8, 3, 237)),
-    ("distill_model", Release(8, 4, 80)),
-    ("channels_last", Release(8, 4, 137)),
+    ("imgsz", releases::RESUMES_WITH_BATCH),
+    ("batch", releases::RESUMES_WITH_BATCH),
+    ("device", releases::RESUMES_WITH_DEVICE),
+    ("freeze", releases::RESUMES_WITH_FREEZE),
+    ("val", releases::RESUMES_WITH_FREEZE),
+    ("plots", releases::RESUMES_WITH_FREEZE),
+    ("distill_model", releases::RESUMES_WITH_TEACHER),
+    ("channels_last", releases::RESUMES_WITH_LAYOUT),
 ];
 /// These say what is started and how, so no checkpoint replaces them.
 const OF_THE_LAUNCH: [&str; 7] = ["model", "data", "resume", "trainer", AMP_CHECK, PROCESSES, VISIBLE_DEVICES];
@@ -48,7 +44,7 @@ pub(super) struct Request<'a> {
 impl Request<'_> {
     /// The value of `resume`, where the trainer takes it for a path.
     fn path(&self) -> Option<String> {
-        if self.release < CHOOSES_CHECKPOINT {
+        if self.release < releases::CHOOSES_CHECKPOINT {
             return None;
         }
         text_at(self.entries, "resume").filter(|path| !path.is_empty())
@@ -78,7 +74,7 @@ impl Request<'_> {
         if is_elsewhere || !is_by_path && !is_the_asked_one {
             return Ok(Resume::Absent);
         }
-        let is_checked_first = self.release >= CHOOSES_CHECKPOINT && matches!(request.data, Data::Bool(_));
+        let is_checked_first = self.release >= releases::CHOOSES_CHECKPOINT && matches!(request.data, Data::Bool(_));
         if is_checked_first || !found.is_trained {
             return Ok(Resume::StartsAnew);
         }

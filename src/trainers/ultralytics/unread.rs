@@ -1,10 +1,9 @@
 //! What a run asks for that is not modelled or was not followed. Each of these withholds the verdict `fits`.
 
-use super::Ultralytics;
 use super::arguments::{Arguments, READ};
 use super::keys::{self, is_literal, lists};
 use super::options::Options;
-use crate::models::yolo::Release;
+use super::{Ultralytics, releases};
 use crate::syntax::python::{Data, Value};
 use crate::trainers::{Note, Settings};
 
@@ -19,8 +18,6 @@ const NOT_MODELLED: [(&str, &str); 4] = [
 const CROWDING: [&str; 4] = ["mixup", "cutmix", "copy_paste", "scale"];
 /// The default `scale` shrinks an image to this share of its side at most.
 const DEFAULT_SMALLEST_SCALE: f64 = 0.5;
-/// `quantize=8`, and the older `int8=True`, ask for quantisation-aware training. 8.4.140 lacks it, and 8.4.145 has it.
-const TRAINS_QUANTIZED: Release = Release(8, 4, 141);
 const STOCK_TRAINERS: &str =
     "DetectionTrainer SegmentationTrainer PoseTrainer OBBTrainer ClassificationTrainer RTDETRTrainer";
 /// The callbacks of these events do not run while the model trains.
@@ -32,7 +29,7 @@ pub(super) fn list(project: &Ultralytics, settings: &Settings, options: &Options
     for (key, why) in NOT_MODELLED {
         notes.extend(arguments.value(key).filter(|value| may_be_on(value)).map(|value| left_out(key, value, why)));
     }
-    if options.release >= TRAINS_QUANTIZED {
+    if options.release >= releases::TRAINS_QUANTIZED {
         notes.extend(quantization(arguments));
     }
     // A count of GPUs replaces `device`.

@@ -25,7 +25,7 @@ pub enum Retry {
 }
 
 impl Retry {
-    pub fn of(release: Release) -> Self {
+    fn of(release: Release) -> Self {
         match release {
             _ if release >= SPARSE_ASSIGNER => Self::ByImage,
             _ if release >= CPU_RETRY => Self::OnCpu,
