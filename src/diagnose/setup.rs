@@ -57,6 +57,8 @@ static CLASSES: Pattern = Pattern::new(
 );
 static BANNER_CARD: Pattern = Pattern::new(r"CUDA:\d+ \(");
 static PROCESSES: Pattern = Pattern::new(r"World size: (\d+)|GPU number: (\d+)|^gpu_ids = range\(0, (\d+)\)");
+/// Detectron2's flag, which counts those of one machine.
+static GPUS_FLAG: Pattern = Pattern::new(r"\bnum_gpus=(\d+)");
 static RELEASES: [(&str, Pattern); 4] = [
     ("ultralytics", Pattern::new(r"Ultralytics (?:YOLOv)?(8\.\d+\.\d+)")),
     (
@@ -108,6 +110,9 @@ pub struct Setup {
     /// The YOLO trainers' resolution setting.
     #[serde(skip)]
     pub side: Option<u32>,
+    /// Whether Detectron2 was started with `--eval-only`.
+    #[serde(skip)]
+    pub only_evaluates: bool,
     #[serde(skip)]
     pub(super) clues: Clues,
 }
@@ -155,6 +160,7 @@ impl Setup {
             classes: CLASSES.last_value(before),
             batch_per_gpu: batch_per_gpu.filter(|&batch| batch > 0),
             side: YOLO_SIDE.last_value(before),
+            only_evaluates: before.contains("eval_only=True"),
             clues: Clues {
                 is_resized: RESIZED.is_in(before),
                 is_wsl: WSL.is_in(&text.lines),
@@ -171,7 +177,11 @@ impl Setup {
 
 fn gpus(lines: &str) -> Option<u32> {
     let in_banner: FxHashSet<_> = BANNER_CARD.find_iter(lines.as_bytes()).map(|found| found.as_bytes()).collect();
-    PROCESSES.last_value(lines).or(u32::try_from(in_banner.len()).ok()).filter(|&count| count > 0)
+    PROCESSES
+        .last_value(lines)
+        .or(GPUS_FLAG.last_value(lines))
+        .or(u32::try_from(in_banner.len()).ok())
+        .filter(|&count| count > 0)
 }
 
 /// WSL2 counts as Windows, whose driver it uses.

@@ -24,7 +24,8 @@ static LEADS: [(Form, Pattern); 5] = [
 static FIRST_KEY: Pattern = Pattern::new(r"\A\w+=");
 static YOLO_BANNER: Pattern = Pattern::new(r"Ultralytics (YOLOv)?8\.|YOLO(v5|R) .*torch|Using (torch|CUDA) ");
 static MMDETECTION_BANNER: Pattern = Pattern::new(r"sys\.platform");
-static DETECTRON2_BANNER: Pattern = Pattern::new(r"Rank of current process");
+static DETECTRON2_BANNER: Pattern =
+    Pattern::new(r"Rank of current process(?:(?s:.){0,400}?sys\.platform)?|sys\.platform");
 /// How a line at the margin starts, for as long as the config goes on.
 static PYTHON_LINE: Pattern = Pattern::new(r"\A(\w+ ?=|[)\]}]|# )");
 static YAML_LINE: Pattern = Pattern::new(r"\A[A-Z_][A-Z0-9_]*:( |$)");

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{StatedRun, TrainingLog};
+use super::{Log, StatedRun, TrainingLog};
 use crate::device::Os;
 use crate::syntax::Source;
 use crate::syntax::call::saved_value;
@@ -16,6 +16,15 @@ const NOT_SETTINGS: [&str; 4] = ["wandb_version", "_wandb", "data_dict", "opt"];
 const PAIRS: [&str; 4] = ["scale", "size", "range", "border"];
 
 impl StatedRun {
+    /// Adds what the same run printed: its card, releases and classes, where the record does not tell them.
+    pub fn take_output(&mut self, output: &Log) {
+        let recorded = std::mem::replace(&mut self.facts, TrainingLog::of_text(&output.text)).setup;
+        let setup = &mut self.facts.setup;
+        setup.gpu = setup.gpu.take().or(recorded.gpu);
+        setup.os = recorded.os.or(setup.os);
+        self.classes = self.classes.or(setup.classes);
+    }
+
     /// `None` for any other file.
     pub fn of_wandb(source: &Arc<Source>) -> Option<Self> {
         if !source.text().contains(" value:") {

@@ -14,11 +14,13 @@ use crate::error::{Error, Place, Result};
 use crate::storage;
 use crate::syntax::{Source, is_binary};
 use crate::trainers::yolo::banner::is_commit;
-use crate::trainers::{Note, Run, Settings};
+use crate::trainers::{Note, Part, Run, Settings};
 
 /// Such a file may quote a log, but is not one.
 const NO_LOGS: [&str; 14] =
     ["py", "ipynb", "sh", "bash", "bat", "cmd", "ps1", "cfg", "yaml", "yml", "json", "csv", "xml", "pt"];
+/// What the run printed, beside W&B's config.yaml. It starts after the arguments.
+const WANDB_OUTPUT: &str = "output.log";
 /// The keys that put another network in place of the log's.
 const MODEL_KEYS: [&str; 3] = ["model", "depth_multiple", "width_multiple"];
 
@@ -48,8 +50,15 @@ impl Record {
     pub fn of_source(source: &Arc<Source>) -> Option<Self> {
         let path = if source.is_typed() { Path::new("pasted") } else { source.path() };
         if (source.is_typed() || matches!(&*source.extension(), "yaml" | "yml"))
-            && let Some(run) = StatedRun::of_wandb(source)
+            && let Some(mut run) = StatedRun::of_wandb(source)
         {
+            let output = path.with_file_name(WANDB_OUTPUT);
+            if !source.is_typed()
+                && output.is_file()
+                && let Ok(output) = Log::read_file(&output)
+            {
+                run.take_output(&output);
+            }
             return Some(Self { path: path.into(), runs: Runs::Wandb(run) });
         }
         if !may_be_log(path) || source.is_notebook() || !may_state_run(source.text()) {
@@ -141,6 +150,7 @@ fn settings_of(facts: &TrainingLog) -> Settings {
         // The keys of the arguments tell more of a release than a bare commit does.
         trainer_version: setup.trainer_version.clone().filter(|release| !is_commit(release)),
         mean_objects: setup.batch_per_gpu.and_then(|batch| facts.mean_objects(batch)),
+        phase: setup.only_evaluates.then_some(Part::Eval),
         ..Settings::default()
     }
 }

@@ -213,5 +213,5 @@ fn a_long_log_in_utf_16_gives_its_peak_and_its_batch_per_gpu() {
     let text = format!("\u{feff}{head}{}{}{}", line(3000).repeat(2000), line(4100), line(3000).repeat(15_000));
     let bytes: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let log = TrainingLog::read(bytes.as_slice()).unwrap();
-    assert_eq!((log.allocated(), log.batch, log.gpus), (Some(Bytes::mib(4100)), Some(2), Some(8)));
+    assert_eq!((log.allocated(), log.setup.batch_per_gpu, log.setup.gpus), (Some(Bytes::mib(4100)), Some(2), Some(8)));
 }

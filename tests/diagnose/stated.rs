@@ -164,6 +164,35 @@ fn the_config_of_weights_and_biases_opens() {
 }
 
 #[test]
+fn the_output_beside_that_config_gives_the_card_and_the_classes() {
+    let scratch = Scratch::with("run/files/config.yaml", "model:\n  value: yolo11n.pt\nbatch:\n  value: 3\n");
+    let banner = ULTRALYTICS.lines().next().unwrap();
+    scratch.write("run/files/output.log", format!("Overriding model.yaml nc=80 with nc=5\n{banner}\n"));
+    let answer = scratch.json("estimate run --size 320");
+    assert_eq!(essence(&answer), json!(["ultralytics", 3, [320, 320], 5, "NVIDIA GeForce RTX 3070"]));
+}
+
+#[test]
+fn a_restart_of_detectron2_has_its_own_machine() {
+    let restart = DETECTRON2
+        .replace("Rank of current process: 0. World size: 2", "Environment info:")
+        .replace("(arch=7.0)", "(arch=7.0)\nCommand line arguments: Namespace(eval_only=False, num_gpus=4)")
+        .replace("IMS_PER_BATCH: 6", "IMS_PER_BATCH: 8");
+    let answer = estimate(format!("{DETECTRON2}{restart}"), "");
+    assert_eq!(json!([answer["batch"], answer["device"]["name"]]), json!([2, "Tesla V100-SXM2-16GB"]));
+}
+
+#[test]
+fn a_preset_holds_the_run_without_its_log() {
+    let scratch = Scratch::with("run.log", YOLOV5);
+    let logged = scratch.json("estimate run.log");
+    scratch.json("preset run.log --output kept.yaml");
+    scratch.write("run.log", "");
+    let kept = scratch.json("estimate kept.yaml");
+    assert_eq!(json!([essence(&kept), kept["required_bytes"]]), json!([essence(&logged), logged["required_bytes"]]));
+}
+
+#[test]
 fn a_crash_is_planned_for_with_its_own_run_and_release() {
     let crash = in_convolution(&refusal(40, 2000, 1500, 10, 1600));
     let log = format!("{}{crash}{YOLOV7}", ULTRALYTICS.replace("batch=6", "batch=64"));
