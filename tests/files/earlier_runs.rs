@@ -177,6 +177,7 @@ fn no_darknet_cfg_is_saved_under_a_name_that_has_weights() {
         assert_contains(&refusal, &["net_last.weights", "net-tuned-2.cfg"]);
     }
     assert_eq!(scratch.read("net.cfg"), fixture_text("darknet/detector.cfg"));
+    assert!(scratch.json("apply net.cfg --gpus 2 --in-place")["command"].is_null());
     assert!(scratch.json("fit net.cfg --gpu T4")["plans"].is_array());
 
     scratch.write("resume.sh", "./darknet detector train obj.data net.cfg kept/net_last.weights\n");

@@ -57,10 +57,15 @@ impl Document {
             let next_step = "Open the original file or command, and apply the preset to it";
             return Some(Error::new(cause, next_step).in_file(after.path()));
         }
-        if self.is_darknet_cfg() {
-            return trainers::check_cfg_name(after.path(), self.path(), None).err();
+        self.clash_with_weights(after.path())
+    }
+
+    /// No key of a Darknet cfg says where weights go, so only its name can keep those of an earlier run.
+    pub(super) fn clash_with_weights(&self, output: &Path) -> Option<Error> {
+        if !self.is_darknet_cfg() {
+            return None;
         }
-        None
+        trainers::check_cfg_name(output, self.path(), None).err()
     }
 
     /// Whether the config is a Darknet cfg, and no command that names one.

@@ -63,6 +63,12 @@ impl Document {
     /// The save that puts the config at `output`. Nothing is written yet.
     pub fn draft(&self, output: &Path) -> Result<Draft> {
         let mut draft = self.with_data_file().as_ref().unwrap_or(self).edit(output)?;
+        if draft.command.is_some()
+            && let Some(clash) = self.clash_with_weights(output)
+        {
+            draft.command = None;
+            draft.warnings.push(clash.one_line());
+        }
         self.check_data_of(&mut draft);
         if draft.lacks_secrets() {
             let warning = format!("A preset holds no secrets. Put yours in place of {PLACEHOLDER} before you train.");
