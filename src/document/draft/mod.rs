@@ -101,9 +101,16 @@ impl Document {
             return Err(Error::new("An edited copy of a companion goes there", "Save to another file").in_file(output));
         }
         let fresh = paths().filter(|path| !path.exists()).map(PathBuf::from).collect();
-        let sources = self.paths();
+        let sources = self.sources();
         let refusal = files.iter().find_map(|file| self.refusal_to_write(file));
         Ok(Draft { changes, command, warnings: Vec::new(), unwritten, files, fresh, sources, refusal })
+    }
+
+    /// The files on the disk that the run was read from. What is made from them is as private as they are.
+    pub(super) fn sources(&self) -> Vec<PathBuf> {
+        let mut sources = self.paths();
+        sources.extend(self.log_path().map(PathBuf::from));
+        sources
     }
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {

@@ -187,14 +187,14 @@ impl Document {
             let run = source.run().and_then(NonZero::new);
             File { path: slashed(place), embedded, command: source.is_typed(), run, text }
         };
-        let sources = self.project.files();
-        let files = sources.iter().cloned().map(stored).collect();
+        let files = self.project.files().into_iter().map(stored).collect();
         let mut settings = self.settings.clone();
         settings.dataset = settings.dataset.map(|path| slashed(way(&folder, &path)).into());
         for (key, value) in settings.set.iter_mut().chain(&mut settings.supplied) {
             *value = secrets::redact_value(key, value);
         }
-        let access = Access::MadeFrom(sources.iter().map(|source| source.path()).collect());
+        let sources = self.sources();
+        let access = Access::MadeFrom(sources.iter().map(PathBuf::as_path).collect());
         Preset { target: self.target.clone(), settings, files }.save_with(path, access)
     }
 }
