@@ -15,10 +15,13 @@ static ALARM: Pattern = Pattern::new(
     "Error|Traceback|out of memory|Killed|SIGKILL|oom-kill|oom_kill|_STATUS_|Assertion|core dumped|Bus error|MiB /|\
      trainer: |weights=|INFO - Config|full config|Closing dataloader|Reducing to batch|CUDA OOM",
 );
+/// Those of `ALARM`'s words that come with a run's arguments.
+static RUN_START: Pattern = Pattern::new("trainer: |weights=|INFO - Config|full config");
 
 struct Chunk {
     bytes: Vec<u8>,
     is_alarming: bool,
+    starts_run: bool,
 }
 
 pub(super) struct Excerpt {
@@ -53,10 +56,14 @@ pub(super) fn read(log: impl Read, mut scan: impl FnMut(&[u8])) -> io::Result<Ex
         }
         log.by_ref().take(CHUNK).read_until(b'\n', &mut bytes)?;
         scan(&bytes);
-        kept.push(Chunk { is_alarming: ALARM.is_match(&bytes), bytes });
+        let is_alarming = ALARM.is_match(&bytes);
+        kept.push(Chunk { is_alarming, starts_run: is_alarming && RUN_START.is_match(&bytes), bytes });
         if kept.len() > CHUNKS_KEPT {
             let quiet = kept.windows(3).position(|around| around.iter().all(|chunk| !chunk.is_alarming));
-            let dropped = 1 + quiet.unwrap_or(0);
+            // Where warnings are everywhere, the oldest go, but not the arguments of a run or the log's end.
+            let older = &kept[..CHUNKS_KEPT * 3 / 4];
+            let mid_run = || older.windows(3).position(|around| around.iter().all(|chunk| !chunk.starts_run));
+            let dropped = 1 + quiet.or_else(mid_run).unwrap_or(0);
             kept.remove(dropped);
             unbroken_chunks = unbroken_chunks.min(dropped);
         }

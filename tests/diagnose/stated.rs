@@ -110,6 +110,13 @@ fn the_last_of_several_runs_is_taken_unless_another_is_chosen() {
 }
 
 #[test]
+fn a_later_run_is_found_among_endless_warnings() {
+    let warnings = format!("WARNING: ValueError in a callback\n{}", progress().repeat(60)).repeat(70);
+    let log = format!("{YOLOV7}{warnings}{ULTRALYTICS}{warnings}");
+    assert_eq!(estimate(log, "")["framework"], "ultralytics");
+}
+
+#[test]
 fn what_the_trainer_chose_is_saved_in_a_new_file() {
     let chosen = "AutoBatch: Using batch-size 11 for CUDA:0\noptimizer: AdamW(lr=0.00111, momentum=0.9) with groups\n";
     let log = ULTRALYTICS.replace("batch=6", "batch=-1") + chosen;
@@ -135,6 +142,12 @@ fn a_log_that_cannot_give_its_run_does_not_fit() {
     for log in [YOLOV5.replace("resume=False", "resume=True"), YOLOV5.replace("imgsz=320, ", "")] {
         assert_contains(&Scratch::with("run.log", log).refusal("estimate run.log"), &["run.log:1:"]);
     }
+}
+
+#[test]
+fn a_banner_alone_is_no_run() {
+    let scratch = Scratch::with("run.log", ULTRALYTICS.lines().next().unwrap());
+    assert_contains(&scratch.refusal("estimate run.log"), &["a log that states its arguments"]);
 }
 
 #[test]
@@ -224,4 +237,10 @@ fn a_release_is_taken_as_any_banner_prints_it() {
         assert_contains(&notes_on(&answer, "--trainer-version"), &[commit, "newest"]);
     }
     assert_eq!(answer("YOLOv5 🚀 2021-4-12")["required_bytes"], answer("v5.0")["required_bytes"]);
+}
+
+#[test]
+fn yolov5_does_not_resume_a_search_for_hyperparameters() {
+    let command = "python train.py --weights yolov5n.pt --img 320 --batch 4 --resume --evolve";
+    assert_eq!(Scratch::new().json(&format!("estimate --command '{command}' --gpu T4"))["batch"], 4);
 }

@@ -54,6 +54,10 @@ pub(super) fn calls(code: &Arc<Source>, shell: Shell, Reading { commands, homes,
 
 /// A program's name without its folder or `.exe`.
 fn name(word: &Word) -> String {
+    // With its capital, this word starts the banner in a log and no program.
+    if word.text == "Ultralytics" {
+        return word.text.clone();
+    }
     let name = file_name(&word.text).trim_start_matches('@').to_ascii_lowercase();
     name.strip_suffix(".exe").unwrap_or(&name).into()
 }
