@@ -82,7 +82,8 @@ pub fn cards(request: Request, json: bool) -> Result<ExitCode> {
         };
         let headings = format!("  {:<width$}{:>11}  {:<20}Max batch  System", "Card", "Available", "This run");
         let table = format!("{}\n{}", paint::strong(&headings), rows.iter().map(line).collect::<String>());
-        format!("{summary}.\n{}\n\n{table}{}", OnCard::ASSUMPTION, report::caveats(&caveats))
+        let assumption = "A desktop's share is taken off each card, except a data-centre card under Linux.";
+        format!("{summary}.\n{assumption}\n\n{table}{}", report::caveats(&caveats))
     };
     let value = json!({ "summary": summary, "cards": rows, "notes": caveats.notes, "unread": caveats.unread });
     print(json, &value, text)?;

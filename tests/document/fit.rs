@@ -80,7 +80,7 @@ fn a_peak_in_the_loss_is_cured_there() {
 
 #[test]
 fn knobs_are_combined_where_none_is_enough() {
-    let answer = yolov7().json("fit m.yaml --size 2048 --classes 80 --objects 400 --vram 2GB --lock size");
+    let answer = yolov7().json("fit m.yaml --size 2048 --classes 80 --objects 400 --vram 2GiB --lock size");
     assert_contains(titles(&answer)[0], &["Batch 16 → ", "OTA loss on → off"]);
 }
 

@@ -33,7 +33,7 @@ fn the_system_and_its_fallback_can_be_chosen_and_stay_for_another_card() {
     let mut window = Window::new(&[&darknet(&scratch)]);
     window.click("Choose a GPU").fill("Memory size", "4GB").click("Linux").shows(&["Out of memory by"]);
     window.lacks("No fallback").click("Windows or WSL2").shows(&["3.2 GiB free", "Will crawl"]);
-    window.click("No fallback to system memory").shows(&["Out of memory by"]);
+    window.toggle("No fallback to system memory").shows(&["Out of memory by"]);
     window.fill("Search the catalogue", "rtx 3070").press(Key::Enter).shows(&["7.0 GiB free", "Out of memory by"]);
 }
 

@@ -54,9 +54,6 @@ pub struct Trials<'a> {
 }
 
 impl OnCard {
-    /// What `Trials::cards` takes for granted.
-    pub const ASSUMPTION: &str = "A desktop's share is taken off each card, except a data-centre card under Linux.";
-
     /// One sentence on what `Trials::cards` gave, without its full stop.
     pub fn summary(cards: &[Self]) -> String {
         match cards.iter().filter(|card| card.verdict == Verdict::Fits).count() {
@@ -148,7 +145,7 @@ impl Trials<'_> {
             let Estimate { required, verdict, .. } = Trials { device: Some(&device), ..*self }.estimate(&[])?;
             Some(OnCard { card, required, available: device.available(), os: device.os, verdict })
         };
-        let cards = cards_by_size().into_par_iter().filter_map(on);
+        let cards = self.cards_by_room().into_par_iter().filter_map(on);
         let (fitting, others): (Vec<_>, Vec<_>) = cards.partition(|card| card.verdict == Verdict::Fits);
         fitting.into_iter().chain(others.into_iter().rev()).collect()
     }
@@ -170,7 +167,13 @@ impl Trials<'_> {
             };
             cards.iter().filter_map(largest).collect::<Vec<_>>()
         };
-        cards_by_size().par_chunks(CARDS_IN_A_ROW).flat_map_iter(in_a_row).collect()
+        self.cards_by_room().par_chunks(CARDS_IN_A_ROW).flat_map_iter(in_a_row).collect()
+    }
+
+    fn cards_by_room(&self) -> Vec<&'static Card> {
+        let mut cards: Vec<_> = catalogue().iter().collect();
+        cards.sort_by_cached_key(|card| self.device_of(card).available());
+        cards
     }
 
     fn device_of(&self, card: &Card) -> Device {
@@ -185,12 +188,6 @@ impl Trials<'_> {
         let knobs = self.document.knobs().unwrap_or_default();
         knobs.into_iter().flat_map(|knob| knob.choices).map(|choice| choice.setting)
     }
-}
-
-fn cards_by_size() -> Vec<&'static Card> {
-    let mut cards: Vec<_> = catalogue().iter().collect();
-    cards.sort_by_key(|card| card.capacity);
-    cards
 }
 
 /// How many of `count` rising choices fit. It strides away from `guess`, and halves once it has passed the edge.

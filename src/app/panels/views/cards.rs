@@ -22,7 +22,7 @@ pub fn show(ui: &mut Ui, &Scene { state, project, .. }: &Scene, commands: &mut V
     let batches = views.largest_batches.ask(ui, document, (document.settings_at_any_batch(), None));
     let Some(list) = cards.value.as_deref() else { return waiting(ui) };
     ui.add(Label::new(format!("{}.", OnCard::summary(list))).truncate());
-    hint(ui, &format!("Click one to choose it. {}", OnCard::ASSUMPTION));
+    hint(ui, "With a desktop on those that have one. Click one to choose it.");
 
     ui.spacing_mut().item_spacing.y = 0.0;
     let aligns = [Align2::LEFT_CENTER, Align2::RIGHT_CENTER, Align2::LEFT_CENTER, Align2::RIGHT_CENTER];
