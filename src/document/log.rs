@@ -32,7 +32,7 @@ pub(super) struct Record {
 
 enum Runs {
     Log(Log),
-    Wandb(StatedRun),
+    Wandb(Box<StatedRun>),
 }
 
 /// What a document keeps of its log.
@@ -59,7 +59,7 @@ impl Record {
             {
                 run.take_output(&output);
             }
-            return Some(Self { path: path.into(), runs: Runs::Wandb(run) });
+            return Some(Self { path: path.into(), runs: Runs::Wandb(run.into()) });
         }
         if !may_be_log(path) || source.is_notebook() || !may_state_run(source.text()) {
             return None;
@@ -93,7 +93,7 @@ impl Record {
         let number = number.unwrap_or(runs.len());
         let run = match self.runs {
             Runs::Log(log) => number.checked_sub(1).and_then(|index| log.run(index)),
-            Runs::Wandb(run) => (number == 1).then_some(run),
+            Runs::Wandb(run) => (number == 1).then_some(*run),
         };
         let Some(StatedRun { config, file_name, line, facts, gpus, classes, mut notes }) = run else {
             let list: String = (1..).zip(&runs).map(|(number, run)| format!("\n  {number}. {run}")).collect();

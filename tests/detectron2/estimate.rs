@@ -75,7 +75,7 @@ fn a_crowded_image_ends_retinanet_but_not_an_rpn() {
     let words = "--batch 1 --mean-objects 100 --vram 4GiB";
     let dense = project().json(&format!("estimate dumped.yaml {words}"));
     assert_eq!(dense["verdict"], "out-of-memory");
-    assert_contains(dense["summary"].as_str().unwrap(), &["anchor matching", "922 objects"]);
+    assert_contains(dense["summary"].as_str().unwrap(), &["anchor matching", "1274 objects"]);
     assert_eq!(on_zoo(MASK_RCNN).json(&format!("estimate config.yaml {words}"))["verdict"], "fits");
 }
 

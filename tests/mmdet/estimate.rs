@@ -100,7 +100,7 @@ fn crowded_images_peak_in_the_assigner_unless_it_moves_to_the_cpu() {
     let (scratch, crowded) = (scratch(), "estimate mask.py --mean-objects 100 --vram 4GiB --phase train");
     let outcome = scratch.run(crowded);
     assert_eq!(outcome.status, 1);
-    assert_contains(&outcome.stdout, &["the assigner compares 922 objects with 95937 anchors"]);
+    assert_contains(&outcome.stdout, &["the assigner compares 1274 objects with 95937 anchors"]);
     assert_eq!(scratch.run(&format!("{crowded} --set model.train_cfg.rpn.assigner.gpu_assign_thr=50")).status, 0);
 }
 

@@ -13,7 +13,7 @@ fn required(settings: &str) -> f64 {
 
 #[test]
 fn saved_masks_take_seven_times_their_size_and_a_plan_turns_that_off() {
-    let run = "--set model=yolo11n-seg.pt --set save_json=True --batch 1 --size 1280 --objects 2 --gpu T4 --vram 10GB";
+    let run = "--set model=yolo11n-seg.pt --set save_json=True --harmless save_json --batch 1 --size 1280 --objects 2 --gpu T4 --vram 10GB";
     let masks = 300.0 * 1280.0 * 1280.0 * 4.0;
     let peak = |settings: &str| bytes(&estimate(&format!("{run} --phase eval {settings}")), "tensor_peak");
     let added = (peak("--torch 2.11") - peak(&format!("--torch 2.11 {PLAIN}"))) / masks;

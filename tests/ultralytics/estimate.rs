@@ -200,7 +200,7 @@ fn saved_masks_can_end_a_run_in_validation_and_a_plan_leaves_them_out() {
         assert_eq!((&answer["verdict"], &answer["peak_phase"]), (&json!("out-of-memory"), &json!("eval")), "{setting}");
         assert_contains(&notes_on(&answer, key), &["300 masks"]);
     }
-    let plans = scratch().json(&format!("fit args.yaml {run} --set save_json=True --lock batch"));
+    let plans = scratch().json(&format!("fit args.yaml {run} --set save_json=True --harmless save_json --lock batch"));
     assert_eq!(plans["plans"][0]["input_size"], json!([640, 640]));
     let masks = |settings: &str| {
         notes_on(&estimate(&format!("{run} --set save_txt=True --objects 500 {settings}")), "save_txt")

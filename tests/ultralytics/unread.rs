@@ -75,3 +75,15 @@ fn a_stock_model_that_stands_in_for_a_file_is_noted() {
     assert_contains(&notes_on(&answer, "model"), &["models/mine/yolo11n.yaml", "stock"]);
     assert_eq!(notes_on(&Scratch::new().json(&small_run("")), "model"), "");
 }
+
+#[test]
+fn saved_masks_get_no_verdict_until_the_size_of_the_files_is_known() {
+    let estimate = |more: &str, flags: &str| {
+        let command = format!("yolo train model=yolo11n-seg.pt batch=1 imgsz=160 save_json=True {more}");
+        Scratch::new().json(&format!("estimate --command '{command}' --gpu T4 --objects 2 {flags}"))
+    };
+    let blind = estimate("", "");
+    assert_eq!((&blind["verdict"], &blind["unread"][0]["key"]), (&"unknown".into(), &"save_json".into()));
+    assert_eq!(estimate("data=coco8-seg.yaml", "")["verdict"], "fits");
+    assert_eq!(estimate("", "--input 160x160")["verdict"], "fits");
+}

@@ -4,8 +4,10 @@ use super::arguments::{Arguments, READ};
 use super::keys::{self, is_literal, lists};
 use super::options::Options;
 use super::{Ultralytics, releases};
+use crate::paths::file_name;
 use crate::syntax::python::{Data, Value};
-use crate::trainers::{Note, Settings};
+use crate::trainers::yolo::data::{Shapes, stock_classes};
+use crate::trainers::{Note, Part, Settings};
 
 /// Keys that change the run in ways that are not replayed, whenever they are switched on.
 const NOT_MODELLED: [(&str, &str); 4] = [
@@ -26,6 +28,7 @@ const LATE_EVENTS: [&str; 4] = ["on_predict", "on_export", "on_train_end", "tear
 pub(super) fn list(project: &Ultralytics, settings: &Settings, options: &Options) -> Vec<Note> {
     let arguments = &options.arguments;
     let mut notes = Vec::new();
+    notes.extend(size_of_saved_masks(settings, options));
     for (key, why) in NOT_MODELLED {
         notes.extend(arguments.value(key).filter(|value| may_be_on(value)).map(|value| left_out(key, value, why)));
     }
@@ -165,4 +168,23 @@ fn model_change(change: &Value) -> Option<Note> {
 fn is_known_to_be_harmless(key: &str) -> bool {
     let is_not_modelled = NOT_MODELLED.iter().any(|(listed, _)| *listed == key);
     keys::is_known(key) && !lists(READ, key) && !is_not_modelled && !lists("cfg int8 quantize resume split", key)
+}
+
+/// Saved masks are scaled to the size of each image file, which can take more memory than all of training.
+fn size_of_saved_masks(settings: &Settings, options: &Options) -> Option<Note> {
+    let key = options.saves_masks?;
+    // COCO's and LVIS's files are no larger than the usual input.
+    let is_coco = options.arguments.text("data").is_some_and(|data| {
+        let name = file_name(data);
+        stock_classes(name).is_some() && (name.starts_with("coco") || name.starts_with("lvis"))
+    });
+    let is_seen = !Shapes::of(settings, None).validation.is_empty();
+    if is_coco || is_seen || settings.input.is_some() || options.part == Some(Part::Train) {
+        return None;
+    }
+    let text = format!(
+        "With {key}, validation scales every mask to the size of its image file, and the files were not read. Large \
+         photos need many times what is counted here. Give the dataset."
+    );
+    Some(Note::unread(key, text, options.arguments.value(key).and_then(|value| value.origin.place())))
 }
