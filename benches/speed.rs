@@ -23,11 +23,25 @@ fn main() {
 fn commands() {
     let scratch = Scratch::new();
     dataset(&scratch, 1000);
-    let columns = ["estimate", "with labels", "--layers", "apply", "fit", "cards"];
+    let columns = [
+        "estimate",
+        "with labels",
+        "--layers",
+        "apply",
+        "fit",
+        "cards",
+    ];
     let table = Table::new("Start to exit, ms", columns.map(|name| (name, None)));
     for (name, path) in inputs() {
         let (document, device) = open(&path);
-        let half = document.answer(Some(&device)).unwrap().estimate.required.min(device.capacity).0 / 2;
+        let half = document
+            .answer(Some(&device))
+            .unwrap()
+            .estimate
+            .required
+            .min(device.capacity)
+            .0
+            / 2;
         let output = document.default_output().unwrap();
         let output = shell_words::quote(output.file_name().unwrap().to_str().unwrap());
         let commands = [
@@ -48,7 +62,12 @@ fn commands() {
 }
 
 fn growth() {
-    let columns = [("Usual, ms", None), ("× 10", None), ("× 100", None), ("Last step's ratio", Some(15.0))];
+    let columns = [
+        ("Usual, ms", None),
+        ("× 10", None),
+        ("× 100", None),
+        ("Last step's ratio", Some(15.0)),
+    ];
     let table = Table::new("Growth", columns);
     let row = |name: &str, words: &str, usual: usize, write: fn(&Scratch, usize)| {
         let [usual, ten, hundred] = [1, 10, 100].map(|factor| {
@@ -59,20 +78,63 @@ fn growth() {
         table.row(name, [usual, ten, hundred, hundred / ten]);
     };
     let estimate = |input: &str| format!("estimate {input} --gpu {GPU}");
-    row("`estimate`, 100 YOLO layers", &estimate("deep.yaml"), 100, yolo);
-    row("`--layers`, the same", &estimate("deep.yaml --layers"), 100, yolo);
-    row("`fit`, the same", &format!("fit deep.yaml --gpu {GPU} --vram 2GB"), 100, yolo);
-    row("`estimate`, 100 Darknet layers", &estimate("deep.cfg"), 100, darknet);
-    row("`estimate`, 50 notebook cells", &estimate("long.ipynb"), 50, notebook);
-    row("`estimate`, 500 label files", &estimate("yolov8n --dataset images"), 500, dataset);
-    row("`diagnose`, 1 MB of log", "diagnose train.log", 10_000, |scratch, steps| log(scratch, steps, OUT_OF_MEMORY));
-    row("`learn`, 1 MB of log", "learn train.log --config yolov8n", 10_000, |scratch, steps| log(scratch, steps, ""));
+    row(
+        "`estimate`, 100 YOLO layers",
+        &estimate("deep.yaml"),
+        100,
+        yolo,
+    );
+    row(
+        "`--layers`, the same",
+        &estimate("deep.yaml --layers"),
+        100,
+        yolo,
+    );
+    row(
+        "`fit`, the same",
+        &format!("fit deep.yaml --gpu {GPU} --vram 2GB"),
+        100,
+        yolo,
+    );
+    row(
+        "`estimate`, 100 Darknet layers",
+        &estimate("deep.cfg"),
+        100,
+        darknet,
+    );
+    row(
+        "`estimate`, 50 notebook cells",
+        &estimate("long.ipynb"),
+        50,
+        notebook,
+    );
+    row(
+        "`estimate`, 500 label files",
+        &estimate("yolov8n --dataset images"),
+        500,
+        dataset,
+    );
+    row(
+        "`diagnose`, 1 MB of log",
+        "diagnose train.log",
+        10_000,
+        |scratch, steps| log(scratch, steps, OUT_OF_MEMORY),
+    );
+    row(
+        "`learn`, 1 MB of log",
+        "learn train.log --config yolov8n",
+        10_000,
+        |scratch, steps| log(scratch, steps, ""),
+    );
 }
 
 fn yolo(scratch: &Scratch, layers: usize) {
     let rows = "  - [-1, 1, Conv, [64, 3, 1]]\n".repeat(layers);
     let head = "head: [[[-1], 1, Detect, [nc]]]\nscales: {n: [1, 1, 1024]}";
-    scratch.write("deep.yaml", format!("nc: 80\nbackbone:\n  - [-1, 1, Conv, [64, 3, 8]]\n{rows}{head}\n"));
+    scratch.write(
+        "deep.yaml",
+        format!("nc: 80\nbackbone:\n  - [-1, 1, Conv, [64, 3, 8]]\n{rows}{head}\n"),
+    );
 }
 
 fn darknet(scratch: &Scratch, layers: usize) {
@@ -84,14 +146,22 @@ fn darknet(scratch: &Scratch, layers: usize) {
 fn notebook(scratch: &Scratch, cells: usize) {
     let sources = (0..cells).map(|cell| format!("x{cell} = {cell}\nprint(x{cell})\n!ls -l\n"));
     let sources = sources.chain(["!yolo train model=yolov8n.pt".into()]);
-    let cells: Vec<_> = sources.map(|source| json!({"cell_type": "code", "source": [source]})).collect();
-    scratch.write("long.ipynb", json!({"nbformat": 4, "metadata": {}, "cells": cells}).to_string());
+    let cells: Vec<_> = sources
+        .map(|source| json!({"cell_type": "code", "source": [source]}))
+        .collect();
+    scratch.write(
+        "long.ipynb",
+        json!({"nbformat": 4, "metadata": {}, "cells": cells}).to_string(),
+    );
 }
 
 fn dataset(scratch: &Scratch, images: usize) {
     for image in 0..images {
         scratch.write(&format!("images/{image}.jpg"), "");
-        scratch.write(&format!("labels/{image}.txt"), "0 0.5 0.5 0.1 0.1\n0 0.2 0.5 0.1 0.1\n".repeat(1 + image % 9));
+        scratch.write(
+            &format!("labels/{image}.txt"),
+            "0 0.5 0.5 0.1 0.1\n0 0.2 0.5 0.1 0.1\n".repeat(1 + image % 9),
+        );
     }
 }
 
@@ -101,9 +171,16 @@ fn log(scratch: &Scratch, steps: usize, end: &str) {
                  engine/trainer: task=detect, mode=train, model=yolov8n.pt, batch=16, imgsz=640, amp=True\n\
                  Epoch    GPU_mem   box_loss   cls_loss   dfl_loss  Instances       Size\n";
     let line = |step: usize| {
-        let (epoch, batch, end) = (step / 1000 + 1, step % 1000 + 1, if step % 1000 == 999 { '\n' } else { '\r' });
+        let (epoch, batch, end) = (
+            step / 1000 + 1,
+            step % 1000 + 1,
+            if step % 1000 == 999 { '\n' } else { '\r' },
+        );
         let bar = format!("50%|#####     | {batch}/1000 [00:01<00:07, 1.02s/it]");
         format!("  {epoch}/1000   2.6G   1.155   1.446   1.218   190   640:  {bar}{end}")
     };
-    scratch.write("train.log", [start, &(0..steps).map(line).collect::<String>(), end].concat());
+    scratch.write(
+        "train.log",
+        [start, &(0..steps).map(line).collect::<String>(), end].concat(),
+    );
 }

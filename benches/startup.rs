@@ -1,5 +1,9 @@
 //! The real window's time to first paint, and what it uses when idle. It needs xvfb, openbox, xdotool and Mesa.
-#![allow(dead_code, clippy::unwrap_used, reason = "it shares the tests' helpers")]
+#![allow(
+    dead_code,
+    clippy::unwrap_used,
+    reason = "it shares the tests' helpers"
+)]
 
 #[path = "../tests/common/mod.rs"]
 mod common;
@@ -19,10 +23,17 @@ const STARTS: usize = 9;
 const IDLE: Duration = Duration::from_secs(10);
 
 fn main() {
-    let scratch = Scratch::with("example.yaml", include_str!("../presets/darknet-random.yaml"));
+    let scratch = Scratch::with(
+        "example.yaml",
+        include_str!("../presets/darknet-random.yaml"),
+    );
     scratch.json("fit example.yaml --output site.cfg");
 
-    let paint = median((0..STARTS).map(|_| first_paint(&scratch).as_secs_f64() * 1e3).collect());
+    let paint = median(
+        (0..STARTS)
+            .map(|_| first_paint(&scratch).as_secs_f64() * 1e3)
+            .collect(),
+    );
 
     let mut desktop = Desktop::new();
     let process = desktop.start(&mut scratch.command("site.cfg"));
@@ -33,9 +44,17 @@ fn main() {
     let main = PathBuf::from(format!("/proc/{process}/task/{process}"));
     let (cpu, wakes) = (cpu_time(process), usage(&main).1);
     sleep(IDLE);
-    let (cpu, wakes) = (cpu_time(process).saturating_sub(cpu), usage(&main).1 - wakes);
-    let columns = [("First paint, ms", Some(300.0)), ("Frames in 10 s idle", Some(0.0)), ("CPU meanwhile, ms", None)];
-    Table::new("On a screen", columns).row("Measured", [paint, wakes as f64, cpu.as_secs_f64() * 1e3]);
+    let (cpu, wakes) = (
+        cpu_time(process).saturating_sub(cpu),
+        usage(&main).1 - wakes,
+    );
+    let columns = [
+        ("First paint, ms", Some(300.0)),
+        ("Frames in 10 s idle", Some(0.0)),
+        ("CPU meanwhile, ms", None),
+    ];
+    Table::new("On a screen", columns)
+        .row("Measured", [paint, wakes as f64, cpu.as_secs_f64() * 1e3]);
 }
 
 /// The window stays hidden until its first frame is painted. Looking for it adds a few milliseconds.
@@ -43,8 +62,14 @@ fn first_paint(scratch: &Scratch) -> Duration {
     let mut desktop = Desktop::new();
     let start = Instant::now();
     desktop.start(&mut scratch.command("site.cfg"));
-    while desktop.xdotool("search --onlyvisible --name vramtune").is_none() {
-        assert!(start.elapsed() < Duration::from_secs(30), "no window appeared");
+    while desktop
+        .xdotool("search --onlyvisible --name vramtune")
+        .is_none()
+    {
+        assert!(
+            start.elapsed() < Duration::from_secs(30),
+            "no window appeared"
+        );
         sleep(Duration::from_millis(5));
     }
     start.elapsed()

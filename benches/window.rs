@@ -27,14 +27,25 @@ const DRAGS: usize = 7;
 
 fn main() {
     let frames = ["Drag frame", "Drag's end", "Arrow key"].map(|name| (name, FRAME_BUDGET));
-    let columns = [("Estimate", None), frames[0], frames[1], frames[2], ("Map", Some(500.0))];
+    let columns = [
+        ("Estimate", None),
+        frames[0],
+        frames[1],
+        frames[2],
+        ("Map", Some(500.0)),
+    ];
     let table = Table::new("Window, ms", columns);
     for (name, path) in inputs() {
         let (document, device) = open(&path);
-        let trials = Trials { document: &document, device: Some(&device), cancelled: &AtomicBool::new(false) };
+        let trials = Trials {
+            document: &document,
+            device: Some(&device),
+            cancelled: &AtomicBool::new(false),
+        };
         let (estimate, map) = (further_estimate(&path), time(|| trials.map(|_| ())));
         let tabs = TABS.map(|tab| frames_on(tab, &document));
-        let [drag, end, key] = [0, 1, 2].map(|kind| tabs.iter().map(|times| times[kind]).fold(0.0, f64::max));
+        let [drag, end, key] =
+            [0, 1, 2].map(|kind| tabs.iter().map(|times| times[kind]).fold(0.0, f64::max));
         table.row(&name, [estimate, drag, end, key, map]);
     }
 }
@@ -46,8 +57,12 @@ fn frames_on(tab: &str, document: &Document) -> [f64; 3] {
     let preset = folder.path().join("preset.yaml");
     document.save_preset(&preset).unwrap();
     let builder = Harness::builder().with_size([1200.0, 740.0]);
-    let mut window = builder.build_eframe(|creation| App::new(&creation.egui_ctx, vec![preset], Machine::default));
-    while window.query_by_role_and_label(Role::Slider, "Batch").is_none() {
+    let mut window = builder
+        .build_eframe(|creation| App::new(&creation.egui_ctx, vec![preset], Machine::default));
+    while window
+        .query_by_role_and_label(Role::Slider, "Batch")
+        .is_none()
+    {
         sleep(FRAME);
         window.step();
     }
@@ -62,8 +77,19 @@ fn frames_on(tab: &str, document: &Document) -> [f64; 3] {
         once(|| window.step())
     };
     let modifiers = Modifiers::NONE;
-    let button = |pos, pressed| Event::PointerButton { pos, button: PointerButton::Primary, pressed, modifiers };
-    let key = |pressed| Event::Key { key: Key::ArrowLeft, physical_key: None, pressed, repeat: false, modifiers };
+    let button = |pos, pressed| Event::PointerButton {
+        pos,
+        button: PointerButton::Primary,
+        pressed,
+        modifiers,
+    };
+    let key = |pressed| Event::Key {
+        key: Key::ArrowLeft,
+        physical_key: None,
+        pressed,
+        repeat: false,
+        modifiers,
+    };
     let [mut drag, mut end, mut keys] = [const { Vec::new() }; 3];
     for _ in 0..DRAGS {
         frame(&[Event::PointerMoved(at(0.1)), button(at(0.1), true)]);

@@ -8,7 +8,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 /// Arithmetic saturates, so a size never wraps round into one that fits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(transparent)]
 pub struct Bytes(pub u64);
 
@@ -105,8 +107,12 @@ impl FromStr for Bytes {
             _ => None,
         };
         match (number.trim().parse::<f64>(), unit) {
-            (Ok(count), Some(unit)) if (0.0..=1e15).contains(&(count * unit.0 as f64)) => Ok(unit.scaled(count)),
-            _ => Err(format!("`{text}` is not a size. Write a number and a unit, such as 8GB, 10.5GiB or 11019MiB")),
+            (Ok(count), Some(unit)) if (0.0..=1e15).contains(&(count * unit.0 as f64)) => {
+                Ok(unit.scaled(count))
+            }
+            _ => Err(format!(
+                "`{text}` is not a size. Write a number and a unit, such as 8GB, 10.5GiB or 11019MiB"
+            )),
         }
     }
 }

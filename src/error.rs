@@ -41,17 +41,29 @@ pub struct Place {
 
 impl Error {
     pub fn new(cause: impl Into<String>, next_step: impl Into<String>) -> Self {
-        Self { cause: legible(cause.into()), next_step: legible(next_step.into()), place: None, missing: None }
+        Self {
+            cause: legible(cause.into()),
+            next_step: legible(next_step.into()),
+            place: None,
+            missing: None,
+        }
     }
 
     /// Turns a panic in `work` into an error, so that one project's fault ends neither the window nor a worker.
     /// A debug build lets it through, or a test would take it for a refusal.
     pub fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-        if cfg!(debug_assertions) { work() } else { caught(work) }
+        if cfg!(debug_assertions) {
+            work()
+        } else {
+            caught(work)
+        }
     }
 
     pub fn for_want_of(self, missing: Missing) -> Self {
-        Self { missing: Some(missing.into()), ..self }
+        Self {
+            missing: Some(missing.into()),
+            ..self
+        }
     }
 
     /// Says where it happened, unless a more exact place is known already.
@@ -66,15 +78,27 @@ impl Error {
     }
 
     pub fn in_file(self, file: impl Into<PathBuf>) -> Self {
-        self.at(Place { file: file.into(), line: None })
+        self.at(Place {
+            file: file.into(),
+            line: None,
+        })
     }
 }
 
 fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        let cause = format!("vramtune has a defect: {}", message.unwrap_or("it panicked"));
-        Err(Error::new(cause, "Report it, with the file and the settings"))
+        let message = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
+        let cause = format!(
+            "vramtune has a defect: {}",
+            message.unwrap_or("it panicked")
+        );
+        Err(Error::new(
+            cause,
+            "Report it, with the file and the settings",
+        ))
     })
 }
 
@@ -89,10 +113,15 @@ pub fn legible(text: String) -> String {
         if line.len() <= LONGEST_LINE {
             return line.to_owned();
         }
-        let [start, end] = [LONGEST_LINE / 3, line.len() - LONGEST_LINE / 3].map(|at| line.floor_char_boundary(at));
+        let [start, end] = [LONGEST_LINE / 3, line.len() - LONGEST_LINE / 3]
+            .map(|at| line.floor_char_boundary(at));
         format!("{}…{}", &line[..start], &line[end..])
     };
-    text.split_inclusive('\n').take(MOST_LINES).map(shortened).collect::<String>().replace(is_command, "\u{fffd}")
+    text.split_inclusive('\n')
+        .take(MOST_LINES)
+        .map(shortened)
+        .collect::<String>()
+        .replace(is_command, "\u{fffd}")
 }
 
 impl fmt::Display for Place {
@@ -118,6 +147,9 @@ mod tests {
     #[test]
     fn a_panic_becomes_an_error_with_its_message() {
         let outcome = super::caught(|| Ok(1 / std::hint::black_box(0)));
-        assert!(outcome.is_err_and(|error| error.cause.ends_with("a defect: attempt to divide by zero")));
+        assert!(
+            outcome
+                .is_err_and(|error| error.cause.ends_with("a defect: attempt to divide by zero"))
+        );
     }
 }

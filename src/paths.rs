@@ -25,5 +25,7 @@ pub fn file_name(path: &str) -> &str {
 }
 
 pub fn is_yaml(path: impl AsRef<Path>) -> bool {
-    path.as_ref().extension().is_some_and(|extension| extension == "yaml" || extension == "yml")
+    path.as_ref()
+        .extension()
+        .is_some_and(|extension| extension == "yaml" || extension == "yml")
 }

@@ -15,8 +15,7 @@ const SECRET_NAMES: &str = "token secret password passwd passphrase apikey acces
 /// Last words of names that configs also use for other things, as in `key='img'`.
 const DOUBTFUL_NAMES: &str = "key auth pass pw pwd pat sig signature";
 /// How the tokens of Hugging Face, GitHub, GitLab, W&B, Roboflow, Ultralytics, OpenAI, Slack, AWS, Google and JWT start.
-const TOKEN_STARTS: &str =
-    "hf_ ghp_ gho_ ghs_ ghu_ github_pat_ glpat- wandb_v1_ rf_ ul_ sk- xoxb- xoxp- AKIA ASIA AIza eyJ";
+const TOKEN_STARTS: &str = "hf_ ghp_ gho_ ghs_ ghu_ github_pat_ glpat- wandb_v1_ rf_ ul_ sk- xoxb- xoxp- AKIA ASIA AIza eyJ";
 /// Commands in which a space parts a variable from its value.
 const SETTERS: [&str; 5] = ["env", "set_env", "set", "setx", "setenv"];
 const QUOTES: [&str; 5] = ["\"\"\"", "'''", "\\\"", "\"", "'"];
@@ -39,12 +38,20 @@ pub fn redact(text: &str) -> String {
 
 /// For a value that is kept apart from its name.
 pub fn redact_value(name: &str, value: &str) -> String {
-    if Name::of(name).hides(value) { PLACEHOLDER.into() } else { redact(value) }
+    if Name::of(name).hides(value) {
+        PLACEHOLDER.into()
+    } else {
+        redact(value)
+    }
 }
 
 /// Where the secrets are, in order and without overlap.
 pub fn find(text: &str) -> Vec<Range<usize>> {
-    let mut search = Search { text, secrets: Vec::new(), variables: HashSet::new() };
+    let mut search = Search {
+        text,
+        secrets: Vec::new(),
+        variables: HashSet::new(),
+    };
     search.by_context();
     // In `k = "abc"` and `login(key=k)`, only the later line tells what `k` is.
     if !search.variables.is_empty() {
@@ -76,7 +83,10 @@ impl Name {
         let last_word = name.rsplit(['_', '-']).next().unwrap_or(name);
         if SECRET_NAMES.split(' ').any(|end| joined.ends_with(end)) {
             Self::Secret
-        } else if !DOUBTFUL_NAMES.split(' ').any(|word| word.eq_ignore_ascii_case(last_word)) {
+        } else if !DOUBTFUL_NAMES
+            .split(' ')
+            .any(|word| word.eq_ignore_ascii_case(last_word))
+        {
             Self::Ordinary
         } else if is_upper_case(name) && name != last_word {
             Self::Secret
@@ -87,7 +97,9 @@ impl Name {
 
     fn hides(self, value: &str) -> bool {
         // As in `with_cls_token=True`, which shapes a network.
-        let is_setting = ["", "true", "false", "none", "null"].iter().any(|word| word.eq_ignore_ascii_case(value))
+        let is_setting = ["", "true", "false", "none", "null"]
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(value))
             || value.parse::<u8>().is_ok();
         match self {
             Self::Secret => !is_setting,
@@ -113,7 +125,9 @@ impl<'a> Search<'a> {
             if span.start >= done {
                 let known = self.secrets.len();
                 self.after_word(previous, span.clone());
-                done = self.secrets[known..].last().map_or(done, |secret| secret.end);
+                done = self.secrets[known..]
+                    .last()
+                    .map_or(done, |secret| secret.end);
             }
             previous = &text[span];
         }
@@ -123,7 +137,9 @@ impl<'a> Search<'a> {
         let word = &self.text[span.clone()];
         let before = &self.text[..span.start];
         let rest = self.rest(span.end);
-        let has_extension = rest.strip_prefix('.').is_some_and(|it| it.starts_with(char::is_alphabetic));
+        let has_extension = rest
+            .strip_prefix('.')
+            .is_some_and(|it| it.starts_with(char::is_alphabetic));
         let is_in_path = before.ends_with(['/', '\\']) || rest.starts_with('/') || has_extension;
         if is_token(word) && word.starts_with("eyJ") {
             // A JSON web token has three parts, with dots between them.
@@ -132,14 +148,19 @@ impl<'a> Search<'a> {
             self.secrets.push(span);
         } else if rest.starts_with("://") {
             self.user_of_url(span.end + "://".len());
-        } else if matches!(word, "login" | "Roboflow" | "HUBTrainingSession") && rest.starts_with('(') {
+        } else if matches!(word, "login" | "Roboflow" | "HUBTrainingSession")
+            && rest.starts_with('(')
+        {
             self.first_argument(span.end + 1);
         } else if word == "login" && rest.starts_with(' ') {
             self.words_after_login(previous, span.end);
         } else if matches!(word, "-u" | "--user") && rest.starts_with([' ', '=']) {
             self.user_and_password(span.end + 1);
         } else if word == "Bearer" || (word == "-p" && previous == "sshpass") {
-            self.value(Name::Secret, span.end + rest.len() - rest.trim_start_matches(' ').len());
+            self.value(
+                Name::Secret,
+                span.end + rest.len() - rest.trim_start_matches(' ').len(),
+            );
         } else {
             self.assigned_value(previous, span);
         }
@@ -152,7 +173,9 @@ impl<'a> Search<'a> {
 
     /// `https://user:password@host`. A token may also stand there alone.
     fn user_of_url(&mut self, start: usize) {
-        let mut parts = self.rest(start).split(|letter: char| letter.is_whitespace() || "/\"'".contains(letter));
+        let mut parts = self
+            .rest(start)
+            .split(|letter: char| letter.is_whitespace() || "/\"'".contains(letter));
         if let Some((user, _)) = parts.next().unwrap_or_default().rsplit_once('@')
             && !matches!(user, "" | "git")
         {
@@ -171,7 +194,11 @@ impl<'a> Search<'a> {
     fn first_argument(&mut self, start: usize) {
         let rest = self.rest(start);
         let start = start + rest.len() - rest.trim_start().len();
-        let is_keyword = rest.trim_start().trim_start_matches(is_in_word).trim_start().starts_with('=');
+        let is_keyword = rest
+            .trim_start()
+            .trim_start_matches(is_in_word)
+            .trim_start()
+            .starts_with('=');
         if !is_keyword {
             self.value(Name::Secret, start);
         }
@@ -179,12 +206,22 @@ impl<'a> Search<'a> {
 
     /// `wandb login --relogin KEY`. A log may also say "wandb login failed".
     fn words_after_login(&mut self, tool: &str, start: usize) {
-        let line = self.rest(start).split(['\n', '\r', ';', '&', '|', '#', '`']).next().unwrap_or_default();
-        let takes_key = matches!(tool, "wandb" | "yolo" | "hub" | "comet" | "swanlab" | "docker");
+        let line = self
+            .rest(start)
+            .split(['\n', '\r', ';', '&', '|', '#', '`'])
+            .next()
+            .unwrap_or_default();
+        let takes_key = matches!(
+            tool,
+            "wandb" | "yolo" | "hub" | "comet" | "swanlab" | "docker"
+        );
         let mut at = start;
         for word in line.split(' ').take(8) {
             let is_other = word.starts_with('-') || word.contains("://");
-            if takes_key && !is_other && (word.len() >= SHORTEST_RANDOM || word.contains(['$', '{', '%'])) {
+            if takes_key
+                && !is_other
+                && (word.len() >= SHORTEST_RANDOM || word.contains(['$', '{', '%']))
+            {
                 self.value(Name::Secret, at);
             }
             at += word.len() + 1;
@@ -199,10 +236,14 @@ impl<'a> Search<'a> {
         let sign = unquoted.trim_start_matches(' ');
         let sign = sign.strip_prefix(": str ").unwrap_or(sign);
         let is_default = is_upper_case(word) && unquoted.len() < rest.len();
-        let is_spaced = word.starts_with("--") || (SETTERS.contains(&previous) && is_upper_case(word));
+        let is_spaced =
+            word.starts_with("--") || (SETTERS.contains(&previous) && is_upper_case(word));
         let value = if sign.starts_with("==") {
             return;
-        } else if let Some(value) = [":-", ":=", "=", ":"].iter().find_map(|start| sign.strip_prefix(start)) {
+        } else if let Some(value) = [":-", ":=", "=", ":"]
+            .iter()
+            .find_map(|start| sign.strip_prefix(start))
+        {
             value
         } else if is_default && let Some(value) = sign.strip_prefix(',') {
             value
@@ -219,11 +260,17 @@ impl<'a> Search<'a> {
             name => name,
         };
         // In a shell, `TOKEN= python train.py` sets nothing.
-        if is_upper_case(word) && rest.starts_with("= ") && !value.trim_start().starts_with(['"', '\'']) {
+        if is_upper_case(word)
+            && rest.starts_with("= ")
+            && !value.trim_start().starts_with(['"', '\''])
+        {
             return;
         }
         let value = value.trim_start_matches(' ');
-        let value = ["Bearer ", "Basic ", "token "].iter().find_map(|it| value.strip_prefix(it)).unwrap_or(value);
+        let value = ["Bearer ", "Basic ", "token "]
+            .iter()
+            .find_map(|it| value.strip_prefix(it))
+            .unwrap_or(value);
         self.value(name, span.end + rest.len() - value.len());
     }
 
@@ -231,7 +278,9 @@ impl<'a> Search<'a> {
         let span = self.value_at(start);
         let value = &self.text[span.clone()];
         let is_bare = span.start == start;
-        let is_code = value.chars().all(|letter| is_in_word(letter) || letter == '.');
+        let is_code = value
+            .chars()
+            .all(|letter| is_in_word(letter) || letter == '.');
         if is_bare && is_code && self.text[span.end..].starts_with(['(', '[']) {
             return;
         }
@@ -239,7 +288,8 @@ impl<'a> Search<'a> {
         // A bare word is a value in a shell, and a variable in Python.
         let is_argument = is_bare && is_code && self.text[span.end..].starts_with([')', ',']);
         if name == Name::Secret {
-            self.variables.extend(if is_argument { Some(value) } else { variable });
+            self.variables
+                .extend(if is_argument { Some(value) } else { variable });
         }
         if variable.is_none() && name.hides(value) {
             self.secrets.push(span);
@@ -255,8 +305,14 @@ impl<'a> Search<'a> {
         };
         let inside = &unprefixed[quote.len()..];
         let start = start + rest.len() - inside.len();
-        let line = if quote.len() == 3 { inside } else { inside.lines().next().unwrap_or_default() };
-        let end = line.match_indices(quote).find(|(at, _)| !line[..*at].ends_with('\\'));
+        let line = if quote.len() == 3 {
+            inside
+        } else {
+            inside.lines().next().unwrap_or_default()
+        };
+        let end = line
+            .match_indices(quote)
+            .find(|(at, _)| !line[..*at].ends_with('\\'));
         start..start + end.map_or(bare_length(line), |(at, _)| at)
     }
 
@@ -266,7 +322,8 @@ impl<'a> Search<'a> {
         let found = self.secrets.iter().map(|secret| &text[secret.clone()]);
         let known: HashSet<_> = found.filter(|secret| looks_random(secret)).collect();
         if !known.is_empty() {
-            self.secrets.extend(words(text).filter(|word| known.contains(&text[word.clone()])));
+            self.secrets
+                .extend(words(text).filter(|word| known.contains(&text[word.clone()])));
         }
     }
 }
@@ -280,17 +337,23 @@ fn is_upper_case(word: &str) -> bool {
 }
 
 fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.split(|letter| !is_in_word(letter)).filter(|word| !word.is_empty()).map(move |word| {
-        let start = word.as_ptr().addr() - text.as_ptr().addr();
-        start..start + word.len()
-    })
+    text.split(|letter| !is_in_word(letter))
+        .filter(|word| !word.is_empty())
+        .map(move |word| {
+            let start = word.as_ptr().addr() - text.as_ptr().addr();
+            start..start + word.len()
+        })
 }
 
 /// The length of the unquoted value at the start of `text`.
 fn bare_length(text: &str) -> usize {
     if text.starts_with("${") || text.starts_with('{') {
-        let variable = text.trim_start_matches(['$', '{']).trim_start_matches(is_in_word);
-        return variable.strip_prefix('}').map_or(0, |rest| text.len() - rest.len());
+        let variable = text
+            .trim_start_matches(['$', '{'])
+            .trim_start_matches(is_in_word);
+        return variable
+            .strip_prefix('}')
+            .map_or(0, |rest| text.len() - rest.len());
     }
     let ends = |letter: char| letter.is_whitespace() || "\"'`,;&|()[]}<>\\".contains(letter);
     text.find(ends).unwrap_or(text.len())
@@ -298,11 +361,14 @@ fn bare_length(text: &str) -> usize {
 
 /// The name in `$NAME`, `${NAME}`, `{name}` or `%NAME%`. It is empty for `$(command)`.
 fn variable_in(value: &str) -> Option<&str> {
-    let name = value.trim_start_matches(['$', '{', '%']).trim_end_matches(['}', '%']);
+    let name = value
+        .trim_start_matches(['$', '{', '%'])
+        .trim_end_matches(['}', '%']);
     if value == "$" || value.starts_with("$(") || (value.starts_with("${") && name.contains(':')) {
         return Some("");
     }
-    let is_variable = value.starts_with(['$', '{', '%']) && name.chars().all(is_in_word) && !looks_random(name);
+    let is_variable =
+        value.starts_with(['$', '{', '%']) && name.chars().all(is_in_word) && !looks_random(name);
     is_variable.then_some(name)
 }
 
@@ -310,8 +376,13 @@ fn variable_in(value: &str) -> Option<&str> {
 fn looks_random(value: &str) -> bool {
     let has = |kind: fn(&char) -> bool, part: &str| part.chars().any(|letter| kind(&letter));
     let is_mixed = |part: &str| {
-        let kinds = [char::is_ascii_digit, char::is_ascii_lowercase, char::is_ascii_uppercase];
-        part.len() >= SHORTEST_RANDOM && kinds.into_iter().filter(|kind| has(*kind, part)).count() >= 2
+        let kinds = [
+            char::is_ascii_digit,
+            char::is_ascii_lowercase,
+            char::is_ascii_uppercase,
+        ];
+        part.len() >= SHORTEST_RANDOM
+            && kinds.into_iter().filter(|kind| has(*kind, part)).count() >= 2
     };
     value != PLACEHOLDER && value.split(['_', '-', '.', '/', ' ']).any(is_mixed)
 }
@@ -322,5 +393,6 @@ fn is_token(word: &str) -> bool {
         return false;
     }
     let is_hexadecimal = word.len() >= 40 && word.chars().all(|letter| letter.is_ascii_hexdigit());
-    (is_hexadecimal || TOKEN_STARTS.split(' ').any(|start| word.starts_with(start))) && looks_random(word)
+    (is_hexadecimal || TOKEN_STARTS.split(' ').any(|start| word.starts_with(start)))
+        && looks_random(word)
 }

@@ -55,18 +55,39 @@ impl Category {
 
     fn wording(self) -> (&'static str, &'static str) {
         match self {
-            Self::Context => ("CUDA context", "The driver's state and the libraries' kernels. No setting changes it."),
-            Self::Weights => ("Weights", "The network's parameters, and their half-precision copies."),
+            Self::Context => (
+                "CUDA context",
+                "The driver's state and the libraries' kernels. No setting changes it.",
+            ),
+            Self::Weights => (
+                "Weights",
+                "The network's parameters, and their half-precision copies.",
+            ),
             Self::Gradients => ("Gradients", "One value for every trained parameter."),
             Self::Optimizer => ("Optimizer", "Momentum, or Adam's two averages."),
-            Self::Ema => ("EMA", "The averaged copy of the model, which is validated and saved."),
+            Self::Ema => (
+                "EMA",
+                "The averaged copy of the model, which is validated and saved.",
+            ),
             Self::Distributed => ("Multi-GPU", "Gradient buckets and NCCL's buffers."),
             Self::Inputs => ("Inputs", "The batch of images and its labels."),
-            Self::Activations => ("Activations", "Feature maps and their gradients. They grow with batch × pixels."),
-            Self::Loss => ("Loss", "Label assignment, the loss and post-processing. They grow with objects per image."),
+            Self::Activations => (
+                "Activations",
+                "Feature maps and their gradients. They grow with batch × pixels.",
+            ),
+            Self::Loss => (
+                "Loss",
+                "Label assignment, the loss and post-processing. They grow with objects per image.",
+            ),
             Self::Workspace => ("Workspace", "Scratch memory for cuDNN's convolutions."),
-            Self::Fragmentation => ("Fragmentation", "Gaps between allocations that cannot be given back."),
-            Self::Cache => ("Cache", "Held because there is room. PyTorch gives it back before it would fail."),
+            Self::Fragmentation => (
+                "Fragmentation",
+                "Gaps between allocations that cannot be given back.",
+            ),
+            Self::Cache => (
+                "Cache",
+                "Held because there is room. PyTorch gives it back before it would fail.",
+            ),
         }
     }
 }
@@ -199,7 +220,11 @@ impl Timeline {
     /// Must come before the first allocation.
     pub fn enter(&mut self, stage: Stage, phase: Phase, reason: impl Into<Arc<str>>) {
         self.events.push(Event::Enter(self.sections.len()));
-        self.sections.push(Section { stage, phase, reason: reason.into() });
+        self.sections.push(Section {
+            stage,
+            phase,
+            reason: reason.into(),
+        });
     }
 
     pub fn allocate(&mut self, bytes: Bytes, category: Category) -> Handle {
@@ -212,7 +237,8 @@ impl Timeline {
     /// Describes the latest allocation.
     pub fn label(&mut self, label: impl FnOnce() -> Label) {
         if labels::is_recording() {
-            self.labels.resize_with(self.allocations.len().saturating_sub(1), Label::default);
+            self.labels
+                .resize_with(self.allocations.len().saturating_sub(1), Label::default);
             self.labels.push(label());
         }
     }

@@ -14,20 +14,41 @@ pub struct Table<const N: usize>([Option<f64>; N]);
 
 impl<const N: usize> Table<N> {
     pub fn new(title: &str, columns: [(&str, Option<f64>); N]) -> Self {
-        println!("\n| {title} | {} |\n|---|{}", columns.map(|(name, _)| name).join(" | "), "--:|".repeat(N));
+        println!(
+            "\n| {title} | {} |\n|---|{}",
+            columns.map(|(name, _)| name).join(" | "),
+            "--:|".repeat(N)
+        );
         let budgets = columns.map(|(_, budget)| budget);
         if budgets.iter().any(Option::is_some) {
-            println!("| Budget | {} |", budgets.map(|it| it.map(|it| it.to_string()).unwrap_or_default()).join(" | "));
+            println!(
+                "| Budget | {} |",
+                budgets
+                    .map(|it| it.map(|it| it.to_string()).unwrap_or_default())
+                    .join(" | ")
+            );
         }
         Self(budgets)
     }
 
     pub fn row(&self, name: &str, figures: [f64; N]) {
         let cell = |(figure, budget): (f64, Option<f64>)| {
-            let mark = if budget.is_some_and(|budget| figure > budget) { " (over)" } else { "" };
+            let mark = if budget.is_some_and(|budget| figure > budget) {
+                " (over)"
+            } else {
+                ""
+            };
             format!("{figure:.*}{mark}", usize::from(figure < 20.0))
         };
-        println!("| {name} | {} |", figures.into_iter().zip(self.0).map(cell).collect::<Vec<_>>().join(" | "));
+        println!(
+            "| {name} | {} |",
+            figures
+                .into_iter()
+                .zip(self.0)
+                .map(cell)
+                .collect::<Vec<_>>()
+                .join(" | ")
+        );
     }
 }
 
@@ -45,12 +66,18 @@ pub fn median(mut figures: Vec<f64>) -> f64 {
 
 pub fn time<T>(mut work: impl FnMut() -> T) -> f64 {
     let start = Instant::now();
-    let samples = (0..MOST_SAMPLES).take_while(|&taken| taken < FEWEST_SAMPLES || start.elapsed() < TIME_FOR_A_FIGURE);
+    let samples = (0..MOST_SAMPLES)
+        .take_while(|&taken| taken < FEWEST_SAMPLES || start.elapsed() < TIME_FOR_A_FIGURE);
     median(samples.map(|_| once(&mut work)).collect())
 }
 
 /// The program, from its start to its exit. It must give an answer.
 pub fn time_command(mut command: Command) -> f64 {
     command.stdout(Stdio::null());
-    time(|| assert!(matches!(command.status().unwrap().code(), Some(0 | 1)), "{command:?}"))
+    time(|| {
+        assert!(
+            matches!(command.status().unwrap().code(), Some(0 | 1)),
+            "{command:?}"
+        )
+    })
 }

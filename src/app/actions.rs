@@ -1,6 +1,8 @@
 //! What the user can ask for at any time. The menu, the buttons, the shortcuts and their list all come from here.
 
-use eframe::egui::{Button, Context, InputState, Key, KeyboardShortcut, Modifiers, Response, ThemePreference, Ui};
+use eframe::egui::{
+    Button, Context, InputState, Key, KeyboardShortcut, Modifiers, Response, ThemePreference, Ui,
+};
 
 use super::command::{Command, Copied};
 use super::project::Project;
@@ -63,8 +65,12 @@ pub const PRESETS: Action = Action {
     shortcuts: &[ctrl(Key::L)],
     command: |_| Some(Command::Shelf(shelf::Command::Show)),
 };
-const QUIT: Action =
-    Action { label: "Quit", tooltip: "Close the window", shortcuts: &[ctrl(Key::Q)], command: |_| Some(Command::Quit) };
+const QUIT: Action = Action {
+    label: "Quit",
+    tooltip: "Close the window",
+    shortcuts: &[ctrl(Key::Q)],
+    command: |_| Some(Command::Quit),
+};
 
 pub const UNDO: Action = Action {
     label: "Undo",
@@ -122,14 +128,24 @@ pub const OTHER_THEME: Action = Action {
     shortcuts: &[ctrl_shift(Key::L)],
     command: |state| {
         let is_dark = state.ctx.theme() == eframe::egui::Theme::Dark;
-        Some(Command::SetTheme(if is_dark { ThemePreference::Light } else { ThemePreference::Dark }))
+        Some(Command::SetTheme(if is_dark {
+            ThemePreference::Light
+        } else {
+            ThemePreference::Dark
+        }))
     },
 };
 const SYSTEM_THEME: Action = Action {
     label: "Use the desktop's theme",
     tooltip: "Be light or dark as the desktop is",
     shortcuts: &[],
-    command: |state| state.remembered.now.theme.map(|_| Command::SetTheme(ThemePreference::System)),
+    command: |state| {
+        state
+            .remembered
+            .now
+            .theme
+            .map(|_| Command::SetTheme(ThemePreference::System))
+    },
 };
 const ZOOM_IN: Action = Action {
     label: "Zoom in",
@@ -161,30 +177,60 @@ pub const TUNING: &[Action] = &[UNDO, REDO, RESET, PLANS];
 pub const SHARING: &[Action] = &[COPY_COMMAND, COPY_DIFF, COPY_REPORT, EXPORT];
 pub const APPEARANCE: &[Action] = &[OTHER_THEME, SYSTEM_THEME, ZOOM_IN, ZOOM_OUT, ACTUAL_SIZE];
 pub const WINDOW: &[Action] = &[SHORTCUTS, QUIT];
-pub const GROUPS: [(&str, &[Action]); 5] =
-    [("Files", FILE), ("Tuning", TUNING), ("Sharing", SHARING), ("Appearance", APPEARANCE), ("Window", WINDOW)];
+pub const GROUPS: [(&str, &[Action]); 5] = [
+    ("Files", FILE),
+    ("Tuning", TUNING),
+    ("Sharing", SHARING),
+    ("Appearance", APPEARANCE),
+    ("Window", WINDOW),
+];
 
 /// Takes their keys out of `input`. A text field keeps its own undo.
 pub fn pressed(input: &mut InputState, is_typing: bool) -> Vec<&'static Action> {
     let actions = GROUPS.iter().flat_map(|(_, actions)| *actions);
-    let keys = actions.flat_map(|action| action.shortcuts.iter().map(move |shortcut| (shortcut, action)));
-    let mut keys: Vec<_> = keys.filter(|(it, _)| !is_typing || !matches!(it.logical_key, Key::Z | Key::Y)).collect();
+    let keys = actions.flat_map(|action| {
+        action
+            .shortcuts
+            .iter()
+            .map(move |shortcut| (shortcut, action))
+    });
+    let mut keys: Vec<_> = keys
+        .filter(|(it, _)| !is_typing || !matches!(it.logical_key, Key::Z | Key::Y))
+        .collect();
     // A shortcut without Shift also answers to the keys with it.
     keys.sort_by_key(|(shortcut, _)| !shortcut.modifiers.shift);
-    keys.into_iter().filter(|(shortcut, _)| input.consume_shortcut(shortcut)).map(|(_, action)| action).collect()
+    keys.into_iter()
+        .filter(|(shortcut, _)| input.consume_shortcut(shortcut))
+        .map(|(_, action)| action)
+        .collect()
 }
 
 impl Action {
     pub fn keys(&self, ctx: &Context) -> Option<String> {
-        self.shortcuts.first().map(|shortcut| ctx.format_shortcut(shortcut).replace("Plus", "+").replace("Minus", "−"))
+        self.shortcuts.first().map(|shortcut| {
+            ctx.format_shortcut(shortcut)
+                .replace("Plus", "+")
+                .replace("Minus", "−")
+        })
     }
 
     /// `button` stands for this action.
-    pub fn show(&self, ui: &mut Ui, button: Button, state: &State, commands: &mut Vec<Command>) -> Response {
+    pub fn show(
+        &self,
+        ui: &mut Ui,
+        button: Button,
+        state: &State,
+        commands: &mut Vec<Command>,
+    ) -> Response {
         let command = (self.command)(state);
-        let response = ui.add_enabled(command.is_some(), button).accessible_name(self.label);
+        let response = ui
+            .add_enabled(command.is_some(), button)
+            .accessible_name(self.label);
         commands.extend(command.filter(|_| response.clicked()));
-        let keys = self.keys(ui.ctx()).map(|keys| format!(" ({keys})")).unwrap_or_default();
+        let keys = self
+            .keys(ui.ctx())
+            .map(|keys| format!(" ({keys})"))
+            .unwrap_or_default();
         response.on_hover_text(format!("{}{keys}", self.tooltip))
     }
 }

@@ -36,7 +36,10 @@ const NAME: &str = "vramtune";
 pub fn open(paths: Vec<PathBuf>) -> Result<()> {
     let home = storage::home();
     // The window reports a damaged file once it is there.
-    let preferences = home.as_deref().and_then(|home| Preferences::read(home).ok()).unwrap_or_default();
+    let preferences = home
+        .as_deref()
+        .and_then(|home| Preferences::read(home).ok())
+        .unwrap_or_default();
     let options = eframe::NativeOptions {
         viewport: viewport::builder(&preferences),
         renderer: eframe::Renderer::Glow,
@@ -56,7 +59,10 @@ pub fn open(paths: Vec<PathBuf>) -> Result<()> {
             eframe::Error::WinitEventLoop(_) => "There is no display to open the window on".into(),
             error => format!("Cannot open the window: {error}"),
         };
-        Error::new(cause, "Use the command line: `vramtune estimate CONFIG`. `vramtune --help` lists the rest")
+        Error::new(
+            cause,
+            "Use the command line: `vramtune estimate CONFIG`. `vramtune --help` lists the rest",
+        )
     })
 }
 
@@ -84,18 +90,27 @@ impl App {
         let mut state = State::new(ctx, survey);
         state.apply(Command::Open(paths));
         state.apply(Command::Survey);
-        Self { state, title: NAME.into(), viewport: Viewport::default() }
+        Self {
+            state,
+            title: NAME.into(),
+            viewport: Viewport::default(),
+        }
     }
 
     /// Without this folder for saved state, it remembers nothing and has no preset library.
     pub fn with_home(mut self, home: Option<PathBuf>) -> Self {
-        home.into_iter().for_each(|home| self.state.apply(Command::SettleIn(home)));
+        home.into_iter()
+            .for_each(|home| self.state.apply(Command::SettleIn(home)));
         self
     }
 
     fn retitle(&mut self, ctx: &Context) {
         let dot = if self.state.has_unsaved() { "• " } else { "" };
-        let name = self.state.project.as_ref().map(|project| format!("{dot}{} · ", project.name()));
+        let name = self
+            .state
+            .project
+            .as_ref()
+            .map(|project| format!("{dot}{} · ", project.name()));
         let title = name.unwrap_or_default() + NAME;
         if title != self.title {
             ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));
@@ -108,7 +123,11 @@ impl eframe::App for App {
     /// Runs for a minimised window too, which can be closed from the task bar.
     fn logic(&mut self, ctx: &Context, _: &mut eframe::Frame) {
         if ctx.input(|input| input.viewport().close_requested()) && self.state.has_unsaved() {
-            for command in [ViewportCommand::CancelClose, ViewportCommand::Minimized(false), ViewportCommand::Focus] {
+            for command in [
+                ViewportCommand::CancelClose,
+                ViewportCommand::Minimized(false),
+                ViewportCommand::Focus,
+            ] {
                 ctx.send_viewport_cmd(command);
             }
             self.state.apply(Command::Quit);
@@ -128,12 +147,24 @@ impl eframe::App for App {
         let is_typing = ui.ctx().text_edit_focused();
         let pressed = ui.input_mut(|input| {
             commands.extend(widgets::field::take_paste(input, |_| !is_typing).map(Command::Paste));
-            let dropped: Vec<_> = input.raw.dropped_files.drain(..).map(|file| file.path().to_owned()).collect();
+            let dropped: Vec<_> = input
+                .raw
+                .dropped_files
+                .drain(..)
+                .map(|file| file.path().to_owned())
+                .collect();
             commands.extend((!dropped.is_empty()).then_some(Command::Open(dropped)));
             actions::pressed(input, is_typing)
         });
-        commands.extend(pressed.into_iter().filter_map(|action| (action.command)(&self.state)));
-        self.state.project.iter_mut().for_each(|project| project.follow_drag(ui));
+        commands.extend(
+            pressed
+                .into_iter()
+                .filter_map(|action| (action.command)(&self.state)),
+        );
+        self.state
+            .project
+            .iter_mut()
+            .for_each(|project| project.follow_drag(ui));
         panels::show(ui, &self.state, &mut commands);
         self.state.wants_picture = false;
         for command in commands {

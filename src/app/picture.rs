@@ -11,8 +11,12 @@ pub fn take(ctx: &Context, area: Rect, background: &Background) {
     let (area, background) = (area * ctx.pixels_per_point(), background.clone());
     ctx.request_screenshot(move |window| {
         background.start(move || {
-            let whole = Rect::from_min_size(Default::default(), [window.width() as f32, window.height() as f32].into());
-            encode(&window.region(&area.intersect(whole), None)).map_or_else(Command::Failed, Command::Pictured)
+            let whole = Rect::from_min_size(
+                Default::default(),
+                [window.width() as f32, window.height() as f32].into(),
+            );
+            encode(&window.region(&area.intersect(whole), None))
+                .map_or_else(Command::Failed, Command::Pictured)
         });
     });
 }
@@ -21,8 +25,19 @@ fn encode(image: &ColorImage) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut encoder = png::Encoder::new(&mut bytes, image.width() as u32, image.height() as u32);
     encoder.set_color(png::ColorType::Rgb);
-    let pixels: Vec<_> = image.pixels().iter().flat_map(|pixel| [pixel.r(), pixel.g(), pixel.b()]).collect();
-    let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels));
-    written.map_err(|error| Error::new(format!("Cannot make the picture: {error}"), "Enlarge the window"))?;
+    let pixels: Vec<_> = image
+        .pixels()
+        .iter()
+        .flat_map(|pixel| [pixel.r(), pixel.g(), pixel.b()])
+        .collect();
+    let written = encoder
+        .write_header()
+        .and_then(|mut writer| writer.write_image_data(&pixels));
+    written.map_err(|error| {
+        Error::new(
+            format!("Cannot make the picture: {error}"),
+            "Enlarge the window",
+        )
+    })?;
     Ok(bytes)
 }

@@ -91,12 +91,19 @@ impl Project {
         if let (Some(_), Ok(answer)) = (self.document.command(), &self.as_loaded) {
             return answer.model.as_str().into();
         }
-        self.document.path().file_name().unwrap_or_default().to_string_lossy()
+        self.document
+            .path()
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
     }
 
     /// What the knob read when the document was opened, if it reads otherwise now.
     pub fn turned_from(&self, knob: &Knob) -> Option<&str> {
-        let opened = self.knobs_as_opened.iter().find(|opened| opened.label == knob.label)?;
+        let opened = self
+            .knobs_as_opened
+            .iter()
+            .find(|opened| opened.label == knob.label)?;
         Some(reading(opened)).filter(|&before| before != reading(knob))
     }
 
@@ -111,18 +118,29 @@ impl Project {
 
     pub fn move_to(&mut self, batch: u32, size: Size) {
         let both = [Setting::Batch(batch), Setting::Size(size)];
-        self.take(Step::Turn("Map"), |document| both.into_iter().for_each(|one| document.settings.assign(one)));
+        self.take(Step::Turn("Map"), |document| {
+            both.into_iter()
+                .for_each(|one| document.settings.assign(one))
+        });
     }
 
     pub fn turn(&mut self, knob: usize, choice: usize) {
-        let Some(knob) = self.knobs.get_mut(knob).filter(|knob| choice < knob.choices.len()) else { return };
+        let Some(knob) = self
+            .knobs
+            .get_mut(knob)
+            .filter(|knob| choice < knob.choices.len())
+        else {
+            return;
+        };
         knob.current = choice;
         let (step, setting) = (Step::Turn(knob.label), knob.choices[choice].setting.clone());
         self.take(step, |document| document.settings.assign(setting));
     }
 
     pub fn declare_harmless(&mut self, key: String) {
-        self.take(Step::Turn("Harmless"), |document| document.settings.assign(Setting::Harmless(key)));
+        self.take(Step::Turn("Harmless"), |document| {
+            document.settings.assign(Setting::Harmless(key))
+        });
     }
 
     pub fn reset(&mut self) {
@@ -178,8 +196,13 @@ impl Project {
     /// Whether there is tuning that neither the files nor a preset hold. Assumptions are no tuning.
     pub fn is_unsaved(&self) -> bool {
         // A control that was moved back leaves a setting that changes nothing. A preset may hold keys with no control.
-        let is_turned = |knob: &Knob| knob.group != Group::Assumptions && self.turned_from(knob).is_some();
-        (self.knobs.iter().any(is_turned) || self.history.iter().any(|(step, _)| matches!(step, Step::Preset(_))))
+        let is_turned =
+            |knob: &Knob| knob.group != Group::Assumptions && self.turned_from(knob).is_some();
+        (self.knobs.iter().any(is_turned)
+            || self
+                .history
+                .iter()
+                .any(|(step, _)| matches!(step, Step::Preset(_))))
             && self.document.settings != self.document.settings_as_loaded()
             && self.saved.as_ref() != Some(&self.document.settings)
     }
@@ -190,8 +213,11 @@ impl Project {
 
     /// Returns the settings that this config cannot take.
     pub fn take_preset(&mut self, preset: &Document) -> Vec<Skipped> {
-        let (mut skipped, settings, target) =
-            (Vec::new(), self.document.settings.clone(), self.document.target.clone());
+        let (mut skipped, settings, target) = (
+            Vec::new(),
+            self.document.settings.clone(),
+            self.document.target.clone(),
+        );
         self.edit(|document| skipped = document.take_preset(preset));
         let target = Some(target).filter(|target| *target != self.document.target);
         if target.is_some() || settings != self.document.settings {
@@ -219,8 +245,14 @@ impl Project {
         // Its answers lack the new notes.
         self.drag = None;
         self.edit(|document| document.take_labels(labels));
-        let steps = self.history.iter_mut().chain(&mut self.future).map(|(_, settings)| settings);
-        steps.chain(&mut self.saved).for_each(|settings| settings.share_data_of(&self.document.settings));
+        let steps = self
+            .history
+            .iter_mut()
+            .chain(&mut self.future)
+            .map(|(_, settings)| settings);
+        steps
+            .chain(&mut self.saved)
+            .for_each(|settings| settings.share_data_of(&self.document.settings));
         self.as_loaded = as_loaded(&self.document, self.device.as_ref(), &self.tuned);
         let mut opened = self.document.clone();
         opened.reset();
@@ -230,16 +262,22 @@ impl Project {
     }
 
     pub fn count_labels(&mut self) {
-        self.take(Step::Turn("Labels"), |it| (it.settings.objects, it.settings.mean_objects) = (None, None));
+        self.take(Step::Turn("Labels"), |it| {
+            (it.settings.objects, it.settings.mean_objects) = (None, None)
+        });
     }
 
     pub fn fits(&self) -> bool {
-        self.tuned.as_ref().is_ok_and(|answer| answer.estimate.verdict == Verdict::Fits)
+        self.tuned
+            .as_ref()
+            .is_ok_and(|answer| answer.estimate.verdict == Verdict::Fits)
     }
 
     /// Whether a cuDNN search can end the run, even if it fits.
     pub fn is_at_risk(&self) -> bool {
-        self.tuned.as_ref().is_ok_and(|answer| answer.estimate.search_can_fail)
+        self.tuned
+            .as_ref()
+            .is_ok_and(|answer| answer.estimate.search_can_fail)
     }
 
     /// The log's GPU and PyTorch release replace the present ones, where it tells them.
@@ -252,14 +290,23 @@ impl Project {
 
     /// Tries again until the request is found. A match then stays while the run is tuned away from it.
     pub fn place(&mut self, diagnosis: &Diagnosis) {
-        if self.placement.as_ref().is_none_or(|placement| placement.request.is_none()) {
-            self.placement = self.document.place_crash(diagnosis, self.device.as_ref()).ok();
+        if self
+            .placement
+            .as_ref()
+            .is_none_or(|placement| placement.request.is_none())
+        {
+            self.placement = self
+                .document
+                .place_crash(diagnosis, self.device.as_ref())
+                .ok();
         }
     }
 
     /// One drag of a slider is one step.
     fn take(&mut self, step: Step, change: impl FnOnce(&mut Document)) {
-        let earlier = self.history.pop_if(|(last, _)| *last == step && self.future.is_empty());
+        let earlier = self
+            .history
+            .pop_if(|(last, _)| *last == step && self.future.is_empty());
         self.future.clear();
         let before = earlier.map_or_else(|| self.document.settings.clone(), |(_, before)| before);
         self.edit(change);
@@ -272,7 +319,8 @@ impl Project {
     /// and until they have caught up with it, the answers come from workers.
     pub fn follow_drag(&mut self, ui: &Ui) {
         let arrows = [Key::ArrowLeft, Key::ArrowRight];
-        let is_held = ui.ctx().dragged_id().is_some() || ui.input(|it| arrows.iter().any(|&key| it.key_pressed(key)));
+        let is_held = ui.ctx().dragged_id().is_some()
+            || ui.input(|it| arrows.iter().any(|&key| it.key_pressed(key)));
         if is_held {
             self.drag.get_or_insert_default();
         }
@@ -282,13 +330,18 @@ impl Project {
             (&mut self.as_loaded, self.document.settings_as_loaded()),
         ];
         let mut is_behind = false;
-        for ((answer, settings), worker) in answers.into_iter().zip(&drag.answers).filter(|_| drag.has_moved) {
+        for ((answer, settings), worker) in answers
+            .into_iter()
+            .zip(&drag.answers)
+            .filter(|_| drag.has_moved)
+        {
             let latest = worker.ask(ui, &self.document, (settings, self.device.clone()));
             is_behind |= latest.is_working;
             latest.value.inspect(|latest| answer.clone_from(latest));
         }
         if is_behind {
-            ui.ctx().accesskit_node_builder(ui.unique_id(), |node| node.set_label("Estimating…"));
+            ui.ctx()
+                .accesskit_node_builder(ui.unique_id(), |node| node.set_label("Estimating…"));
         } else if !is_held {
             self.drag = None;
         }
@@ -326,7 +379,15 @@ pub fn reading(knob: &Knob) -> &str {
     &knob.choices[knob.current].label
 }
 
-fn as_loaded(document: &Document, device: Option<&Device>, tuned: &Result<Answer>) -> Result<Answer> {
+fn as_loaded(
+    document: &Document,
+    device: Option<&Device>,
+    tuned: &Result<Answer>,
+) -> Result<Answer> {
     let settings = document.settings_as_loaded();
-    if settings == document.settings { tuned.clone() } else { document.answer_with(&settings, device) }
+    if settings == document.settings {
+        tuned.clone()
+    } else {
+        document.answer_with(&settings, device)
+    }
 }

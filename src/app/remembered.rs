@@ -48,7 +48,8 @@ impl Preferences {
 
     /// It replaces an entry that it only adds to.
     pub fn add_recent(&mut self, paths: &[PathBuf]) {
-        self.recent.retain(|earlier| !earlier.iter().all(|path| paths.contains(path)));
+        self.recent
+            .retain(|earlier| !earlier.iter().all(|path| paths.contains(path)));
         self.recent.insert(0, paths.into());
         self.recent.truncate(MOST_RECENT);
     }
@@ -74,7 +75,10 @@ impl Remembered {
                 tell(Command::Failed(error));
             }
         });
-        Ok(Self { now, writer: Some((sender, writer)) })
+        Ok(Self {
+            now,
+            writer: Some((sender, writer)),
+        })
     }
 
     pub fn edit(&mut self, edit: impl Fn(&mut Preferences) + Send + 'static) {

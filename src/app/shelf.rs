@@ -71,9 +71,14 @@ impl Shelf {
     }
 
     pub fn compare(&self) -> Option<([String; 2], Vec<Comparison>)> {
-        let &[a, b] = &self.ticked[..] else { return None };
+        let &[a, b] = &self.ticked[..] else {
+            return None;
+        };
         let (first, second) = (self.entries.get(a.min(b))?, self.entries.get(a.max(b))?);
         let ((_, ours), (_, theirs)) = (first.preset.as_ref().ok()?, second.preset.as_ref().ok()?);
-        Some(([first, second].map(|entry| entry.title().into()), ours.compare(theirs)))
+        Some((
+            [first, second].map(|entry| entry.title().into()),
+            ours.compare(theirs),
+        ))
     }
 }

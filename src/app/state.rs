@@ -135,13 +135,27 @@ impl State {
 
     /// Applies what the background has finished.
     pub fn catch_up(&mut self) {
-        self.finished.try_iter().collect::<Vec<_>>().into_iter().for_each(|command| self.apply(command));
+        self.finished
+            .try_iter()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|command| self.apply(command));
     }
 
     pub fn apply(&mut self, command: Command) {
-        let Some(command) = self.guard(command) else { return };
-        let is_by_hand = matches!(command, Command::Turn { .. } | Command::Place { .. } | Command::Reset);
-        if is_by_hand || matches!(command, Command::ApplyPlan(_) | Command::Undo | Command::Redo) {
+        let Some(command) = self.guard(command) else {
+            return;
+        };
+        let is_by_hand = matches!(
+            command,
+            Command::Turn { .. } | Command::Place { .. } | Command::Reset
+        );
+        if is_by_hand
+            || matches!(
+                command,
+                Command::ApplyPlan(_) | Command::Undo | Command::Redo
+            )
+        {
             // It may offer the training command of the settings before.
             self.message = None;
         }
@@ -174,7 +188,9 @@ impl State {
                 self.take_crash();
             }
             (Command::ShowPaste, ..) => self.show(Some(Dialog::Paste)),
-            (Command::Paste(text), _, None | Some(Dialog::Open | Dialog::Paste)) => self.paste(text),
+            (Command::Paste(text), _, None | Some(Dialog::Open | Dialog::Paste)) => {
+                self.paste(text)
+            }
             (Command::ShowRuns, ..) => self.show(self.runs.clone().map(Dialog::Runs)),
             (Command::OpenInput(input), ..) => self.open_input(input),
             (Command::Read { ticket, opened }, ..) => {
@@ -185,7 +201,9 @@ impl State {
             (Command::CloseLog, ..) => self.crash = None,
 
             (Command::Turn { knob, choice }, Some(project), _) => project.turn(knob, choice),
-            (Command::Place { batch, size }, project, _) => project.iter_mut().for_each(|it| it.move_to(batch, size)),
+            (Command::Place { batch, size }, project, _) => {
+                project.iter_mut().for_each(|it| it.move_to(batch, size))
+            }
             (Command::DeclareHarmless(key), Some(project), _) => project.declare_harmless(key),
             (Command::Reset, Some(project), _) => project.reset(),
             (Command::Undo, Some(project), None) => {
@@ -206,7 +224,9 @@ impl State {
                     true => self.locks.retain(|&other| other != lock),
                     false => self.locks.push(lock),
                 }
-                self.project.iter_mut().for_each(|project| project.plans = None);
+                self.project
+                    .iter_mut()
+                    .for_each(|project| project.plans = None);
                 self.show_plans();
             }
             (Command::ApplyPlan(plan), Some(project), _) => project.apply(plan),
@@ -218,7 +238,14 @@ impl State {
             (Command::Calibration(command), ..) => self.calibrate(command)?,
             (Command::Survey, ..) => self.ask_driver(false),
             (Command::Probe, ..) => self.ask_driver(true),
-            (Command::Surveyed { machine, target, probe }, ..) => {
+            (
+                Command::Surveyed {
+                    machine,
+                    target,
+                    probe,
+                },
+                ..,
+            ) => {
                 self.machine = *machine;
                 self.asking_driver = false;
                 // The user may have moved on to another card meanwhile.
@@ -273,13 +300,17 @@ impl State {
 
     fn show_plans(&mut self) {
         if let Some(project) = &mut self.project {
-            project.plans.get_or_insert_with(|| views::plans(self.locks.clone()));
+            project
+                .plans
+                .get_or_insert_with(|| views::plans(self.locks.clone()));
         }
     }
 
     /// Goes back or forward a step, which may be a preset that brought its GPU.
     fn step(&mut self, step: fn(&mut Project)) {
-        let Some(project) = &mut self.project else { return };
+        let Some(project) = &mut self.project else {
+            return;
+        };
         step(project);
         let target = project.document.target.clone();
         if target != self.target {

@@ -1,10 +1,13 @@
 //! Every colour, font and measure of the window, in light and dark.
-#![allow(clippy::disallowed_methods, reason = "this is the one place that makes colours")]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "this is the one place that makes colours"
+)]
 
 use eframe::egui::style::{HandleShape, ScrollStyle};
 use eframe::egui::{
-    Color32, Context, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Margin, Stroke, Style, TextStyle,
-    Theme, Ui, vec2,
+    Color32, Context, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Margin, Stroke,
+    Style, TextStyle, Theme, Ui, vec2,
 };
 
 use crate::timeline::Category;
@@ -63,7 +66,11 @@ const DARK: Palette = Palette {
 };
 
 pub fn palette(ui: &Ui) -> &'static Palette {
-    if ui.visuals().dark_mode { &DARK } else { &LIGHT }
+    if ui.visuals().dark_mode {
+        &DARK
+    } else {
+        &LIGHT
+    }
 }
 
 /// A wash of `colour` that text stays readable on.
@@ -78,7 +85,9 @@ pub fn shade(colour: Color32) -> Color32 {
 
 /// `colour` on the canvas, deeper as `depth` goes from 0 to 1. Text stays readable on it.
 pub fn heat(palette: &Palette, colour: Color32, depth: f32) -> Color32 {
-    palette.canvas.lerp_to_gamma(colour, 0.14 + 0.42 * depth.clamp(0.0, 1.0))
+    palette
+        .canvas
+        .lerp_to_gamma(colour, 0.14 + 0.42 * depth.clamp(0.0, 1.0))
 }
 
 /// Mostly from the colour-blind-safe sets of Okabe and Ito, and of Paul Tol. The tests hold every pair apart.
@@ -101,9 +110,20 @@ pub fn category(category: Category) -> Color32 {
 
 pub fn install(ctx: &Context) {
     let mut fonts = FontDefinitions::default();
-    fonts.font_data.insert("Inter".into(), FontData::from_static(damascene_fonts_inter::INTER_VARIABLE).into());
-    fonts.families.entry(FontFamily::Proportional).or_default().insert(0, "Inter".into());
-    fonts.families.entry(FontFamily::Monospace).or_default().push("Inter".into());
+    fonts.font_data.insert(
+        "Inter".into(),
+        FontData::from_static(damascene_fonts_inter::INTER_VARIABLE).into(),
+    );
+    fonts
+        .families
+        .entry(FontFamily::Proportional)
+        .or_default()
+        .insert(0, "Inter".into());
+    fonts
+        .families
+        .entry(FontFamily::Monospace)
+        .or_default()
+        .push("Inter".into());
     ctx.set_fonts(fonts);
     ctx.style_mut_of(Theme::Light, |style| dress(style, &LIGHT));
     ctx.style_mut_of(Theme::Dark, |style| dress(style, &DARK));
@@ -122,7 +142,11 @@ fn dress(style: &mut Style, palette: &Palette) {
     let spacing = &mut style.spacing;
     (spacing.item_spacing, spacing.button_padding) = (vec2(8.0, 6.0), vec2(12.0, 6.0));
     (spacing.window_margin, spacing.menu_margin) = (Margin::same(PADDING), Margin::same(10));
-    (spacing.slider_rail_height, spacing.icon_width, spacing.icon_spacing) = (4.0, 16.0, 8.0);
+    (
+        spacing.slider_rail_height,
+        spacing.icon_width,
+        spacing.icon_spacing,
+    ) = (4.0, 16.0, 8.0);
     spacing.tooltip_width = 320.0;
     // A bar that shows at rest tells that there is more below.
     spacing.scroll = ScrollStyle::thin();
@@ -131,7 +155,8 @@ fn dress(style: &mut Style, palette: &Palette) {
     (visuals.panel_fill, visuals.window_fill) = (palette.panel, palette.panel);
     (visuals.extreme_bg_color, visuals.weak_text_color) = (palette.canvas, Some(palette.weak));
     visuals.window_stroke = Stroke::new(1.0, palette.border);
-    (visuals.window_corner_radius, visuals.menu_corner_radius) = (CornerRadius::same(10), CornerRadius::same(8));
+    (visuals.window_corner_radius, visuals.menu_corner_radius) =
+        (CornerRadius::same(10), CornerRadius::same(8));
     visuals.selection.bg_fill = palette.panel.lerp_to_gamma(palette.accent, 0.35);
     visuals.selection.stroke = Stroke::new(1.0, palette.text);
     (visuals.slider_trailing_fill, visuals.handle_shape) = (true, HandleShape::Circle);
@@ -147,8 +172,13 @@ fn dress(style: &mut Style, palette: &Palette) {
         (&mut widgets.active, palette.border, palette.accent),
         (&mut widgets.open, palette.border, palette.weak),
     ] {
-        (widget.bg_fill, widget.weak_bg_fill, widget.bg_stroke) = (fill, fill, Stroke::new(1.0, outline));
-        (widget.fg_stroke.color, widget.corner_radius, widget.expansion) = (palette.text, RADIUS.into(), 0.0);
+        (widget.bg_fill, widget.weak_bg_fill, widget.bg_stroke) =
+            (fill, fill, Stroke::new(1.0, outline));
+        (
+            widget.fg_stroke.color,
+            widget.corner_radius,
+            widget.expansion,
+        ) = (palette.text, RADIUS.into(), 0.0);
     }
 }
 
@@ -161,15 +191,33 @@ mod tests {
     /// Normal vision, then protanopia, deuteranopia and tritanopia as Machado, Oliveira and Fernandes (2009) model them.
     const VISIONS: [[[f32; 3]; 3]; 4] = [
         [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]],
-        [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
-        [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
-        [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+        [
+            [0.152, 1.053, -0.205],
+            [0.115, 0.786, 0.099],
+            [-0.004, -0.048, 1.052],
+        ],
+        [
+            [0.367, 0.861, -0.228],
+            [0.280, 0.673, 0.047],
+            [-0.012, 0.043, 0.969],
+        ],
+        [
+            [1.256, -0.077, -0.179],
+            [-0.078, 0.931, 0.148],
+            [0.005, 0.691, 0.304],
+        ],
     ];
     /// From linear sRGB, with white as 1.
-    const XYZ: [[f32; 3]; 3] = [[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0177, 0.1095, 0.8728]];
+    const XYZ: [[f32; 3]; 3] = [
+        [0.4339, 0.3762, 0.1899],
+        [0.2126, 0.7152, 0.0722],
+        [0.0177, 0.1095, 0.8728],
+    ];
 
     fn seen(colour: Color32, vision: [[f32; 3]; 3]) -> [f32; 3] {
-        let times = |rows: [[f32; 3]; 3], v: [f32; 3]| rows.map(|r| (r[0] * v[0] + r[1] * v[1] + r[2] * v[2]).max(0.0));
+        let times = |rows: [[f32; 3]; 3], v: [f32; 3]| {
+            rows.map(|r| (r[0] * v[0] + r[1] * v[1] + r[2] * v[2]).max(0.0))
+        };
         let linear = Rgba::from(colour);
         times(XYZ, times(vision, [linear.r(), linear.g(), linear.b()]))
     }
@@ -182,7 +230,10 @@ mod tests {
             };
             for (at, &a) in colours.iter().enumerate() {
                 for &b in &colours[..at] {
-                    let distance = (0..3).map(|axis| (lab(a)[axis] - lab(b)[axis]).powi(2)).sum::<f32>().sqrt();
+                    let distance = (0..3)
+                        .map(|axis| (lab(a)[axis] - lab(b)[axis]).powi(2))
+                        .sum::<f32>()
+                        .sqrt();
                     assert!(distance > 12.0, "{a:?} and {b:?} are {distance} apart");
                 }
             }
@@ -192,8 +243,16 @@ mod tests {
     #[test]
     fn colour_blind_readers_tell_categories_and_verdicts_apart() {
         // The cache is hatched.
-        assert_apart(&Category::ALL.into_iter().filter(|&it| it != Category::Cache).map(category).collect::<Vec<_>>());
-        [LIGHT, DARK].iter().for_each(|palette| assert_apart(&[palette.good, palette.caution, palette.bad]));
+        assert_apart(
+            &Category::ALL
+                .into_iter()
+                .filter(|&it| it != Category::Cache)
+                .map(category)
+                .collect::<Vec<_>>(),
+        );
+        [LIGHT, DARK]
+            .iter()
+            .for_each(|palette| assert_apart(&[palette.good, palette.caution, palette.bad]));
     }
 
     #[test]

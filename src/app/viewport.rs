@@ -14,7 +14,9 @@ const LARGEST: Vec2 = Vec2::splat(8192.0);
 pub const ZOOM_PERCENT: std::ops::RangeInclusive<u16> = 50..=300;
 
 pub fn builder(preferences: &Preferences) -> ViewportBuilder {
-    let size = preferences.size.map_or(USUAL, |size| Vec2::from(size.map(f32::from)).clamp(SMALLEST, LARGEST));
+    let size = preferences.size.map_or(USUAL, |size| {
+        Vec2::from(size.map(f32::from)).clamp(SMALLEST, LARGEST)
+    });
     ViewportBuilder::default()
         .with_app_id(NAME)
         .with_icon(icon::pixels())
@@ -45,15 +47,24 @@ impl Viewport {
         (self.size, self.zoom_percent) = (size, zoom_percent);
         // In steps, because each new zoom draws every letter anew.
         let room = (((size + Vec2::splat(1.0)) / NEEDED).min_elem() * 20.0) as u16;
-        let percent = zoom_percent.min(room.saturating_mul(5)).clamp(*ZOOM_PERCENT.start(), *ZOOM_PERCENT.end());
+        let percent = zoom_percent
+            .min(room.saturating_mul(5))
+            .clamp(*ZOOM_PERCENT.start(), *ZOOM_PERCENT.end());
         ctx.set_zoom_factor(f32::from(percent) / 100.0);
     }
 
     pub fn remember(&self, remembered: &mut Remembered) {
-        let (size, maximized) = ([self.size.x, self.size.y].map(|side| side.round() as u16), self.maximized);
+        let (size, maximized) = (
+            [self.size.x, self.size.y].map(|side| side.round() as u16),
+            self.maximized,
+        );
         remembered.edit(move |preferences| {
             preferences.maximized = maximized;
-            preferences.size = if maximized { preferences.size } else { Some(size) };
+            preferences.size = if maximized {
+                preferences.size
+            } else {
+                Some(size)
+            };
         });
     }
 }

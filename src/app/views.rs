@@ -49,28 +49,41 @@ pub struct Drag {
 
 impl Default for Drag {
     fn default() -> Self {
-        let worker = |()| Worker::new(|trials, out| out.show_even_late(trials.document.answer(trials.device)));
-        Self { has_moved: false, answers: [(); 2].map(worker) }
+        let worker = |()| {
+            Worker::new(|trials, out| out.show_even_late(trials.document.answer(trials.device)))
+        };
+        Self {
+            has_moved: false,
+            answers: [(); 2].map(worker),
+        }
     }
 }
 
 impl Default for Views {
     fn default() -> Self {
         Self {
-            inspection: Worker::new(|trials, out| out.show_even_late(trials.document.inspect(trials.device))),
+            inspection: Worker::new(|trials, out| {
+                out.show_even_late(trials.document.inspect(trials.device))
+            }),
             tracks: Worker::new(tracks),
             map: Worker::new(map),
-            cell: Worker::new(|trials, out| out.show(trials.document.answer(trials.device).map(|it| it.estimate))),
+            cell: Worker::new(|trials, out| {
+                out.show(trials.document.answer(trials.device).map(|it| it.estimate))
+            }),
             cards: Worker::new(|trials, out| out.show(trials.cards())),
             largest_batches: Worker::new(|trials, out| out.show(trials.largest_batches())),
-            limit: Worker::new(|trials, out| out.show(trials.document.limit(trials.device, trials.cancelled))),
+            limit: Worker::new(|trials, out| {
+                out.show(trials.document.limit(trials.device, trials.cancelled))
+            }),
             focus: RefCell::default(),
         }
     }
 }
 
 pub fn plans(locks: Vec<Lock>) -> Worker<Result<Plans>> {
-    Worker::new(move |trials, out| out.show(trials.document.fit(trials.device, &locks, trials.cancelled)))
+    Worker::new(move |trials, out| {
+        out.show(trials.document.fit(trials.device, &locks, trials.cancelled))
+    })
 }
 
 fn map(trials: Trials, out: &Outlet<Option<Map>>) {
@@ -86,8 +99,15 @@ fn tracks(trials: Trials, out: &Outlet<Tracks>) {
     };
     let mut tracks = out.latest().as_deref().cloned().unwrap_or_default();
     for is_main in [true, false] {
-        let knobs = knobs.iter().filter(|knob| (knob.group == Group::Main) == is_main);
-        tracks.extend(knobs.map(|knob| (knob.label, (trials.track(knob, &now), trials.document.given(knob)))));
+        let knobs = knobs
+            .iter()
+            .filter(|knob| (knob.group == Group::Main) == is_main);
+        tracks.extend(knobs.map(|knob| {
+            (
+                knob.label,
+                (trials.track(knob, &now), trials.document.given(knob)),
+            )
+        }));
         out.show(tracks.clone());
     }
 }

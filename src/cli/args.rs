@@ -166,7 +166,12 @@ pub struct Request {
     #[arg(long, value_name = "N|WxH", help_heading = "Settings")]
     size: Option<Size>,
     /// What if every input had this size: no multi-scale, no resizing
-    #[arg(long, value_name = "WxH", conflicts_with = "size", help_heading = "Settings")]
+    #[arg(
+        long,
+        value_name = "WxH",
+        conflicts_with = "size",
+        help_heading = "Settings"
+    )]
     input: Option<Size>,
     /// Mixed precision; for Darknet, a CUDNN_HALF build
     #[arg(long, overrides_with = "no_amp", help_heading = "Settings")]
@@ -191,7 +196,12 @@ pub struct Request {
     #[arg(long, value_name = "N", help_heading = "Assumptions")]
     objects: Option<u32>,
     /// The mean of that: a log's labels over its batch size
-    #[arg(long, value_name = "N", conflicts_with = "objects", help_heading = "Assumptions")]
+    #[arg(
+        long,
+        value_name = "N",
+        conflicts_with = "objects",
+        help_heading = "Assumptions"
+    )]
     mean_objects: Option<f64>,
     /// The Python environment, by its name or its folder, or `none` [default: the active or nearest one]
     #[arg(long, value_name = "ENV", help_heading = "Assumptions")]
@@ -203,7 +213,12 @@ pub struct Request {
     #[arg(long, value_name = "V", help_heading = "Assumptions")]
     trainer_version: Option<String>,
     /// Go on without something that was not read, because you know that it does not change memory
-    #[arg(long, value_name = "KEY", allow_hyphen_values = true, help_heading = "Assumptions")]
+    #[arg(
+        long,
+        value_name = "KEY",
+        allow_hyphen_values = true,
+        help_heading = "Assumptions"
+    )]
     harmless: Vec<String>,
     /// Only this part of the run
     #[arg(long, value_parser = part(), help_heading = "Assumptions")]
@@ -234,13 +249,25 @@ impl Request {
 
     /// Opens the input. What was typed goes over what a preset holds.
     pub fn open(self) -> Result<Document> {
-        let document = match self.preset.as_deref().map(super::presets::open).transpose()? {
+        let document = match self
+            .preset
+            .as_deref()
+            .map(super::presets::open)
+            .transpose()?
+        {
             Some(preset) if self.files.is_empty() && self.command.is_none() => preset,
             preset => {
                 let run = self.run.map(NonZero::get);
-                let input = Input { command: self.command.clone(), paths: self.files.clone(), run, ..Input::default() };
+                let input = Input {
+                    command: self.command.clone(),
+                    paths: self.files.clone(),
+                    run,
+                    ..Input::default()
+                };
                 let mut document = Document::open_input(&input)?;
-                let skipped = preset.iter().flat_map(|preset| document.take_preset(preset));
+                let skipped = preset
+                    .iter()
+                    .flat_map(|preset| document.take_preset(preset));
                 skipped.for_each(|skipped| eprintln!("warning: {skipped}"));
                 document
             }
@@ -251,7 +278,9 @@ impl Request {
     /// Lays what was typed over an open run.
     pub fn onto(self, mut document: Document) -> Result<Document> {
         document.env = self.env;
-        let Document { settings, target, .. } = &mut document;
+        let Document {
+            settings, target, ..
+        } = &mut document;
         let typed = [
             self.batch.map(Setting::Batch),
             self.keep_recipe.then_some(Setting::KeepRecipe(true)),
@@ -263,7 +292,11 @@ impl Request {
             self.gpus.map(Setting::Gpus),
             self.torch.map(Setting::Torch),
         ];
-        typed.into_iter().flatten().chain(self.set).for_each(|setting| settings.assign(setting));
+        typed
+            .into_iter()
+            .flatten()
+            .chain(self.set)
+            .for_each(|setting| settings.assign(setting));
         settings.harmless.extend(self.harmless);
         settings.input = self.input.or(settings.input);
         settings.phase = self.phase.or(settings.phase);
@@ -295,18 +328,32 @@ fn key_and_value(text: &str) -> Result<Setting, &'static str> {
 
 fn part() -> impl TypedValueParser<Value = Part> {
     let names = clap::builder::PossibleValuesParser::new(["train", "eval"]);
-    names.map(|name| if name == "train" { Part::Train } else { Part::Eval })
+    names.map(|name| {
+        if name == "train" {
+            Part::Train
+        } else {
+            Part::Eval
+        }
+    })
 }
 
 fn os() -> impl TypedValueParser<Value = Os> {
     let names = clap::builder::PossibleValuesParser::new(["linux", "windows"]);
-    names.map(|name| if name == "linux" { Os::Linux } else { Os::Windows })
+    names.map(|name| {
+        if name == "linux" {
+            Os::Linux
+        } else {
+            Os::Windows
+        }
+    })
 }
 
 fn lock() -> impl TypedValueParser<Value = Lock> {
-    clap::builder::PossibleValuesParser::new(["batch", "size", "model"]).map(|name| match name.as_str() {
-        "batch" => Lock::Batch,
-        "size" => Lock::Size,
-        _ => Lock::Model,
+    clap::builder::PossibleValuesParser::new(["batch", "size", "model"]).map(|name| {
+        match name.as_str() {
+            "batch" => Lock::Batch,
+            "size" => Lock::Size,
+            _ => Lock::Model,
+        }
     })
 }

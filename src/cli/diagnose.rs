@@ -28,18 +28,36 @@ struct Report {
 
 pub fn run(path: &Path, request: Option<Request>, json: bool) -> Result<ExitCode> {
     let is_piped = path == Path::new("-");
-    let log = if is_piped { Log::read(io::stdin().lock()) } else { Log::read_file(path) }?;
-    let diagnosis = log.diagnose().map_err(|error| if is_piped { error } else { error.in_file(path) })?;
-    let mut report = Report { diagnosis, placement: None, estimate: None, plans: Vec::new(), no_estimate: None };
+    let log = if is_piped {
+        Log::read(io::stdin().lock())
+    } else {
+        Log::read_file(path)
+    }?;
+    let diagnosis = log
+        .diagnose()
+        .map_err(|error| if is_piped { error } else { error.in_file(path) })?;
+    let mut report = Report {
+        diagnosis,
+        placement: None,
+        estimate: None,
+        plans: Vec::new(),
+        no_estimate: None,
+    };
     let mut fits = true;
     match request {
         Some(request) if request.has_input() => {
             report.add_estimate(request.open()?)?;
-            fits = report.estimate.as_ref().is_none_or(|answer| answer.estimate.verdict != Verdict::OutOfMemory);
+            fits = report
+                .estimate
+                .as_ref()
+                .is_none_or(|answer| answer.estimate.verdict != Verdict::OutOfMemory);
         }
         Some(request) => {
             let stated = report.own_run(log, path).ok_or_else(|| {
-                Error::new("This log does not state its run, so there is nothing to set", "Give the run with --config")
+                Error::new(
+                    "This log does not state its run, so there is nothing to set",
+                    "Give the run with --config",
+                )
             })?;
             report.add_estimate(request.onto(stated?)?)?;
         }
@@ -51,17 +69,26 @@ pub fn run(path: &Path, request: Option<Request>, json: bool) -> Result<ExitCode
 
 impl Report {
     fn own_run(&self, log: Log, path: &Path) -> Option<Result<Document>> {
-        let name = if path == Path::new("-") { Path::new("stdin") } else { path };
+        let name = if path == Path::new("-") {
+            Path::new("stdin")
+        } else {
+            path
+        };
         Document::of_log(log, name, self.diagnosis.run?)
     }
 
     /// The diagnosis stands even if that run cannot be opened.
     fn add_own_run(&mut self, log: Log, path: &Path) {
         // An estimate would only distract from an error that is not about the card.
-        if matches!(self.diagnosis.cause, Some(Cause::NotMemory | Cause::HostMemory)) {
+        if matches!(
+            self.diagnosis.cause,
+            Some(Cause::NotMemory | Cause::HostMemory)
+        ) {
             return;
         }
-        let Some(document) = self.own_run(log, path) else { return };
+        let Some(document) = self.own_run(log, path) else {
+            return;
+        };
         let outcome = document.and_then(|mut document| {
             document.follow_to_labels();
             self.add_estimate(document)
@@ -74,9 +101,15 @@ impl Report {
         let device = device(&mut document)?;
         let answer = document.answer(device.as_ref())?;
         let placement = document.place_crash(&self.diagnosis, device.as_ref())?;
-        let Estimate { verdict, search_can_fail, .. } = answer.estimate;
+        let Estimate {
+            verdict,
+            search_can_fail,
+            ..
+        } = answer.estimate;
         if device.is_some() && (verdict != Verdict::Fits || search_can_fail) {
-            self.plans = document.fit(device.as_ref(), &[], &AtomicBool::new(false))?.plans;
+            self.plans = document
+                .fit(device.as_ref(), &[], &AtomicBool::new(false))?
+                .plans;
         }
         self.estimate = Some(answer);
         self.placement = Some(placement);
@@ -84,10 +117,25 @@ impl Report {
     }
 }
 
-fn text(Report { diagnosis, placement, estimate, plans, no_estimate }: &Report) -> String {
-    let Diagnosis { summary, advice, error, .. } = diagnosis;
+fn text(
+    Report {
+        diagnosis,
+        placement,
+        estimate,
+        plans,
+        no_estimate,
+    }: &Report,
+) -> String {
+    let Diagnosis {
+        summary,
+        advice,
+        error,
+        ..
+    } = diagnosis;
     let rows = diagnosis.facts().chain([("Error", error.clone())]);
-    let rows: String = rows.map(|(label, value)| format!("  {label:<16}{value}\n")).collect();
+    let rows: String = rows
+        .map(|(label, value)| format!("  {label:<16}{value}\n"))
+        .collect();
     let mut text = format!("{summary}.\n{advice}\n\n{rows}");
     if let Some((placement, estimate)) = placement.as_ref().zip(estimate.as_ref()) {
         text += &format!("\n{}\nEstimate: {}.\n", placement.summary, estimate.summary);

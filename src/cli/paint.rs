@@ -5,7 +5,11 @@ use anstyle::{AnsiColor, Style};
 use crate::memory::Verdict;
 
 fn styled(style: Style, text: &str) -> String {
-    if text.is_empty() { String::new() } else { format!("{style}{text}{style:#}") }
+    if text.is_empty() {
+        String::new()
+    } else {
+        format!("{style}{text}{style:#}")
+    }
 }
 
 pub fn strong(text: &str) -> String {

@@ -37,7 +37,11 @@ pub fn run(command: Option<Command>, json: bool) -> Result<()> {
     let done = |name: &str, text: String| print(json, &json!({ "name": name }), || text + "\n");
     match command.unwrap_or(Command::List) {
         Command::List => list(&library, json),
-        Command::Save { name, request, replace } => {
+        Command::Save {
+            name,
+            request,
+            replace,
+        } => {
             let document = request.open()?;
             document.answer(None)?;
             let path = library.save(&name, &document, replace)?;
@@ -54,7 +58,11 @@ pub fn run(command: Option<Command>, json: bool) -> Result<()> {
         }
         Command::Compare { first, second } => {
             let rows = sheet(open(&first))?.compare(&sheet(open(&second))?);
-            print(json, &json!({ "names": [first, second], "rows": rows }), || side_by_side([&first, &second], &rows))
+            print(
+                json,
+                &json!({ "names": [first, second], "rows": rows }),
+                || side_by_side([&first, &second], &rows),
+            )
         }
     }
 }
@@ -62,8 +70,15 @@ pub fn run(command: Option<Command>, json: bool) -> Result<()> {
 /// The library's preset of that name, or else the file at that path.
 pub fn open(name: &str) -> Result<Document> {
     let library = Library::in_home(storage::home().as_deref());
-    let is_listed = library.as_ref().is_ok_and(|it| it.names().is_ok_and(|names| names.iter().any(|it| it == name)));
-    if !is_listed && Path::new(name).exists() { Document::open(&[PathBuf::from(name)]) } else { library?.open(name) }
+    let is_listed = library.as_ref().is_ok_and(|it| {
+        it.names()
+            .is_ok_and(|names| names.iter().any(|it| it == name))
+    });
+    if !is_listed && Path::new(name).exists() {
+        Document::open(&[PathBuf::from(name)])
+    } else {
+        library?.open(name)
+    }
 }
 
 fn sheet(document: Result<Document>) -> Result<Sheet> {
@@ -78,13 +93,21 @@ fn list(library: &Library, json: bool) -> Result<()> {
     for name in library.names()? {
         let (entry, line) = match sheet(library.open(&name)) {
             Ok(Sheet { answer, config, .. }) => {
-                let gpu = answer.device.as_ref().map(|device| format!(" on {}", device.name)).unwrap_or_default();
+                let gpu = answer
+                    .device
+                    .as_ref()
+                    .map(|device| format!(" on {}", device.name))
+                    .unwrap_or_default();
                 let line = format!("{config}{gpu}\n  {}.", answer.summary);
-                (json!({ "name": name, "config": config, "estimate": answer }), line)
+                (
+                    json!({ "name": name, "config": config, "estimate": answer }),
+                    line,
+                )
             }
-            Err(error) => {
-                (json!({ "name": name, "error": error.to_string() }), error.to_string().replace('\n', "\n  "))
-            }
+            Err(error) => (
+                json!({ "name": name, "error": error.to_string() }),
+                error.to_string().replace('\n', "\n  "),
+            ),
         };
         entries.push(entry);
         text += &format!("{name}\n  {line}\n");
@@ -97,14 +120,23 @@ fn list(library: &Library, json: bool) -> Result<()> {
 
 fn side_by_side([first, second]: [&str; 2], rows: &[Comparison]) -> String {
     let cells = |row: &Comparison| row.values.clone().map(|value| value.unwrap_or("–".into()));
-    let labels = rows.iter().flat_map(|row| [row.label.chars().count() + 2, row.section.len()]).max().unwrap_or(0);
-    let width = rows.iter().map(|row| cells(row)[0].chars().count()).fold(first.chars().count(), usize::max);
+    let labels = rows
+        .iter()
+        .flat_map(|row| [row.label.chars().count() + 2, row.section.len()])
+        .max()
+        .unwrap_or(0);
+    let width = rows
+        .iter()
+        .map(|row| cells(row)[0].chars().count())
+        .fold(first.chars().count(), usize::max);
     let mut text = format!("{:labels$}  {first:width$}  {second}\n", "");
     for section in rows.chunk_by(|a, b| a.section == b.section) {
         text += &format!("{}\n", section[0].section);
         for row in section {
-            let (label, [ours, theirs]) =
-                (format!("{} {}", if row.differs() { '≠' } else { ' ' }, row.label), cells(row));
+            let (label, [ours, theirs]) = (
+                format!("{} {}", if row.differs() { '≠' } else { ' ' }, row.label),
+                cells(row),
+            );
             text += &format!("{label:labels$}  {ours:width$}  {theirs}\n");
         }
     }

@@ -61,7 +61,12 @@ impl Augmentation {
 
     /// `hyp` gives the value of a hyperparameter. The defaults are those of `hyp.scratch-low.yaml`.
     pub fn yolov5(hyp: impl Fn(&str) -> Option<f64>) -> Self {
-        let share = |key: &str, default: f64| hyp(key).filter(|value| !value.is_nan()).unwrap_or(default).clamp(0., 1.);
+        let share = |key: &str, default: f64| {
+            hyp(key)
+                .filter(|value| !value.is_nan())
+                .unwrap_or(default)
+                .clamp(0., 1.)
+        };
         let scale = share("scale", 0.5);
         Self {
             mosaic: share("mosaic", 1.0),
@@ -75,14 +80,23 @@ impl Augmentation {
 
     pub fn yolov7(hyp: impl Fn(&str) -> Option<f64>) -> Self {
         let base = Self::yolov5(hyp);
-        Self { nine: 0.2, zoom: [base.zoom[0], base.zoom[1] + 0.1], ..base }
+        Self {
+            nine: 0.2,
+            zoom: [base.zoom[0], base.zoom[1] + 0.1],
+            ..base
+        }
     }
 
     /// `batch` is per GPU: the loader keeps eight batches of files at hand. CutMix brings at most what mixup does.
     pub fn ultralytics(hyp: impl Fn(&str) -> Option<f64>, batch: u32) -> Self {
         let base = Self::yolov5(&hyp);
         let mixup = (base.mixup + hyp("cutmix").unwrap_or(0.0).max(0.0)).min(1.0);
-        Self { mixup, partner: Partner::Alike, pool: Some(batch.saturating_mul(8).min(1000)), ..base }
+        Self {
+            mixup,
+            partner: Partner::Alike,
+            pool: Some(batch.saturating_mul(8).min(1000)),
+            ..base
+        }
     }
 
     /// How many files one image can be made of.
@@ -97,14 +111,28 @@ impl Augmentation {
 
     /// The objects in an image that reaches the loss.
     pub(super) fn apply(&self, files: &Files) -> Spread {
-        let counts: Vec<_> = files.counts.iter().map(|&(objects, files)| (f64::from(objects), files as f64)).collect();
+        let counts: Vec<_> = files
+            .counts
+            .iter()
+            .map(|&(objects, files)| (f64::from(objects), files as f64))
+            .collect();
         let plain = Spread::new(counts.iter().copied());
-        let pasted = if files.has_polygons { 1.0 + self.copy_paste } else { 1.0 };
-        let mosaic = if self.mosaic > 0.0 { self.mosaics(files, &counts) } else { plain.clone() }.scaled(pasted);
+        let pasted = if files.has_polygons {
+            1.0 + self.copy_paste
+        } else {
+            1.0
+        };
+        let mosaic = if self.mosaic > 0.0 {
+            self.mosaics(files, &counts)
+        } else {
+            plain.clone()
+        }
+        .scaled(pasted);
         let either = |chance: f64, this: &Spread, other: &Spread| {
             Spread::either([(chance, this), (1.0 - chance, other)].into_iter())
         };
-        let mixed = |image: &Spread, partner: &Spread| either(self.mixup, &image.plus(partner), image);
+        let mixed =
+            |image: &Spread, partner: &Spread| either(self.mixup, &image.plus(partner), image);
         match self.partner {
             Partner::Mosaics => either(self.mosaic, &mixed(&mosaic, &mosaic), &plain),
             Partner::Alike => {
@@ -116,40 +144,88 @@ impl Augmentation {
     }
 
     fn mosaics(&self, files: &Files, counts: &[(f64, f64)]) -> Spread {
-        let (total, most) = (counts.iter().map(|(_, files)| files).sum::<f64>(), counts.last().map_or(0.0, |c| c.0));
+        let (total, most) = (
+            counts.iter().map(|(_, files)| files).sum::<f64>(),
+            counts.last().map_or(0.0, |c| c.0),
+        );
         // While the most crowded file is in the pool, it is drawn far more often, and so also twice for one mosaic.
-        let pool = self.pool.map(f64::from).filter(|&pool| 1.0 < pool && pool < total);
+        let pool = self
+            .pool
+            .map(f64::from)
+            .filter(|&pool| 1.0 < pool && pool < total);
         let in_pool = pool.map_or(0.0, |pool| pool / total);
         let mut others = counts.to_vec();
-        others.last_mut().into_iter().filter(|_| pool.is_some()).for_each(|(_, files)| *files -= 1.0);
-        let pooled = pool.map(|pool| [&others[..], &[(most, (total - 1.0) / (pool - 1.0))]].concat());
+        others
+            .last_mut()
+            .into_iter()
+            .filter(|_| pool.is_some())
+            .for_each(|(_, files)| *files -= 1.0);
+        let pooled =
+            pool.map(|pool| [&others[..], &[(most, (total - 1.0) / (pool - 1.0))]].concat());
 
-        let kinds = [(1.0 - self.nine, four as Layout), (self.nine, nine)].into_iter().filter(|&(kind, _)| kind > 0.0);
-        let strata: Vec<_> = kinds.flat_map(|(chance, layout)| self.strata(chance, layout, files)).collect();
-        let step = Spread::step_for(most * strata.iter().map(|(_, shown)| shown.iter().sum()).fold(0.0, f64::max));
+        let kinds = [(1.0 - self.nine, four as Layout), (self.nine, nine)]
+            .into_iter()
+            .filter(|&(kind, _)| kind > 0.0);
+        let strata: Vec<_> = kinds
+            .flat_map(|(chance, layout)| self.strata(chance, layout, files))
+            .collect();
+        let step = Spread::step_for(
+            most * strata
+                .iter()
+                .map(|(_, shown)| shown.iter().sum())
+                .fold(0.0, f64::max),
+        );
         let sum = |shown: &[f64], counts: &[(f64, f64)]| {
-            let tile = |share: &f64| Spread::on_grid(step, counts.iter().map(|&(count, files)| (count * share, files)));
+            let tile = |share: &f64| {
+                Spread::on_grid(
+                    step,
+                    counts.iter().map(|&(count, files)| (count * share, files)),
+                )
+            };
             shown.iter().map(tile).reduce(|sum, tile| sum.plus(&tile))
         };
-        let draws = [Some((1.0 - in_pool, others)), pooled.map(|counts| (in_pool, counts))];
+        let draws = [
+            Some((1.0 - in_pool, others)),
+            pooled.map(|counts| (in_pool, counts)),
+        ];
         let parts = draws.iter().flatten().flat_map(|(chance, counts)| {
-            strata.iter().filter_map(move |(weight, shown)| Some((chance * weight, sum(shown, counts)?)))
+            strata
+                .iter()
+                .filter_map(move |(weight, shown)| Some((chance * weight, sum(shown, counts)?)))
         });
-        Spread::either(parts.collect::<Vec<_>>().iter().map(|(weight, part)| (*weight, part)))
+        Spread::either(
+            parts
+                .collect::<Vec<_>>()
+                .iter()
+                .map(|(weight, part)| (*weight, part)),
+        )
     }
 
     /// Layouts with their chances, as the share of each file's objects that shows. The fuller, the finer they are cut.
     fn strata(&self, chance: f64, layout: Layout, files: &Files) -> Vec<(f64, Vec<f64>)> {
-        let mut drawn: Vec<_> = (0..LAYOUTS).map(|index| self.shown(layout, files, draw(index))).collect();
+        let mut drawn: Vec<_> = (0..LAYOUTS)
+            .map(|index| self.shown(layout, files, draw(index)))
+            .collect();
         drawn.sort_by_cached_key(|shown| std::cmp::Reverse(shown.iter().sum::<f64>().to_bits()));
         let edge = |stratum: usize| stratum + (LAYOUTS - STRATA) * stratum.pow(3) / STRATA.pow(3);
         let stratum = |(from, to): (usize, usize)| {
-            (chance * (to - from) as f64 / LAYOUTS as f64, std::mem::take(&mut drawn[(from + to) / 2]))
+            (
+                chance * (to - from) as f64 / LAYOUTS as f64,
+                std::mem::take(&mut drawn[(from + to) / 2]),
+            )
         };
-        (0..STRATA).map(|index| (edge(index), edge(index + 1))).map(stratum).collect()
+        (0..STRATA)
+            .map(|index| (edge(index), edge(index + 1)))
+            .map(stratum)
+            .collect()
     }
 
-    fn shown(&self, layout: Layout, files: &Files, [x, y, zoom, right, down]: [f64; 5]) -> Vec<f64> {
+    fn shown(
+        &self,
+        layout: Layout,
+        files: &Files,
+        [x, y, zoom, right, down]: [f64; 5],
+    ) -> Vec<f64> {
         let zoom = (self.zoom[0] + zoom * (self.zoom[1] - self.zoom[0])).max(f64::EPSILON);
         // The canvas spans two input sides around 0.
         let window = [right, down].map(|shift| {
@@ -158,13 +234,20 @@ impl Augmentation {
         });
         let side = files.side.min(0.9);
         let share = |axis: usize, centre: f64, place: f64| {
-            let [from, to] = window[axis].map(|edge| (edge - centre + 0.5) / files.shape[axis] - place);
-            let (from, to) = ((from - OVERHANG * side).max(side / 2.0), (to + OVERHANG * side).min(1.0 - side / 2.0));
+            let [from, to] =
+                window[axis].map(|edge| (edge - centre + 0.5) / files.shape[axis] - place);
+            let (from, to) = (
+                (from - OVERHANG * side).max(side / 2.0),
+                (to + OVERHANG * side).min(1.0 - side / 2.0),
+            );
             (to - from).max(0.0) / (1.0 - side)
         };
         let [across, below] = [0, 1].map(|axis| layout(files.shape[axis]));
-        let tiles =
-            across.iter().flat_map(|&column| below.iter().map(move |&row| share(0, x, column) * share(1, y, row)));
+        let tiles = across.iter().flat_map(|&column| {
+            below
+                .iter()
+                .map(move |&row| share(0, x, column) * share(1, y, row))
+        });
         tiles.filter(|&share| share > 0.0).collect()
     }
 }

@@ -13,8 +13,15 @@ const MOST_ENTRIES: usize = 200_000;
 impl DataFile {
     /// The only YAML in `folder`, or else below it. Of several, the one that is named like the folder.
     pub fn in_folder(folder: &Path) -> Result<PathBuf> {
-        let searches = [("yaml", 1), ("yaml", usize::MAX), ("yml", 1), ("yml", usize::MAX)];
-        let mut results = searches.into_iter().map(|(extension, depth)| files_in(folder, extension, depth));
+        let searches = [
+            ("yaml", 1),
+            ("yaml", usize::MAX),
+            ("yml", 1),
+            ("yml", usize::MAX),
+        ];
+        let mut results = searches
+            .into_iter()
+            .map(|(extension, depth)| files_in(folder, extension, depth));
         let mut files = results.find(|files| !files.is_empty()).unwrap_or_default();
         let count = files.len();
         if count > 1 {
@@ -23,14 +30,23 @@ impl DataFile {
         let cause = match (count, &files[..]) {
             (_, [file]) => return Ok(file.clone()),
             (0, _) => "No data YAML was found in this folder".into(),
-            _ => format!("This folder has {count} YAML files, so Ultralytics cannot tell which one is the dataset's"),
+            _ => format!(
+                "This folder has {count} YAML files, so Ultralytics cannot tell which one is the dataset's"
+            ),
         };
         Err(Error::new(cause, "Give the data YAML itself as `data`").in_file(folder))
     }
 }
 
 fn files_in(folder: &Path, extension: &str, depth: usize) -> Vec<PathBuf> {
-    let entries = WalkDir::new(folder).min_depth(1).max_depth(depth).into_iter().take(MOST_ENTRIES).flatten();
+    let entries = WalkDir::new(folder)
+        .min_depth(1)
+        .max_depth(depth)
+        .into_iter()
+        .take(MOST_ENTRIES)
+        .flatten();
     let paths = entries.map(walkdir::DirEntry::into_path);
-    paths.filter(|path| path.extension().is_some_and(|own| own == extension) && path.is_file()).collect()
+    paths
+        .filter(|path| path.extension().is_some_and(|own| own == extension) && path.is_file())
+        .collect()
 }

@@ -39,8 +39,16 @@ impl<'a, const ITEMS: usize> Visitor<'a> for Field<ITEMS> {
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Value, A::Error> {
         let items = std::iter::from_fn(|| list.next_element::<Field>().transpose()).take(ITEMS);
-        let items = items.map(|item| item.map(|item| item.0)).collect::<Result<_, _>>()?;
-        IgnoredAny.visit_seq(list).map(|_| if ITEMS == 0 { Value::Null } else { Value::Array(items) })
+        let items = items
+            .map(|item| item.map(|item| item.0))
+            .collect::<Result<_, _>>()?;
+        IgnoredAny.visit_seq(list).map(|_| {
+            if ITEMS == 0 {
+                Value::Null
+            } else {
+                Value::Array(items)
+            }
+        })
     }
 
     fn visit_map<A: MapAccess<'a>>(self, map: A) -> Result<Value, A::Error> {

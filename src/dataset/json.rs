@@ -37,7 +37,14 @@ impl<'a> Stream<'a> {
             .bom_override(true)
             .build_with_buffer(file, vec![0; CHUNK])
             .map_err(|error| unreadable(path, error))?;
-        Ok(Self { path, progress, file, buffer: Vec::new(), at: 0, line: 1 })
+        Ok(Self {
+            path,
+            progress,
+            file,
+            buffer: Vec::new(),
+            at: 0,
+            line: 1,
+        })
     }
 
     /// Calls `entry` after each key of an object. It must read the value.
@@ -57,7 +64,11 @@ impl<'a> Stream<'a> {
         }
     }
 
-    fn between(&mut self, [open, close]: [u8; 2], mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+    fn between(
+        &mut self,
+        [open, close]: [u8; 2],
+        mut item: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         self.expect(open)?;
         while self.peek()? != Some(close) {
             item(self)?;
@@ -80,11 +91,17 @@ impl<'a> Stream<'a> {
                     self.at += values.byte_offset();
                     return Ok(value);
                 }
-                Some(Err(error)) if !error.is_eof() => (error.to_string(), error.line().saturating_sub(1)),
-                _ if rest.len() as u64 > LARGEST_ITEM.0 => (format!("one item is over {LARGEST_ITEM}"), 0),
+                Some(Err(error)) if !error.is_eof() => {
+                    (error.to_string(), error.line().saturating_sub(1))
+                }
+                _ if rest.len() as u64 > LARGEST_ITEM.0 => {
+                    (format!("one item is over {LARGEST_ITEM}"), 0)
+                }
                 _ => ("it ends too early".into(), 0),
             };
-            if rest.len() as u64 > LARGEST_ITEM.0 || !(is_invalid && self.drop_non_numbers() || self.refill()?) {
+            if rest.len() as u64 > LARGEST_ITEM.0
+                || !(is_invalid && self.drop_non_numbers() || self.refill()?)
+            {
                 return Err(self.error(cause.split(" at line ").next().unwrap_or_default(), lines));
             }
         }
@@ -93,11 +110,18 @@ impl<'a> Stream<'a> {
     /// Python writes and reads `NaN` and `Infinity`, which JSON lacks. Gives whether any were unread, and are null now.
     fn drop_non_numbers(&mut self) -> bool {
         static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?-u)("(?:[^"\\]|\\.)*"?)|NaN|-?Infinity"#).expect("the built-in patterns are valid")
+            Regex::new(r#"(?-u)("(?:[^"\\]|\\.)*"?)|NaN|-?Infinity"#)
+                .expect("the built-in patterns are valid")
         });
-        let null = |token: &Captures| token.get(1).map_or(&b"null"[..], |text| text.as_bytes()).to_vec();
+        let null = |token: &Captures| {
+            token
+                .get(1)
+                .map_or(&b"null"[..], |text| text.as_bytes())
+                .to_vec()
+        };
         let unread = self.buffer.split_off(self.at);
-        self.buffer.extend_from_slice(&TOKEN.replace_all(&unread, null));
+        self.buffer
+            .extend_from_slice(&TOKEN.replace_all(&unread, null));
         self.buffer[self.at..] != unread
     }
 
@@ -136,7 +160,14 @@ impl<'a> Stream<'a> {
     }
 
     fn error(&self, cause: &str, lines_on: usize) -> Error {
-        let place = Place { file: self.path.into(), line: Some(self.line_here() + lines_on) };
-        Error::new(format!("This is not COCO JSON: {cause}"), "Export or download the annotations again").at(place)
+        let place = Place {
+            file: self.path.into(),
+            line: Some(self.line_here() + lines_on),
+        };
+        Error::new(
+            format!("This is not COCO JSON: {cause}"),
+            "Export or download the annotations again",
+        )
+        .at(place)
     }
 }

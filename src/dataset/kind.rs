@@ -32,22 +32,34 @@ pub(super) enum Kind {
 /// Whether `path` holds labels or points at them, and no training run. A folder is looked into two levels deep.
 pub fn is_dataset(path: &Path) -> bool {
     let is_sign = |path: &Path| {
-        let is_twin = TWINS.iter().any(|(images, labels, _)| path.ends_with(images) || path.ends_with(labels));
+        let is_twin = TWINS
+            .iter()
+            .any(|(images, labels, _)| path.ends_with(images) || path.ends_with(labels));
         if path.is_dir() {
             is_twin
         } else {
             is_label_file(path) || has_extension(path, "json data") && kind(path).is_some()
         }
     };
-    let is_run = |folder: &Path| ["args.yaml", "opt.yaml", "weights"].iter().any(|name| folder.join(name).exists());
+    let is_run = |folder: &Path| {
+        ["args.yaml", "opt.yaml", "weights"]
+            .iter()
+            .any(|name| folder.join(name).exists())
+    };
     match kind(path) {
         Some(Kind::Folder) if is_run(path) => false,
         Some(Kind::Folder) => {
-            let mut inside = WalkDir::new(path).max_depth(2).into_iter().flatten().take(1000);
+            let mut inside = WalkDir::new(path)
+                .max_depth(2)
+                .into_iter()
+                .flatten()
+                .take(1000);
             path.parent().is_some_and(is_sign) || inside.any(|entry| is_sign(entry.path()))
         }
         // A log may be the one word `Killed`.
-        Some(Kind::IdList) => listed_ids(path, None).is_ok_and(|labels| labels.iter().any(|label| label.exists())),
+        Some(Kind::IdList) => {
+            listed_ids(path, None).is_ok_and(|labels| labels.iter().any(|label| label.exists()))
+        }
         kind => kind.is_some(),
     }
 }
@@ -58,8 +70,15 @@ pub fn is_label_file(path: &Path) -> bool {
 }
 
 fn starts_as_labels(text: &str) -> bool {
-    let words: Vec<_> = text.trim_start().lines().next().unwrap_or_default().split_whitespace().collect();
-    text.contains("<annotation") || words.len() >= 5 && words[1..].iter().all(|word| word.parse::<f32>().is_ok())
+    let words: Vec<_> = text
+        .trim_start()
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .split_whitespace()
+        .collect();
+    text.contains("<annotation")
+        || words.len() >= 5 && words[1..].iter().all(|word| word.parse::<f32>().is_ok())
 }
 
 pub(super) fn kind(path: &Path) -> Option<Kind> {
@@ -67,21 +86,41 @@ pub(super) fn kind(path: &Path) -> Option<Kind> {
         return path.is_dir().then_some(Kind::Folder);
     }
     let text = head(path).ok()?;
-    let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty()).take(20);
+    let lines = || {
+        text.lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .take(20)
+    };
     let has_key = |key: &&str| text.contains(&format!("\"{key}\""));
-    let is_id = |line: &str| line.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter));
+    let is_id = |line: &str| {
+        line.chars()
+            .all(|letter| letter.is_alphanumeric() || "_-.".contains(letter))
+    };
     let is_data_file = |source: &Source| DataFile::is(source) && DataFile::read(source).is_ok();
     if text.trim_start().starts_with('{') {
-        let is_coco = ["images", "annotations", "categories", "licenses"].iter().any(has_key) && !has_key(&"cells");
+        let is_coco = ["images", "annotations", "categories", "licenses"]
+            .iter()
+            .any(has_key)
+            && !has_key(&"cells");
         is_coco.then_some(Kind::Coco)
-    } else if option(&text, "train").is_some() && option(&text, "classes").is_some() && !has_extension(path, "py") {
+    } else if option(&text, "train").is_some()
+        && option(&text, "classes").is_some()
+        && !has_extension(path, "py")
+    {
         Some(Kind::Options)
     } else if has_extension(path, "yaml yml") || is_data_file(&Source::new(path, &*text)) {
-        Source::read(path).is_ok_and(|source| DataFile::is(&source)).then_some(Kind::DataFile)
-    } else if lines().next().is_some_and(|line| has_extension(Path::new(line), IMAGES)) {
+        Source::read(path)
+            .is_ok_and(|source| DataFile::is(&source))
+            .then_some(Kind::DataFile)
+    } else if lines()
+        .next()
+        .is_some_and(|line| has_extension(Path::new(line), IMAGES))
+    {
         Some(Kind::ImageList)
     } else {
-        (lines().next().is_some() && lines().all(is_id) && has_extension(path, "txt")).then_some(Kind::IdList)
+        (lines().next().is_some() && lines().all(is_id) && has_extension(path, "txt"))
+            .then_some(Kind::IdList)
     }
 }
 
@@ -116,5 +155,9 @@ fn start_of(path: &Path, most: u64) -> Result<Vec<u8>> {
 
 /// `extensions` are apart by spaces.
 pub(super) fn has_extension(path: &Path, extensions: &str) -> bool {
-    path.extension().is_some_and(|own| extensions.split(' ').any(|known| own.eq_ignore_ascii_case(known)))
+    path.extension().is_some_and(|own| {
+        extensions
+            .split(' ')
+            .any(|known| own.eq_ignore_ascii_case(known))
+    })
 }

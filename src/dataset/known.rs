@@ -8,7 +8,10 @@ pub struct Counts {
 }
 
 const fn counts(images: u32, objects: u32, most: u64) -> Counts {
-    Counts { mean: objects as f64 / images as f64, most }
+    Counts {
+        mean: objects as f64 / images as f64,
+        most,
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -34,18 +37,37 @@ impl Known {
         name: "COCO",
         words: &[],
         classes: None,
-        train: Counts { mean: 7.3, most: 93 },
+        train: Counts {
+            mean: 7.3,
+            most: 93,
+        },
         validation: None,
         shape: None,
         box_side: None,
     };
 
     /// The most crowded of the datasets that `names` mean. `classes` is the run's class count, where it is known.
-    pub fn named<'a>(names: impl IntoIterator<Item = &'a str>, classes: Option<u32>) -> Option<&'static Self> {
+    pub fn named<'a>(
+        names: impl IntoIterator<Item = &'a str>,
+        classes: Option<u32>,
+    ) -> Option<&'static Self> {
         let words: Vec<String> = names.into_iter().flat_map(words).collect();
-        let is_named = |known: &&Self| words.iter().any(|word| known.words.contains(&word.as_str()));
-        let has_its_classes = |known: &&Self| known.classes.zip(classes).is_none_or(|(own, run)| own == run);
-        DATASETS.iter().filter(is_named).filter(has_its_classes).max_by_key(|known| known.train.most)
+        let is_named = |known: &&Self| {
+            words
+                .iter()
+                .any(|word| known.words.contains(&word.as_str()))
+        };
+        let has_its_classes = |known: &&Self| {
+            known
+                .classes
+                .zip(classes)
+                .is_none_or(|(own, run)| own == run)
+        };
+        DATASETS
+            .iter()
+            .filter(is_named)
+            .filter(has_its_classes)
+            .max_by_key(|known| known.train.most)
     }
 }
 
@@ -102,7 +124,12 @@ const DATASETS: &[Known] = &[
     },
     // No count of its most crowded image was found, so that is assumed: the worst of 100,170 draws from a log-normal
     // with a sigma of 1.09.
-    Known { name: "LVIS", words: &["lvis"], train: counts(100_170, 1_270_141, 730), ..Known::COCO },
+    Known {
+        name: "LVIS",
+        words: &["lvis"],
+        train: counts(100_170, 1_270_141, 730),
+        ..Known::COCO
+    },
     Known {
         name: "SKU-110K",
         words: &["sku110k"],
@@ -121,7 +148,13 @@ const DATASETS: &[Known] = &[
         ..Known::COCO
     },
     // 2007 and 2012 together, counted from the label lists of kuangliu/torchcv.
-    Known { name: "VOC", words: &["voc"], classes: Some(20), train: counts(22_136, 55_800, 56), ..Known::COCO },
+    Known {
+        name: "VOC",
+        words: &["voc"],
+        classes: Some(20),
+        train: counts(22_136, 55_800, 56),
+        ..Known::COCO
+    },
     // Counted from its annotations. Its box side is their median.
     Known {
         name: "WIDER FACE",
@@ -144,10 +177,13 @@ const DATASETS: &[Known] = &[
 /// with and without its edition.
 fn words(name: &str) -> Vec<String> {
     let name = name.to_lowercase();
-    let single: Vec<&str> = name.split(|letter: char| !letter.is_alphanumeric()).collect();
+    let single: Vec<&str> = name
+        .split(|letter: char| !letter.is_alphanumeric())
+        .collect();
     let pairs = single.windows(2).map(|pair| pair.concat());
     let all = single.iter().map(|&word| word.to_owned()).chain(pairs);
-    all.flat_map(|word| [without_edition(&word).to_owned(), word]).collect()
+    all.flat_map(|word| [without_edition(&word).to_owned(), word])
+        .collect()
 }
 
 /// `lvisv1dataset` and `visdrone2019` lose their endings. `dota8` does not: it is a sample of eight images.

@@ -51,19 +51,36 @@ impl Reader<'_> {
         }
         let bytes = fs::read(path).map_err(|error| unreadable(path, error))?;
         let text = UTF_8.decode(&bytes).0;
-        let image = Image { name: path.to_string_lossy().into(), shape, ..Image::default() };
-        let mut labelled = Labelled { image, ..Labelled::default() };
+        let image = Image {
+            name: path.to_string_lossy().into(),
+            shape,
+            ..Image::default()
+        };
+        let mut labelled = Labelled {
+            image,
+            ..Labelled::default()
+        };
         let first = text.trim_start();
-        labelled.marked = (Encoding::for_bom(&bytes).is_some() && !first.starts_with('<')).then(|| path.into());
-        let is_kitti = || rows(first).next().is_some_and(|(_, row)| row.split_whitespace().count() >= KITTI_COLUMNS);
+        labelled.marked =
+            (Encoding::for_bom(&bytes).is_some() && !first.starts_with('<')).then(|| path.into());
+        let is_kitti = || {
+            rows(first)
+                .next()
+                .is_some_and(|(_, row)| row.split_whitespace().count() >= KITTI_COLUMNS)
+        };
         let outcome = match first.chars().next() {
             None => Ok(()),
             Some('<') => self.voc(first, &mut labelled),
-            Some(letter) if letter.is_alphabetic() && is_kitti() => self.kitti(&text, &mut labelled),
+            Some(letter) if letter.is_alphabetic() && is_kitti() => {
+                self.kitti(&text, &mut labelled)
+            }
             Some(_) => self.yolo(&text, &mut labelled),
         };
         outcome.map(|()| labelled).map_err(|(cause, line)| {
-            Error::new(cause, "Correct it, or label the image again").at(Place { file: path.into(), line: Some(line) })
+            Error::new(cause, "Correct it, or label the image again").at(Place {
+                file: path.into(),
+                line: Some(line),
+            })
         })
     }
 
@@ -77,9 +94,15 @@ impl Reader<'_> {
             }
             let (area, is_polygon) = self.outline(&row).map_err(|cause| (cause, line))?;
             let mut hasher = FxHasher::default();
-            row.iter().for_each(|value| value.to_bits().hash(&mut hasher));
+            row.iter()
+                .for_each(|value| value.to_bits().hash(&mut hasher));
             match (seen.insert(hasher.finish()), self.rules.rows) {
-                (false, Rows::Yolov7) => return Err(("This row is repeated, so YOLOv7 skips the image".into(), line)),
+                (false, Rows::Yolov7) => {
+                    return Err((
+                        "This row is repeated, so YOLOv7 skips the image".into(),
+                        line,
+                    ));
+                }
                 (false, Rows::Ultralytics) => continue,
                 _ => {}
             }
@@ -92,14 +115,18 @@ impl Reader<'_> {
 
     /// The share of the image that a row's box takes, and whether the row is a polygon. An oriented box is one.
     fn outline(&self, row: &[f32]) -> Result<(f32, bool), String> {
-        let [class, values @ ..] = row else { return Err("This row is blank".into()) };
+        let [class, values @ ..] = row else {
+            return Err("This row is blank".into());
+        };
         if class.fract() != 0.0 || !(0.0..super::MOST_CLASSES as f32).contains(class) {
             return Err(format!("{class} is not the number of a class"));
         }
         let has_keypoints = |extra: &[f32]| match self.keypoints {
             Some([points, each]) => extra.len() as u64 == u64::from(points) * u64::from(each),
             // Each third value is a visibility. Without one they read as a polygon, and count the same.
-            None => matches!(extra.as_chunks(), (points, []) if points.iter().all(|[_, _, seen]| seen.fract() == 0.0)),
+            None => {
+                matches!(extra.as_chunks(), (points, []) if points.iter().all(|[_, _, seen]| seen.fract() == 0.0))
+            }
         };
         let (coordinates, area, is_polygon) = match values {
             [_, _, width, height, extra @ ..] if extra.is_empty() || has_keypoints(extra) => {
@@ -112,15 +139,25 @@ impl Reader<'_> {
                 };
                 (values, extent(0) * extent(1), true)
             }
-            _ => return Err(format!("This row has {} columns, and is no box, polygon or set of keypoints", row.len())),
+            _ => {
+                return Err(format!(
+                    "This row has {} columns, and is no box, polygon or set of keypoints",
+                    row.len()
+                ));
+            }
         };
         let slack = match self.rules.rows {
             Rows::Darknet => f32::INFINITY,
             Rows::Yolov7 if !is_polygon => 0.0,
             _ => 0.01,
         };
-        match coordinates.iter().find(|value| !(-slack..=1.0 + slack).contains(value)) {
-            Some(value) => Err(format!("{value} is outside the image, whose coordinates run from 0 to 1")),
+        match coordinates
+            .iter()
+            .find(|value| !(-slack..=1.0 + slack).contains(value))
+        {
+            Some(value) => Err(format!(
+                "{value} is outside the image, whose coordinates run from 0 to 1"
+            )),
             None => Ok((area, is_polygon)),
         }
     }
@@ -130,9 +167,17 @@ impl Reader<'_> {
         for (line, row) in rows(text) {
             let words: Vec<_> = row.split_ascii_whitespace().collect();
             if words.len() < KITTI_COLUMNS {
-                return Err((format!("This row has {} columns, not KITTI's {KITTI_COLUMNS}", words.len()), line));
+                return Err((
+                    format!(
+                        "This row has {} columns, not KITTI's {KITTI_COLUMNS}",
+                        words.len()
+                    ),
+                    line,
+                ));
             }
-            let edge = |column: usize| number(words[column]).ok_or_else(|| not_a_number(words[column], line));
+            let edge = |column: usize| {
+                number(words[column]).ok_or_else(|| not_a_number(words[column], line))
+            };
             if words[0] != "DontCare" {
                 self.add_named(labelled, words[0], [edge(4)?, edge(5)?, edge(6)?, edge(7)?]);
             }
@@ -144,9 +189,16 @@ impl Reader<'_> {
         if depth(text) > DEEPEST_XML {
             return Err((format!("Its elements nest over {DEEPEST_XML} deep"), 1));
         }
-        let options = roxmltree::ParsingOptions { nodes_limit: MOST_XML_NODES, ..Default::default() };
-        let document = roxmltree::Document::parse_with_options(text, options)
-            .map_err(|error| (format!("This is not valid XML: {error}"), error.pos().row as usize))?;
+        let options = roxmltree::ParsingOptions {
+            nodes_limit: MOST_XML_NODES,
+            ..Default::default()
+        };
+        let document = roxmltree::Document::parse_with_options(text, options).map_err(|error| {
+            (
+                format!("This is not valid XML: {error}"),
+                error.pos().row as usize,
+            )
+        })?;
         let root = document.root_element();
         if !root.has_tag_name("annotation") {
             return Err(("This XML is no VOC annotation".into(), 1));
@@ -157,11 +209,16 @@ impl Reader<'_> {
             labelled.image.shape = Some([width as u32, height as u32]);
         }
         for object in root.children().filter(|node| node.has_tag_name("object")) {
-            let edges = ["xmin", "ymin", "xmax", "ymax"].map(|edge| inner(object, &["bndbox", edge]).and_then(number));
-            let (Some(name), [Some(left), Some(top), Some(right), Some(bottom)]) = (inner(object, &["name"]), edges)
+            let edges = ["xmin", "ymin", "xmax", "ymax"]
+                .map(|edge| inner(object, &["bndbox", edge]).and_then(number));
+            let (Some(name), [Some(left), Some(top), Some(right), Some(bottom)]) =
+                (inner(object, &["name"]), edges)
             else {
                 let line = document.text_pos_at(object.range().start).row as usize;
-                return Err(("This object lacks its name or an edge of its box".into(), line));
+                return Err((
+                    "This object lacks its name or an edge of its box".into(),
+                    line,
+                ));
             };
             if !(self.rules.skips_difficult && inner(object, &["difficult"]) == Some("1")) {
                 self.add_named(labelled, name, [left, top, right, bottom]);
@@ -172,7 +229,9 @@ impl Reader<'_> {
 
     fn add_named(&self, labelled: &mut Labelled, name: &str, [left, top, right, bottom]: [f32; 4]) {
         if self.rules.counts(name) {
-            labelled.image.add_in_pixels((right - left) * (bottom - top));
+            labelled
+                .image
+                .add_in_pixels((right - left) * (bottom - top));
             labelled.named.insert(name.into());
         }
     }
@@ -180,7 +239,9 @@ impl Reader<'_> {
 
 /// Those that are not blank, with their line numbers.
 fn rows(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = (1..).zip(text.lines()).flat_map(|(line, text)| text.split('\r').map(move |row| (line, row.trim())));
+    let lines = (1..)
+        .zip(text.lines())
+        .flat_map(|(line, text)| text.split('\r').map(move |row| (line, row.trim())));
     lines.filter(|(_, row)| !row.is_empty())
 }
 
@@ -189,13 +250,21 @@ fn number(word: &str) -> Option<f32> {
 }
 
 fn not_a_number(word: &str, line: usize) -> Fault {
-    (format!("`{}` is not a number", word.escape_debug().take(24).collect::<String>()), line)
+    (
+        format!(
+            "`{}` is not a number",
+            word.escape_debug().take(24).collect::<String>()
+        ),
+        line,
+    )
 }
 
 /// The text of the element that `tags` lead to.
 fn inner<'a>(node: roxmltree::Node<'a, '_>, tags: &[&str]) -> Option<&'a str> {
     tags.iter()
-        .try_fold(node, |node, tag| node.children().find(|child| child.has_tag_name(*tag)))?
+        .try_fold(node, |node, tag| {
+            node.children().find(|child| child.has_tag_name(*tag))
+        })?
         .text()
         .map(str::trim)
 }

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::kind::{IMAGES, Kind, has_byte_order_mark, has_extension, head, is_label_file, kind, option};
+use super::kind::{
+    IMAGES, Kind, has_byte_order_mark, has_extension, head, is_label_file, kind, option,
+};
 use super::lists::{Finder, listed_ids, listed_images};
 use super::location::portable;
 use super::twins::{labels_beside, labels_of, twin};
@@ -44,15 +46,25 @@ impl Layout {
 
     /// A folder that `is_named` by a data file is one split, whatever the folders inside are called.
     fn gather(location: &Location, is_named: bool, progress: &Progress) -> Result<Self> {
-        let mut layout = Self { missing: location.missing.clone(), ..Self::default() };
+        let mut layout = Self {
+            missing: location.missing.clone(),
+            ..Self::default()
+        };
         for path in &location.train {
-            let Self { train, validation, classes, keypoints, marked, missing } =
-                Self::at(path, location, is_named, progress)?;
+            let Self {
+                train,
+                validation,
+                classes,
+                keypoints,
+                marked,
+                missing,
+            } = Self::at(path, location, is_named, progress)?;
             layout.missing.extend(missing);
             layout.marked = layout.marked.or(marked);
             layout.train.extend(train);
             layout.validation.extend(validation);
-            (layout.classes, layout.keypoints) = (layout.classes.or(classes), layout.keypoints.or(keypoints));
+            (layout.classes, layout.keypoints) =
+                (layout.classes.or(classes), layout.keypoints.or(keypoints));
         }
         for path in &location.validation {
             let Self { train, marked, .. } = Self::at(path, location, is_named, progress)?;
@@ -64,18 +76,38 @@ impl Layout {
 
     fn at(path: &Path, location: &Location, is_named: bool, progress: &Progress) -> Result<Self> {
         let marked = || (path.is_file() && has_byte_order_mark(path)).then(|| path.to_owned());
-        let only = |part| Self { train: vec![part], marked: marked(), ..Self::default() };
+        let only = |part| Self {
+            train: vec![part],
+            marked: marked(),
+            ..Self::default()
+        };
         let named = |found: Option<Location>, classes, keypoints| {
             let cause = "The training images that it names are not on this machine";
-            let missing = || Error::new(cause, "Correct its paths, or give the folder of labels").in_file(path);
+            let missing = || {
+                Error::new(cause, "Correct its paths, or give the folder of labels").in_file(path)
+            };
             let found = found.ok_or_else(missing)?;
-            match found.train.iter().chain(&found.validation).any(|path| is_pointer(path)) {
-                true => Err(Error::new("It names another data file", "Name the images, or a list").in_file(path)),
-                false => Ok(Self { classes, keypoints, ..Self::gather(&found, true, progress)? }),
+            match found
+                .train
+                .iter()
+                .chain(&found.validation)
+                .any(|path| is_pointer(path))
+            {
+                true => Err(
+                    Error::new("It names another data file", "Name the images, or a list")
+                        .in_file(path),
+                ),
+                false => Ok(Self {
+                    classes,
+                    keypoints,
+                    ..Self::gather(&found, true, progress)?
+                }),
             }
         };
         match kind(path) {
-            Some(Kind::Folder) if is_named => Ok(only(files_of(path, walk(path, progress)?, progress)?)),
+            Some(Kind::Folder) if is_named => {
+                Ok(only(files_of(path, walk(path, progress)?, progress)?))
+            }
             Some(Kind::Folder) => Self::of_folder(path, progress),
             Some(Kind::DataFile) => {
                 let data = DataFile::read(&Source::read(path)?)?;
@@ -83,23 +115,44 @@ impl Layout {
             }
             Some(Kind::Options) => {
                 let text = head(path)?;
-                let list = |key| option(&text, key).and_then(|name| Finder::new(path).find(&portable(name)));
+                let list = |key| {
+                    option(&text, key).and_then(|name| Finder::new(path).find(&portable(name)))
+                };
                 let validation = list("valid").into_iter().collect();
-                let found = list("train").map(|train| Location { validation, ..Location::at(train) });
-                let count = option(&text, "classes").and_then(|count| cfg::Value::new(count).int.try_into().ok());
-                named(found, count, None).map(|layout| Self { marked: marked().or(layout.marked), ..layout })
+                let found = list("train").map(|train| Location {
+                    validation,
+                    ..Location::at(train)
+                });
+                let count = option(&text, "classes")
+                    .and_then(|count| cfg::Value::new(count).int.try_into().ok());
+                named(found, count, None).map(|layout| Self {
+                    marked: marked().or(layout.marked),
+                    ..layout
+                })
             }
-            Some(Kind::Coco) => Ok(Self { train: vec![Part::Coco(path.into())], ..Self::default() }),
+            Some(Kind::Coco) => Ok(Self {
+                train: vec![Part::Coco(path.into())],
+                ..Self::default()
+            }),
             Some(Kind::ImageList) => Ok(only(Part::Images(listed_images(path, progress)?))),
-            Some(Kind::IdList) => Ok(only(Part::Labels(listed_ids(path, location.labels.as_deref())?))),
-            None => Err(fs::metadata(path).map_or_else(|error| unreadable(path, error), |_| no_labels(path))),
+            Some(Kind::IdList) => Ok(only(Part::Labels(listed_ids(
+                path,
+                location.labels.as_deref(),
+            )?))),
+            None => Err(fs::metadata(path)
+                .map_or_else(|error| unreadable(path, error), |_| no_labels(path))),
         }
     }
 
     /// A folder that may hold several splits.
     fn of_folder(folder: &Path, progress: &Progress) -> Result<Self> {
-        let top = fs::read_dir(folder).map_err(|error| unreadable(folder, error))?.flatten().map(|entry| entry.path());
-        let mut pointers: Vec<_> = top.filter(|path| has_extension(path, "yaml yml data")).collect();
+        let top = fs::read_dir(folder)
+            .map_err(|error| unreadable(folder, error))?
+            .flatten()
+            .map(|entry| entry.path());
+        let mut pointers: Vec<_> = top
+            .filter(|path| has_extension(path, "yaml yml data"))
+            .collect();
         pointers.retain(|path| is_pointer(path));
         if let [pointer] = &pointers[..]
             && let Ok(layout) = Self::of(&Location::at(pointer), progress)
@@ -107,31 +160,58 @@ impl Layout {
             return Ok(layout);
         }
         let set = |names: [&str; 2]| {
-            let mut lists = names.iter().map(|name| folder.join(format!("ImageSets/Main/{name}.txt")));
+            let mut lists = names
+                .iter()
+                .map(|name| folder.join(format!("ImageSets/Main/{name}.txt")));
             lists.find(|list| kind(list) == Some(Kind::IdList))
         };
         if let Some(train) = set(["trainval", "train"]) {
             let validation = set(["test", "val"]).into_iter().collect();
-            return Self::of(&Location { validation, ..Location::at(train) }, progress);
+            return Self::of(
+                &Location {
+                    validation,
+                    ..Location::at(train)
+                },
+                progress,
+            );
         }
 
         let files = walk(folder, progress)?;
         let is_in = |path: &Path, split: &str| {
             let within = path.strip_prefix(folder).unwrap_or(path);
             // Only an annotation file is named after its split.
-            let names = if has_extension(path, "json") { within } else { within.parent().unwrap_or(within) };
+            let names = if has_extension(path, "json") {
+                within
+            } else {
+                within.parent().unwrap_or(within)
+            };
             let names = names.to_string_lossy().to_lowercase();
-            names.split(|letter: char| !letter.is_alphabetic()).any(|word| split.split(' ').any(|name| name == word))
+            names
+                .split(|letter: char| !letter.is_alphabetic())
+                .any(|word| split.split(' ').any(|name| name == word))
         };
-        let (train, rest): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|path| is_in(path, "train training trainval"));
+        let (train, rest): (Vec<_>, Vec<_>) = files
+            .into_iter()
+            .partition(|path| is_in(path, "train training trainval"));
         if train.is_empty() {
-            return Ok(Self { train: vec![files_of(folder, rest, progress)?], ..Self::default() });
+            return Ok(Self {
+                train: vec![files_of(folder, rest, progress)?],
+                ..Self::default()
+            });
         }
-        let validation: Vec<_> = rest.into_iter().filter(|path| is_in(path, "val valid validation")).collect();
-        let validation = (!validation.is_empty()).then(|| files_of(folder, validation, progress)).transpose()?;
+        let validation: Vec<_> = rest
+            .into_iter()
+            .filter(|path| is_in(path, "val valid validation"))
+            .collect();
+        let validation = (!validation.is_empty())
+            .then(|| files_of(folder, validation, progress))
+            .transpose()?;
         let train = vec![files_of(folder, train, progress)?];
-        Ok(Self { train, validation: validation.into_iter().collect(), ..Self::default() })
+        Ok(Self {
+            train,
+            validation: validation.into_iter().collect(),
+            ..Self::default()
+        })
     }
 }
 
@@ -141,8 +221,14 @@ fn is_pointer(path: &Path) -> bool {
 
 /// The images, labels and annotation files below `folder`, in order.
 fn walk(folder: &Path, progress: &Progress) -> Result<Vec<PathBuf>> {
-    let is_shown = |entry: &walkdir::DirEntry| entry.depth() == 0 || entry.file_name().as_encoded_bytes()[0] != b'.';
-    let entries = WalkDir::new(folder).follow_links(true).max_depth(DEEPEST_FOLDER).into_iter().filter_entry(is_shown);
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || entry.file_name().as_encoded_bytes()[0] != b'.'
+    };
+    let entries = WalkDir::new(folder)
+        .follow_links(true)
+        .max_depth(DEEPEST_FOLDER)
+        .into_iter()
+        .filter_entry(is_shown);
     let (mut files, mut visits) = (Vec::new(), HashMap::new());
     for (count, entry) in entries.flatten().enumerate() {
         progress.advance(0)?;
@@ -153,12 +239,19 @@ fn walk(folder: &Path, progress: &Progress) -> Result<Vec<PathBuf>> {
         let path = entry.path();
         if entry.path_is_symlink() && entry.file_type().is_dir() {
             let target = fs::canonicalize(path).map_err(|error| unreadable(path, error))?;
-            if *visits.entry(target).and_modify(|visits| *visits += 1).or_insert(1) > MOST_VISITS {
+            if *visits
+                .entry(target)
+                .and_modify(|visits| *visits += 1)
+                .or_insert(1)
+                > MOST_VISITS
+            {
                 let cause = format!("Links lead to this folder over {MOST_VISITS} times");
                 return Err(Error::new(cause, "Remove the links that repeat it").in_file(path));
             }
         }
-        if entry.file_type().is_file() && (has_extension(path, "txt xml json") || has_extension(path, IMAGES)) {
+        if entry.file_type().is_file()
+            && (has_extension(path, "txt xml json") || has_extension(path, IMAGES))
+        {
             files.push(entry.into_path());
         }
     }
@@ -170,18 +263,34 @@ fn walk(folder: &Path, progress: &Progress) -> Result<Vec<PathBuf>> {
 fn files_of(folder: &Path, files: Vec<PathBuf>, progress: &Progress) -> Result<Part> {
     // COCO keeps captions and keypoints beside its instances.
     let rank = |path: &&PathBuf| {
-        let has_instances = path.file_name().is_some_and(|name| name.to_string_lossy().contains("instances"));
-        (has_instances, path.metadata().map_or(0, |metadata| metadata.len()))
+        let has_instances = path
+            .file_name()
+            .is_some_and(|name| name.to_string_lossy().contains("instances"));
+        (
+            has_instances,
+            path.metadata().map_or(0, |metadata| metadata.len()),
+        )
     };
-    let json = files.iter().filter(|path| has_extension(path, "json")).max_by_key(rank);
-    let (mut images, mut labels): (Vec<_>, Vec<_>) =
-        files.iter().cloned().partition(|path| has_extension(path, IMAGES));
+    let json = files
+        .iter()
+        .filter(|path| has_extension(path, "json"))
+        .max_by_key(rank);
+    let (mut images, mut labels): (Vec<_>, Vec<_>) = files
+        .iter()
+        .cloned()
+        .partition(|path| has_extension(path, IMAGES));
     let is_labelled = |image: &PathBuf| labels_of(image).any(|label| label.is_file());
     if images.iter().any(is_labelled) {
         // A folder without any label holds masks, plots or a second camera.
-        let is_used = |images: &&[PathBuf]| twin(&images[0], "images", "").is_some() || images.iter().any(is_labelled);
-        images =
-            images.chunk_by(|left, right| left.parent() == right.parent()).filter(is_used).flatten().cloned().collect();
+        let is_used = |images: &&[PathBuf]| {
+            twin(&images[0], "images", "").is_some() || images.iter().any(is_labelled)
+        };
+        images = images
+            .chunk_by(|left, right| left.parent() == right.parent())
+            .filter(is_used)
+            .flatten()
+            .cloned()
+            .collect();
         return Ok(Part::Images(images));
     }
     if let Some(json) = json.filter(|json| kind(json) == Some(Kind::Coco)) {
@@ -194,5 +303,11 @@ fn files_of(folder: &Path, files: Vec<PathBuf>, progress: &Progress) -> Result<P
     }
     labels.retain(|path| has_extension(path, "txt xml") && !path.ends_with("classes.txt"));
     let folders = labels.chunk_by(|left, right| left.parent() == right.parent());
-    Ok(Part::Labels(folders.filter(|files| files.iter().any(|file| is_label_file(file))).flatten().cloned().collect()))
+    Ok(Part::Labels(
+        folders
+            .filter(|files| files.iter().any(|file| is_label_file(file)))
+            .flatten()
+            .cloned()
+            .collect(),
+    ))
 }

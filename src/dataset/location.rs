@@ -30,16 +30,30 @@ pub(super) struct Listed {
 
 impl Location {
     pub fn at(path: impl Into<PathBuf>) -> Self {
-        Self { train: vec![path.into()], ..Self::default() }
+        Self {
+            train: vec![path.into()],
+            ..Self::default()
+        }
     }
 
     /// The splits that `config` names, if any part for training is there.
     pub fn named(train: &[String], validation: &[String], config: &Path) -> Option<Self> {
         let listed = |names: &[String]| -> Vec<_> {
-            let place = Place { file: config.into(), line: None };
-            names.iter().map(|name| Listed { path: portable(name), place: place.clone() }).collect()
+            let place = Place {
+                file: config.into(),
+                line: None,
+            };
+            names
+                .iter()
+                .map(|name| Listed {
+                    path: portable(name),
+                    place: place.clone(),
+                })
+                .collect()
         };
-        Self::of_listed(&listed(train), &listed(validation), |path| Self::find(&path.to_string_lossy(), config))
+        Self::of_listed(&listed(train), &listed(validation), |path| {
+            Self::find(&path.to_string_lossy(), config)
+        })
     }
 
     /// `None` unless `find` finds a part for training.
@@ -57,24 +71,38 @@ impl Location {
         if !validation.is_empty() {
             missing.extend(missing_validation);
         }
-        Some(Self { train, validation, labels: None, missing })
+        Some(Self {
+            train,
+            validation,
+            labels: None,
+            missing,
+        })
     }
 
     /// The file or folder that the file `config` calls `name`, if it is there: from the config's folder, those above
     /// it, or the current one.
     pub fn find(name: &str, config: &Path) -> Option<PathBuf> {
-        starts(config).into_iter().map(|folder| folder.join(portable(name))).find(|path| path.exists())
+        starts(config)
+            .into_iter()
+            .map(|folder| folder.join(portable(name)))
+            .find(|path| path.exists())
     }
 }
 
-fn found_and_missing(parts: &[Listed], find: impl Fn(&Path) -> Option<PathBuf>) -> (Vec<PathBuf>, Vec<Error>) {
+fn found_and_missing(
+    parts: &[Listed],
+    find: impl Fn(&Path) -> Option<PathBuf>,
+) -> (Vec<PathBuf>, Vec<Error>) {
     let mut found = Vec::new();
     let mut missing = Vec::new();
     for Listed { path, place } in parts {
         match find(path) {
             Some(path) => found.push(path),
             None => {
-                let cause = format!("{} is not here, so its labels are not counted", path.display());
+                let cause = format!(
+                    "{} is not here, so its labels are not counted",
+                    path.display()
+                );
                 let next_step = "The trainer stops without it, so correct the path or copy it here";
                 missing.push(Error::new(cause, next_step).at(place.clone()));
             }
@@ -86,17 +114,30 @@ fn found_and_missing(parts: &[Listed], find: impl Fn(&Path) -> Option<PathBuf>) 
 /// Where a trainer that was given `config` may have been started, nearest first.
 pub(super) fn starts(config: &Path) -> Vec<PathBuf> {
     let config = absolute(config);
-    config.ancestors().skip(1).take(DEEPEST_CONFIG).chain([Path::new("")]).map(PathBuf::from).collect()
+    config
+        .ancestors()
+        .skip(1)
+        .take(DEEPEST_CONFIG)
+        .chain([Path::new("")])
+        .map(PathBuf::from)
+        .collect()
 }
 
 /// A path as it was written on any system.
 pub(super) fn portable(text: &str) -> PathBuf {
     let text = text.trim().replace('\\', "/");
-    Path::new(text.strip_prefix("./").unwrap_or(&text)).components().collect()
+    Path::new(text.strip_prefix("./").unwrap_or(&text))
+        .components()
+        .collect()
 }
 
 /// `path` as it stands, then ever shorter ends of it: a dataset that was copied from another machine keeps only those.
 pub(super) fn ends(path: &Path) -> impl Iterator<Item = PathBuf> {
     let parts: Vec<_> = path.components().take(DEEPEST_PATH + 1).collect();
-    (0..if parts.len() > DEEPEST_PATH { 0 } else { parts.len() }).map(move |dropped| parts[dropped..].iter().collect())
+    (0..if parts.len() > DEEPEST_PATH {
+        0
+    } else {
+        parts.len()
+    })
+        .map(move |dropped| parts[dropped..].iter().collect())
 }

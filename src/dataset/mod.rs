@@ -102,7 +102,11 @@ pub enum Rows {
 }
 
 fn unreadable(path: &Path, error: impl Display) -> Error {
-    Error::new(format!("Cannot read it: {error}"), "Check that it is there, and that you may read it").in_file(path)
+    Error::new(
+        format!("Cannot read it: {error}"),
+        "Check that it is there, and that you may read it",
+    )
+    .in_file(path)
 }
 
 fn no_labels(path: &Path) -> Error {

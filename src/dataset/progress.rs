@@ -24,7 +24,10 @@ impl Progress {
     }
 
     pub fn cancelled() -> Error {
-        Error::new("Reading the labels was cancelled", "Read them again to use them")
+        Error::new(
+            "Reading the labels was cancelled",
+            "Read them again to use them",
+        )
     }
 
     pub(super) fn expect(&self, total: u64) {

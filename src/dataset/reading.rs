@@ -35,17 +35,41 @@ impl Found {
         self.images.extend(other.images);
         self.broken.extend(other.broken);
         self.named.extend(other.named);
-        let (declared, numbered) = (self.declared.max(other.declared), self.numbered.max(other.numbered));
-        Self { format: self.format.or(other.format), marked: self.marked.or(other.marked), declared, numbered, ..self }
+        let (declared, numbered) = (
+            self.declared.max(other.declared),
+            self.numbered.max(other.numbered),
+        );
+        Self {
+            format: self.format.or(other.format),
+            marked: self.marked.or(other.marked),
+            declared,
+            numbered,
+            ..self
+        }
     }
 
     fn with_file(mut self, file: Result<Labelled>) -> Self {
         match file {
-            Ok(Labelled { image, format, numbered, named, marked }) => {
+            Ok(Labelled {
+                image,
+                format,
+                numbered,
+                named,
+                marked,
+            }) => {
                 self.images.push(image);
-                self.with(Self { format, numbered, named, marked, ..Self::default() })
+                self.with(Self {
+                    format,
+                    numbered,
+                    named,
+                    marked,
+                    ..Self::default()
+                })
             }
-            Err(error) => self.with(Self { broken: vec![error], ..Self::default() }),
+            Err(error) => self.with(Self {
+                broken: vec![error],
+                ..Self::default()
+            }),
         }
     }
 }
@@ -55,18 +79,43 @@ impl Dataset {
     pub fn read(location: &Location, rules: &Rules, progress: &Progress) -> Result<Self> {
         let path = location.train.first().cloned().unwrap_or_default();
         let layout = Layout::of(location, progress)?;
-        progress.expect(layout.train.iter().chain(&layout.validation).map(Part::work).sum());
-        let reader = Reader { rules, keypoints: layout.keypoints };
+        progress.expect(
+            layout
+                .train
+                .iter()
+                .chain(&layout.validation)
+                .map(Part::work)
+                .sum(),
+        );
+        let reader = Reader {
+            rules,
+            keypoints: layout.keypoints,
+        };
         let read = |parts: &[Part]| {
-            parts.iter().try_fold(Found::default(), |all, part| part.read(&reader, progress).map(|part| all.with(part)))
+            parts.iter().try_fold(Found::default(), |all, part| {
+                part.read(&reader, progress).map(|part| all.with(part))
+            })
         };
         let (mut train, mut validation) = (read(&layout.train)?, read(&layout.validation)?);
-        let [mut images, validated] = [&mut train, &mut validation].map(|found| std::mem::take(&mut found.images));
+        let [mut images, validated] =
+            [&mut train, &mut validation].map(|found| std::mem::take(&mut found.images));
         if images.iter().all(|image| image.objects == 0) {
-            return Err(train.broken.into_iter().next().unwrap_or_else(|| no_labels(&path)));
+            return Err(train
+                .broken
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| no_labels(&path)));
         }
         images.retain(|image| image.objects > 0 || !rules.skips_empty);
-        let Found { mut broken, format, declared, numbered, named, marked, .. } = train.with(validation);
+        let Found {
+            mut broken,
+            format,
+            declared,
+            numbered,
+            named,
+            marked,
+            ..
+        } = train.with(validation);
         // Both splits may be one folder.
         let mut seen = BTreeSet::new();
         broken.retain(|error| seen.insert(error.to_string()));
@@ -75,7 +124,10 @@ impl Dataset {
         Ok(Self {
             path,
             format: format.unwrap_or_default(),
-            declared_classes: layout.classes.or(declared).filter(|count| (1..=super::MOST_CLASSES).contains(count)),
+            declared_classes: layout
+                .classes
+                .or(declared)
+                .filter(|count| (1..=super::MOST_CLASSES).contains(count)),
             used_classes: numbered.max(named.len() as u32).min(super::MOST_CLASSES),
             train: Split::new(images),
             validation: (!validated.is_empty()).then(|| Split::new(validated)),
@@ -116,18 +168,27 @@ fn by_image(reader: &Reader, image: &Path, is_sampled: bool) -> Result<Labelled>
     match twins::labels_of(image).find_map(|label| Some((length_of(&label).ok()?, label))) {
         Some((length, label)) => reader.read(&label, length, shape),
         None => length_of(image).map(|_| Labelled {
-            image: Image { name: image.to_string_lossy().into(), shape, ..Image::default() },
+            image: Image {
+                name: image.to_string_lossy().into(),
+                shape,
+                ..Image::default()
+            },
             ..Labelled::default()
         }),
     }
 }
 
 fn by_label(reader: &Reader, label: &Path, is_sampled: bool) -> Result<Labelled> {
-    let shape = is_sampled.then(|| twins::images_of(label).find_map(|image| shape_of(&image))).flatten();
+    let shape = is_sampled
+        .then(|| twins::images_of(label).find_map(|image| shape_of(&image)))
+        .flatten();
     reader.read(label, length_of(label)?, shape)
 }
 
 fn length_of(file: &Path) -> Result<u64> {
     let metadata = file.metadata().map_err(|error| unreadable(file, error))?;
-    metadata.is_file().then_some(metadata.len()).ok_or_else(|| unreadable(file, "it is not a file"))
+    metadata
+        .is_file()
+        .then_some(metadata.len())
+        .ok_or_else(|| unreadable(file, "it is not a file"))
 }

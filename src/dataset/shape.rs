@@ -19,18 +19,33 @@ pub(super) fn shape_of(image: &Path) -> Option<[u32; 2]> {
     let width = size.width.try_into().ok()?;
     let height = size.height.try_into().ok()?;
     // The orientations from 5 to 8 make a quarter turn.
-    Some(if matches!(orientation(image), Some(5..=8)) { [height, width] } else { [width, height] })
+    Some(if matches!(orientation(image), Some(5..=8)) {
+        [height, width]
+    } else {
+        [width, height]
+    })
 }
 
 fn orientation(image: &Path) -> Option<u32> {
     let mut header = Vec::new();
-    File::open(image).ok()?.take(HEADER).read_to_end(&mut header).ok()?;
+    File::open(image)
+        .ok()?
+        .take(HEADER)
+        .read_to_end(&mut header)
+        .ok()?;
     // The size of a HEIF or AVIF image already allows for its rotation.
     if matches!(imagesize::image_type(&header), Ok(ImageType::Heif(_))) {
         return None;
     }
-    let reading = exif::Reader::new().continue_on_error(true).read_from_container(&mut Cursor::new(header));
+    let reading = exif::Reader::new()
+        .continue_on_error(true)
+        .read_from_container(&mut Cursor::new(header));
     // A maker's broken field elsewhere does not hide the orientation from the trainers.
-    let fields = reading.or_else(|error| error.distill_partial_result(|_| {})).ok()?;
-    fields.get_field(Tag::Orientation, In::PRIMARY)?.value.get_uint(0)
+    let fields = reading
+        .or_else(|error| error.distill_partial_result(|_| {}))
+        .ok()?;
+    fields
+        .get_field(Tag::Orientation, In::PRIMARY)?
+        .value
+        .get_uint(0)
 }

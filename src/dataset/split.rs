@@ -37,12 +37,18 @@ impl Image {
         self.objects = self.objects.saturating_add(1);
         if area > 0.0 {
             let log = area.min(1.0).ln() / 2.0;
-            self.sides = self.sides.with(Sides { boxes: 1.0, logs: log, squared_logs: log * log });
+            self.sides = self.sides.with(Sides {
+                boxes: 1.0,
+                logs: log,
+                squared_logs: log * log,
+            });
         }
     }
 
     pub(super) fn add_in_pixels(&mut self, area: f32) {
-        self.add(self.shape.map_or(0.0, |[width, height]| f64::from(area) / f64::from(width) / f64::from(height)));
+        self.add(self.shape.map_or(0.0, |[width, height]| {
+            f64::from(area) / f64::from(width) / f64::from(height)
+        }));
     }
 }
 
@@ -57,7 +63,11 @@ pub struct Sides {
 impl Sides {
     fn with(self, other: Self) -> Self {
         let squared_logs = self.squared_logs + other.squared_logs;
-        Self { boxes: self.boxes + other.boxes, logs: self.logs + other.logs, squared_logs }
+        Self {
+            boxes: self.boxes + other.boxes,
+            logs: self.logs + other.logs,
+            squared_logs,
+        }
     }
 
     /// The geometric mean.
@@ -68,7 +78,9 @@ impl Sides {
     /// The ends of the log-uniform distribution that has their mean and variance.
     pub fn range(&self) -> Option<[f64; 2]> {
         let typical = self.typical()?;
-        let reach = (3.0 * (self.squared_logs / self.boxes - typical.ln().powi(2)).max(0.0)).sqrt().exp();
+        let reach = (3.0 * (self.squared_logs / self.boxes - typical.ln().powi(2)).max(0.0))
+            .sqrt()
+            .exp();
         Some([typical / reach, (typical * reach).min(1.0)])
     }
 }
@@ -88,14 +100,28 @@ pub struct Split {
 
 impl Split {
     pub fn new(mut images: Vec<Image>) -> Self {
-        let mut shapes = tally(images.iter().filter_map(|image| image.shape).filter(|shape| !shape.contains(&0)));
+        let mut shapes = tally(
+            images
+                .iter()
+                .filter_map(|image| image.shape)
+                .filter(|shape| !shape.contains(&0)),
+        );
         shapes.sort_by_key(|&(_, images)| std::cmp::Reverse(images));
         let counts = tally(images.iter().map(|image| image.objects));
-        let sides = images.iter().fold(Sides::default(), |sides, image| sides.with(image.sides));
+        let sides = images
+            .iter()
+            .fold(Sides::default(), |sides, image| sides.with(image.sides));
         let has_polygons = images.iter().any(|image| image.has_polygons);
         images.sort_by_key(|image| std::cmp::Reverse(image.objects));
         let crowded = images.into_iter().take(NAMED).collect();
-        Self { counts, crowded, shapes, sides, has_polygons, spreads: Mutex::default() }
+        Self {
+            counts,
+            crowded,
+            shapes,
+            sides,
+            has_polygons,
+            spreads: Mutex::default(),
+        }
     }
 
     pub fn images(&self) -> u64 {
@@ -103,7 +129,10 @@ impl Split {
     }
 
     pub fn objects(&self) -> u64 {
-        self.counts.iter().map(|&(objects, images)| u64::from(objects) * images).sum()
+        self.counts
+            .iter()
+            .map(|&(objects, images)| u64::from(objects) * images)
+            .sum()
     }
 
     pub fn mean(&self) -> f64 {
@@ -122,14 +151,22 @@ impl Split {
 
     /// How many images have more objects than `limit`.
     pub fn images_over(&self, limit: u32) -> u64 {
-        self.counts.iter().filter(|&&(objects, _)| objects > limit).map(|&(_, images)| images).sum()
+        self.counts
+            .iter()
+            .filter(|&&(objects, _)| objects > limit)
+            .map(|&(_, images)| images)
+            .sum()
     }
 
     /// Ranges of objects that double in width, each with its images.
     pub fn histogram(&self) -> Vec<([u32; 2], u64)> {
-        let next = |&[_, to]: &[u32; 2]| (to < self.most()).then(|| [to + 1, to.saturating_mul(2).max(1)]);
-        let images =
-            |[from, to]: [u32; 2]| self.counts.iter().filter(move |(objects, _)| (from..=to).contains(objects));
+        let next =
+            |&[_, to]: &[u32; 2]| (to < self.most()).then(|| [to + 1, to.saturating_mul(2).max(1)]);
+        let images = |[from, to]: [u32; 2]| {
+            self.counts
+                .iter()
+                .filter(move |(objects, _)| (from..=to).contains(objects))
+        };
         std::iter::successors(Some([0, 0]), next)
             .map(|bin| (bin, images(bin).map(|(_, images)| images).sum()))
             .collect()
@@ -137,11 +174,22 @@ impl Split {
 
     /// What if the most crowded image had `most` objects, and those with more were gone.
     pub fn ending_at(&self, most: u32) -> Self {
-        let mut counts: Vec<_> = self.counts.iter().copied().filter(|&(objects, _)| objects <= most).collect();
+        let mut counts: Vec<_> = self
+            .counts
+            .iter()
+            .copied()
+            .filter(|&(objects, _)| objects <= most)
+            .collect();
         if counts.last().is_none_or(|&(objects, _)| objects < most) {
             counts.push((most, 1));
         }
-        Self { counts, crowded: Vec::new(), shapes: self.shapes.clone(), spreads: Mutex::default(), ..*self }
+        Self {
+            counts,
+            crowded: Vec::new(),
+            shapes: self.shapes.clone(),
+            spreads: Mutex::default(),
+            ..*self
+        }
     }
 
     /// The objects in an image that reaches the loss. It takes a few milliseconds, so it is remembered.
@@ -150,9 +198,20 @@ impl Split {
         if let Some((_, spread)) = spreads.iter().find(|(known, _)| known == augmentation) {
             return spread.clone();
         }
-        let [width, height] = self.shapes.first().map_or([1.0; 2], |(shape, _)| shape.map(f64::from));
-        let (shape, side) = ([width, height].map(|side| side / width.max(height)), self.sides.typical().unwrap_or(0.0));
-        let files = Files { counts: &self.counts, shape, side, has_polygons: self.has_polygons };
+        let [width, height] = self
+            .shapes
+            .first()
+            .map_or([1.0; 2], |(shape, _)| shape.map(f64::from));
+        let (shape, side) = (
+            [width, height].map(|side| side / width.max(height)),
+            self.sides.typical().unwrap_or(0.0),
+        );
+        let files = Files {
+            counts: &self.counts,
+            shape,
+            side,
+            has_polygons: self.has_polygons,
+        };
         let spread = Arc::new(augmentation.apply(&files));
         spreads.truncate(REMEMBERED_SPREADS - 1);
         spreads.insert(0, (*augmentation, spread.clone()));

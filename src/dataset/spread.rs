@@ -33,23 +33,35 @@ impl Spread {
             chances[below + 1] += weight * past;
             total += weight;
         }
-        chances.iter_mut().for_each(|chance| *chance /= f64::max(total, f64::MIN_POSITIVE));
+        chances
+            .iter_mut()
+            .for_each(|chance| *chance /= f64::max(total, f64::MIN_POSITIVE));
         Self { step, chances }
     }
 
     fn points(&self) -> impl Iterator<Item = (f64, f64)> + Clone {
-        let points = self.chances.iter().enumerate().filter(|&(_, &chance)| chance > NEVER);
+        let points = self
+            .chances
+            .iter()
+            .enumerate()
+            .filter(|&(_, &chance)| chance > NEVER);
         points.map(|(point, &chance)| (point as f64 * self.step, chance))
     }
 
     /// One of `parts`, chosen by their weights.
     pub(super) fn either<'a>(parts: impl Iterator<Item = (f64, &'a Self)> + Clone) -> Self {
         let parts = parts.filter(|&(weight, _)| weight > 0.0);
-        Self::new(parts.flat_map(|(weight, part)| part.points().map(move |(count, chance)| (count, weight * chance))))
+        Self::new(parts.flat_map(|(weight, part)| {
+            part.points()
+                .map(move |(count, chance)| (count, weight * chance))
+        }))
     }
 
     pub(super) fn scaled(self, factor: f64) -> Self {
-        Self { step: self.step * factor, ..self }
+        Self {
+            step: self.step * factor,
+            ..self
+        }
     }
 
     /// The sum of two independent counts, on the coarser of their grids.
@@ -59,10 +71,21 @@ impl Spread {
             return Self::on_grid(step, self.points()).plus(&Self::on_grid(step, other.points()));
         }
         let mut chances = vec![0.0; self.chances.len() + other.chances.len() - 1];
-        for (shift, &weight) in other.chances.iter().enumerate().filter(|&(_, &weight)| weight > 0.0) {
-            chances[shift..].iter_mut().zip(&self.chances).for_each(|(sum, chance)| *sum += weight * chance);
+        for (shift, &weight) in other
+            .chances
+            .iter()
+            .enumerate()
+            .filter(|&(_, &weight)| weight > 0.0)
+        {
+            chances[shift..]
+                .iter_mut()
+                .zip(&self.chances)
+                .for_each(|(sum, chance)| *sum += weight * chance);
         }
-        Self { step: self.step, chances }
+        Self {
+            step: self.step,
+            chances,
+        }
     }
 
     /// The sum of `count` independent draws.
@@ -72,7 +95,14 @@ impl Spread {
         }
         let half = self.times(count / 2);
         let even = half.plus(&half);
-        Self::new(if count.is_multiple_of(2) { even } else { even.plus(self) }.points())
+        Self::new(
+            if count.is_multiple_of(2) {
+                even
+            } else {
+                even.plus(self)
+            }
+            .points(),
+        )
     }
 
     pub fn mean(&self) -> f64 {

@@ -34,7 +34,9 @@ pub enum CardKind {
 impl Card {
     /// Without the brands.
     pub fn short_name(&self) -> &str {
-        self.name.trim_start_matches("NVIDIA ").trim_start_matches("GeForce ")
+        self.name
+            .trim_start_matches("NVIDIA ")
+            .trim_start_matches("GeForce ")
     }
 
     /// Whether its box could say this many GB.
@@ -45,7 +47,11 @@ impl Card {
 
     /// The same card with another amount of memory.
     pub(super) fn with_size(&self, size: Bytes) -> Self {
-        Self { size, capacity: size - shares::driver(size, self.chip), ..self.clone() }
+        Self {
+            size,
+            capacity: size - shares::driver(size, self.chip),
+            ..self.clone()
+        }
     }
 
     fn from_row(row: &str) -> Option<Self> {
@@ -58,7 +64,10 @@ impl Card {
         };
         let (major, minor) = columns.next()?.split_once('.')?;
         let capability = (major.parse().ok()?, minor.parse().ok()?);
-        let chip = Chip { capability, multiprocessors: columns.next()?.parse().ok()? };
+        let chip = Chip {
+            capability,
+            multiprocessors: columns.next()?.parse().ok()?,
+        };
         let size = Bytes::mib(columns.next()?.parse().ok()?);
         let by_rule = size - shares::driver(size, chip);
         let capacity = match (columns.next()?, kind) {
@@ -67,7 +76,13 @@ impl Card {
             // Many reports of these cards come from older drivers, which kept less.
             (seen, CardKind::Desktop) => Bytes::mib(seen.parse().ok()?).min(by_rule),
         };
-        Some(Self { name, kind, chip, size, capacity })
+        Some(Self {
+            name,
+            kind,
+            chip,
+            size,
+            capacity,
+        })
     }
 }
 
@@ -75,7 +90,8 @@ pub fn catalogue() -> &'static [Card] {
     static CARDS: LazyLock<Vec<Card>> = LazyLock::new(|| {
         let lines = include_str!("../../assets/gpus.csv").lines();
         let rows = lines.filter(|line| !line.is_empty() && !line.starts_with('#'));
-        rows.map(|row| Card::from_row(row).expect("the embedded catalogue is valid")).collect()
+        rows.map(|row| Card::from_row(row).expect("the embedded catalogue is valid"))
+            .collect()
     });
     &CARDS
 }
@@ -85,8 +101,12 @@ pub fn catalogue() -> &'static [Card] {
 pub(super) fn typical(capacity: Bytes) -> &'static Card {
     let recent = || catalogue().iter().filter(|card| card.chip.has_firmware());
     let sizes = recent().map(|card| card.capacity.0);
-    let nearest = sizes.min_by_key(|size| size.abs_diff(capacity.0)).unwrap_or_default();
-    let mut alike: Vec<_> = recent().filter(|card| card.capacity.0.abs_diff(nearest) <= nearest / 20).collect();
+    let nearest = sizes
+        .min_by_key(|size| size.abs_diff(capacity.0))
+        .unwrap_or_default();
+    let mut alike: Vec<_> = recent()
+        .filter(|card| card.capacity.0.abs_diff(nearest) <= nearest / 20)
+        .collect();
     alike.sort_by_key(|card| card.chip.multiprocessors);
     alike[alike.len() / 2]
 }

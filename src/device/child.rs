@@ -56,7 +56,9 @@ enum Message<T> {
 /// The child's side. It reads one question, and sends each answer as soon as it has it.
 pub fn serve() -> ! {
     // cudarc panics at a symbol that a library lacks.
-    panic::set_hook(Box::new(|panic| fail(panic.payload_as_str().unwrap_or("a panic").into())));
+    panic::set_hook(Box::new(|panic| {
+        fail(panic.payload_as_str().unwrap_or("a panic").into())
+    }));
     let outcome = match serde_json::from_reader(io::stdin()) {
         Ok(Question::Survey) => nvml::survey().map(reply),
         Ok(Question::Order) => probe::order().map(reply),
@@ -85,7 +87,8 @@ fn fail(reason: String) {
 /// Ends the child once nobody listens.
 fn send<T: Serialize>(message: &Message<T>) {
     // A line of its own, since drivers and their shims print too.
-    if !serde_json::to_string(message).is_ok_and(|line| writeln!(io::stdout(), "\n{line}").is_ok()) {
+    if !serde_json::to_string(message).is_ok_and(|line| writeln!(io::stdout(), "\n{line}").is_ok())
+    {
         process::exit(1)
     }
 }
@@ -101,7 +104,13 @@ impl Child {
     pub fn ask(question: &Question, prepare: impl FnOnce(&mut Command)) -> Answer<Self> {
         let unable = |error: io::Error| format!("cannot run a child process ({error})");
         let mut command = Command::new(env::current_exe().map_err(unable)?);
-        prepare(command.arg(CHILD_COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()));
+        prepare(
+            command
+                .arg(CHILD_COMMAND)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null()),
+        );
         let mut process = command.spawn().map_err(unable)?;
         let (sender, messages) = mpsc::channel();
         let (input, output) = (process.stdin.take(), process.stdout.take());
@@ -109,7 +118,9 @@ impl Child {
         thread::spawn(move || {
             input?.write_all(&question).ok()?;
             let lines = BufReader::new(output?).split(b'\n').map_while(Result::ok);
-            lines.filter_map(|line| serde_json::from_slice(&line).ok()).try_for_each(|it| sender.send(it).ok())
+            lines
+                .filter_map(|line| serde_json::from_slice(&line).ok())
+                .try_for_each(|it| sender.send(it).ok())
         });
         Ok(Self { process, messages })
     }
@@ -126,22 +137,34 @@ impl Child {
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     let seconds = limit.as_secs_f64();
-                    return Err(format!("{library} did not {step} within {seconds} s ({TIME_LIMIT_VARIABLE})"));
+                    return Err(format!(
+                        "{library} did not {step} within {seconds} s ({TIME_LIMIT_VARIABLE})"
+                    ));
                 }
                 Err(RecvTimeoutError::Disconnected) => {
                     let status = self.process.wait_timeout(TIME_TO_DIE).ok().flatten();
-                    let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
+                    let status = status
+                        .map(|status| format!(" ({status})"))
+                        .unwrap_or_default();
                     return Err(format!("{library} crashed{status}"));
                 }
             }
         }
     }
 
-    fn next_message(&self, limit: Duration, library: &str, step: &str) -> Result<Message<Value>, RecvTimeoutError> {
+    fn next_message(
+        &self,
+        limit: Duration,
+        library: &str,
+        step: &str,
+    ) -> Result<Message<Value>, RecvTimeoutError> {
         let silent = SILENT_WAIT.min(limit / 2);
         match self.messages.recv_timeout(silent) {
             Err(RecvTimeoutError::Timeout) => {
-                eprintln!("Waiting up to {} s for {library} to {step}.", limit.as_secs_f64());
+                eprintln!(
+                    "Waiting up to {} s for {library} to {step}.",
+                    limit.as_secs_f64()
+                );
                 self.messages.recv_timeout(limit - silent)
             }
             message => message,
@@ -150,13 +173,20 @@ impl Child {
 }
 
 fn time_limit() -> Duration {
-    let seconds = env::var(TIME_LIMIT_VARIABLE).ok().and_then(|text| text.trim().parse().ok());
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(TIME_LIMIT)
+    let seconds = env::var(TIME_LIMIT_VARIABLE)
+        .ok()
+        .and_then(|text| text.trim().parse().ok());
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .unwrap_or(TIME_LIMIT)
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
         // A process that is stuck in the kernel outlives the signal, so this wait has a limit too.
-        self.process.kill().and_then(|()| self.process.wait_timeout(TIME_TO_DIE)).ok();
+        self.process
+            .kill()
+            .and_then(|()| self.process.wait_timeout(TIME_TO_DIE))
+            .ok();
     }
 }

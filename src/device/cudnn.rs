@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use std::ptr;
 
 use cudarc::cudnn::sys::{
-    self, cudnnConvolutionMode_t as Mode, cudnnDataType_t as DataType, cudnnDeterminism_t as Determinism,
-    cudnnMathType_t as Math, cudnnTensorFormat_t as Format,
+    self, cudnnConvolutionMode_t as Mode, cudnnDataType_t as DataType,
+    cudnnDeterminism_t as Determinism, cudnnMathType_t as Math, cudnnTensorFormat_t as Format,
 };
 use serde::{Deserialize, Serialize};
 
@@ -75,9 +75,13 @@ enum Finding {
 pub(super) fn listen(child: &mut Child, found: &mut Libraries) -> Answer<()> {
     loop {
         match child.answer("cuDNN")? {
-            Finding::Handle { version, held } => (found.cudnn_version, found.handle) = (Some(version), Some(held)),
+            Finding::Handle { version, held } => {
+                (found.cudnn_version, found.handle) = (Some(version), Some(held))
+            }
             Finding::Workspace(shape, bytes) => drop(found.workspaces.insert(shape, bytes)),
-            Finding::DeterministicWorkspace(shape, bytes) => drop(found.deterministic_workspaces.insert(shape, bytes)),
+            Finding::DeterministicWorkspace(shape, bytes) => {
+                drop(found.deterministic_workspaces.insert(shape, bytes))
+            }
             Finding::End => return Ok(()),
         }
     }
@@ -94,7 +98,14 @@ pub(super) fn serve(convolutions: &[Shape], free: impl Fn() -> Answer<Bytes>) ->
     let version = cudarc::cudnn::result::get_version() as u64;
     begin("make its handle");
     let handle = create("cudnnCreate")?;
-    let report_handle = || free().map(|now| reply(Finding::Handle { version, held: before - now }));
+    let report_handle = || {
+        free().map(|now| {
+            reply(Finding::Handle {
+                version,
+                held: before - now,
+            })
+        })
+    };
     report_handle()?;
     for &shape in convolutions {
         // A convolution that cuDNN refuses keeps its derived workspace.
@@ -115,11 +126,16 @@ fn report_workspaces(shape: Shape, ranking: &[Ranked]) {
     let Some(first) = ranking.first() else { return };
     reply(Finding::Workspace(shape, Bytes(first.memory as u64)));
     // For a deterministic run, PyTorch drops the other algorithms (`filterEngineConfigs` in `Conv_v8.cpp`).
-    let deterministic = ranking.iter().find(|it| it.determinism == Determinism::CUDNN_DETERMINISTIC as c_int);
+    let deterministic = ranking
+        .iter()
+        .find(|it| it.determinism == Determinism::CUDNN_DETERMINISTIC as c_int);
     if let Some(deterministic) = deterministic
         && deterministic.memory != first.memory
     {
-        reply(Finding::DeterministicWorkspace(shape, Bytes(deterministic.memory as u64)));
+        reply(Finding::DeterministicWorkspace(
+            shape,
+            Bytes(deterministic.memory as u64),
+        ));
     }
 }
 
@@ -144,16 +160,39 @@ struct Sizes {
 impl Sizes {
     /// `None` for a transposed convolution, and for one that is too large.
     fn of(&convolution: &Convolution) -> Option<Self> {
-        let Convolution { batch, in_channels, out_channels, groups, input, output, kernel, stride, .. } = convolution;
-        let narrow = |sizes: [u64; 4]| sizes.iter().all(|&it| it < 1 << 31).then(|| sizes.map(|it| it as c_int));
+        let Convolution {
+            batch,
+            in_channels,
+            out_channels,
+            groups,
+            input,
+            output,
+            kernel,
+            stride,
+            ..
+        } = convolution;
+        let narrow = |sizes: [u64; 4]| {
+            sizes
+                .iter()
+                .all(|&it| it < 1 << 31)
+                .then(|| sizes.map(|it| it as c_int))
+        };
         let padding = |axis: usize| {
-            let reach = output[axis].checked_sub(1)?.checked_mul(stride[axis])?.checked_add(kernel[axis])?;
+            let reach = output[axis]
+                .checked_sub(1)?
+                .checked_mul(stride[axis])?
+                .checked_add(kernel[axis])?;
             (output[axis] <= input[axis]).then(|| reach.saturating_sub(input[axis]).div_ceil(2))
         };
         Some(Self {
             convolution,
             input: narrow([batch, in_channels, input[0], input[1]])?,
-            filter: narrow([out_channels, in_channels.checked_div(groups)?, kernel[0], kernel[1]])?,
+            filter: narrow([
+                out_channels,
+                in_channels.checked_div(groups)?,
+                kernel[0],
+                kernel[1],
+            ])?,
             output: narrow([batch, out_channels, output[0], output[1]])?,
             padding_and_stride: narrow([padding(0)?, padding(1)?, stride[0], stride[1]])?,
             groups: groups.try_into().ok()?,
@@ -208,7 +247,11 @@ impl Sizes {
         let conv = create("cudnnCreateConvolutionDescriptor")?;
         let [pad_h, pad_w, stride_h, stride_w] = self.padding_and_stride;
         let dilation = 1;
-        let math = if self.convolution.half { Math::CUDNN_TENSOR_OP_MATH } else { Math::CUDNN_DEFAULT_MATH };
+        let math = if self.convolution.half {
+            Math::CUDNN_TENSOR_OP_MATH
+        } else {
+            Math::CUDNN_DEFAULT_MATH
+        };
         // SAFETY: as for a tensor.
         unsafe {
             call!("cudnnSetConvolution2dDescriptor", conv => Object, pad_h => c_int, pad_w => c_int,
@@ -221,10 +264,18 @@ impl Sizes {
     }
 
     fn data(&self) -> DataType {
-        if self.convolution.half { DataType::CUDNN_DATA_HALF } else { DataType::CUDNN_DATA_FLOAT }
+        if self.convolution.half {
+            DataType::CUDNN_DATA_HALF
+        } else {
+            DataType::CUDNN_DATA_FLOAT
+        }
     }
 
     fn format(&self) -> Format {
-        if self.convolution.channels_last { Format::CUDNN_TENSOR_NHWC } else { Format::CUDNN_TENSOR_NCHW }
+        if self.convolution.channels_last {
+            Format::CUDNN_TENSOR_NHWC
+        } else {
+            Format::CUDNN_TENSOR_NCHW
+        }
     }
 }

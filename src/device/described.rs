@@ -1,6 +1,8 @@
 //! A card that is not in this machine, so that its system and its load must be assumed.
 
-use super::{Card, CardKind, Correction, Device, Evidence, Os, OsSource, Platform, Target, UsedBy, Vram};
+use super::{
+    Card, CardKind, Correction, Device, Evidence, Os, OsSource, Platform, Target, UsedBy, Vram,
+};
 use super::{catalogue, names, shares};
 use crate::bytes::Bytes;
 use crate::error::Result;
@@ -13,7 +15,13 @@ impl Device {
             (None, CardKind::Desktop) => (Os::here(), OsSource::ThisMachine),
         };
         let spills = os == Os::Windows && !platform.no_sysmem_fallback;
-        let mut device = Self { os, os_source, spills, platform, ..Self::idle(&card.name, card.chip, card.capacity) };
+        let mut device = Self {
+            os,
+            os_source,
+            spills,
+            platform,
+            ..Self::idle(&card.name, card.chip, card.capacity)
+        };
         if os == Os::Windows {
             device.capacity = card.size;
             device.assume_budget();
@@ -29,7 +37,13 @@ impl Device {
     pub fn instead_of(chosen: Option<&Self>, card: &Card) -> Self {
         let platform = chosen.map(|chosen| chosen.platform).unwrap_or_default();
         let allocated = chosen.and_then(|chosen| chosen.correction.allocated);
-        Self { correction: Correction { allocated, reserved: None }, ..Self::of_card(card, platform) }
+        Self {
+            correction: Correction {
+                allocated,
+                reserved: None,
+            },
+            ..Self::of_card(card, platform)
+        }
     }
 }
 
@@ -44,7 +58,9 @@ pub(super) fn device(target: &Target) -> Result<Option<Device>> {
     let name = target.gpu.as_deref();
     let card = match (name, target.size()) {
         (_, Some(size)) => card_of_size(name, size),
-        (Some(name), None) => names::find(name).ok_or_else(|| names::refusal(name))?.clone(),
+        (Some(name), None) => names::find(name)
+            .ok_or_else(|| names::refusal(name))?
+            .clone(),
         (None, None) => return Ok(None),
     };
     let mut device = Device::of_card(&card, target.platform());
@@ -62,7 +78,11 @@ pub(super) fn device(target: &Target) -> Result<Option<Device>> {
     }
     if let Some(used) = target.used {
         // Under Windows the driver's share is a part of the capacity, and no user would count it.
-        let driver = if target.vram.is_none() { device.capacity - card.capacity } else { Bytes::ZERO };
+        let driver = if target.vram.is_none() {
+            device.capacity - card.capacity
+        } else {
+            Bytes::ZERO
+        };
         device.take_used(used.max(driver))?;
     }
     Ok(Some(device))
@@ -83,7 +103,10 @@ fn card_of_size(name: Option<&str>, size: Vram) -> Card {
         Some(card) => card.with_size(bytes),
         None => {
             let name = name.map_or_else(|| format!("{bytes} GPU"), String::from);
-            Card { name, ..catalogue::typical(bytes).with_size(bytes) }
+            Card {
+                name,
+                ..catalogue::typical(bytes).with_size(bytes)
+            }
         }
     }
 }

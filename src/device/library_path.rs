@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Command};
 use std::{env, fs, io};
 
-const VARIABLE: &str = if cfg!(windows) { "PATH" } else { "LD_LIBRARY_PATH" };
+const VARIABLE: &str = if cfg!(windows) {
+    "PATH"
+} else {
+    "LD_LIBRARY_PATH"
+};
 
 /// Makes the child look for libraries in `first`, and then where the user's programs do.
 pub(super) fn set(child: &mut Command, first: Vec<PathBuf>) {
@@ -12,7 +16,10 @@ pub(super) fn set(child: &mut Command, first: Vec<PathBuf>) {
     if usual.is_none() && first.is_empty() {
         return;
     }
-    let usual = usual.iter().flat_map(env::split_paths).filter(|folder| !holds_stub(folder));
+    let usual = usual
+        .iter()
+        .flat_map(env::split_paths)
+        .filter(|folder| !holds_stub(folder));
     if let Ok(path) = env::join_paths(first.into_iter().chain(usual)) {
         child.env(VARIABLE, path);
     }
@@ -33,7 +40,10 @@ pub(super) struct Signpost {
 
 impl Signpost {
     pub fn to(library: &Path, home: &Path) -> io::Result<Self> {
-        let signpost = Self { folder: home.join(format!("cudnn-{}", process::id())), library: library.into() };
+        let signpost = Self {
+            folder: home.join(format!("cudnn-{}", process::id())),
+            library: library.into(),
+        };
         fs::remove_dir_all(&signpost.folder).ok();
         fs::create_dir_all(&signpost.folder)?;
         #[cfg(unix)]

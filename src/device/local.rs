@@ -11,7 +11,9 @@ use super::cudnn::{self, Inquiry};
 use super::library_path::{self, Signpost};
 use super::nvml::{Layout, Reading};
 use super::probe::Measurement;
-use super::{Chip, Device, Evidence, Libraries, Os, OsSource, Platform, Shelf, UsedBy, catalogue, names};
+use super::{
+    Chip, Device, Evidence, Libraries, Os, OsSource, Platform, Shelf, UsedBy, catalogue, names,
+};
 use crate::bytes::Bytes;
 use crate::error::{Error, Result};
 use crate::storage;
@@ -38,7 +40,14 @@ impl LocalCard {
     pub(super) fn new(index: usize, driver: &str, reading: Reading) -> Self {
         let uuid = reading.uuid.clone();
         let device = device_of(&reading, None);
-        let mut card = Self { index, uuid, driver: driver.into(), device, reading, problem: None };
+        let mut card = Self {
+            index,
+            uuid,
+            driver: driver.into(),
+            device,
+            reading,
+            problem: None,
+        };
         match card.file().and_then(|file| file.read()) {
             Ok(Some(Calibration::Measured(measurement))) => card.adopt(measurement),
             // The cause of a failure may have passed, so the probe is tried again.
@@ -57,7 +66,9 @@ impl LocalCard {
     pub(super) fn probe_first_use(&mut self) {
         if self.awaits_probe() {
             // If the outcome could not be saved, every run would be a first use and wait for it. So try that first.
-            self.problem = calibration::check_writable().and_then(|()| self.probe(None)).err();
+            self.problem = calibration::check_writable()
+                .and_then(|()| self.probe(None))
+                .err();
         }
     }
 
@@ -70,8 +81,12 @@ impl LocalCard {
         let inquiry = cudnn.map(|(inquiry, _)| inquiry);
         let signpost = inquiry.map(signpost_for).transpose()?;
         let folders = signpost.as_ref().map(Signpost::folders).unwrap_or_default();
-        let mut child = self.start_probe(inquiry, folders).map_err(|reason| self.failure(&reason))?;
-        let measurement = child.answer("the driver").map_err(|reason| self.failure(&reason))?;
+        let mut child = self
+            .start_probe(inquiry, folders)
+            .map_err(|reason| self.failure(&reason))?;
+        let measurement = child
+            .answer("the driver")
+            .map_err(|reason| self.failure(&reason))?;
         self.adopt(measurement);
         file.write(&Calibration::Measured(measurement))?;
         Ok(cudnn.and_then(|(inquiry, shelf)| hear_cudnn(&mut child, inquiry, shelf).err()))
@@ -79,7 +94,10 @@ impl LocalCard {
 
     /// Its device, as the user wants it judged.
     pub(super) fn on(&self, platform: Platform) -> Device {
-        let mut device = Device { platform, ..self.device.clone() };
+        let mut device = Device {
+            platform,
+            ..self.device.clone()
+        };
         if let Some(os) = platform.os
             && os != device.os
         {
@@ -99,27 +117,46 @@ impl LocalCard {
         let obstacle = match self.reading.layout {
             Layout::Whole if free >= ROOM_TO_PROBE => return Ok(()),
             Layout::Whole => {
-                return Err(self.failure(&format!("only {free} is free, and a run on it might need that")));
+                return Err(self.failure(&format!(
+                    "only {free} is free, and a run on it might need that"
+                )));
             }
             Layout::Instance => "it is a MIG instance",
             Layout::SharedWithSystem => "it shares the system's memory",
         };
-        let cause = format!("GPU {} ({}) cannot be probed, because {obstacle}", self.index, self.device.name);
-        Err(Error::new(cause, "Estimate without a probe. Its context is then assumed"))
+        let cause = format!(
+            "GPU {} ({}) cannot be probed, because {obstacle}",
+            self.index, self.device.name
+        );
+        Err(Error::new(
+            cause,
+            "Estimate without a probe. Its context is then assumed",
+        ))
     }
 
-    fn start_probe(&self, inquiry: Option<&Inquiry>, library_folders: Vec<PathBuf>) -> Answer<Child> {
-        let convolutions = inquiry.map(|inquiry| inquiry.convolutions.iter().map(Into::into).collect());
-        Child::ask(&Question::Probe { uuid: self.uuid.clone(), convolutions }, |child| {
-            // The user's own setting may hide this card, and CUDA starts sooner with one.
-            child.env("CUDA_VISIBLE_DEVICES", &self.uuid);
-            library_path::set(child, library_folders);
-            // As `torch.cuda` does when it starts.
-            let loads_lazily = inquiry.is_some_and(|inquiry| inquiry.torch >= (1, 13));
-            if loads_lazily && env::var_os("CUDA_MODULE_LOADING").is_none() {
-                child.env("CUDA_MODULE_LOADING", "LAZY");
-            }
-        })
+    fn start_probe(
+        &self,
+        inquiry: Option<&Inquiry>,
+        library_folders: Vec<PathBuf>,
+    ) -> Answer<Child> {
+        let convolutions =
+            inquiry.map(|inquiry| inquiry.convolutions.iter().map(Into::into).collect());
+        Child::ask(
+            &Question::Probe {
+                uuid: self.uuid.clone(),
+                convolutions,
+            },
+            |child| {
+                // The user's own setting may hide this card, and CUDA starts sooner with one.
+                child.env("CUDA_VISIBLE_DEVICES", &self.uuid);
+                library_path::set(child, library_folders);
+                // As `torch.cuda` does when it starts.
+                let loads_lazily = inquiry.is_some_and(|inquiry| inquiry.torch >= (1, 13));
+                if loads_lazily && env::var_os("CUDA_MODULE_LOADING").is_none() {
+                    child.env("CUDA_MODULE_LOADING", "LAZY");
+                }
+            },
+        )
     }
 
     fn adopt(&mut self, measurement: Measurement) {
@@ -137,8 +174,14 @@ impl LocalCard {
 
     fn failure(&self, reason: &str) -> Error {
         Error::new(
-            format!("The probe of GPU {} ({}) failed: {reason}", self.index, self.device.name),
-            format!("See that nvidia-smi shows it idle, then run `vramtune probe --gpu {}`", self.uuid),
+            format!(
+                "The probe of GPU {} ({}) failed: {reason}",
+                self.index, self.device.name
+            ),
+            format!(
+                "See that nvidia-smi shows it idle, then run `vramtune probe --gpu {}`",
+                self.uuid
+            ),
         )
     }
 }
@@ -146,11 +189,19 @@ impl LocalCard {
 fn device_of(reading: &Reading, measurement: Option<Measurement>) -> Device {
     let (chip, capacity, evidence) = match measurement {
         Some(measured) => (measured.chip, measured.capacity_bytes, Evidence::Probed),
-        None => (likely_chip(reading), reading.memory.capacity, Evidence::Nvml),
+        None => (
+            likely_chip(reading),
+            reading.memory.capacity,
+            Evidence::Nvml,
+        ),
     };
     let mut device = Device {
         used: capacity - reading.memory.free,
-        used_by: if reading.layout == Layout::SharedWithSystem { UsedBy::System } else { UsedBy::Programs },
+        used_by: if reading.layout == Layout::SharedWithSystem {
+            UsedBy::System
+        } else {
+            UsedBy::Programs
+        },
         context: measurement.and_then(|measured| measured.context_bytes),
         evidence,
         os: Os::here(),
@@ -173,24 +224,36 @@ fn likely_chip(reading: &Reading) -> Chip {
     let with_size = format!("{} {}GB", reading.name, capacity.in_gib().ceil());
     let listed = names::by_whole_name(&with_size).or_else(|| names::by_whole_name(&reading.name));
     let like = listed.unwrap_or_else(|| catalogue::typical(capacity)).chip;
-    Chip { capability: reading.capability.unwrap_or(like.capability), ..like }
+    Chip {
+        capability: reading.capability.unwrap_or(like.capability),
+        ..like
+    }
 }
 
 fn signpost_for(inquiry: &Inquiry) -> Result<Signpost> {
     let home = storage::required_home()?;
     Signpost::to(&inquiry.library, &home).map_err(|error| {
-        Error::new(format!("Cannot write to it: {error}"), "Set VRAMTUNE_HOME to another folder").in_file(&home)
+        Error::new(
+            format!("Cannot write to it: {error}"),
+            "Set VRAMTUNE_HOME to another folder",
+        )
+        .in_file(&home)
     })
 }
 
 fn hear_cudnn(child: &mut Child, inquiry: &Inquiry, shelf: &Shelf) -> Result<()> {
-    let mut found = Libraries { torch: Some(inquiry.torch), ..Libraries::default() };
+    let mut found = Libraries {
+        torch: Some(inquiry.torch),
+        ..Libraries::default()
+    };
     let outcome = cudnn::listen(child, &mut found);
     if found.handle.is_some() {
         shelf.update(|record| record.add(found))?;
     }
     outcome.map_err(|reason| {
-        let next_step = "What was measured before that is kept. Probe again, or choose another environment";
-        Error::new(format!("The probe of cuDNN failed: {reason}"), next_step).in_file(&inquiry.library)
+        let next_step =
+            "What was measured before that is kept. Probe again, or choose another environment";
+        Error::new(format!("The probe of cuDNN failed: {reason}"), next_step)
+            .in_file(&inquiry.library)
     })
 }

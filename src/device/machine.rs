@@ -11,7 +11,8 @@ use crate::bytes::Bytes;
 use crate::environment::{Environment, Pythons};
 use crate::error::{Error, Result};
 
-const NAME_A_CARD: &str = "Check the driver with nvidia-smi, or describe the card with --gpu or --vram";
+const NAME_A_CARD: &str =
+    "Check the driver with nvidia-smi, or describe the card with --gpu or --vram";
 
 /// The default has no GPU, no Python and nothing saved.
 #[derive(Clone, Debug, Default)]
@@ -32,8 +33,17 @@ impl Machine {
     /// This machine, without a look at its cards.
     pub fn without_driver() -> Self {
         let pythons = Pythons::here();
-        let problems = pythons.remembered.iter().filter_map(|choice| choice.clone().err()).collect();
-        Self { pythons, problems, folder: calibration::folder().ok(), ..Self::default() }
+        let problems = pythons
+            .remembered
+            .iter()
+            .filter_map(|choice| choice.clone().err())
+            .collect();
+        Self {
+            pythons,
+            problems,
+            folder: calibration::folder().ok(),
+            ..Self::default()
+        }
     }
 
     /// Reads NVML and the saved calibrations. A driver that sleeps makes this take seconds.
@@ -42,9 +52,13 @@ impl Machine {
         if nvml::library().is_none() {
             return machine;
         }
-        match Child::ask(&Question::Survey, |_| {}).and_then(|mut child| child.answer("the driver")) {
+        match Child::ask(&Question::Survey, |_| {}).and_then(|mut child| child.answer("the driver"))
+        {
             Ok(survey) => machine.add(survey),
-            Err(reason) => machine.problems.push(Error::new(format!("Cannot list local GPUs: {reason}"), NAME_A_CARD)),
+            Err(reason) => machine.problems.push(Error::new(
+                format!("Cannot list local GPUs: {reason}"),
+                NAME_A_CARD,
+            )),
         }
         machine
     }
@@ -53,13 +67,17 @@ impl Machine {
         let count = survey.cards.len();
         for (index, reading) in survey.cards.into_iter().enumerate() {
             match reading {
-                Ok(reading) => self.cards.push(LocalCard::new(index, &survey.driver, reading)),
-                Err(reason) => {
-                    self.problems.push(Error::new(format!("Cannot read GPU {index}: {reason}"), NAME_A_CARD))
-                }
+                Ok(reading) => self
+                    .cards
+                    .push(LocalCard::new(index, &survey.driver, reading)),
+                Err(reason) => self.problems.push(Error::new(
+                    format!("Cannot read GPU {index}: {reason}"),
+                    NAME_A_CARD,
+                )),
             }
         }
-        self.problems.extend(self.cards.iter().filter_map(|card| card.problem.clone()));
+        self.problems
+            .extend(self.cards.iter().filter_map(|card| card.problem.clone()));
 
         let visible = env::var("CUDA_VISIBLE_DEVICES").ok();
         let numbered = self.numbered(count, &survey.driver);
@@ -77,8 +95,13 @@ impl Machine {
             && self.visible.is_empty()
             && !self.cards.is_empty()
         {
-            let cause = format!("CUDA_VISIBLE_DEVICES is `{visible}`, which selects none of the local GPUs");
-            self.problems.push(Error::new(cause, "Change it, or describe the card with --gpu or --vram"));
+            let cause = format!(
+                "CUDA_VISIBLE_DEVICES is `{visible}`, which selects none of the local GPUs"
+            );
+            self.problems.push(Error::new(
+                cause,
+                "Change it, or describe the card with --gpu or --vram",
+            ));
         }
     }
 
@@ -86,7 +109,10 @@ impl Machine {
     fn numbered(&mut self, count: usize, driver: &str) -> Vec<Option<usize>> {
         // A name may be unreadable, so the generation is compared too.
         let model = |card: &LocalCard| (card.device.name.clone(), card.reading.capability);
-        let are_unlike = self.cards.windows(2).any(|pair| model(&pair[0]) != model(&pair[1]));
+        let are_unlike = self
+            .cards
+            .windows(2)
+            .any(|pair| model(&pair[0]) != model(&pair[1]));
         if are_unlike && order::is_fastest_first() {
             let uuids = self.cards.iter().map(|card| card.uuid.clone()).collect();
             match order::fastest_first(uuids, driver, self.folder.as_deref()) {
@@ -94,13 +120,21 @@ impl Machine {
                 Err(problem) => self.problems.push(problem),
             }
         }
-        (0..count).map(|index| self.cards.iter().position(|card| card.index == index)).collect()
+        (0..count)
+            .map(|index| self.cards.iter().position(|card| card.index == index))
+            .collect()
     }
 
     /// `None` means that no GPU is known.
     pub fn device(&self, target: &Target) -> Result<Option<Device>> {
-        if target.size().is_some_and(|size| size.bytes() == Bytes::ZERO) {
-            return Err(Error::new("--vram is zero", "Give the card's size, such as 8GB"));
+        if target
+            .size()
+            .is_some_and(|size| size.bytes() == Bytes::ZERO)
+        {
+            return Err(Error::new(
+                "--vram is zero",
+                "Give the card's size, such as 8GB",
+            ));
         }
         match self.local(target) {
             Some(card) => self.local_device(card, target).map(Some),
@@ -113,7 +147,9 @@ impl Machine {
         // A card that was named stands for all of a run's cards.
         if target.gpu.is_none() {
             let others = self.taken(target).into_iter().skip(1);
-            device.peers = others.map(|at| self.cards[at].on(target.platform())).collect();
+            device.peers = others
+                .map(|at| self.cards[at].on(target.platform()))
+                .collect();
         }
         if let Some(size) = target.size() {
             device.capacity = match size {
@@ -142,11 +178,18 @@ impl Machine {
 
     /// Probes the target's card and saves its calibration. After a failure, an earlier calibration still holds.
     /// A failure of cuDNN alone joins `problems`.
-    pub fn probe(&mut self, target: &Target, cudnn: Option<(&Inquiry, &Environment)>) -> Result<()> {
+    pub fn probe(
+        &mut self,
+        target: &Target,
+        cudnn: Option<(&Inquiry, &Environment)>,
+    ) -> Result<()> {
         self.require_local(target, "probe")?;
         let shelf = self.shelf(target, cudnn.map(|(_, environment)| environment))?;
         let cudnn = cudnn.map(|(inquiry, _)| inquiry).zip(shelf.as_ref());
-        let problem = self.update(target, |card| card.probe(cudnn)).transpose()?.flatten();
+        let problem = self
+            .update(target, |card| card.probe(cudnn))
+            .transpose()?
+            .flatten();
         self.problems.extend(problem);
         Ok(())
     }
@@ -166,23 +209,39 @@ impl Machine {
     }
 
     /// Where measurements on the target's card are kept. The environment counts only for a local card.
-    pub fn shelf(&self, target: &Target, environment: Option<&Environment>) -> Result<Option<Shelf>> {
-        let (Some(folder), Some(device)) = (&self.folder, self.device(target)?) else { return Ok(None) };
+    pub fn shelf(
+        &self,
+        target: &Target,
+        environment: Option<&Environment>,
+    ) -> Result<Option<Shelf>> {
+        let (Some(folder), Some(device)) = (&self.folder, self.device(target)?) else {
+            return Ok(None);
+        };
         let local = self.local(target);
-        let stem = local.map_or_else(|| key(&device.name), |card| calibration::stem(&card.uuid, &card.driver));
+        let stem = local.map_or_else(
+            || key(&device.name),
+            |card| calibration::stem(&card.uuid, &card.driver),
+        );
         let environment = local.and(environment).map(Environment::identity);
         // FNV-1a, which unlike the standard hasher is the same in every release.
         let hash = |text: &String| {
-            text.bytes().fold(0x811c_9dc5, |it: u32, byte| (it ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+            text.bytes().fold(0x811c_9dc5, |it: u32, byte| {
+                (it ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+            })
         };
-        let suffix = environment.as_ref().map_or("runs".into(), |identity| format!("{:08x}", hash(identity)));
+        let suffix = environment
+            .as_ref()
+            .map_or("runs".into(), |identity| format!("{:08x}", hash(identity)));
         let blank = Record {
             card: device.name,
             driver: local.map(|card| card.driver.clone()),
             environment,
             ..Record::default()
         };
-        Ok(Some(Shelf { path: folder.join(format!("{stem}_{suffix}.yaml")), blank }))
+        Ok(Some(Shelf {
+            path: folder.join(format!("{stem}_{suffix}.yaml")),
+            blank,
+        }))
     }
 
     /// What the names of the target's files start with.
@@ -194,17 +253,23 @@ impl Machine {
     /// Takes each card's calibration from its file again.
     pub(super) fn reread_calibration(&mut self) {
         for card in &mut self.cards {
-            self.problems.retain(|problem| Some(problem) != card.problem.as_ref());
+            self.problems
+                .retain(|problem| Some(problem) != card.problem.as_ref());
             *card = LocalCard::new(card.index, &card.driver, card.reading.clone());
             self.problems.extend(card.problem.clone());
         }
     }
 
     /// Keeps `problems` in step with a change to the target's card.
-    fn update<T>(&mut self, target: &Target, change: impl FnOnce(&mut LocalCard) -> T) -> Option<T> {
+    fn update<T>(
+        &mut self,
+        target: &Target,
+        change: impl FnOnce(&mut LocalCard) -> T,
+    ) -> Option<T> {
         let position = self.position(target)?;
         let card = &mut self.cards[position];
-        self.problems.retain(|problem| Some(problem) != card.problem.as_ref());
+        self.problems
+            .retain(|problem| Some(problem) != card.problem.as_ref());
         let outcome = change(card);
         self.problems.extend(card.problem.clone());
         Some(outcome)
@@ -218,7 +283,11 @@ impl Machine {
             Numbering::Visible => self.visible.get(number).copied(),
         });
         let asked: Vec<_> = asked.collect::<Option<_>>().unwrap_or_default();
-        asked.iter().chain(self.visible.iter().filter(|at| !asked.contains(at))).copied().collect()
+        asked
+            .iter()
+            .chain(self.visible.iter().filter(|at| !asked.contains(at)))
+            .copied()
+            .collect()
     }
 
     fn position(&self, target: &Target) -> Option<usize> {
@@ -226,13 +295,19 @@ impl Machine {
             return self.taken(target).first().copied();
         }
         let name = target.gpu.as_deref()?;
-        self.with_uuid(name).or_else(|| self.with_name(name)).or_else(|| self.with_part_of_name(name))
+        self.with_uuid(name)
+            .or_else(|| self.with_name(name))
+            .or_else(|| self.with_part_of_name(name))
     }
 
     /// Among cards of one name, CUDA's first device is the likely one.
     fn with_name(&self, name: &str) -> Option<usize> {
         let mut positions = self.visible.iter().copied().chain(0..self.cards.len());
-        positions.find(|&at| self.cards.get(at).is_some_and(|card| key(&card.device.name) == key(name)))
+        positions.find(|&at| {
+            self.cards
+                .get(at)
+                .is_some_and(|card| key(&card.device.name) == key(name))
+        })
     }
 
     fn with_part_of_name(&self, name: &str) -> Option<usize> {
@@ -248,7 +323,8 @@ impl Machine {
         if !prefix.starts_with("gpu-") && !prefix.starts_with("mig-") {
             return None;
         }
-        let mut found = (0..self.cards.len()).filter(|&at| self.cards[at].uuid.to_lowercase().starts_with(&prefix));
+        let mut found = (0..self.cards.len())
+            .filter(|&at| self.cards[at].uuid.to_lowercase().starts_with(&prefix));
         let first = found.next()?;
         found.next().is_none().then_some(first)
     }

@@ -16,23 +16,48 @@ impl From<&Convolution> for Shape {
     fn from(it: &Convolution) -> Self {
         let kind = [it.pass as u64, it.half.into(), it.channels_last.into()];
         let counts = [it.batch, it.in_channels, it.out_channels, it.groups];
-        let mut numbers =
-            kind.into_iter().chain(counts).chain([it.input, it.output, it.kernel, it.stride].into_iter().flatten());
+        let mut numbers = kind.into_iter().chain(counts).chain(
+            [it.input, it.output, it.kernel, it.stride]
+                .into_iter()
+                .flatten(),
+        );
         Self([(); 15].map(|()| numbers.next().unwrap_or_default()))
     }
 }
 
 impl From<Shape> for Convolution {
     fn from(Shape(numbers): Shape) -> Self {
-        let [pass, half, channels_last, batch, in_channels, out_channels, groups, ..] = numbers;
-        let [input, output, kernel, stride] = [7, 9, 11, 13].map(|at| [numbers[at], numbers[at + 1]]);
+        let [
+            pass,
+            half,
+            channels_last,
+            batch,
+            in_channels,
+            out_channels,
+            groups,
+            ..,
+        ] = numbers;
+        let [input, output, kernel, stride] =
+            [7, 9, 11, 13].map(|at| [numbers[at], numbers[at + 1]]);
         let pass = match pass {
             0 => Pass::Forward,
             1 => Pass::BackwardData,
             _ => Pass::BackwardFilter,
         };
         let (half, channels_last) = (half != 0, channels_last != 0);
-        Self { pass, half, channels_last, batch, in_channels, out_channels, groups, input, output, kernel, stride }
+        Self {
+            pass,
+            half,
+            channels_last,
+            batch,
+            in_channels,
+            out_channels,
+            groups,
+            input,
+            output,
+            kernel,
+            stride,
+        }
     }
 }
 
@@ -47,7 +72,10 @@ impl TryFrom<String> for Shape {
 
     fn try_from(text: String) -> Result<Self, String> {
         let numbers: Option<Vec<u64>> = text.split(' ').map(|number| number.parse().ok()).collect();
-        numbers.and_then(|numbers| numbers.try_into().ok()).map(Self).ok_or(format!("`{text}` is not a convolution"))
+        numbers
+            .and_then(|numbers| numbers.try_into().ok())
+            .map(Self)
+            .ok_or(format!("`{text}` is not a convolution"))
     }
 }
 
@@ -76,7 +104,11 @@ impl Libraries {
     /// What cuDNN answered for a convolution of this timeline, if it was asked.
     pub fn workspace(&self, convolution: &Convolution, timeline: &Timeline) -> Option<Bytes> {
         let shape = convolution.into();
-        let deterministic = if timeline.is_deterministic { self.deterministic_workspaces.get(&shape) } else { None };
+        let deterministic = if timeline.is_deterministic {
+            self.deterministic_workspaces.get(&shape)
+        } else {
+            None
+        };
         deterministic.or(self.workspaces.get(&shape)).copied()
     }
 }

@@ -149,12 +149,20 @@ impl Device {
     /// The card with the least room among those that this many processes take. Each of them needs as much.
     pub fn tightest(&self, processes: u32) -> &Self {
         let peers = self.peers.iter().take(processes.saturating_sub(1) as usize);
-        peers.fold(self, |tightest, peer| if peer.available() < tightest.available() { peer } else { tightest })
+        peers.fold(self, |tightest, peer| {
+            if peer.available() < tightest.available() {
+                peer
+            } else {
+                tightest
+            }
+        })
     }
 
     /// A process that is large enough to be a training run or a model server.
     pub fn occupant(&self) -> Option<&Process> {
-        self.processes.first().filter(|process| process.used >= LEAST_OCCUPANT)
+        self.processes
+            .first()
+            .filter(|process| process.used >= LEAST_OCCUPANT)
     }
 
     /// Whether more than a desktop runs on it now.
@@ -179,8 +187,14 @@ impl Device {
     /// Puts `--used` in place of what was read or assumed.
     fn take_used(&mut self, used: Bytes) -> Result<()> {
         if used > self.capacity {
-            let cause = format!("--used is {used}, more than the {} of the {}", self.capacity, self.name);
-            return Err(Error::new(cause, "Give only what other programs hold on that card"));
+            let cause = format!(
+                "--used is {used}, more than the {} of the {}",
+                self.capacity, self.name
+            );
+            return Err(Error::new(
+                cause,
+                "Give only what other programs hold on that card",
+            ));
         }
         self.set_used(used);
         for peer in &mut self.peers {
@@ -198,7 +212,10 @@ impl Device {
 
 impl Chip {
     /// A Tesla T4, the card of most hosted notebooks. It stands in when no GPU is known.
-    pub const ASSUMED: Self = Self { capability: (7, 5), multiprocessors: 40 };
+    pub const ASSUMED: Self = Self {
+        capability: (7, 5),
+        multiprocessors: 40,
+    };
 
     pub fn of(device: Option<&Device>) -> Self {
         device.map_or(Self::ASSUMED, |device| device.chip)

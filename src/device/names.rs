@@ -7,14 +7,25 @@ use crate::error::Error;
 
 const BRANDS: [&str; 3] = ["nvidia", "geforce", "tesla"];
 /// Words that do not tell one card from another, so people leave them out.
-const FILLERS: [&str; 7] = ["gtx", "rtx", "gpu", "generation", "edition", "with", "design"];
+const FILLERS: [&str; 7] = [
+    "gtx",
+    "rtx",
+    "gpu",
+    "generation",
+    "edition",
+    "with",
+    "design",
+];
 const MOST_SUGGESTIONS: usize = 4;
 const MOST_LISTED_MATCHES: usize = 12;
 
 /// In lower case and without the brands.
 fn words(name: &str) -> Vec<String> {
-    let all = name.split(|letter: char| !letter.is_alphanumeric()).map(str::to_lowercase);
-    all.filter(|word| !word.is_empty() && !BRANDS.contains(&word.as_str())).collect()
+    let all = name
+        .split(|letter: char| !letter.is_alphanumeric())
+        .map(str::to_lowercase);
+    all.filter(|word| !word.is_empty() && !BRANDS.contains(&word.as_str()))
+        .collect()
 }
 
 /// A name without what differs between drivers and typists: case, punctuation and brands.
@@ -43,7 +54,10 @@ pub(super) fn by_part_of_name(name: &str) -> Option<&'static Card> {
         found.retain(|it| it.is_whole);
     }
     // `A100 40GB` is two cards, which differ only in their socket.
-    let smallest = found.iter().map(|it| it.card).min_by_key(|card| card.capacity)?;
+    let smallest = found
+        .iter()
+        .map(|it| it.card)
+        .min_by_key(|card| card.capacity)?;
     let traits = |card: &Card| (card.kind, card.chip, card.size);
     let are_alike = found.iter().all(|it| traits(it.card) == traits(smallest));
     are_alike.then_some(smallest)
@@ -68,23 +82,33 @@ fn matches(name: &str) -> Vec<Match> {
     if typed.is_empty() {
         return Vec::new();
     }
-    catalogue().iter().filter_map(|card| compare(card, &typed)).collect()
+    catalogue()
+        .iter()
+        .filter_map(|card| compare(card, &typed))
+        .collect()
 }
 
 fn compare(card: &'static Card, typed: &[String]) -> Option<Match> {
     let known = words(&card.name);
     // Without a model's number, `RTX` and `GTX` are what tells the TITANs apart.
     let has_number = typed.iter().any(|word| word.contains(char::is_numeric));
-    let mut is_told: Vec<_> = known.iter().map(|word| has_number && FILLERS.contains(&word.as_str())).collect();
+    let mut is_told: Vec<_> = known
+        .iter()
+        .map(|word| has_number && FILLERS.contains(&word.as_str()))
+        .collect();
     for word in typed {
-        let place = (0..known.len()).find_map(|start| Some(start..start + words_spelt(word, &known[start..])?));
+        let place = (0..known.len())
+            .find_map(|start| Some(start..start + words_spelt(word, &known[start..])?));
         match place {
             Some(place) => is_told[place].fill(true),
             None if is_size_of(card, word) => {}
             None => return None,
         }
     }
-    Some(Match { card, is_whole: !is_told.contains(&false) })
+    Some(Match {
+        card,
+        is_whole: !is_told.contains(&false),
+    })
 }
 
 /// How many of the first words of `known` this one spells, as `4060ti` spells two. The last may be cut short, as in
@@ -92,7 +116,8 @@ fn compare(card: &'static Card, typed: &[String]) -> Option<Match> {
 fn words_spelt(typed: &str, known: &[String]) -> Option<usize> {
     let mut rest = typed;
     for (index, word) in known.iter().enumerate() {
-        let is_its_start = rest.len() > 1 && rest.chars().all(char::is_alphabetic) && word.starts_with(rest);
+        let is_its_start =
+            rest.len() > 1 && rest.chars().all(char::is_alphabetic) && word.starts_with(rest);
         if rest == word || is_its_start {
             return Some(index + 1);
         }
@@ -103,7 +128,9 @@ fn words_spelt(typed: &str, known: &[String]) -> Option<usize> {
 
 /// `word` is such as `16gb`.
 fn is_size_of(card: &Card, word: &str) -> bool {
-    let gb = word.strip_suffix("gb").and_then(|number| number.parse().ok());
+    let gb = word
+        .strip_suffix("gb")
+        .and_then(|number| number.parse().ok());
     gb.is_some_and(|gb| card.is_sold_as(gb))
 }
 
@@ -120,8 +147,15 @@ pub(super) fn refusal(name: &str) -> Error {
         return Error::new(cause, format!("Use {}", names.join(" or ")));
     }
     let names: Vec<_> = similar_cards(name).into_iter().map(quoted).collect();
-    let choice = if names.is_empty() { "a name from `vramtune gpus`".into() } else { names.join(" or ") };
-    Error::new(format!("No GPU is known as `{name}`"), format!("Use {choice}, or add its size with --vram"))
+    let choice = if names.is_empty() {
+        "a name from `vramtune gpus`".into()
+    } else {
+        names.join(" or ")
+    };
+    Error::new(
+        format!("No GPU is known as `{name}`"),
+        format!("Use {choice}, or add its size with --vram"),
+    )
 }
 
 /// The most similar first.
@@ -132,8 +166,14 @@ fn similar_cards(name: &str) -> Vec<&'static Card> {
         let is_part_of_it = !wanted.is_empty() && known.contains(&wanted);
         TextDiff::from_chars(&wanted, &known).ratio() + f32::from(is_part_of_it)
     };
-    let mut near: Vec<_> = catalogue().iter().map(|card| (likeness(card), card)).collect();
+    let mut near: Vec<_> = catalogue()
+        .iter()
+        .map(|card| (likeness(card), card))
+        .collect();
     near.retain(|(likeness, _)| *likeness >= 0.6);
     near.sort_by(|a, b| b.0.total_cmp(&a.0));
-    near.into_iter().take(MOST_SUGGESTIONS).map(|(_, card)| card).collect()
+    near.into_iter()
+        .take(MOST_SUGGESTIONS)
+        .map(|(_, card)| card)
+        .collect()
 }

@@ -59,25 +59,40 @@ pub(super) fn library() -> Option<PathBuf> {
     let places = if cfg!(windows) {
         // Drivers from before the DCH packaging keep it beside nvidia-smi.
         let programs = env::var_os("ProgramW6432").map(PathBuf::from);
-        [Some("nvml.dll".into()), programs.map(|folder| folder.join(r"NVIDIA Corporation\NVSMI\nvml.dll"))]
+        [
+            Some("nvml.dll".into()),
+            programs.map(|folder| folder.join(r"NVIDIA Corporation\NVSMI\nvml.dll")),
+        ]
     } else {
         [Some("libnvidia-ml.so.1".into()), None]
     };
     // SAFETY: NVML does not touch the driver until it is initialised.
-    places.into_iter().flatten().find(|place| unsafe { libloading::Library::new(place) }.is_ok())
+    places
+        .into_iter()
+        .flatten()
+        .find(|place| unsafe { libloading::Library::new(place) }.is_ok())
 }
 
 /// Never shut down: the process is about to end, and that call is one more that could hang.
 pub(super) fn open() -> Answer<ManuallyDrop<Nvml>> {
     begin("wake the GPU");
     let library = library().ok_or("NVML is not installed")?;
-    Nvml::builder().lib_path(library.as_os_str()).init().map(ManuallyDrop::new).map_err(reason)
+    Nvml::builder()
+        .lib_path(library.as_os_str())
+        .init()
+        .map(ManuallyDrop::new)
+        .map_err(reason)
 }
 
 pub(super) fn survey() -> Answer<Survey> {
     let nvml = open()?;
-    let cards = (0..nvml.device_count().map_err(reason)?).map(|index| read(&nvml, index)).collect();
-    Ok(Survey { driver: nvml.sys_driver_version().map_err(reason)?, cards })
+    let cards = (0..nvml.device_count().map_err(reason)?)
+        .map(|index| read(&nvml, index))
+        .collect();
+    Ok(Survey {
+        driver: nvml.sys_driver_version().map_err(reason)?,
+        cards,
+    })
 }
 
 fn read(nvml: &Nvml, index: u32) -> Answer<Reading> {
@@ -111,7 +126,10 @@ fn instance<'nvml>(card: &Device<'nvml>) -> Answer<Device<'nvml>> {
     let visible = env::var("CUDA_VISIBLE_DEVICES").unwrap_or_default();
     let is_named = |instance: &Device| {
         let uuid = instance.uuid().unwrap_or_default();
-        visible.split(',').map(str::trim).any(|entry| entry.starts_with("MIG-") && uuid.starts_with(entry))
+        visible
+            .split(',')
+            .map(str::trim)
+            .any(|entry| entry.starts_with("MIG-") && uuid.starts_with(entry))
     };
     let size = |instance: &Device| memory(instance).map_or(Bytes::MAX, |memory| memory.capacity);
     let places = 0..card.mig_device_count().map_err(reason)?;
@@ -125,14 +143,20 @@ pub(super) fn watch(uuid: &str) -> Answer<()> {
     let card = nvml.device_by_uuid(uuid).map_err(reason)?;
     loop {
         let Memory { capacity, free } = memory(&card)?;
-        reply(Sample { used: capacity - free, processes: processes::list(&card) });
+        reply(Sample {
+            used: capacity - free,
+            processes: processes::list(&card),
+        });
         thread::sleep(INTERVAL);
     }
 }
 
 fn capability(card: &Device) -> Option<(u32, u32)> {
     let capability = card.cuda_compute_capability().ok()?;
-    Some((capability.major.unsigned_abs(), capability.minor.unsigned_abs()))
+    Some((
+        capability.major.unsigned_abs(),
+        capability.minor.unsigned_abs(),
+    ))
 }
 
 fn is_integrated(card: &Device) -> bool {
@@ -153,7 +177,8 @@ pub(super) fn is_wddm(card: &Device) -> bool {
 
 #[cfg(windows)]
 fn has_other_driver_model(card: &Device) -> bool {
-    card.driver_model().is_ok_and(|it| it.current != nvml_wrapper::enum_wrappers::device::DriverModel::WDDM)
+    card.driver_model()
+        .is_ok_and(|it| it.current != nvml_wrapper::enum_wrappers::device::DriverModel::WDDM)
 }
 
 #[cfg(not(windows))]
@@ -164,24 +189,39 @@ fn has_other_driver_model(_: &Device) -> bool {
 pub(super) fn memory(card: &Device) -> Answer<Memory> {
     own_memory(card).or_else(|failure| {
         // NVML has no figures for these chips (XuehaiPan/nvitop pull request 208).
-        if is_integrated(card) { system_memory().ok_or(failure) } else { Err(failure) }
+        if is_integrated(card) {
+            system_memory().ok_or(failure)
+        } else {
+            Err(failure)
+        }
     })
 }
 
 fn own_memory(card: &Device) -> Answer<Memory> {
     if let Ok(info) = card.memory_info() {
         // Under Windows and WSL2, CUDA counts the driver's share as capacity that is in use.
-        let reserved = if Os::here() == Os::Windows { 0 } else { info.reserved };
-        return Ok(Memory { capacity: Bytes(info.total) - Bytes(reserved), free: Bytes(info.free) });
+        let reserved = if Os::here() == Os::Windows {
+            0
+        } else {
+            info.reserved
+        };
+        return Ok(Memory {
+            capacity: Bytes(info.total) - Bytes(reserved),
+            free: Bytes(info.free),
+        });
     }
     // That was the second version of the call, which came with driver 510 and has failed under WSL.
     // Earlier drivers leave their share out of the total already.
-    let first_version = nvml_sym(card.nvml().lib().nvmlDeviceGetMemoryInfo.as_ref()).map_err(reason)?;
+    let first_version =
+        nvml_sym(card.nvml().lib().nvmlDeviceGetMemoryInfo.as_ref()).map_err(reason)?;
     // SAFETY: the handle is live, and the structure is three integers.
     unsafe {
         let mut info = mem::zeroed();
         nvml_try(first_version(card.handle(), &mut info)).map_err(reason)?;
-        Ok(Memory { capacity: Bytes(info.total), free: Bytes(info.free) })
+        Ok(Memory {
+            capacity: Bytes(info.total),
+            free: Bytes(info.free),
+        })
     }
 }
 
@@ -192,7 +232,10 @@ fn system_memory() -> Option<Memory> {
         let rest = table.lines().find_map(|line| line.strip_prefix(name))?;
         rest.split_whitespace().next()?.parse().ok().map(Bytes::kib)
     };
-    Some(Memory { capacity: figure("MemTotal:")?, free: figure("MemAvailable:")? })
+    Some(Memory {
+        capacity: figure("MemTotal:")?,
+        free: figure("MemAvailable:")?,
+    })
 }
 
 pub(super) fn reason(error: NvmlError) -> String {

@@ -32,7 +32,11 @@ pub(super) fn is_fastest_first() -> bool {
 }
 
 /// The UUIDs of `cards` as CUDA itself orders them.
-pub(super) fn fastest_first(cards: Vec<String>, driver: &str, folder: Option<&Path>) -> Result<Vec<String>> {
+pub(super) fn fastest_first(
+    cards: Vec<String>,
+    driver: &str,
+    folder: Option<&Path>,
+) -> Result<Vec<String>> {
     let file = folder.map(|folder| folder.join(FILE));
     let saved = file.as_deref().map_or(Ok(None), Order::read);
     if let Ok(Some(saved)) = &saved
@@ -44,11 +48,21 @@ pub(super) fn fastest_first(cards: Vec<String>, driver: &str, folder: Option<&Pa
         child.env_remove("CUDA_VISIBLE_DEVICES");
         library_path::set(child, Vec::new());
     });
-    let fastest_first = child.and_then(|mut child| child.answer("the driver")).map_err(|reason| {
-        let cause = format!("CUDA's order of the cards is unknown, so nvidia-smi's is used: {reason}");
-        Error::new(cause, "Set CUDA_DEVICE_ORDER=PCI_BUS_ID, here and for training")
-    })?;
-    let order = Order { driver: driver.into(), cards, fastest_first };
+    let fastest_first = child
+        .and_then(|mut child| child.answer("the driver"))
+        .map_err(|reason| {
+            let cause =
+                format!("CUDA's order of the cards is unknown, so nvidia-smi's is used: {reason}");
+            Error::new(
+                cause,
+                "Set CUDA_DEVICE_ORDER=PCI_BUS_ID, here and for training",
+            )
+        })?;
+    let order = Order {
+        driver: driver.into(),
+        cards,
+        fastest_first,
+    };
     // Where it cannot be saved, CUDA is asked each time.
     if let (Some(file), Ok(_)) = (file, saved) {
         order.keep(&file).ok();

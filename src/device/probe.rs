@@ -35,11 +35,15 @@ pub(super) fn serve(uuid: &str, convolutions: Option<Vec<Shape>>) -> Answer<()> 
     // CUDA tells free memory only from inside a context, so the reading without one must be NVML's.
     let nvml = nvml::open()?;
     let card = nvml.device_by_uuid(uuid).map_err(nvml::reason)?;
-    let listed = devices()?.into_iter().find(|(_, listed)| listed.eq_ignore_ascii_case(uuid));
+    let listed = devices()?
+        .into_iter()
+        .find(|(_, listed)| listed.eq_ignore_ascii_case(uuid));
     let (device, _) = listed.ok_or("CUDA does not list this card")?;
     // This is sent first, so that it stands whatever becomes of cuDNN.
     reply(measure_until_steady(device, &card)?);
-    let Some(convolutions) = convolutions else { return Ok(()) };
+    let Some(convolutions) = convolutions else {
+        return Ok(());
+    };
     create_context(device)?;
     cudnn::serve(&convolutions, || free(&card))
 }
@@ -54,7 +58,9 @@ fn measure_until_steady(device: CUdevice, card: &nvml_wrapper::Device) -> Answer
             return Ok(measurement);
         }
     }
-    Err(format!("another program's memory changed during each of {ATTEMPTS} measurements"))
+    Err(format!(
+        "another program's memory changed during each of {ATTEMPTS} measurements"
+    ))
 }
 
 /// `None` if another program's memory changed meanwhile.
@@ -65,7 +71,9 @@ fn measure(device: CUdevice, card: &nvml_wrapper::Device) -> Answer<Option<Measu
     let (offered, capacity) = cuda::mem_get_info().map_err(reason)?;
     let during = free(card)?;
     // SAFETY: the context was made above and is not used again.
-    unsafe { sys::cuCtxDestroy_v2(context) }.result().map_err(reason)?;
+    unsafe { sys::cuCtxDestroy_v2(context) }
+        .result()
+        .map_err(reason)?;
     let after = free(card)?;
     if during > before || !is_near(before, after) {
         return Ok(None);
@@ -92,7 +100,9 @@ fn create_context(device: CUdevice) -> Answer<sys::CUcontext> {
     begin("make a CUDA context");
     let mut context = ptr::null_mut();
     // SAFETY: the driver gave out `device`.
-    unsafe { sys::cuCtxCreate_v2(&mut context, 0, device) }.result().map_err(reason)?;
+    unsafe { sys::cuCtxCreate_v2(&mut context, 0, device) }
+        .result()
+        .map_err(reason)?;
     Ok(context)
 }
 
@@ -110,15 +120,29 @@ fn devices() -> Answer<Vec<(CUdevice, String)>> {
     cuda::init().map_err(reason)?;
     let identified = |ordinal| {
         let device = device::get(ordinal)?;
-        let digits = device::get_uuid(device)?.bytes.map(|byte| format!("{byte:02x}"));
-        Ok((device, format!("GPU-{}", [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| digits[part].concat()).join("-"))))
+        let digits = device::get_uuid(device)?
+            .bytes
+            .map(|byte| format!("{byte:02x}"));
+        Ok((
+            device,
+            format!(
+                "GPU-{}",
+                [0..4, 4..6, 6..8, 8..10, 10..16]
+                    .map(|part| digits[part].concat())
+                    .join("-")
+            ),
+        ))
     };
-    (0..device::get_count().map_err(reason)?).map(identified).collect::<Result<_, _>>().map_err(reason)
+    (0..device::get_count().map_err(reason)?)
+        .map(identified)
+        .collect::<Result<_, _>>()
+        .map_err(reason)
 }
 
 fn chip(device: CUdevice) -> Result<Chip, DriverError> {
     // SAFETY: the driver gave out `device`.
-    let read = |attribute| unsafe { device::get_attribute(device, attribute) }.map(i32::unsigned_abs);
+    let read =
+        |attribute| unsafe { device::get_attribute(device, attribute) }.map(i32::unsigned_abs);
     Ok(Chip {
         capability: (
             read(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,

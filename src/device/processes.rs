@@ -36,11 +36,20 @@ impl fmt::Display for Process {
 pub(super) fn list(card: &Device) -> Vec<Process> {
     let named = |(pid, used)| {
         // In a container the name is out of sight.
-        let program = card.nvml().sys_process_name(pid, 1024).unwrap_or_else(|_| "a program".into());
-        Process { pid, name: file_name(&program).replace(char::is_control, " "), used }
+        let program = card
+            .nvml()
+            .sys_process_name(pid, 1024)
+            .unwrap_or_else(|_| "a program".into());
+        Process {
+            pid,
+            name: file_name(&program).replace(char::is_control, " "),
+            used,
+        }
     };
     // The third version came with driver 510.
-    let listed = by_third_version(card).or_else(|| by_second_version(card)).unwrap_or_default();
+    let listed = by_third_version(card)
+        .or_else(|| by_second_version(card))
+        .unwrap_or_default();
     let mut processes: Vec<_> = listed.into_iter().map(named).collect();
     processes.sort_by_key(|process| std::cmp::Reverse(process.used));
     processes
@@ -75,7 +84,9 @@ fn by_second_version(card: &Device) -> Option<Vec<(u32, Bytes)>> {
     // SAFETY: the library is loaded already, the signature is that of `nvml.h`, and the list has room for `count`.
     let status = unsafe {
         let library = libloading::Library::new(nvml::library()?).ok()?;
-        let list = library.get::<List>(b"nvmlDeviceGetComputeRunningProcesses_v2").ok()?;
+        let list = library
+            .get::<List>(b"nvmlDeviceGetComputeRunningProcesses_v2")
+            .ok()?;
         list(card.handle().cast(), &mut count, listed.as_mut_ptr())
     };
     if status != 0 {
@@ -83,5 +94,10 @@ fn by_second_version(card: &Device) -> Option<Vec<(u32, Bytes)>> {
     }
     listed.truncate(count as usize);
     listed.retain(|process| process.used != NO_FIGURE);
-    Some(listed.iter().map(|process| (process.pid, Bytes(process.used))).collect())
+    Some(
+        listed
+            .iter()
+            .map(|process| (process.pid, Bytes(process.used)))
+            .collect(),
+    )
 }

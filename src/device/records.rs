@@ -48,28 +48,51 @@ impl Stored for Record {
 impl Record {
     pub(super) fn checked(path: &Path) -> Result<Option<Self>> {
         let record = Self::read(path)?;
-        let is_sound = |Lesson { correction, mean_objects, .. }: &Lesson| {
+        let is_sound = |Lesson {
+                            correction,
+                            mean_objects,
+                            ..
+                        }: &Lesson| {
             let mut gauges = correction.allocated.iter().chain(&correction.reserved);
-            gauges.all(|it| it.ratio() <= LARGEST_RATIO) && mean_objects.is_none_or(|mean| (0.0..=1e5).contains(&mean))
+            gauges.all(|it| it.ratio() <= LARGEST_RATIO)
+                && mean_objects.is_none_or(|mean| (0.0..=1e5).contains(&mean))
         };
         let libraries = record.iter().flat_map(|record| &record.libraries);
         let sizes = libraries.flat_map(|it| {
-            let workspaces = it.workspaces.values().chain(it.deterministic_workspaces.values());
+            let workspaces = it
+                .workspaces
+                .values()
+                .chain(it.deterministic_workspaces.values());
             workspaces.chain(&it.handle).chain(&it.overhead)
         });
-        if sizes.max() <= Some(&LARGEST_SIZE) && record.iter().flat_map(|record| &record.lessons).all(is_sound) {
+        if sizes.max() <= Some(&LARGEST_SIZE)
+            && record
+                .iter()
+                .flat_map(|record| &record.lessons)
+                .all(is_sound)
+        {
             return Ok(record);
         }
-        Err(Error::new("It is damaged: a run's figures are impossible", "Move it away").in_file(path))
+        Err(Error::new(
+            "It is damaged: a run's figures are impossible",
+            "Move it away",
+        )
+        .in_file(path))
     }
 
     /// Adds to what is known of the same config. A need that an earlier run showed is never taken back.
     pub fn learn(&mut self, mut lesson: Lesson) {
-        let same = self.lessons.iter().position(|it| (&it.config, &it.model) == (&lesson.config, &lesson.model));
+        let same = self
+            .lessons
+            .iter()
+            .position(|it| (&it.config, &it.model) == (&lesson.config, &lesson.model));
         if let Some(earlier) = same.map(|at| self.lessons.remove(at)) {
             let (new, old) = (&mut lesson.correction, earlier.correction);
-            new.allocated =
-                new.allocated.into_iter().chain(old.allocated).max_by(|a, b| a.ratio().total_cmp(&b.ratio()));
+            new.allocated = new
+                .allocated
+                .into_iter()
+                .chain(old.allocated)
+                .max_by(|a, b| a.ratio().total_cmp(&b.ratio()));
             new.reserved = new.reserved.or(old.reserved);
             lesson.torch = lesson.torch.or(earlier.torch);
             lesson.trainer_version = lesson.trainer_version.or(earlier.trainer_version);
@@ -87,15 +110,23 @@ impl Record {
             if let Entry::Vacant(place) = found.workspaces.entry(shape) {
                 place.insert(bytes);
                 let deterministic = earlier.deterministic_workspaces.get(&shape);
-                found.deterministic_workspaces.extend(deterministic.map(|&bytes| (shape, bytes)));
+                found
+                    .deterministic_workspaces
+                    .extend(deterministic.map(|&bytes| (shape, bytes)));
             }
         }
-        self.libraries = Some(Libraries { overhead: earlier.overhead, ..found });
+        self.libraries = Some(Libraries {
+            overhead: earlier.overhead,
+            ..found
+        });
     }
 
     /// Models load different kernels, so the most that any run held is kept.
     pub fn add_overhead(&mut self, torch: Option<(u32, u32)>, held: Bytes) {
-        let libraries = self.libraries.get_or_insert_with(|| Libraries { torch, ..Libraries::default() });
+        let libraries = self.libraries.get_or_insert_with(|| Libraries {
+            torch,
+            ..Libraries::default()
+        });
         libraries.overhead = libraries.overhead.max(Some(held));
     }
 }

@@ -17,7 +17,11 @@ const MOST_OUTSIDE_BUDGET: f64 = 0.2;
 ///
 /// Fitted to NVML's reserved memory on six cards and the capacities of four Pascal cards.
 pub(super) fn driver(size: Bytes, chip: Chip) -> Bytes {
-    let fixed = if chip.has_firmware() { Bytes::mib(384) } else { Bytes::mib(64) };
+    let fixed = if chip.has_firmware() {
+        Bytes::mib(384)
+    } else {
+        Bytes::mib(64)
+    };
     Bytes::mib(size.0 / Bytes::mib(256).0) + fixed
 }
 

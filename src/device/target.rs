@@ -82,7 +82,9 @@ impl Target {
     }
 
     pub fn size(&self) -> Option<Vram> {
-        self.vram.map(Vram::Capacity).or(self.box_gb.map(Vram::OnBox))
+        self.vram
+            .map(Vram::Capacity)
+            .or(self.box_gb.map(Vram::OnBox))
     }
 
     pub fn set_size(&mut self, size: Option<Vram>) {
@@ -94,12 +96,20 @@ impl Target {
     }
 
     pub fn platform(&self) -> Platform {
-        Platform { os: self.os, no_sysmem_fallback: self.no_sysmem_fallback }
+        Platform {
+            os: self.os,
+            no_sysmem_fallback: self.no_sysmem_fallback,
+        }
     }
 
     /// Another card on the same platform.
     pub fn with_card(&self, name: &str) -> Self {
-        Self { gpu: Some(name.into()), os: self.os, no_sysmem_fallback: self.no_sysmem_fallback, ..Self::default() }
+        Self {
+            gpu: Some(name.into()),
+            os: self.os,
+            no_sysmem_fallback: self.no_sysmem_fallback,
+            ..Self::default()
+        }
     }
 }
 
@@ -111,7 +121,11 @@ impl Os {
             let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
             env::var_os("WSL_DISTRO_NAME").is_some() || kernel.contains("microsoft")
         });
-        if cfg!(windows) || *IS_WSL { Self::Windows } else { Self::Linux }
+        if cfg!(windows) || *IS_WSL {
+            Self::Windows
+        } else {
+            Self::Linux
+        }
     }
 }
 

@@ -30,7 +30,14 @@ pub struct Watcher(Child);
 
 impl Watcher {
     pub fn start(card: &LocalCard) -> Result<Self> {
-        Child::ask(&Question::Watch { uuid: card.uuid.clone() }, |_| {}).map(Self).map_err(unreadable)
+        Child::ask(
+            &Question::Watch {
+                uuid: card.uuid.clone(),
+            },
+            |_| {},
+        )
+        .map(Self)
+        .map_err(unreadable)
     }
 
     /// Waits for the next one.
@@ -40,7 +47,10 @@ impl Watcher {
 }
 
 fn unreadable(reason: String) -> Error {
-    Error::new(format!("Cannot watch the GPU: {reason}"), "Check the driver with nvidia-smi")
+    Error::new(
+        format!("Cannot watch the GPU: {reason}"),
+        "Check the driver with nvidia-smi",
+    )
 }
 
 /// One job's memory over time.
@@ -66,26 +76,44 @@ impl Trace {
     /// Without a `pid`, the job is the first large process to start, and until then the largest that runs.
     /// `others` replaces what the card holds at first, for a job that runs already and has no figure of its own.
     pub fn of(pid: Option<u32>, others: Option<Bytes>) -> Self {
-        Self { pid, others, ..Self::default() }
+        Self {
+            pid,
+            others,
+            ..Self::default()
+        }
     }
 
     pub fn push(&mut self, Sample { used, processes }: &Sample) {
-        let earlier = self.earlier.get_or_insert_with(|| processes.iter().map(|it| it.pid).collect());
+        let earlier = self
+            .earlier
+            .get_or_insert_with(|| processes.iter().map(|it| it.pid).collect());
         let is_new = |process: &Process| !earlier.contains(&process.pid);
-        let largest = processes.iter().filter(|it| it.used >= LEAST_JOB).max_by_key(|it| (is_new(it), it.used));
+        let largest = processes
+            .iter()
+            .filter(|it| it.used >= LEAST_JOB)
+            .max_by_key(|it| (is_new(it), it.used));
         let pid = match (&self.process, largest) {
             (Some(followed), Some(new)) if is_new(new) && !is_new(followed) => Some(new.pid),
             (followed, largest) => followed.as_ref().or(largest).map(|it| it.pid),
         };
         let held = match self.pid.or(pid) {
             Some(pid) => processes.iter().find(|it| it.pid == pid).map(|process| {
-                if self.process.as_ref().is_none_or(|followed| followed.pid != pid) {
-                    *self = Self { pid: self.pid, earlier: self.earlier.take(), ..Self::default() };
+                if self
+                    .process
+                    .as_ref()
+                    .is_none_or(|followed| followed.pid != pid)
+                {
+                    *self = Self {
+                        pid: self.pid,
+                        earlier: self.earlier.take(),
+                        ..Self::default()
+                    };
                 }
                 (self.process, self.others) = (Some(process.clone()), Some(*used - process.used));
                 process.used
             }),
-            None => Some(*used - *self.others.get_or_insert(*used)).filter(|&growth| growth >= LEAST_JOB),
+            None => Some(*used - *self.others.get_or_insert(*used))
+                .filter(|&growth| growth >= LEAST_JOB),
         };
         match held {
             Some(held) => self.record(held),
@@ -96,14 +124,24 @@ impl Trace {
     fn record(&mut self, held: Bytes) {
         self.points.push((self.seconds(), held));
         if self.points.len() > MOST_POINTS {
-            let merged = |pair: &[(f64, Bytes)]| (pair[pair.len() - 1].0, pair[0].1.max(pair[pair.len() - 1].1));
+            let merged = |pair: &[(f64, Bytes)]| {
+                (
+                    pair[pair.len() - 1].0,
+                    pair[0].1.max(pair[pair.len() - 1].1),
+                )
+            };
             self.points = self.points.chunks(2).map(merged).collect();
         }
         self.samples = self.samples.saturating_add(1);
         self.latest.push_front(held);
         self.latest.truncate(HELD_FOR);
-        self.sustained =
-            self.sustained.max(self.latest.iter().copied().min().filter(|_| self.latest.len() == HELD_FOR));
+        self.sustained = self.sustained.max(
+            self.latest
+                .iter()
+                .copied()
+                .min()
+                .filter(|_| self.latest.len() == HELD_FOR),
+        );
     }
 
     /// For how long the job has been seen.
@@ -112,7 +150,9 @@ impl Trace {
     }
 
     pub fn name(&self) -> String {
-        self.process.as_ref().map_or("The card's growth".into(), Process::to_string)
+        self.process
+            .as_ref()
+            .map_or("The card's growth".into(), Process::to_string)
     }
 
     pub fn now(&self) -> Option<Bytes> {
@@ -121,7 +161,9 @@ impl Trace {
 
     /// What the process itself holds now, if that has not moved for two seconds.
     pub fn settled(&self) -> Option<Bytes> {
-        let is_settled = |now: &Bytes| self.latest.iter().filter(|&held| held == now).count() == HELD_FOR;
-        self.now().filter(|now| self.process.is_some() && !self.has_ended && is_settled(now))
+        let is_settled =
+            |now: &Bytes| self.latest.iter().filter(|&held| held == now).count() == HELD_FOR;
+        self.now()
+            .filter(|now| self.process.is_some() && !self.has_ended && is_settled(now))
     }
 }

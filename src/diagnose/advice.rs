@@ -11,10 +11,12 @@ use crate::timeline::Phase;
 
 /// A batch of 128 images of 1280 × 1280 in single precision is under a third of this.
 const LARGER_THAN_A_BATCH: Bytes = Bytes::gib(8);
-const GROWS_WITH_OBJECTS: &str = "The loss grows with the number of objects, so one crowded image can fill the card.";
+const GROWS_WITH_OBJECTS: &str =
+    "The loss grows with the number of objects, so one crowded image can fill the card.";
 
-static ASSIGNER: Pattern =
-    Pattern::new(r"assigner|matcher|pairwise_iou|[/\\]tal\.py|(get|build)_targets|label_and_sample");
+static ASSIGNER: Pattern = Pattern::new(
+    r"assigner|matcher|pairwise_iou|[/\\]tal\.py|(get|build)_targets|label_and_sample",
+);
 
 /// The summary, without its full stop, and the advice.
 pub(super) fn word(fatal: &Fatal, diagnosis: &Diagnosis) -> (String, String) {
@@ -25,15 +27,37 @@ pub(super) fn word(fatal: &Fatal, diagnosis: &Diagnosis) -> (String, String) {
     if !diagnosis.setup.clues.is_amd {
         return (summary, advice);
     }
-    let for_amd = [("nvidia-smi", "rocm-smi"), ("CUDA_VISIBLE", "HIP_VISIBLE"), ("CUDA_ALLOC", "HIP_ALLOC")];
-    (summary, for_amd.iter().fold(advice, |advice, (nvidia, amd)| advice.replace(nvidia, amd)))
+    let for_amd = [
+        ("nvidia-smi", "rocm-smi"),
+        ("CUDA_VISIBLE", "HIP_VISIBLE"),
+        ("CUDA_ALLOC", "HIP_ALLOC"),
+    ];
+    (
+        summary,
+        for_amd
+            .iter()
+            .fold(advice, |advice, (nvidia, amd)| advice.replace(nvidia, amd)),
+    )
 }
 
 fn of_crash(fatal: &Fatal, diagnosis: &Diagnosis) -> (String, String) {
-    let Diagnosis { cause, figures, setup, .. } = diagnosis;
-    let when = diagnosis.phase.map_or(String::new(), |phase| format!(" {}", during(phase)));
-    let request = figures.requested.map_or("more memory than any card has".into(), |size| size.to_string());
-    let card = figures.capacity.map_or("the card".into(), |size| format!("the card's {size}"));
+    let Diagnosis {
+        cause,
+        figures,
+        setup,
+        ..
+    } = diagnosis;
+    let when = diagnosis
+        .phase
+        .map_or(String::new(), |phase| format!(" {}", during(phase)));
+    let request = figures
+        .requested
+        .map_or("more memory than any card has".into(), |size| {
+            size.to_string()
+        });
+    let card = figures
+        .capacity
+        .map_or("the card".into(), |size| format!("the card's {size}"));
     match (fatal.failure, cause) {
         (Failure::Host(host), _) => {
             let (summary, advice) = on_host(host, diagnosis);
@@ -138,19 +162,30 @@ fn survival(recovery: Recovery, setup: &Setup) -> (String, String) {
 
 /// The card refused a request for which it reports room.
 fn with_room(Diagnosis { figures, setup, .. }: &Diagnosis, request: &str) -> (String, String) {
-    let refused = format!("{request} was refused with {} of the card free", figures.free.unwrap_or_default());
+    let refused = format!(
+        "{request} was refused with {} of the card free",
+        figures.free.unwrap_or_default()
+    );
     let on_linux = "another program may have held the card for a moment, or a limit such as ulimit -v may apply";
     match setup.os {
         Some(Os::Windows) => (
-            format!("This is not a full card: {refused}, as happens when Windows runs out of RAM and paging file"),
-            format!("{} Or enlarge the paging file, which backs GPU memory too.", less_ram(setup)),
+            format!(
+                "This is not a full card: {refused}, as happens when Windows runs out of RAM and paging file"
+            ),
+            format!(
+                "{} Or enlarge the paging file, which backs GPU memory too.",
+                less_ram(setup)
+            ),
         ),
-        Some(Os::Linux) => {
-            (format!("The cause is uncertain: {refused}"), format!("Run again while watching nvidia-smi: {on_linux}."))
-        }
+        Some(Os::Linux) => (
+            format!("The cause is uncertain: {refused}"),
+            format!("Run again while watching nvidia-smi: {on_linux}."),
+        ),
         None => (
             format!("The cause is uncertain: {refused}"),
-            format!("On Windows, use fewer data-loader workers or enlarge the paging file. Elsewhere, {on_linux}."),
+            format!(
+                "On Windows, use fewer data-loader workers or enlarge the paging file. Elsewhere, {on_linux}."
+            ),
         ),
     }
 }
@@ -199,8 +234,11 @@ fn on_host(host: Host, Diagnosis { figures, setup, .. }: &Diagnosis) -> (String,
 }
 
 fn less_ram(setup: &Setup) -> String {
-    let may_cache =
-        !setup.clues.is_cache_off && matches!(setup.framework, None | Some("ultralytics" | "yolov5" | "yolov7"));
+    let may_cache = !setup.clues.is_cache_off
+        && matches!(
+            setup.framework,
+            None | Some("ultralytics" | "yolov5" | "yolov7")
+        );
     let remedy = match (setup.clues.has_no_workers, may_cache) {
         _ if setup.framework == Some("darknet") => "Lower batch, width and height in the cfg",
         (false, true) => "Use fewer data-loader workers and do not cache images in RAM",
@@ -212,7 +250,12 @@ fn less_ram(setup: &Setup) -> String {
 }
 
 fn huge_request(fatal: &Fatal, diagnosis: &Diagnosis) -> String {
-    let Diagnosis { phase, figures, setup, .. } = diagnosis;
+    let Diagnosis {
+        phase,
+        figures,
+        setup,
+        ..
+    } = diagnosis;
     let keys = match setup.framework {
         Some("detectron2" | "maskal") => {
             "raise the score threshold (SCORE_THRESH_TEST) or lower TEST.DETECTIONS_PER_IMAGE"
@@ -224,19 +267,33 @@ fn huge_request(fatal: &Fatal, diagnosis: &Diagnosis) -> String {
     };
     let candidates = format!("keep fewer candidates: {keys}. A higher threshold can lower AP.");
     // Even one image's share of the tensor is too much.
-    let share = figures.capacity.zip(setup.batch).map(|(capacity, batch)| capacity * batch.into());
+    let share = figures
+        .capacity
+        .zip(setup.batch)
+        .map(|(capacity, batch)| capacity * batch.into());
     let is_beyond_batch = share.is_some() && figures.requested > share;
     match phase {
-        Some(Phase::Eval) if phase::ends_in_convolution(&fatal.traceback) => in_evaluation(fatal, setup).into(),
-        Some(Phase::Eval) if validates_by_training_batch(setup) => format!("In evaluation, {candidates}"),
-        Some(Phase::Eval) => format!("A smaller training batch will not help. In evaluation, {candidates}"),
+        Some(Phase::Eval) if phase::ends_in_convolution(&fatal.traceback) => {
+            in_evaluation(fatal, setup).into()
+        }
+        Some(Phase::Eval) if validates_by_training_batch(setup) => {
+            format!("In evaluation, {candidates}")
+        }
+        Some(Phase::Eval) => {
+            format!("A smaller training batch will not help. In evaluation, {candidates}")
+        }
         Some(Phase::Loss) => in_assigner(fatal, setup).unwrap_or_else(|| crowded(setup)),
         None => format!(
             "A smaller batch is unlikely to help: such a tensor grows with the number of candidates, objects or \
              classes. If it happened in evaluation, {candidates}"
         ),
-        _ if is_beyond_batch => "A smaller batch will not help. Check the input size and the layers' widths.".into(),
-        _ => "Check the input size, the batch and the layers' widths: one of them is far too large.".into(),
+        _ if is_beyond_batch => {
+            "A smaller batch will not help. Check the input size and the layers' widths.".into()
+        }
+        _ => {
+            "Check the input size, the batch and the layers' widths: one of them is far too large."
+                .into()
+        }
     }
 }
 
@@ -256,39 +313,67 @@ fn in_assigner(fatal: &Fatal, setup: &Setup) -> Option<String> {
 }
 
 fn crowded(setup: &Setup) -> String {
-    let remedy = if setup.batch_per_gpu == Some(1) { "Lower the image size" } else { "Lower the batch" };
+    let remedy = if setup.batch_per_gpu == Some(1) {
+        "Lower the image size"
+    } else {
+        "Lower the batch"
+    };
     format!("{remedy}, or tile the most crowded images. {GROWS_WITH_OBJECTS}")
 }
 
 fn defragment(setup: &Setup) -> String {
     // Expandable segments came with 2.1, and are not built on Windows.
-    let is_old = setup.torch.or(setup.torch_at_most).is_some_and(|release| release < Version(2, 1));
+    let is_old = setup
+        .torch
+        .or(setup.torch_at_most)
+        .is_some_and(|release| release < Version(2, 1));
     let is_windows = setup.os == Some(Os::Windows) && !setup.clues.is_wsl;
-    let option = if is_old || is_windows { "max_split_size_mb:128" } else { "expandable_segments:True" };
-    format!("Set PYTORCH_CUDA_ALLOC_CONF={option} before starting. Inputs of one size also fragment less.")
+    let option = if is_old || is_windows {
+        "max_split_size_mb:128"
+    } else {
+        "expandable_segments:True"
+    };
+    format!(
+        "Set PYTORCH_CUDA_ALLOC_CONF={option} before starting. Inputs of one size also fragment less."
+    )
 }
 
 fn too_large(fatal: &Fatal, diagnosis: &Diagnosis, when: &str) -> (String, String) {
     let Diagnosis { figures, setup, .. } = diagnosis;
-    let Figures { requested, capacity, allocated, allowed, .. } = *figures;
+    let Figures {
+        requested,
+        capacity,
+        allocated,
+        allowed,
+        ..
+    } = *figures;
     let is_starved = fatal.failure == Failure::Starved;
     let refused = match (requested, allocated) {
-        (Some(requested), Some(allocated)) => format!(": {requested} was refused{when} with {allocated} in use"),
+        (Some(requested), Some(allocated)) => {
+            format!(": {requested} was refused{when} with {allocated} in use")
+        }
         (Some(requested), None) => format!(": {requested} was refused{when}"),
-        (None, _) if is_starved => format!(": a CUDA library failed{when}, as it does on a full card"),
+        (None, _) if is_starved => {
+            format!(": a CUDA library failed{when}, as it does on a full card")
+        }
         (None, _) => format!(": memory ran out{when}"),
     };
     if let Some(allowed) = allowed {
         let advice = "Raise or remove the per-process memory fraction (torch.cuda.set_per_process_memory_fraction). \
                       That cap is the limit here, not the card.";
-        return (format!("The run is too large for the {allowed} that it is allowed{refused}"), advice.into());
+        return (
+            format!("The run is too large for the {allowed} that it is allowed{refused}"),
+            advice.into(),
+        );
     }
     let card = capacity.map_or("the card".into(), |size| format!("this {size} card"));
     let mut advice = shrink(fatal, diagnosis);
     if is_starved {
         advice += " This error is not proof: if a tiny run fails too, check that CUDA, cuDNN and the driver match.";
     }
-    if setup.os == Some(Os::Windows) && requested.is_some_and(|requested| Some(requested * 2) < figures.free) {
+    if setup.os == Some(Os::Windows)
+        && requested.is_some_and(|requested| Some(requested * 2) < figures.free)
+    {
         advice += " The card reports room for the request, so look at RAM too: Windows backs GPU memory with it and \
                    with the paging file.";
     }
@@ -298,21 +383,36 @@ fn too_large(fatal: &Fatal, diagnosis: &Diagnosis, when: &str) -> (String, Strin
     if setup.clues.is_resized
         && let Some(size) = setup.input_size
     {
-        advice +=
-            &format!(" With random=1 the network had been resized to {size}; random=0 keeps it at the cfg's size.");
+        advice += &format!(
+            " With random=1 the network had been resized to {size}; random=0 keeps it at the cfg's size."
+        );
     }
     let verb = if is_starved { "is probably" } else { "is" };
-    (format!("The run {verb} too large for {card}{refused}"), advice)
+    (
+        format!("The run {verb} too large for {card}{refused}"),
+        advice,
+    )
 }
 
-fn shrink(fatal: &Fatal, Diagnosis { phase, figures, setup, .. }: &Diagnosis) -> String {
+fn shrink(
+    fatal: &Fatal,
+    Diagnosis {
+        phase,
+        figures,
+        setup,
+        ..
+    }: &Diagnosis,
+) -> String {
     let is_one_image = setup.batch_per_gpu == Some(1);
-    let fills_card_itself = figures.capacity.is_some() && figures.reserved.map(|own| own * 2) > figures.capacity;
+    let fills_card_itself =
+        figures.capacity.is_some() && figures.reserved.map(|own| own * 2) > figures.capacity;
     let advice = match (setup.framework, phase) {
         (Some("darknet"), _) if setup.batch == Some(1) => {
             "Lower width and height. Each pass already takes one image, so more subdivisions will not help."
         }
-        (Some("darknet"), _) => "Raise subdivisions in the cfg, which keeps the batch and takes fewer images a pass.",
+        (Some("darknet"), _) => {
+            "Raise subdivisions in the cfg, which keeps the batch and takes fewer images a pass."
+        }
         (_, Some(Phase::Eval)) => in_evaluation(fatal, setup),
         (_, Some(Phase::Loss)) if let Some(advice) = in_assigner(fatal, setup) => return advice,
         (_, Some(Phase::Startup)) if fatal.traceback.contains("autobatch") => {
@@ -325,11 +425,21 @@ fn shrink(fatal: &Fatal, Diagnosis { phase, figures, setup, .. }: &Diagnosis) ->
         (_, Some(Phase::Startup)) => {
             "Check with nvidia-smi that the card is free, since no step had run yet. If it is, use a smaller model."
         }
-        (_, Some(Phase::Step)) if setup.clues.uses_sgd => "Use a smaller model. The batch hardly changes this step.",
-        (_, Some(Phase::Step)) => "Use a smaller model, or SGD in place of Adam. The batch hardly changes this step.",
-        (Some("maskal"), _) => "Name a smaller backbone in network_config, or lower INPUT.MIN_SIZE_TRAIN.",
-        _ if is_one_image => "Lower the image size or use a smaller backbone: the batch is already 1.",
-        (Some("detectron2"), _) => "Lower SOLVER.IMS_PER_BATCH or, if it is already 1, INPUT.MIN_SIZE_TRAIN.",
+        (_, Some(Phase::Step)) if setup.clues.uses_sgd => {
+            "Use a smaller model. The batch hardly changes this step."
+        }
+        (_, Some(Phase::Step)) => {
+            "Use a smaller model, or SGD in place of Adam. The batch hardly changes this step."
+        }
+        (Some("maskal"), _) => {
+            "Name a smaller backbone in network_config, or lower INPUT.MIN_SIZE_TRAIN."
+        }
+        _ if is_one_image => {
+            "Lower the image size or use a smaller backbone: the batch is already 1."
+        }
+        (Some("detectron2"), _) => {
+            "Lower SOLVER.IMS_PER_BATCH or, if it is already 1, INPUT.MIN_SIZE_TRAIN."
+        }
         _ => "Lower the batch or, if it is already 1, the image size.",
     };
     advice.into()
@@ -352,11 +462,17 @@ fn in_evaluation(fatal: &Fatal, setup: &Setup) -> &'static str {
         _ if !validates_by_training_batch(setup) => {
             "Lower the batch or the image size of validation. Training is not what ran out."
         }
-        _ if setup.batch_per_gpu == Some(1) => "Lower the image size or use a smaller model: the batch is already 1.",
+        _ if setup.batch_per_gpu == Some(1) => {
+            "Lower the image size or use a smaller model: the batch is already 1."
+        }
         Some("ultralytics") if phase::is_in_training(&fatal.traceback) => {
             "Lower batch: validation takes twice as many images, and has no key of its own. val=False only puts it off."
         }
-        Some("ultralytics") => "Lower batch or imgsz. A training run validates with twice its batch.",
-        _ => "Lower --batch-size. A training run validates with twice its batch, and has no other flag for that.",
+        Some("ultralytics") => {
+            "Lower batch or imgsz. A training run validates with twice its batch."
+        }
+        _ => {
+            "Lower --batch-size. A training run validates with twice its batch, and has no other flag for that."
+        }
     }
 }

@@ -28,12 +28,24 @@ impl Arguments {
     /// `text` starts at the first key.
     pub fn read(text: &str, style: Style) -> Self {
         let list = unwrapped(&text[..text.floor_char_boundary(LONGEST_LIST)], style);
-        let list = list[..NEXT_RECORD.spans(&list).next().map_or(list.len(), |span| span.start)].trim_end();
-        let list = if style == Style::Namespace { list.strip_suffix(')').unwrap_or(list) } else { list };
+        let list = list[..NEXT_RECORD
+            .spans(&list)
+            .next()
+            .map_or(list.len(), |span| span.start)]
+            .trim_end();
+        let list = if style == Style::Namespace {
+            list.strip_suffix(')').unwrap_or(list)
+        } else {
+            list
+        };
 
         let mut arguments = Self::default();
         let mut start = 0;
-        for end in NEXT_KEY.spans(list).map(|span| span.start).chain([list.len()]) {
+        for end in NEXT_KEY
+            .spans(list)
+            .map(|span| span.start)
+            .chain([list.len()])
+        {
             let pair = &list[start..end];
             // A value may have keys of its own, as in `augmentations=[Blur(p=0.1, limit=3)]`.
             let is_open = pair.matches(['(', '[']).count() > pair.matches([')', ']']).count();
@@ -49,7 +61,10 @@ impl Arguments {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.iter().find(|(known, _)| known == key).map(|(_, value)| value.as_str())
+        self.0
+            .iter()
+            .find(|(known, _)| known == key)
+            .map(|(_, value)| value.as_str())
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -58,7 +73,8 @@ impl Arguments {
 
     /// Whether it has a value other than none, false or empty text.
     pub fn is_on(&self, key: &str) -> bool {
-        self.get(key).is_some_and(|value| !["null", "false", "\"\""].contains(&value))
+        self.get(key)
+            .is_some_and(|value| !["null", "false", "\"\""].contains(&value))
     }
 
     pub fn set(&mut self, key: &str, value: String) {
@@ -83,8 +99,12 @@ fn unwrapped(text: &str, style: Style) -> String {
     let mut lines = text.lines();
     let mut list = String::from(lines.next().unwrap_or_default());
     for line in lines {
-        let is_cut = list.trim_end().ends_with([',', '=']) || (style == Style::Namespace && !list.contains(')'));
-        let has_label = line.split('=').next().is_some_and(|start| start.contains(": "));
+        let is_cut = list.trim_end().ends_with([',', '='])
+            || (style == Style::Namespace && !list.contains(')'));
+        let has_label = line
+            .split('=')
+            .next()
+            .is_some_and(|start| start.contains(": "));
         if has_label || line.trim().is_empty() || !(is_cut || NEXT_KEY.is_in(line)) {
             break;
         }
@@ -94,8 +114,9 @@ fn unwrapped(text: &str, style: Style) -> String {
 }
 
 pub(super) fn as_yaml(printed: &str) -> String {
-    let in_path =
-        ["PosixPath(", "WindowsPath("].iter().find_map(|class| printed.strip_prefix(class)?.strip_suffix(')'));
+    let in_path = ["PosixPath(", "WindowsPath("]
+        .iter()
+        .find_map(|class| printed.strip_prefix(class)?.strip_suffix(')'));
     let printed = in_path.unwrap_or(printed);
     match printed {
         "None" => return "null".into(),
@@ -103,7 +124,10 @@ pub(super) fn as_yaml(printed: &str) -> String {
         "False" => return "false".into(),
         _ => {}
     }
-    if printed.parse::<i64>().is_ok_and(|number| number.to_string() == printed) {
+    if printed
+        .parse::<i64>()
+        .is_ok_and(|number| number.to_string() == printed)
+    {
         return printed.into();
     }
     if printed.contains(['.', 'e'])
@@ -114,7 +138,14 @@ pub(super) fn as_yaml(printed: &str) -> String {
     }
     if printed.starts_with(['[', '(', '\'', '"'])
         && let Ok(value) = Value::parse(printed)
-        && value.search(&|part| matches!(part.data, Data::Unknown(_) | Data::Imported(_) | Data::Dict(_))).is_none()
+        && value
+            .search(&|part| {
+                matches!(
+                    part.data,
+                    Data::Unknown(_) | Data::Imported(_) | Data::Dict(_)
+                )
+            })
+            .is_none()
     {
         return yaml::spell(&value);
     }

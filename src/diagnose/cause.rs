@@ -42,13 +42,20 @@ pub(super) fn decide(
     setup: &Setup,
     is_boundless: bool,
 ) -> Option<Cause> {
-    let is_taken = figures.used.zip(figures.capacity).is_some_and(|(used, capacity)| used * 2 > capacity);
+    let is_taken = figures
+        .used
+        .zip(figures.capacity)
+        .is_some_and(|(used, capacity)| used * 2 > capacity);
     let may_search = !setup.clues.is_search_off && may_convolve(fatal, phase);
     Some(match fatal.failure {
         Failure::Host(_) => Cause::HostMemory,
-        Failure::Kernel | Failure::TimeLimit | Failure::Other | Failure::Aftermath => Cause::NotMemory,
+        Failure::Kernel | Failure::TimeLimit | Failure::Other | Failure::Aftermath => {
+            Cause::NotMemory
+        }
         Failure::Echo | Failure::Vague => return None,
-        _ if is_boundless || (figures.capacity.is_some() && figures.requested > figures.capacity) => {
+        _ if is_boundless
+            || (figures.capacity.is_some() && figures.requested > figures.capacity) =>
+        {
             Cause::SingleHugeRequest
         }
         // Windows backs GPU memory with RAM and the paging file, and refuses a request when those run out.
@@ -63,8 +70,13 @@ pub(super) fn decide(
 
 /// Whether the card reports plenty of room for the request that was refused, and no cap explains that.
 pub(super) fn has_room(figures: &Figures) -> bool {
-    let Figures { requested: Some(requested), free: Some(free), capacity: Some(capacity), allowed: None, .. } =
-        *figures
+    let Figures {
+        requested: Some(requested),
+        free: Some(free),
+        capacity: Some(capacity),
+        allowed: None,
+        ..
+    } = *figures
     else {
         return false;
     };
@@ -73,16 +85,24 @@ pub(super) fn has_room(figures: &Figures) -> bool {
 
 /// A backward pass does not name its operator.
 fn may_convolve(fatal: &Fatal, phase: Option<Phase>) -> bool {
-    fatal.traceback.is_empty() || phase == Some(Phase::Backward) || phase::ends_in_convolution(&fatal.traceback)
+    fatal.traceback.is_empty()
+        || phase == Some(Phase::Backward)
+        || phase::ends_in_convolution(&fatal.traceback)
 }
 
 fn asks_for_what_is_free(figures: &Figures) -> Option<bool> {
     let (requested, free) = (figures.requested?, figures.free?);
-    let is_about_free = (free.scaled(SEARCH_SHARES.0)..=free.scaled(SEARCH_SHARES.1)).contains(&requested);
+    let is_about_free =
+        (free.scaled(SEARCH_SHARES.0)..=free.scaled(SEARCH_SHARES.1)).contains(&requested);
     Some(is_about_free && requested >= figures.capacity?.scaled(LARGER_THAN_A_MAP))
 }
 
 fn is_fragmented(figures: &Figures) -> Option<bool> {
     let room: Bytes = figures.allowed.or(figures.capacity)?;
-    Some(figures.idle()? >= room.scaled(FRAGMENTED_SHARE).max(figures.requested?.scaled(FRAGMENTED_REQUESTS)))
+    Some(
+        figures.idle()?
+            >= room
+                .scaled(FRAGMENTED_SHARE)
+                .max(figures.requested?.scaled(FRAGMENTED_REQUESTS)),
+    )
 }

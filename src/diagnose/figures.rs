@@ -15,7 +15,11 @@ const LAZY_OVERHEAD: Bytes = Bytes::mib(256);
 /// A pattern that captures a number and its unit between two phrases.
 macro_rules! size {
     ($before:literal, $after:literal) => {{
-        static SIZE: Pattern = Pattern::new(concat!($before, r"([0-9]+(?:\.[0-9]*)?)(bytes|[kmgt]ib)", $after));
+        static SIZE: Pattern = Pattern::new(concat!(
+            $before,
+            r"([0-9]+(?:\.[0-9]*)?)(bytes|[kmgt]ib)",
+            $after
+        ));
         &SIZE
     }};
 }
@@ -48,27 +52,51 @@ pub struct Figures {
 impl Figures {
     /// `message` is squashed. `listed` is what an nvidia-smi table shows other programs to hold.
     pub(super) fn read(message: &str, listed: Option<Bytes>) -> Self {
-        let first = |patterns: &[&Pattern]| patterns.iter().find_map(|pattern| sizes(pattern, message).next());
-        let allocated =
-            first(&[size!("", "(?:alreadyallocated|isallocatedbypytorch)"), size!("currentlyallocated:", "")]);
+        let first = |patterns: &[&Pattern]| {
+            patterns
+                .iter()
+                .find_map(|pattern| sizes(pattern, message).next())
+        };
+        let allocated = first(&[
+            size!("", "(?:alreadyallocated|isallocatedbypytorch)"),
+            size!("currentlyallocated:", ""),
+        ]);
         let idle = first(&[size!("", "(?:cached|isreservedbypytorchbutunallocated)")]);
         let mut figures = Self {
-            requested: first(&[size!(r"(?:triedtoallocate|requested:|allocationfailed\()", "")]),
-            capacity: first(&[size!("", "totalcapacity"), size!("(?:totalcapaci?tyof|devicelimit:)", "")])
-                .filter(|&capacity| capacity > Bytes::ZERO),
+            requested: first(&[size!(
+                r"(?:triedtoallocate|requested:|allocationfailed\()",
+                ""
+            )]),
+            capacity: first(&[
+                size!("", "totalcapacity"),
+                size!("(?:totalcapaci?tyof|devicelimit:)", ""),
+            ])
+            .filter(|&capacity| capacity > Bytes::ZERO),
             allocated,
-            reserved: first(&[size!("", "reservedintotal")]).or(allocated.zip(idle).map(|(used, idle)| used + idle)),
-            free: first(&[size!("", "(?:free;|isfree)"), size!(r"free\(accordingtocuda\):", "")]),
+            reserved: first(&[size!("", "reservedintotal")])
+                .or(allocated.zip(idle).map(|(used, idle)| used + idle)),
+            free: first(&[
+                size!("", "(?:free;|isfree)"),
+                size!(r"free\(accordingtocuda\):", ""),
+            ]),
             allowed: first(&[size!("", "allowed;"), size!(r"memoryfraction\):", "")]),
             used: listed,
             overhead: None,
         };
         // Where the driver gives no figure or no cap is set, PyTorch prints 2^64 bytes.
         let is_real = |size: &Bytes| Some(*size) <= figures.capacity;
-        figures.allowed = figures.allowed.filter(|&allowed| Some(allowed) < figures.capacity);
+        figures.allowed = figures
+            .allowed
+            .filter(|&allowed| Some(allowed) < figures.capacity);
         let own = first(&[size!("thisprocesshas", "")]).filter(is_real);
-        let processes: Vec<_> = sizes(size!(r"process\d+has", ""), message).filter(is_real).collect();
-        let typical = if newest_release(message) < Some(Version(2, 1)) { EAGER_OVERHEAD } else { LAZY_OVERHEAD };
+        let processes: Vec<_> = sizes(size!(r"process\d+has", ""), message)
+            .filter(is_real)
+            .collect();
+        let typical = if newest_release(message) < Some(Version(2, 1)) {
+            EAGER_OVERHEAD
+        } else {
+            LAZY_OVERHEAD
+        };
         figures.share_out(own, &processes, typical);
         figures
     }
@@ -76,7 +104,10 @@ impl Figures {
     /// For RAM that PyTorch, NumPy or OpenCV was refused. `message` is squashed.
     pub(super) fn on_host(message: &str) -> Self {
         let requested = sizes(size!("(?:youtried|unable|failed)toallocate", ""), message).last();
-        Self { requested, ..Self::default() }
+        Self {
+            requested,
+            ..Self::default()
+        }
     }
 
     /// What is neither free nor in PyTorch's allocator: the overhead and other programs together.
@@ -91,13 +122,18 @@ impl Figures {
 
     /// Divides `outside` between this process and the others.
     fn share_out(&mut self, own: Option<Bytes>, processes: &[Bytes], typical: Bytes) {
-        let (Some(outside), Some(reserved)) = (self.outside(), self.reserved) else { return };
+        let (Some(outside), Some(reserved)) = (self.outside(), self.reserved) else {
+            return;
+        };
         // In a container the trainer is listed like any other process. Figures are rounded to 10 MiB.
-        let could_be_own = |size: &Bytes| (reserved - Bytes::mib(20)..=reserved + LARGEST_OVERHEAD).contains(size);
+        let could_be_own =
+            |size: &Bytes| (reserved - Bytes::mib(20)..=reserved + LARGEST_OVERHEAD).contains(size);
         let own = own.or(processes.iter().copied().filter(could_be_own).min());
         self.used = match (own, self.used) {
             (Some(own), _) => Some(outside - (own - reserved)),
-            (None, Some(listed)) if listed <= outside && outside - listed <= LARGEST_OVERHEAD => Some(listed),
+            (None, Some(listed)) if listed <= outside && outside - listed <= LARGEST_OVERHEAD => {
+                Some(listed)
+            }
             (None, _) => (outside > LARGEST_OVERHEAD).then(|| outside - typical),
         };
         self.overhead = Some(outside - self.used.unwrap_or_default());
@@ -112,13 +148,20 @@ pub(super) fn newest_release(message: &str) -> Option<Version> {
         ("reservedintotal", Version(2, 0)),
         ("cached)", Version(1, 3)),
     ];
-    wordings.into_iter().find(|(words, _)| message.contains(words)).map(|(_, release)| release)
+    wordings
+        .into_iter()
+        .find(|(words, _)| message.contains(words))
+        .map(|(_, release)| release)
 }
 
 fn sizes(pattern: &Pattern, message: &str) -> impl Iterator<Item = Bytes> {
-    pattern.captures_iter(message.as_bytes()).filter_map(|found| {
-        let unit: String = value(&found, 1)?;
-        let power = ["bytes", "kib", "mib", "gib", "tib"].iter().position(|&known| known == unit)?;
-        Some(Bytes(1 << (10 * power)).scaled(value(&found, 0)?))
-    })
+    pattern
+        .captures_iter(message.as_bytes())
+        .filter_map(|found| {
+            let unit: String = value(&found, 1)?;
+            let power = ["bytes", "kib", "mib", "gib", "tib"]
+                .iter()
+                .position(|&known| known == unit)?;
+            Some(Bytes(1 << (10 * power)).scaled(value(&found, 0)?))
+        })
 }

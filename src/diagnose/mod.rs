@@ -112,8 +112,12 @@ impl Diagnosis {
             ("PyTorch", setup.torch.map(|release| release.to_string())),
             ("Input size", setup.input_size.map(|size| size.to_string())),
         ];
-        let sizes = sizes.into_iter().map(|(label, size)| (label, size.map(|size| size.to_string())));
-        sizes.chain(facts).filter_map(|(label, value)| Some((label, value?)))
+        let sizes = sizes
+            .into_iter()
+            .map(|(label, size)| (label, size.map(|size| size.to_string())));
+        sizes
+            .chain(facts)
+            .filter_map(|(label, value)| Some((label, value?)))
     }
 }
 
@@ -126,14 +130,20 @@ pub struct Log {
 
 impl Log {
     pub fn read_file(path: &Path) -> Result<Self> {
-        open(path).and_then(Self::read).map_err(|error| error.in_file(path))
+        open(path)
+            .and_then(Self::read)
+            .map_err(|error| error.in_file(path))
     }
 
     /// Pasted text is `read(text.as_bytes())`.
     pub fn read(log: impl Read) -> Result<Self> {
         let excerpt = excerpt::read(log, |_| {}).map_err(unreadable)?;
         let text = Text::new(&excerpt.text);
-        Ok(Self { statements: stated::find(&text.lines), excerpt, text })
+        Ok(Self {
+            statements: stated::find(&text.lines),
+            excerpt,
+            text,
+        })
     }
 
     /// A line about each run whose arguments it states.
@@ -144,7 +154,9 @@ impl Log {
     /// Counted from 0, in the order of `runs`.
     pub fn run(&self, index: usize) -> Option<StatedRun> {
         let statement = self.statements.get(index)?;
-        let line = self.excerpt.line_after(self.text.lines[..statement.at].matches('\n').count());
+        let line = self
+            .excerpt
+            .line_after(self.text.lines[..statement.at].matches('\n').count());
         Some(statement.read(&self.text.part(statement.span.clone()), line))
     }
 
@@ -152,33 +164,60 @@ impl Log {
         let text = &self.text;
         let (fatal, survived) = recovery::outcome(text).map_err(no_crash)?;
         let origin = text.origin(fatal.at);
-        let message = if fatal.failure == Failure::Refused { fatal.message(text) } else { "" };
-        let run = self.statements.iter().position(|statement| statement.span.contains(&origin));
-        let span = run.map_or(0..text.lines.len(), |index| self.statements[index].span.clone());
+        let message = if fatal.failure == Failure::Refused {
+            fatal.message(text)
+        } else {
+            ""
+        };
+        let run = self
+            .statements
+            .iter()
+            .position(|statement| statement.span.contains(&origin));
+        let span = run.map_or(0..text.lines.len(), |index| {
+            self.statements[index].span.clone()
+        });
         let own_part = text.part(span.clone());
 
-        let nvidia_smi = ListedCard::find(&text.lines, origin, GPU_INDEX.last_value(message).unwrap_or(0));
+        let nvidia_smi = ListedCard::find(
+            &text.lines,
+            origin,
+            GPU_INDEX.last_value(message).unwrap_or(0),
+        );
         let mut figures = match fatal.failure {
-            Failure::Host(Host::Refused) => {
-                Figures::on_host(text.squashed(fatal.at.saturating_sub(HOST_MESSAGE)..fatal.at + HOST_MESSAGE))
-            }
+            Failure::Host(Host::Refused) => Figures::on_host(
+                text.squashed(fatal.at.saturating_sub(HOST_MESSAGE)..fatal.at + HOST_MESSAGE),
+            ),
             _ => Figures::read(message, nvidia_smi.as_ref().map(ListedCard::others)),
         };
         let listed_total = nvidia_smi.as_ref().map(|card| card.total);
-        figures.capacity = figures.capacity.or_else(|| setup::capacity(&own_part.lines)).or(listed_total);
+        figures.capacity = figures
+            .capacity
+            .or_else(|| setup::capacity(&own_part.lines))
+            .or(listed_total);
 
         let mut setup = Setup::read(&own_part, origin - span.start);
         setup.torch_at_most = figures::newest_release(message);
-        let listed_name = nvidia_smi.as_ref().map(|card| card.name.clone()).filter(|name| !name.ends_with("..."));
+        let listed_name = nvidia_smi
+            .as_ref()
+            .map(|card| card.name.clone())
+            .filter(|name| !name.ends_with("..."));
         setup.gpu = setup.gpu.or(listed_name);
 
         let phase = match setup.framework {
-            Some("darknet") if fatal.traceback.is_empty() => phase::of_darknet(text.squashed(0..fatal.at)),
+            Some("darknet") if fatal.traceback.is_empty() => {
+                phase::of_darknet(text.squashed(0..fatal.at))
+            }
             _ => phase::of_traceback(&fatal.traceback).or(survived.and_then(Recovery::phase)),
         };
         let mut diagnosis = Diagnosis {
             summary: String::new(),
-            cause: cause::decide(&fatal, phase, &figures, &setup, message.contains("allocatemorethan1eb")),
+            cause: cause::decide(
+                &fatal,
+                phase,
+                &figures,
+                &setup,
+                message.contains("allocatemorethan1eb"),
+            ),
             advice: String::new(),
             phase,
             survived,
@@ -194,7 +233,9 @@ impl Log {
 }
 
 pub fn read_file(path: &Path) -> Result<Diagnosis> {
-    Log::read_file(path)?.diagnose().map_err(|error| error.in_file(path))
+    Log::read_file(path)?
+        .diagnose()
+        .map_err(|error| error.in_file(path))
 }
 
 pub fn read(log: impl Read) -> Result<Diagnosis> {
@@ -214,7 +255,10 @@ fn quote(text: &Text, fatal: &Fatal) -> String {
 }
 
 fn unreadable(error: io::Error) -> Error {
-    Error::new(format!("Cannot read it: {error}"), "Check that the path names a log that you may read")
+    Error::new(
+        format!("Cannot read it: {error}"),
+        "Check that the path names a log that you may read",
+    )
 }
 
 fn no_crash(survived: usize) -> Error {
@@ -222,5 +266,8 @@ fn no_crash(survived: usize) -> Error {
         0 => "There is no error in this log",
         _ => "There is no fatal error in this log: the run recovered from those that it met",
     };
-    Error::new(cause, "Give the log of the run that died, with its standard error (2>&1) and its last lines")
+    Error::new(
+        cause,
+        "Give the log of the run that died, with its standard error (2>&1) and its last lines",
+    )
 }

@@ -37,13 +37,22 @@ impl Deref for Pattern {
     type Target = Regex;
 
     fn deref(&self) -> &Regex {
-        let compile = || RegexBuilder::new(self.0).unicode(false).multi_line(true).build();
-        self.1.get_or_init(|| compile().expect("the built-in patterns are valid"))
+        let compile = || {
+            RegexBuilder::new(self.0)
+                .unicode(false)
+                .multi_line(true)
+                .build()
+        };
+        self.1
+            .get_or_init(|| compile().expect("the built-in patterns are valid"))
     }
 }
 
 /// Counts only the groups that took part in the match, so that alternatives can each have their own.
 pub(super) fn value<T: FromStr>(captures: &Captures<'_>, index: usize) -> Option<T> {
     let group = captures.iter().skip(1).flatten().nth(index)?;
-    String::from_utf8_lossy(group.as_bytes()).trim().parse().ok()
+    String::from_utf8_lossy(group.as_bytes())
+        .trim()
+        .parse()
+        .ok()
 }

@@ -3,29 +3,34 @@
 use super::pattern::Pattern;
 use crate::timeline::Phase;
 
-static TRAINING: Pattern = Pattern::new(r"(,|\.py)in(train|_do_train|run_step|run_iter|forward_train)");
+static TRAINING: Pattern =
+    Pattern::new(r"(,|\.py)in(train|_do_train|run_step|run_iter|forward_train)");
 static EVAL: Pattern = Pattern::new(
     r#"(?x) [/\\"](val|test|eval|evaluate|validator|evaluator|detect|predict|predictor|inference)\.py
     | (,|\.py)in(validat|evaluat|_do_evaluate|inference|test|do_test|simple_test|forward_test|val_step|(single|multi)_gpu_test)
     | validat(e|or)\( | non_max_suppression"#,
 );
-static SETUP: Pattern = Pattern::new(r"(,|\.py)in(_setup_train|check_amp|autobatch|check_train_batch_size)");
+static SETUP: Pattern =
+    Pattern::new(r"(,|\.py)in(_setup_train|check_amp|autobatch|check_train_batch_size)");
 static BUILDING: Pattern = Pattern::new(
     r"(?x) (,|\.py)in(_apply|__init__|_lazy_init|set_device|init_process_group|build_model|create_dataloader)
     | importtorch | torch\.load\( | load_state_dict | model\.(to|cuda)\( | \)\.to\(device\)\#create | mem_get_info",
 );
 static BACKWARD: Pattern = Pattern::new(r"\.backward\(|run_backward|(,|\.py)inbackward");
-static STEP: Pattern = Pattern::new(r"torch[/\\]optim[/\\]|(optimizer|scaler)\.step\(|ema\.update\(|clip_grad");
+static STEP: Pattern =
+    Pattern::new(r"torch[/\\]optim[/\\]|(optimizer|scaler)\.step\(|ema\.update\(|clip_grad");
 static LOSS: Pattern = Pattern::new(
     r"(?x) loss(es)?\.py | [/\\](losses[/\\]|tal\.py) | assigner | matcher | pairwise_iou | compute_loss | criterion\(
     | cross_entropy | (,|\.py)in_?(losses|loss_by_feat|loss_single|get_targets|build_targets|label_and_sample)",
 );
 /// Ultralytics and MMDetection run the network from a method of this name too.
 static LOSS_METHOD: Pattern = Pattern::new(r"\.loss\(|(,|\.py)inloss");
-static LAYER: Pattern =
-    Pattern::new(r"conv[23]d|conv\.py|batch_?norm|linear|backbone|_predict_once|forward_once|extract_feat|roi_align");
+static LAYER: Pattern = Pattern::new(
+    r"conv[23]d|conv\.py|batch_?norm|linear|backbone|_predict_once|forward_once|extract_feat|roi_align",
+);
 static FORWARD: Pattern = Pattern::new(r"(,|\.py)in[a-z_]{0,12}forward|model\(");
-static CONVOLUTION: Pattern = Pattern::new(r"conv(_transpose)?[23]d\(|_conv_forward|conv2d_forward|[/\\]conv\.py");
+static CONVOLUTION: Pattern =
+    Pattern::new(r"conv(_transpose)?[23]d\(|_conv_forward|conv2d_forward|[/\\]conv\.py");
 static FRAME: Pattern = Pattern::new(r"\.py");
 
 pub(super) fn of_traceback(traceback: &str) -> Option<Phase> {
@@ -57,7 +62,9 @@ pub(super) fn is_in_training(traceback: &str) -> bool {
 /// Whether the innermost frame calls a convolution.
 pub(super) fn ends_in_convolution(traceback: &str) -> bool {
     let last_frame = FRAME.last_at(traceback).unwrap_or(0);
-    CONVOLUTION.spans(traceback).any(|span| span.end > last_frame)
+    CONVOLUTION
+        .spans(traceback)
+        .any(|span| span.end > last_frame)
 }
 
 /// Darknet prints no traceback, so this goes by how far its output got. `before` is squashed.
@@ -74,5 +81,9 @@ pub(super) fn of_darknet(before: &str) -> Option<Phase> {
         (&FORWARD, Some(Phase::Forward)),
         (&BACKWARD, Some(Phase::Backward)),
     ];
-    signs.into_iter().filter_map(|(sign, phase)| Some((sign.last_at(before)?, phase))).max_by_key(|&(at, _)| at)?.1
+    signs
+        .into_iter()
+        .filter_map(|(sign, phase)| Some((sign.last_at(before)?, phase)))
+        .max_by_key(|&(at, _)| at)?
+        .1
 }

@@ -35,13 +35,23 @@ impl Recovery {
 
 /// The error that ended the run, or else the lack of memory that it survived. The error is `fatal::find`'s.
 pub(super) fn outcome(text: &Text) -> Result<(Fatal, Option<Recovery>), usize> {
-    let survived =
-        |(at, recovery)| (Fatal { failure: Failure::Exhausted, at, traceback: String::new() }, Some(recovery));
+    let survived = |(at, recovery)| {
+        (
+            Fatal {
+                failure: Failure::Exhausted,
+                at,
+                traceback: String::new(),
+            },
+            Some(recovery),
+        )
+    };
     let mut fatal = match fatal::find(text) {
         Ok(fatal) => fatal,
         Err(count) => return last(&text.squashed).map(survived).ok_or(count),
     };
-    let Some((at, recovery)) = last(text.squashed(0..fatal.at)) else { return Ok((fatal, None)) };
+    let Some((at, recovery)) = last(text.squashed(0..fatal.at)) else {
+        return Ok((fatal, None));
+    };
     // People stop a run that crawls, and then ask why it did.
     if text.squashed[fatal.at..].starts_with("keyboardinterrupt") {
         return Ok(survived((at, recovery)));
@@ -60,7 +70,9 @@ fn last(squashed: &str) -> Option<(usize, Recovery)> {
         (&BY_IMAGE, Recovery::AssigningByImage),
         (&COPIED_TO_CPU, Recovery::RetryingOnCpu),
     ];
-    let slow_steps = slow_steps.into_iter().filter_map(|(sign, recovery)| Some((sign.last_at(squashed)?, recovery)));
+    let slow_steps = slow_steps
+        .into_iter()
+        .filter_map(|(sign, recovery)| Some((sign.last_at(squashed)?, recovery)));
     halving(squashed).or_else(|| slow_steps.max_by_key(|&(at, _)| at))
 }
 
@@ -68,12 +80,23 @@ fn last(squashed: &str) -> Option<(usize, Recovery)> {
 fn halving(squashed: &str) -> Option<(usize, Recovery)> {
     let mut last = None;
     for found in HALVING.captures_iter(squashed.as_bytes()) {
-        let (Some(from), Some(to)) = (value(&found, 0), value(&found, 1)) else { continue };
+        let (Some(from), Some(to)) = (value(&found, 0), value(&found, 1)) else {
+            continue;
+        };
         let first = match last {
-            Some((_, Recovery::HalvingBatch { from: first, to: reached })) if reached == from => first,
+            Some((
+                _,
+                Recovery::HalvingBatch {
+                    from: first,
+                    to: reached,
+                },
+            )) if reached == from => first,
             _ => from,
         };
-        last = Some((found.get(0)?.start(), Recovery::HalvingBatch { from: first, to }));
+        last = Some((
+            found.get(0)?.start(),
+            Recovery::HalvingBatch { from: first, to },
+        ));
     }
     last
 }

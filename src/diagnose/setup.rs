@@ -14,7 +14,10 @@ use crate::trainers::{LARGEST_SIDE, Size};
 static TRAINERS: [(&str, Pattern); 8] = [
     ("maskal", Pattern::new(r"maskal[/\\.]")),
     ("visualdet3d", Pattern::new(r"visualdet3d[/\\]")),
-    ("detectron2", Pattern::new(r"detectron2[/\\.]|d2\.(engine|data|utils)|runningwithfullconfig")),
+    (
+        "detectron2",
+        Pattern::new(r"detectron2[/\\.]|d2\.(engine|data|utils)|runningwithfullconfig"),
+    ),
     ("mmdet", Pattern::new(r"mmdet(ection)?[/\\=:-]|-mmengine-")),
     (
         "ultralytics",
@@ -22,7 +25,12 @@ static TRAINERS: [(&str, Pattern); 8] = [
             r"ultralytics[/\\](engine|nn|yolo)|ultralytics(yolov)?8\.|dfl_loss|engine[/\\]trainer:|intaskalignedassigner|reducingtobatch=",
         ),
     ),
-    ("yolov7", Pattern::new(r"yolov7[/\\]|compute_loss_ota|loss_ota=|yolor.{0,40}torch|clstotallabels|v5_metric=")),
+    (
+        "yolov7",
+        Pattern::new(
+            r"yolov7[/\\]|compute_loss_ota|loss_ota=|yolor.{0,40}torch|clstotallabels|v5_metric=",
+        ),
+    ),
     (
         "yolov5",
         Pattern::new(
@@ -31,7 +39,9 @@ static TRAINERS: [(&str, Pattern); 8] = [
     ),
     (
         "darknet",
-        Pattern::new(r"dark_cuda|darknet(\.exe|detector|:|v\d|[/\\]src)|subdivisions=|mini_batch=|cudnnisn.?t"),
+        Pattern::new(
+            r"dark_cuda|darknet(\.exe|detector|:|v\d|[/\\]src)|subdivisions=|mini_batch=|cudnnisn.?t",
+        ),
     ),
 ];
 static TORCH: Pattern = Pattern::new(r"(?i)\b(?:py)?torch(?: version)?[-=: ]+v?(\d\.\d+)\.\d");
@@ -46,21 +56,27 @@ static SIZE: Pattern = Pattern::new(
     r"(?x) \b0\x20conv\x20.*?\d\x20\x20+(\d+)\x20x\x20*(\d+)\x20x | Image\x20sizes\x20(\d+)\x20train | \bimgsz=(\d+)
     | \dG\x20[\x200-9.e-]+\x20(\d+):\x20+\d+%",
 );
-static BATCH: Pattern =
-    Pattern::new(r"\bmini_batch = (\d+)|\b(?:batch_size|batch)=(\d+),|Using batch-size (\d+)|to batch=(\d+)");
+static BATCH: Pattern = Pattern::new(
+    r"\bmini_batch = (\d+)|\b(?:batch_size|batch)=(\d+),|Using batch-size (\d+)|to batch=(\d+)",
+);
 static WHOLE_BATCH: Pattern = Pattern::new(r"IMS_PER_BATCH: (\d+)");
 static BATCH_PER_GPU: Pattern =
     Pattern::new(r"samples_per_gpu=(\d+)|^train_dataloader = dict\((?s:.){0,200}?batch_size=(\d+)");
-static YOLO_SIDE: Pattern = Pattern::new(r"Image sizes (\d+) train|val images for .* at imgsz=(\d+)");
+static YOLO_SIDE: Pattern =
+    Pattern::new(r"Image sizes (\d+) train|val images for .* at imgsz=(\d+)");
 static CLASSES: Pattern = Pattern::new(
     r"Overriding \S+ nc=\d+ with nc=(\d+)|\.(?:\w*Detect|Segment\w*|OBB\w*|Pose\w*|RTDETRDecoder) +\[(\d+), ",
 );
 static BANNER_CARD: Pattern = Pattern::new(r"CUDA:\d+ \(");
-static PROCESSES: Pattern = Pattern::new(r"World size: (\d+)|GPU number: (\d+)|^gpu_ids = range\(0, (\d+)\)");
+static PROCESSES: Pattern =
+    Pattern::new(r"World size: (\d+)|GPU number: (\d+)|^gpu_ids = range\(0, (\d+)\)");
 /// Detectron2's flag, which counts those of one machine.
 static GPUS_FLAG: Pattern = Pattern::new(r"\bnum_gpus=(\d+)");
 static RELEASES: [(&str, Pattern); 4] = [
-    ("ultralytics", Pattern::new(r"Ultralytics (?:YOLOv)?(8\.\d+\.\d+)")),
+    (
+        "ultralytics",
+        Pattern::new(r"Ultralytics (?:YOLOv)?(8\.\d+\.\d+)"),
+    ),
     (
         "yolov5",
         Pattern::new(
@@ -69,19 +85,24 @@ static RELEASES: [(&str, Pattern); 4] = [
         ),
     ),
     ("mmdet", Pattern::new(r"MMDetection: (\d+\.\d+\.\d+)")),
-    ("detectron2", Pattern::new(r"^ *detectron2 +(\d+\.\d+(?:\.\d+)?) ")),
+    (
+        "detectron2",
+        Pattern::new(r"^ *detectron2 +(\d+\.\d+(?:\.\d+)?) "),
+    ),
 ];
 
 static WSL: Pattern = Pattern::new(r"(?i)\bwsl2?\b|microsoft-standard|/mnt/[c-f]/");
 static PLATFORM: Pattern = Pattern::new(r"sys\.platform:? +(\w+)");
 /// Paths that Python or the trainer wrote. One that the user typed may have either kind of slash.
-static WINDOWS_PATH: Pattern = Pattern::new(r"\\site-packages\\|\b[C-Z]:\\|engine\\trainer|\bruns\\");
+static WINDOWS_PATH: Pattern =
+    Pattern::new(r"\\site-packages\\|\b[C-Z]:\\|engine\\trainer|\bruns\\");
 static LINUX_PATH: Pattern = Pattern::new(
     r#"File "/|/(site|dist)-packages/|engine/trainer|(save_dir=|results to )'?(/|runs/)|[ ='"]/(home|content|kaggle|root)/"#,
 );
 
 static NO_SEARCH: Pattern = Pattern::new(r"(?i)cudnn_benchmark ?[:=] ?false");
-static NO_WORKERS: Pattern = Pattern::new(r"Using 0 dataloader|\b(num_)?workers(_per_gpu)?=0\b|NUM_WORKERS: 0");
+static NO_WORKERS: Pattern =
+    Pattern::new(r"Using 0 dataloader|\b(num_)?workers(_per_gpu)?=0\b|NUM_WORKERS: 0");
 static NO_CACHE: Pattern = Pattern::new(r"\bcache(_images)?=(False|None|disk)");
 static NO_OTA: Pattern = Pattern::new(r"loss_ota=0");
 static SGD: Pattern = Pattern::new(r"optimizer(: |=)SGD|adam=False|type='SGD'|optim[/\\]sgd\.py");
@@ -137,15 +158,27 @@ impl Setup {
         let (before, after) = text.lines.split_at(error);
         let size = |pattern: &Pattern| {
             let found = pattern.captures_iter(before.as_bytes()).last()?;
-            let side = |index| value(&found, index).filter(|side| (1..=LARGEST_SIDE).contains(side));
-            Some(Size { width: side(0)?, height: side(1).or(side(0))? })
+            let side =
+                |index| value(&found, index).filter(|side| (1..=LARGEST_SIDE).contains(side));
+            Some(Size {
+                width: side(0)?,
+                height: side(1).or(side(0))?,
+            })
         };
-        let framework = TRAINERS.iter().find(|(_, signs)| signs.is_in(&text.squashed)).map(|&(id, _)| id);
-        let release = RELEASES.iter().find(|(id, _)| Some(*id) == framework).map(|(_, pattern)| pattern);
+        let framework = TRAINERS
+            .iter()
+            .find(|(_, signs)| signs.is_in(&text.squashed))
+            .map(|&(id, _)| id);
+        let release = RELEASES
+            .iter()
+            .find(|(id, _)| Some(*id) == framework)
+            .map(|(_, pattern)| pattern);
         let batch = BATCH.last_value(before);
         let gpus = gpus(before);
         let whole_batch: Option<u32> = WHOLE_BATCH.last_value(before).or(batch);
-        let batch_per_gpu = BATCH_PER_GPU.last_value(before).or(whole_batch.map(|whole| whole / gpus.unwrap_or(1)));
+        let batch_per_gpu = BATCH_PER_GPU
+            .last_value(before)
+            .or(whole_batch.map(|whole| whole / gpus.unwrap_or(1)));
         Self {
             framework,
             gpu: CARD.last_value(before).or_else(|| CARD.last_value(after)),
@@ -153,8 +186,11 @@ impl Setup {
             torch_at_most: None,
             input_size: size(&RESIZED).or_else(|| size(&SIZE)),
             batch,
-            trainer_version: release
-                .and_then(|pattern| pattern.last_value(before).or_else(|| pattern.last_value(after))),
+            trainer_version: release.and_then(|pattern| {
+                pattern
+                    .last_value(before)
+                    .or_else(|| pattern.last_value(after))
+            }),
             os: os(&text.lines),
             gpus,
             classes: CLASSES.last_value(before),
@@ -176,7 +212,10 @@ impl Setup {
 }
 
 fn gpus(lines: &str) -> Option<u32> {
-    let in_banner: FxHashSet<_> = BANNER_CARD.find_iter(lines.as_bytes()).map(|found| found.as_bytes()).collect();
+    let in_banner: FxHashSet<_> = BANNER_CARD
+        .find_iter(lines.as_bytes())
+        .map(|found| found.as_bytes())
+        .collect();
     PROCESSES
         .last_value(lines)
         .or(GPUS_FLAG.last_value(lines))
@@ -200,5 +239,7 @@ fn os(lines: &str) -> Option<Os> {
 
 /// The capacity in YOLO's banner.
 pub(super) fn capacity(lines: &str) -> Option<Bytes> {
-    BANNER_CAPACITY.last_value(lines).filter(|capacity: &Bytes| capacity.0 > 0)
+    BANNER_CAPACITY
+        .last_value(lines)
+        .filter(|capacity: &Bytes| capacity.0 > 0)
 }

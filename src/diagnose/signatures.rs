@@ -90,9 +90,14 @@ pub(super) static SQUASHED: [(Failure, Pattern); 16] = [
     ),
     (
         Failure::Host(Host::RankKilled),
-        Pattern::new(r"exitcode:-9|signal9\(sigkill\)|withsignalsigkill|diedwith<signals\.sigkill|returncode=-9"),
+        Pattern::new(
+            r"exitcode:-9|signal9\(sigkill\)|withsignalsigkill|diedwith<signals\.sigkill|returncode=-9",
+        ),
     ),
-    (Failure::Host(Host::WorkerGone), Pattern::new(r"dataloaderworker\(pid[^a-z]*(s\)[0-9,]+\))?exitedunexpectedly")),
+    (
+        Failure::Host(Host::WorkerGone),
+        Pattern::new(r"dataloaderworker\(pid[^a-z]*(s\)[0-9,]+\))?exitedunexpectedly"),
+    ),
     (
         Failure::Host(Host::Shared),
         Pattern::new(
@@ -103,19 +108,29 @@ pub(super) static SQUASHED: [(Failure, Pattern); 16] = [
     ),
     (
         Failure::Host(Host::Commit),
-        Pattern::new(r"winerror1455|pagingfileistoosmall|errorcode:<1455>|winerror8\]|winerror1450"),
+        Pattern::new(
+            r"winerror1455|pagingfileistoosmall|errorcode:<1455>|winerror8\]|winerror1450",
+        ),
     ),
-    (Failure::Host(Host::Pinned), Pattern::new(r"cudahostallocfailed|allocatecuda-?pinned")),
+    (
+        Failure::Host(Host::Pinned),
+        Pattern::new(r"cudahostallocfailed|allocatecuda-?pinned"),
+    ),
     (
         Failure::Kernel,
         Pattern::new(
             r"device-sideasserttriggered|thread:\[[0-9,]+\]assertion|illegalmemoryaccess|error:misalignedaddress",
         ),
     ),
-    (Failure::TimeLimit, Pattern::new(r"cancelledat[0-9t:.-]+dueto(timelimit|preemption)")),
+    (
+        Failure::TimeLimit,
+        Pattern::new(r"cancelledat[0-9t:.-]+dueto(timelimit|preemption)"),
+    ),
     (
         Failure::Other,
-        Pattern::new(r"cudnn_status_(bad_param|not_supported|arch_mismatch)|nokernelimageisavailable|\*errormessage:"),
+        Pattern::new(
+            r"cudnn_status_(bad_param|not_supported|arch_mismatch)|nokernelimageisavailable|\*errormessage:",
+        ),
     ),
     (
         Failure::Aftermath,
@@ -136,9 +151,18 @@ pub(super) static SQUASHED: [(Failure, Pattern); 16] = [
 
 /// These need the lines as they were.
 pub(super) static IN_LINES: [(Failure, Pattern); 4] = [
-    (Failure::Host(Host::Killed), Pattern::new(r"(^|[\])]|it/s|\d)[ \t]*Killed([ \t]*$|: 9|  +\S| python| \./)")),
-    (Failure::Host(Host::Shared), Pattern::new(r"^[ \t]*Bus error[ \t]*$")),
-    (Failure::Host(Host::Refused), Pattern::new(r"\bMemoryError(:|[ \t]*$)")),
+    (
+        Failure::Host(Host::Killed),
+        Pattern::new(r"(^|[\])]|it/s|\d)[ \t]*Killed([ \t]*$|: 9|  +\S| python| \./)"),
+    ),
+    (
+        Failure::Host(Host::Shared),
+        Pattern::new(r"^[ \t]*Bus error[ \t]*$"),
+    ),
+    (
+        Failure::Host(Host::Refused),
+        Pattern::new(r"\bMemoryError(:|[ \t]*$)"),
+    ),
     (
         Failure::Other,
         Pattern::new(

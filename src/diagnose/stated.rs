@@ -19,10 +19,14 @@ static LEADS: [(Form, Pattern); 5] = [
     (Form::Yolov5, Pattern::new(r"\btrain\w*: +\b")),
     (Form::Namespace, Pattern::new(r"(^|[\s\]:])Namespace\(")),
     (Form::MmDetection, Pattern::new(r"INFO - Config: *\n")),
-    (Form::Detectron2, Pattern::new(r"Running with full config: *\n")),
+    (
+        Form::Detectron2,
+        Pattern::new(r"Running with full config: *\n"),
+    ),
 ];
 static FIRST_KEY: Pattern = Pattern::new(r"\A\w+=");
-static YOLO_BANNER: Pattern = Pattern::new(r"Ultralytics (YOLOv)?8\.|YOLO(v5|R) .*torch|Using (torch|CUDA) ");
+static YOLO_BANNER: Pattern =
+    Pattern::new(r"Ultralytics (YOLOv)?8\.|YOLO(v5|R) .*torch|Using (torch|CUDA) ");
 static MMDETECTION_BANNER: Pattern = Pattern::new(r"sys\.platform");
 static DETECTRON2_BANNER: Pattern =
     Pattern::new(r"Rank of current process(?:(?s:.){0,400}?sys\.platform)?|sys\.platform");
@@ -33,7 +37,8 @@ static LOG_LEVEL: Pattern = Pattern::new(r"\A(INFO|WARNING|ERROR|DEBUG):");
 
 static HYPERPARAMETERS: Pattern = Pattern::new(r"hyperparameters: +");
 static AUTO_BATCH: Pattern = Pattern::new(r"Using batch-size (\d+)|using default batch-size (\d+)");
-static AUTO_OPTIMIZER: Pattern = Pattern::new(r"optimizer: +(\w+)\(lr=([0-9.e-]+), momentum=([0-9.]+)\)");
+static AUTO_OPTIMIZER: Pattern =
+    Pattern::new(r"optimizer: +(\w+)\(lr=([0-9.e-]+), momentum=([0-9.]+)\)");
 static REFUSAL: Pattern = Pattern::new(r"triedtoallocate[0-9.]+[a-z]+[(.]gpu");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,25 +95,41 @@ pub(super) fn find(lines: &str) -> Vec<Statement> {
     if !may_state_run(lines) {
         return Vec::new();
     }
-    let mut leads: Vec<_> = LEADS.iter().flat_map(|(form, lead)| lead.spans(lines).map(|span| (*form, span))).collect();
+    let mut leads: Vec<_> = LEADS
+        .iter()
+        .flat_map(|(form, lead)| lead.spans(lines).map(|span| (*form, span)))
+        .collect();
     leads.retain(|(form, lead)| form.is_config() || FIRST_KEY.is_in(&lines[lead.end..]));
     leads.sort_by_key(|(_, lead)| lead.start);
     leads.drain(..leads.len().saturating_sub(MOST_RUNS));
 
     let mut statements: Vec<Statement> = Vec::new();
     for (form, lead) in leads {
-        let Some(body) = form.body(lines, &lead) else { continue };
-        let at = if form.is_config() { lead.start } else { lead.end };
+        let Some(body) = form.body(lines, &lead) else {
+            continue;
+        };
+        let at = if form.is_config() {
+            lead.start
+        } else {
+            lead.end
+        };
         let mut start = 0;
         if let Some(earlier) = statements.last_mut() {
             if earlier.body == body {
                 continue;
             }
-            let banner = form.banner().and_then(|banner| banner.last_at(&lines[earlier.at..at]));
+            let banner = form
+                .banner()
+                .and_then(|banner| banner.last_at(&lines[earlier.at..at]));
             start = banner.map_or(at, |offset| earlier.at + offset);
             earlier.span.end = start;
         }
-        statements.push(Statement { form, body, at, span: start..lines.len() });
+        statements.push(Statement {
+            form,
+            body,
+            at,
+            span: start..lines.len(),
+        });
     }
     statements
 }
@@ -133,12 +154,23 @@ impl Form {
         let rest = &lines[lead.end..];
         let config = match self {
             Self::MmDetection => block(rest, |line| PYTHON_LINE.is_in(line)),
-            Self::Detectron2 => with_empty_texts(&block(rest, |line| YAML_LINE.is_in(line) && !LOG_LEVEL.is_in(line))),
+            Self::Detectron2 => with_empty_texts(&block(rest, |line| {
+                YAML_LINE.is_in(line) && !LOG_LEVEL.is_in(line)
+            })),
             _ => {
-                let style = if self == Self::Namespace { Style::Namespace } else { Style::Plain };
+                let style = if self == Self::Namespace {
+                    Style::Namespace
+                } else {
+                    Style::Plain
+                };
                 let arguments = Arguments::read(rest, style);
-                let has_model = arguments.has(if self == Self::Ultralytics { "model" } else { "weights" });
-                let trains = arguments.has("epochs") || arguments.has("cfg") || arguments.has("mode");
+                let has_model = arguments.has(if self == Self::Ultralytics {
+                    "model"
+                } else {
+                    "weights"
+                });
+                let trains =
+                    arguments.has("epochs") || arguments.has("cfg") || arguments.has("mode");
                 return (has_model && trains).then_some(Body::Arguments(arguments));
             }
         };
@@ -149,8 +181,14 @@ impl Form {
 /// The lines up to the first one at the margin that is no part of the config. A paste may be indented as a whole.
 fn block(text: &str, belongs: impl Fn(&str) -> bool) -> String {
     let margin = text.len() - text.trim_start_matches(' ').len();
-    let lines = text.lines().map(|line| line.strip_prefix(&text[..margin]).unwrap_or(line.trim_start()).trim_end());
-    let lines: Vec<_> = lines.take_while(|line| line.is_empty() || line.starts_with(' ') || belongs(line)).collect();
+    let lines = text.lines().map(|line| {
+        line.strip_prefix(&text[..margin])
+            .unwrap_or(line.trim_start())
+            .trim_end()
+    });
+    let lines: Vec<_> = lines
+        .take_while(|line| line.is_empty() || line.starts_with(' ') || belongs(line))
+        .collect();
     format!("{}\n", lines.join("\n").trim_end())
 }
 
@@ -160,9 +198,15 @@ fn with_empty_texts(config: &str) -> String {
     let mut lines = config.lines().peekable();
     let mut mended = String::new();
     while let Some(line) = lines.next() {
-        let has_children = lines.peek().is_some_and(|next| depth(next) > depth(line) || next.trim().starts_with('-'));
+        let has_children = lines
+            .peek()
+            .is_some_and(|next| depth(next) > depth(line) || next.trim().starts_with('-'));
         mended += line;
-        mended += if line.ends_with(':') && !has_children { " ''\n" } else { "\n" };
+        mended += if line.ends_with(':') && !has_children {
+            " ''\n"
+        } else {
+            "\n"
+        };
     }
     mended
 }
@@ -173,9 +217,22 @@ impl Statement {
             Body::Config(_) if self.form == Form::Detectron2 => "Detectron2".into(),
             Body::Config(_) => "MMDetection".into(),
             Body::Arguments(arguments) => {
-                let keys = ["model", "weights", "cfg", "batch", "batch_size", "imgsz", "img_size", "name"];
+                let keys = [
+                    "model",
+                    "weights",
+                    "cfg",
+                    "batch",
+                    "batch_size",
+                    "imgsz",
+                    "img_size",
+                    "name",
+                ];
                 let pair = |key| Some(format!("{key}={}", arguments.get(key)?.trim_matches('"')));
-                keys.into_iter().filter(|key| arguments.is_on(key)).filter_map(pair).collect::<Vec<_>>().join(" ")
+                keys.into_iter()
+                    .filter(|key| arguments.is_on(key))
+                    .filter_map(pair)
+                    .collect::<Vec<_>>()
+                    .join(" ")
             }
         }
     }
@@ -184,11 +241,16 @@ impl Statement {
     pub fn read(&self, text: &Text, line: Option<usize>) -> StatedRun {
         let mut facts = TrainingLog::of_text(text);
         // MMDetection and Detectron2 print no capacity, but an error does.
-        let in_error = || Figures::read(&text.squashed[REFUSAL.last_at(&text.squashed)?..], None).capacity;
+        let in_error =
+            || Figures::read(&text.squashed[REFUSAL.last_at(&text.squashed)?..], None).capacity;
         facts.capacity = facts.capacity.or_else(in_error);
         let mut notes = Vec::new();
         let (config, gpus, classes) = match &self.body {
-            Body::Config(config) => (Ok(config.clone()), facts.setup.gpus.filter(|&count| count > 1), None),
+            Body::Config(config) => (
+                Ok(config.clone()),
+                facts.setup.gpus.filter(|&count| count > 1),
+                None,
+            ),
             Body::Arguments(arguments) => {
                 let config = self.completed(arguments.clone(), &text.lines, &facts, &mut notes);
                 (config, None, facts.setup.classes)
@@ -200,7 +262,15 @@ impl Statement {
             Form::MmDetection => "config.py",
             Form::Detectron2 => "config.yaml",
         };
-        StatedRun { config, file_name, line, facts, gpus, classes, notes }
+        StatedRun {
+            config,
+            file_name,
+            line,
+            facts,
+            gpus,
+            classes,
+            notes,
+        }
     }
 
     /// The arguments with what the later lines of the log add to them.
@@ -211,18 +281,28 @@ impl Statement {
         facts: &TrainingLog,
         notes: &mut Vec<Note>,
     ) -> Result<String> {
-        let batch_key = if self.form == Form::Ultralytics { "batch" } else { "batch_size" };
+        let batch_key = if self.form == Form::Ultralytics {
+            "batch"
+        } else {
+            "batch_size"
+        };
         if !arguments.has(batch_key) || !(arguments.has("imgsz") || arguments.has("img_size")) {
             let cause = "The line of arguments is cut short, and lacks the batch or the image size";
             return Err(Error::new(cause, "Give the whole log, or the run's folder"));
         }
         if self.form == Form::Yolov5 && arguments.is_on("resume") {
             let cause = "This run was resumed, and YOLOv5 prints its flags before it replaces them with the saved ones";
-            return Err(Error::new(cause, "Give the run's opt.yaml, or the log of its first start"));
+            return Err(Error::new(
+                cause,
+                "Give the run's opt.yaml, or the log of its first start",
+            ));
         }
         if let Some(batch) = AUTO_BATCH.last_value::<u32>(lines) {
             arguments.set(batch_key, batch.to_string());
-            notes.push(Note::finding(batch_key, format!("AutoBatch chose {batch} in this log, so that is the batch.")));
+            notes.push(Note::finding(
+                batch_key,
+                format!("AutoBatch chose {batch} in this log, so that is the batch."),
+            ));
         }
         if arguments.get("optimizer") == Some("\"auto\"") {
             notes.extend(spell_out_optimizer(&mut arguments, lines));
@@ -231,7 +311,10 @@ impl Statement {
             && let Some(lead) = HYPERPARAMETERS.spans(lines).last()
         {
             let hyperparameters = Arguments::read(&lines[lead.end..], Style::Plain);
-            arguments.set("hyp", format!("\n{}", hyperparameters.yaml("  ").trim_end()));
+            arguments.set(
+                "hyp",
+                format!("\n{}", hyperparameters.yaml("  ").trim_end()),
+            );
         }
         if let Some(count @ 2..) = facts.setup.gpus
             && !arguments.is_on("device")
@@ -256,6 +339,8 @@ fn spell_out_optimizer(arguments: &mut Arguments, lines: &str) -> Option<Note> {
     if name.contains("Adam") {
         arguments.set("momentum", as_yaml(&momentum));
     }
-    let text = format!("optimizer=auto chose {name} with lr0={rate} in this log. A saved run spells that out.");
+    let text = format!(
+        "optimizer=auto chose {name} with lr0={rate} in this log. A saved run spells that out."
+    );
     Some(Note::finding("optimizer", text))
 }

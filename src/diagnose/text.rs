@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::pattern::Pattern;
 
 /// Colour and cursor codes, also where the escape character was spelt out or lost.
-static COLOUR: Pattern = Pattern::new(r"(\x1b|\\u001b|\\x1b|\\033|\^\[)\[[0-9;?]*[A-Za-z]|\[[0-9][0-9;]*m|\x00");
+static COLOUR: Pattern =
+    Pattern::new(r"(\x1b|\\u001b|\\x1b|\\033|\^\[)\[[0-9;?]*[A-Za-z]|\[[0-9][0-9;]*m|\x00");
 /// What launchers, schedulers, containers and mail put before every line.
 static PREFIX: Pattern = Pattern::new(
     r"(?x) ^( \[(rank|default)\x20?\d+\]:? | \(\w+\x20pid=\d+[^)\n]*\) | \d{1,3}:\x20 | >\x20 | [\w.-]+[-_]\d+\x20+\|\x20
@@ -40,8 +41,17 @@ impl Text {
     }
 
     fn of_lines(lines: String) -> Self {
-        let origins = lines.bytes().enumerate().filter(|(_, byte)| byte.is_ascii_graphic()).map(|(at, _)| at).collect();
-        Self { squashed: squash(&lines), origins, lines }
+        let origins = lines
+            .bytes()
+            .enumerate()
+            .filter(|(_, byte)| byte.is_ascii_graphic())
+            .map(|(at, _)| at)
+            .collect();
+        Self {
+            squashed: squash(&lines),
+            origins,
+            lines,
+        }
     }
 
     /// From an offset in `squashed` to one in `lines`.
@@ -56,7 +66,9 @@ impl Text {
 
     /// The part of `squashed` that lies within `span`.
     pub fn squashed(&self, span: Range<usize>) -> &str {
-        self.squashed.get(span.start..span.end.min(self.squashed.len())).unwrap_or_default()
+        self.squashed
+            .get(span.start..span.end.min(self.squashed.len()))
+            .unwrap_or_default()
     }
 
     /// Up to `reach` bytes of the line on each side of an offset in `squashed`.
@@ -64,11 +76,17 @@ impl Text {
         let (before, after) = self.lines.split_at(self.origin(at));
         let before = &before[before.ceil_char_boundary(before.len().saturating_sub(reach))..];
         let after = &after[..after.floor_char_boundary(reach)];
-        (before.rsplit('\n').next().unwrap_or(before), after.split('\n').next().unwrap_or(after))
+        (
+            before.rsplit('\n').next().unwrap_or(before),
+            after.split('\n').next().unwrap_or(after),
+        )
     }
 }
 
 /// Visible ASCII alone, in lower case.
 pub(super) fn squash(text: &str) -> String {
-    text.chars().filter(char::is_ascii_graphic).map(|c| c.to_ascii_lowercase()).collect()
+    text.chars()
+        .filter(char::is_ascii_graphic)
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }

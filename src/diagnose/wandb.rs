@@ -40,9 +40,18 @@ impl StatedRun {
             }
         }
         let has = |key: &str| settings.iter().any(|(known, _)| *known == key);
-        let has_network = settings.iter().any(|(key, value)| *key == "model" && value.entries().is_some());
+        let has_network = settings
+            .iter()
+            .any(|(key, value)| *key == "model" && value.entries().is_some());
         let (file_name, config) = if has_network {
-            ("config.py", settings.iter().filter(|(key, _)| is_identifier(key)).map(python_line).collect())
+            (
+                "config.py",
+                settings
+                    .iter()
+                    .filter(|(key, _)| is_identifier(key))
+                    .map(python_line)
+                    .collect(),
+            )
         } else {
             let name = if has("MODEL") {
                 "config.yaml"
@@ -51,9 +60,19 @@ impl StatedRun {
             } else {
                 "args.yaml"
             };
-            (name, settings.iter().map(|(key, value)| yaml_lines(&[], key, value)).collect())
+            (
+                name,
+                settings
+                    .iter()
+                    .map(|(key, value)| yaml_lines(&[], key, value))
+                    .collect(),
+            )
         };
-        let classes = record.node().whole("data_dict.value.nc").ok().and_then(|count| count.try_into().ok());
+        let classes = record
+            .node()
+            .whole("data_dict.value.nc")
+            .ok()
+            .and_then(|count| count.try_into().ok());
         Some(Self {
             config: Ok(config),
             file_name,
@@ -69,8 +88,12 @@ impl StatedRun {
 /// Newer releases of W&B describe the machine under `_wandb`.
 fn machine(record: &Value) -> TrainingLog {
     let mut facts = TrainingLog::default();
-    let described = record.at("_wandb.value.e").and_then(|all| all.entries()?.values().next());
-    let Some(described) = described.map(Value::node) else { return facts };
+    let described = record
+        .at("_wandb.value.e")
+        .and_then(|all| all.entries()?.values().next());
+    let Some(described) = described.map(Value::node) else {
+        return facts;
+    };
     facts.setup.gpu = described.text("gpu").ok().map(String::from);
     facts.setup.os = match described.text("os") {
         Ok(name) if name.starts_with("Windows") || name.contains("microsoft") => Some(Os::Windows),
@@ -84,14 +107,22 @@ fn machine(record: &Value) -> TrainingLog {
 fn yaml_lines(parents: &[&str], key: &str, value: &Value) -> String {
     let path = [parents, &[key]].concat();
     let margin = "  ".repeat(parents.len());
-    let key = if is_identifier(key) { key.into() } else { yaml::quote(key) };
+    let key = if is_identifier(key) {
+        key.into()
+    } else {
+        yaml::quote(key)
+    };
     match &value.data {
         Data::Dict(entries) if !entries.is_empty() => {
-            let inner = entries.iter().filter_map(|(key, value)| Some(yaml_lines(&path, key.name()?, value)));
+            let inner = entries
+                .iter()
+                .filter_map(|(key, value)| Some(yaml_lines(&path, key.name()?, value)));
             format!("{margin}{key}:\n{}", inner.collect::<String>())
         }
         // W&B stores 1.0 as 1, and yacs refuses a change of type. Only Detectron2 has keys in capitals.
-        Data::Int(whole) if key.starts_with(char::is_uppercase) && detectron2_takes_float(&path.join(".")) => {
+        Data::Int(whole)
+            if key.starts_with(char::is_uppercase) && detectron2_takes_float(&path.join(".")) =>
+        {
             format!("{margin}{key}: {whole}.0\n")
         }
         _ => format!("{margin}{key}: {}\n", yaml::spell(value)),
@@ -104,11 +135,26 @@ fn python_line((key, value): &(&str, &Value)) -> String {
 
 fn with_tuples(key: &str, value: &Value) -> Value {
     if let Some(entries) = value.entries() {
-        let inner = entries.iter().map(|(key, value)| (key.clone(), with_tuples(key.name().unwrap_or(""), value)));
+        let inner = entries
+            .iter()
+            .map(|(key, value)| (key.clone(), with_tuples(key.name().unwrap_or(""), value)));
         return Value::dict(inner.collect(), value.origin.clone());
     }
-    let Some(items) = value.items() else { return value.clone() };
-    let is_pair = items.len() == 2 && items.iter().all(|item| matches!(item.data, Data::Int(_) | Data::Float(_)));
-    let shape = if is_pair && PAIRS.iter().any(|word| key.contains(word)) { Shape::Tuple } else { Shape::List };
-    Data::Sequence(shape, items.iter().map(|item| with_tuples(key, item)).collect()).into()
+    let Some(items) = value.items() else {
+        return value.clone();
+    };
+    let is_pair = items.len() == 2
+        && items
+            .iter()
+            .all(|item| matches!(item.data, Data::Int(_) | Data::Float(_)));
+    let shape = if is_pair && PAIRS.iter().any(|word| key.contains(word)) {
+        Shape::Tuple
+    } else {
+        Shape::List
+    };
+    Data::Sequence(
+        shape,
+        items.iter().map(|item| with_tuples(key, item)).collect(),
+    )
+    .into()
 }

@@ -55,7 +55,10 @@ impl Input {
     }
 
     pub(super) fn read(&self) -> Result<Contents> {
-        let typed = self.command.iter().map(|command| (None, Ok(Source::typed(command))));
+        let typed = self
+            .command
+            .iter()
+            .map(|command| (None, Ok(Source::typed(command))));
         let files = self.paths.iter().map(|path| (Some(path), read_path(path)));
         let mut sources = Vec::new();
         let mut record = None;
@@ -79,7 +82,8 @@ impl Input {
         // Beside a run, a stock model's name tells which model that run trains.
         if let Some((index, name)) = stock_name
             && let Some(model) = stock_file(&name, dialect_by_name(&name))
-            && (record.is_some() || !trainers::runs(&[&sources[..index], &sources[index + 1..]].concat()).is_empty())
+            && (record.is_some()
+                || !trainers::runs(&[&sources[..index], &sources[index + 1..]].concat()).is_empty())
         {
             sources[index] = model.into();
         }
@@ -103,20 +107,32 @@ pub(super) fn notes(config: &Arc<Source>) -> Vec<Note> {
     let note = |gpu: String| {
         Note::finding(
             "gpuType",
-            format!("On Colab this notebook asks for the {gpu}. `--gpu {gpu}` estimates for that card."),
+            format!(
+                "On Colab this notebook asks for the {gpu}. `--gpu {gpu}` estimates for that card."
+            ),
         )
     };
-    let is_name = |gpu: &String| gpu.len() <= 16 && gpu.chars().all(|letter| letter.is_ascii_alphanumeric());
-    Notebook::of(config).and_then(|notebook| notebook.gpu).filter(is_name).map(note).into_iter().collect()
+    let is_name =
+        |gpu: &String| gpu.len() <= 16 && gpu.chars().all(|letter| letter.is_ascii_alphanumeric());
+    Notebook::of(config)
+        .and_then(|notebook| notebook.gpu)
+        .filter(is_name)
+        .map(note)
+        .into_iter()
+        .collect()
 }
 
 /// The command that trains a stock model, where `path` is the name of one and no file.
 fn stock_command(path: &Path) -> Option<String> {
-    let name = path
-        .to_str()
-        .filter(|name| name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-.".contains(letter)))?;
+    let name = path.to_str().filter(|name| {
+        name.chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "-.".contains(letter))
+    })?;
     let (stem, ending) = name.split_once('.').unwrap_or((name, "pt"));
-    if path.exists() || !matches!(ending, "pt" | "yaml") || !(stem.starts_with("yolo") || stem.starts_with("rtdetr")) {
+    if path.exists()
+        || !matches!(ending, "pt" | "yaml")
+        || !(stem.starts_with("yolo") || stem.starts_with("rtdetr"))
+    {
         return None;
     }
     if dialect_by_name(stem) == Dialect::Ultralytics {
@@ -128,20 +144,30 @@ fn stock_command(path: &Path) -> Option<String> {
         Some((_, "w6" | "e6" | "d6" | "e6e")) => "train_aux.py",
         _ => "train.py",
     };
-    let model = if ending == "pt" { "--weights" } else { "--weights '' --cfg" };
+    let model = if ending == "pt" {
+        "--weights"
+    } else {
+        "--weights '' --cfg"
+    };
     Some(format!("python {script} {model} {stem}.{ending}"))
 }
 
 /// The file in which a trainer saved the settings of the run in `folder`.
 fn saved_in(folder: &Path) -> Result<PathBuf> {
-    if let Some(saved) = SAVED.iter().map(|name| folder.join(name)).find(|path| path.is_file()) {
+    if let Some(saved) = SAVED
+        .iter()
+        .map(|name| folder.join(name))
+        .find(|path| path.is_file())
+    {
         return Ok(saved);
     }
     // MMDetection saves its merged config under the config's own name, and 3.x once more for each start.
     let children = environment::children(folder);
     let is_python = |path: &&PathBuf| path.extension().is_some_and(|ending| ending == "py");
     let logged = std::iter::once(folder).chain(children.iter().rev().map(|child| &**child));
-    let mut logged = logged.map(|start| start.join("vis_data/config.py")).filter(|path| path.is_file());
+    let mut logged = logged
+        .map(|start| start.join("vis_data/config.py"))
+        .filter(|path| path.is_file());
     match &children.iter().filter(is_python).collect::<Vec<_>>()[..] {
         [only] => Ok(only.to_path_buf()),
         _ => logged.next().ok_or_else(|| {

@@ -34,10 +34,13 @@ impl Document {
     /// `input` without a dataset among its files that the trainer did not take, which is then the user's dataset.
     pub(super) fn open_beside_dataset(input: &Input, refusal: Error) -> Result<Self> {
         let mut rest = input.clone();
-        let Some(index) = rest.paths.iter().rposition(|path| is_dataset(path)) else { return Err(refusal) };
+        let Some(index) = rest.paths.iter().rposition(|path| is_dataset(path)) else {
+            return Err(refusal);
+        };
         let dataset = rest.paths.remove(index);
         // A refusal with a line has found a mistake.
-        if rest.paths.is_empty() && rest.command.is_none() || refusal.place.as_ref().is_some_and(|it| it.line.is_some())
+        if rest.paths.is_empty() && rest.command.is_none()
+            || refusal.place.as_ref().is_some_and(|it| it.line.is_some())
         {
             return Err(refusal);
         }
@@ -48,53 +51,95 @@ impl Document {
 
     /// The user's dataset, or else the config's if it is on this machine.
     pub fn dataset(&self) -> Option<Location> {
-        self.settings.dataset.as_ref().map(Location::at).or_else(|| self.project.dataset(&self.settings))
+        self.settings
+            .dataset
+            .as_ref()
+            .map(Location::at)
+            .or_else(|| self.project.dataset(&self.settings))
     }
 
     /// Takes seconds for a large dataset.
     pub fn read_labels(&self, location: &Location, progress: &Progress) -> Result<Arc<Dataset>> {
-        self.ask(|project| Dataset::read(location, &project.label_rules(&self.settings), progress)).map(Arc::new)
+        self.ask(|project| Dataset::read(location, &project.label_rules(&self.settings), progress))
+            .map(Arc::new)
     }
 
     /// Reads `dataset`, for a caller that can wait.
     pub fn follow_to_labels(&mut self) {
-        self.take_labels(self.dataset().map(|location| self.read_labels(&location, &Progress::default())));
+        self.take_labels(
+            self.dataset()
+                .map(|location| self.read_labels(&location, &Progress::default())),
+        );
     }
 
     /// Where they could not be read, answers say so.
     pub fn take_labels(&mut self, labels: Option<Result<Arc<Dataset>>>) {
-        self.notes.retain(|note| note.key != KEY && note.key != MISSING);
+        self.notes
+            .retain(|note| note.key != KEY && note.key != MISSING);
         if let Some(Err(error)) = &labels {
-            let text = format!("The labels were not read, so their density is assumed. {}", error.one_line());
+            let text = format!(
+                "The labels were not read, so their density is assumed. {}",
+                error.one_line()
+            );
             self.notes.push(Note::warning(KEY, text));
         }
         self.settings.labels = labels.and_then(Result::ok);
-        for part in self.settings.labels.iter().flat_map(|labels| &labels.missing) {
+        for part in self
+            .settings
+            .labels
+            .iter()
+            .flat_map(|labels| &labels.missing)
+        {
             let text = format!("{}. {}.", part.cause, part.next_step);
-            self.notes.push(Note::unread(MISSING, text, part.place.clone()));
+            self.notes
+                .push(Note::unread(MISSING, text, part.place.clone()));
         }
     }
 }
 
 impl Answer {
     pub(super) fn with_labels(mut self, dataset: &Dataset) -> Self {
-        let (train, name) = (&dataset.train, |name: &str, objects| format!("{name} with {objects}"));
+        let (train, name) = (&dataset.train, |name: &str, objects| {
+            format!("{name} with {objects}")
+        });
         let mut crowded = train.crowded.iter().take(NAMED);
         let first = crowded.next().map(|image| name(&image.name, image.objects));
-        let crowded: Vec<_> =
-            first.into_iter().chain(crowded.map(|image| name(image.file_name(), image.objects))).collect();
-        let (format, path, images, mean) = (dataset.format, dataset.path.display(), train.images(), train.mean());
+        let crowded: Vec<_> = first
+            .into_iter()
+            .chain(crowded.map(|image| name(image.file_name(), image.objects)))
+            .collect();
+        let (format, path, images, mean) = (
+            dataset.format,
+            dataset.path.display(),
+            train.images(),
+            train.mean(),
+        );
         let mut text = format!(
             "{format} from {path}: {images} training images with {mean:.1} objects on average. The most crowded: {}.",
             crowded.join(", ")
         );
-        if let Some(image) = dataset.validation.as_ref().and_then(|split| split.crowded.first()) {
-            text += &format!(" In validation: {}.", name(image.file_name(), image.objects));
+        if let Some(image) = dataset
+            .validation
+            .as_ref()
+            .and_then(|split| split.crowded.first())
+        {
+            text += &format!(
+                " In validation: {}.",
+                name(image.file_name(), image.objects)
+            );
         }
         self.caveats.notes.insert(0, Note::finding(KEY, text));
         if let Some(first) = dataset.broken.first() {
-            let files = if dataset.broken_count == 1 { "file was" } else { "files were" };
-            let text = format!("{} broken {files} skipped. The first is {}", dataset.broken_count, first.one_line());
+            let files = if dataset.broken_count == 1 {
+                "file was"
+            } else {
+                "files were"
+            };
+            let text = format!(
+                "{} broken {files} skipped. The first is {}",
+                dataset.broken_count,
+                first.one_line()
+            );
             self.caveats.notes.push(Note::warning(KEY, text));
         }
         if let Some(file) = &dataset.marked {
@@ -106,16 +151,20 @@ impl Answer {
             self.caveats.notes.push(Note::warning("encoding", text));
         }
         if self.crowding.is_some_and(|crowding| !crowding.is_counted()) {
-            self.caveats
-                .notes
-                .push(Note::warning(KEY, "An object count was given, so it is used in place of these labels."));
+            self.caveats.notes.push(Note::warning(
+                KEY,
+                "An object count was given, so it is used in place of these labels.",
+            ));
         }
-        let is_wrong = |&classes: &u32| dataset.used_classes > classes || dataset.declared_classes > Some(classes);
+        let is_wrong = |&classes: &u32| {
+            dataset.used_classes > classes || dataset.declared_classes > Some(classes)
+        };
         if let Some(classes) = self.classes.filter(is_wrong) {
             let needed = dataset.used_classes.max(dataset.classes());
-            self.caveats
-                .notes
-                .push(Note::warning(KEY, format!("The dataset has {needed} classes, and the model {classes}.")));
+            self.caveats.notes.push(Note::warning(
+                KEY,
+                format!("The dataset has {needed} classes, and the model {classes}."),
+            ));
         }
         self.caveats.notes.sort_by_key(|note| note.kind);
 
@@ -133,7 +182,10 @@ impl Answer {
             broken_files: dataset.broken_count,
             broken: dataset.broken.iter().map(Error::one_line).collect(),
         };
-        Self { dataset: Some(labels), ..self }
+        Self {
+            dataset: Some(labels),
+            ..self
+        }
     }
 
     /// Whether the most crowded batch is the peak, and clearly over a usual one.

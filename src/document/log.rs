@@ -17,8 +17,10 @@ use crate::trainers::yolo::banner::is_commit;
 use crate::trainers::{Note, Part, Run, Settings};
 
 /// Such a file may quote a log, but is not one.
-const NO_LOGS: [&str; 14] =
-    ["py", "ipynb", "sh", "bash", "bat", "cmd", "ps1", "cfg", "yaml", "yml", "json", "csv", "xml", "pt"];
+const NO_LOGS: [&str; 14] = [
+    "py", "ipynb", "sh", "bash", "bat", "cmd", "ps1", "cfg", "yaml", "yml", "json", "csv", "xml",
+    "pt",
+];
 /// What the run printed, beside W&B's config.yaml. It starts after the arguments.
 const WANDB_OUTPUT: &str = "output.log";
 /// The keys that put another network in place of the log's.
@@ -48,7 +50,11 @@ pub(super) struct Logged {
 
 impl Record {
     pub fn of_source(source: &Arc<Source>) -> Option<Self> {
-        let path = if source.is_typed() { Path::new("pasted") } else { source.path() };
+        let path = if source.is_typed() {
+            Path::new("pasted")
+        } else {
+            source.path()
+        };
         if (source.is_typed() || matches!(&*source.extension(), "yaml" | "yml"))
             && let Some(mut run) = StatedRun::of_wandb(source)
         {
@@ -59,7 +65,10 @@ impl Record {
             {
                 run.take_output(&output);
             }
-            return Some(Self { path: path.into(), runs: Runs::Wandb(run.into()) });
+            return Some(Self {
+                path: path.into(),
+                runs: Runs::Wandb(run.into()),
+            });
         }
         if !may_be_log(path) || source.is_notebook() || !may_state_run(source.text()) {
             return None;
@@ -76,7 +85,10 @@ impl Record {
     }
 
     pub fn of_log(log: Log, path: &Path) -> Option<Self> {
-        (!log.runs().is_empty()).then(|| Self { path: path.into(), runs: Runs::Log(log) })
+        (!log.runs().is_empty()).then(|| Self {
+            path: path.into(),
+            runs: Runs::Log(log),
+        })
     }
 
     /// A line about each.
@@ -95,32 +107,60 @@ impl Record {
             Runs::Log(log) => number.checked_sub(1).and_then(|index| log.run(index)),
             Runs::Wandb(run) => (number == 1).then_some(*run),
         };
-        let Some(StatedRun { config, file_name, line, facts, gpus, classes, mut notes }) = run else {
-            let list: String = (1..).zip(&runs).map(|(number, run)| format!("\n  {number}. {run}")).collect();
+        let Some(StatedRun {
+            config,
+            file_name,
+            line,
+            facts,
+            gpus,
+            classes,
+            mut notes,
+        }) = run
+        else {
+            let list: String = (1..)
+                .zip(&runs)
+                .map(|(number, run)| format!("\n  {number}. {run}"))
+                .collect();
             let cause = format!("It has no run {number}, only these:{list}");
             return Err(Error::new(cause, "Choose one with --run N").in_file(self.path));
         };
-        let place = Place { file: self.path, line };
+        let place = Place {
+            file: self.path,
+            line,
+        };
         let text = config.map_err(|error| error.at(place.clone()))?;
         if runs.len() > 1 {
-            let text = format!("The log holds {} runs, and this is run {number}. --run N chooses another.", runs.len());
+            let text = format!(
+                "The log holds {} runs, and this is run {number}. --run N chooses another.",
+                runs.len()
+            );
             notes.push(Note::finding("--run", text));
         }
 
         let mut logged = Logged {
             config: config_path(&place.file, file_name),
-            settings: Settings { gpus, classes, ..settings_of(&facts) },
+            settings: Settings {
+                gpus,
+                classes,
+                ..settings_of(&facts)
+            },
             target: target_of(&facts, &mut notes),
             place,
             facts,
         };
         let files = [&[Arc::new(Source::new(&logged.config, text))], companions].concat();
-        let mut document = Document::from_sources(&files).map_err(|error| logged.relocate(error))?;
+        let mut document =
+            Document::from_sources(&files).map_err(|error| logged.relocate(error))?;
         if document.path() != logged.config {
             let cause = format!("It does not go with {}", document.path().display());
             return Err(Error::new(cause, "Open one run at a time").in_file(logged.place.file));
         }
-        if logged.facts.setup.framework.is_some_and(|id| id != document.framework().id) {
+        if logged
+            .facts
+            .setup
+            .framework
+            .is_some_and(|id| id != document.framework().id)
+        {
             logged.settings.trainer_version = None;
         }
         notes.insert(0, logged.note());
@@ -134,7 +174,11 @@ impl Record {
 }
 
 fn may_be_log(path: &Path) -> bool {
-    path.extension().is_none_or(|ending| NO_LOGS.iter().all(|other| !ending.eq_ignore_ascii_case(other)))
+    path.extension().is_none_or(|ending| {
+        NO_LOGS
+            .iter()
+            .all(|other| !ending.eq_ignore_ascii_case(other))
+    })
 }
 
 /// `train.log` gives `train-args.yaml`, with a number if that is taken.
@@ -148,18 +192,31 @@ fn settings_of(facts: &TrainingLog) -> Settings {
     Settings {
         torch: setup.torch,
         // The keys of the arguments tell more of a release than a bare commit does.
-        trainer_version: setup.trainer_version.clone().filter(|release| !is_commit(release)),
-        mean_objects: setup.batch_per_gpu.and_then(|batch| facts.mean_objects(batch)),
+        trainer_version: setup
+            .trainer_version
+            .clone()
+            .filter(|release| !is_commit(release)),
+        mean_objects: setup
+            .batch_per_gpu
+            .and_then(|batch| facts.mean_objects(batch)),
         phase: setup.only_evaluates.then_some(Part::Eval),
         ..Settings::default()
     }
 }
 
 fn target_of(facts: &TrainingLog, notes: &mut Vec<Note>) -> Target {
-    let without_card = Target { os: facts.setup.os, ..Target::default() };
-    let target = Target { gpu: facts.setup.gpu.clone(), vram: facts.capacity, ..without_card.clone() };
+    let without_card = Target {
+        os: facts.setup.os,
+        ..Target::default()
+    };
+    let target = Target {
+        gpu: facts.setup.gpu.clone(),
+        vram: facts.capacity,
+        ..without_card.clone()
+    };
     if let (Some(name), Err(_)) = (&target.gpu, Machine::default().device(&target)) {
-        let text = format!("The log's card, {name}, is not in the catalogue. Give its size with --vram.");
+        let text =
+            format!("The log's card, {name}, is not in the catalogue. Give its size with --vram.");
         notes.push(Note::warning("log", text));
         return without_card;
     }
@@ -168,10 +225,19 @@ fn target_of(facts: &TrainingLog, notes: &mut Vec<Note>) -> Target {
 
 impl Logged {
     fn note(&self) -> Note {
-        let Settings { trainer_version, torch, classes, gpus, mean_objects, .. } = &self.settings;
+        let Settings {
+            trainer_version,
+            torch,
+            classes,
+            gpus,
+            mean_objects,
+            ..
+        } = &self.settings;
         let told = [
             self.facts.setup.gpu.clone(),
-            trainer_version.as_ref().map(|release| format!("release {release}")),
+            trainer_version
+                .as_ref()
+                .map(|release| format!("release {release}")),
             torch.map(|release| format!("PyTorch {release}")),
             classes.map(|count| format!("a class count of {count}")),
             gpus.map(|count| format!("{count} GPUs")),
@@ -180,7 +246,10 @@ impl Logged {
         let told: Vec<_> = told.into_iter().flatten().collect();
         let mut text = format!("The run is read from {}.", self.place);
         if !told.is_empty() {
-            text += &format!(" Where you give no other, these come from there too: {}.", told.join(", "));
+            text += &format!(
+                " Where you give no other, these come from there too: {}.",
+                told.join(", ")
+            );
         }
         Note::finding("log", text)
     }
@@ -206,8 +275,14 @@ impl Logged {
         if settings.mean_objects == self.settings.mean_objects {
             settings.mean_objects = None;
         }
-        let has_own_classes = settings.labels.as_ref().is_some_and(|labels| labels.declared_classes.is_some());
-        if has_own_classes && settings.dataset.is_some() && settings.classes == self.settings.classes {
+        let has_own_classes = settings
+            .labels
+            .as_ref()
+            .is_some_and(|labels| labels.declared_classes.is_some());
+        if has_own_classes
+            && settings.dataset.is_some()
+            && settings.classes == self.settings.classes
+        {
             settings.classes = None;
         }
         Cow::Owned(settings)
@@ -215,8 +290,10 @@ impl Logged {
 
     /// A stock model stands in for a file of its name, which may have been changed. The log's count shows that.
     pub fn check(&self, run: &mut Run, settings: &Settings) {
-        let is_logged_model =
-            settings.classes == self.settings.classes && MODEL_KEYS.iter().all(|key| !settings.set.contains_key(*key));
+        let is_logged_model = settings.classes == self.settings.classes
+            && MODEL_KEYS
+                .iter()
+                .all(|key| !settings.set.contains_key(*key));
         if is_logged_model
             && self.facts.has_another_model(run.parameters)
             && let Some(count) = self.facts.parameters
@@ -227,7 +304,9 @@ impl Logged {
             );
             run.notes.push(Note::unread("model", text, None));
         }
-        run.notes.iter_mut().for_each(|note| self.relocate_place(&mut note.place));
+        run.notes
+            .iter_mut()
+            .for_each(|note| self.relocate_place(&mut note.place));
     }
 }
 
@@ -239,7 +318,9 @@ impl Document {
 
     /// `settings` without those that the log gave and the labels know better.
     pub(super) fn beside_labels<'a>(&self, settings: &'a Settings) -> Cow<'a, Settings> {
-        self.log.as_ref().map_or(Cow::Borrowed(settings), |log| log.yield_to_labels(settings))
+        self.log
+            .as_ref()
+            .map_or(Cow::Borrowed(settings), |log| log.yield_to_labels(settings))
     }
 
     /// The log or W&B record that it was opened from.
@@ -250,7 +331,10 @@ impl Document {
 
 /// What is assumed where `--trainer-version` is a bare commit.
 pub(super) fn commit_note(settings: &Settings) -> Option<Note> {
-    let commit = settings.trainer_version.as_ref().filter(|release| is_commit(release))?;
+    let commit = settings
+        .trainer_version
+        .as_ref()
+        .filter(|release| is_commit(release))?;
     let text = format!(
         "The commit {commit} does not tell its age, so the newest release is assumed. If it is older, give its date, \
          as in 2022-6-27."

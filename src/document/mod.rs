@@ -18,7 +18,9 @@ pub use answer::{Answer, Basis, Caveats, Comparison, Sheet, Unread};
 pub use calibration::{Learned, probe};
 pub use crash::{PlacedRequest, Placement};
 pub use draft::Draft;
-pub use explore::{Cell, Excerpt, Inspection, Limit, Map, Need, OnCard, Plan, Plans, Saving, Track, Trials};
+pub use explore::{
+    Cell, Excerpt, Inspection, Limit, Map, Need, OnCard, Plan, Plans, Saving, Track, Trials,
+};
 pub use input::Input;
 pub use labels::Labels;
 pub use presets::{EXAMPLES, Example, Library, Skipped};
@@ -57,12 +59,16 @@ pub struct Document {
 impl Document {
     /// Opens a preset, or a config with the files that go with it, such as YOLOv7's hyp file, in any order.
     pub fn open(paths: &[PathBuf]) -> Result<Self> {
-        Self::open_input(&Input { paths: paths.into(), ..Input::default() })
+        Self::open_input(&Input {
+            paths: paths.into(),
+            ..Input::default()
+        })
     }
 
     /// As `open`, with a command in place of the config, or one of several runs.
     pub fn open_input(input: &Input) -> Result<Self> {
-        let mut document = Self::open_files(input).or_else(|refusal| Self::open_beside_dataset(input, refusal))?;
+        let mut document =
+            Self::open_files(input).or_else(|refusal| Self::open_beside_dataset(input, refusal))?;
         document.is_model_name = input.is_model_name();
         for settings in [&mut document.settings, &mut document.opened_with] {
             settings.set.extend(input.supplied.clone());
@@ -80,7 +86,11 @@ impl Document {
             Some(index) => {
                 let mut companions = files;
                 let document = presets::open(&companions.remove(index))?;
-                companions.into_iter().try_fold(document, |document, companion| document.with_source(companion))
+                companions
+                    .into_iter()
+                    .try_fold(document, |document, companion| {
+                        document.with_source(companion)
+                    })
             }
             None => Self::from_sources(&files),
         }
@@ -94,7 +104,9 @@ impl Document {
     fn with_source(&self, companion: Arc<Source>) -> Result<Self> {
         // A preset holds the text of companions, so a trainer could take it for one.
         if presets::is_preset(&companion) {
-            return Err(Error::new("It is a preset", "Open one preset at a time").in_file(companion.path()));
+            return Err(
+                Error::new("It is a preset", "Open one preset at a time").in_file(companion.path())
+            );
         }
         let mut files = self.project.files();
         files.push(companion.clone());
@@ -107,8 +119,17 @@ impl Document {
     }
 
     fn on_project(&self, project: Arc<dyn Project>) -> Self {
-        let (config, loading) = (project.files()[0].clone(), trainers::loading_warnings(&*project));
-        Self { is_checkpoint: Checkpoint::of(&config).is_some(), project, config, loading, ..self.clone() }
+        let (config, loading) = (
+            project.files()[0].clone(),
+            trainers::loading_warnings(&*project),
+        );
+        Self {
+            is_checkpoint: Checkpoint::of(&config).is_some(),
+            project,
+            config,
+            loading,
+            ..self.clone()
+        }
     }
 
     fn from_sources(files: &[Arc<Source>]) -> Result<Self> {
@@ -168,10 +189,24 @@ impl Document {
 
     /// The settings before any tuning. They share today's assumptions, so that the two answers compare.
     pub fn settings_as_loaded(&self) -> Settings {
-        let Settings { objects, mean_objects, torch, phase, .. } = self.settings;
+        let Settings {
+            objects,
+            mean_objects,
+            torch,
+            phase,
+            ..
+        } = self.settings;
         let trainer_version = self.settings.trainer_version.clone();
         let harmless = self.settings.harmless.clone();
-        Settings { objects, mean_objects, torch, trainer_version, phase, harmless, ..self.untuned() }
+        Settings {
+            objects,
+            mean_objects,
+            torch,
+            trainer_version,
+            phase,
+            harmless,
+            ..self.untuned()
+        }
     }
 
     pub fn is_as_opened(&self) -> bool {
@@ -194,15 +229,38 @@ impl Document {
         let (settings, decisions) = self.on_device(settings, device)?;
         let mut run = self.run(&settings, Chip::of(device))?;
         let supplied = settings.supplied.iter().map(|(key, value)| {
-            Note::assumption(key, format!("The file works this out as it runs. It is {value}, as you said."))
+            Note::assumption(
+                key,
+                format!("The file works this out as it runs. It is {value}, as you said."),
+            )
         });
-        run.notes.extend(decisions.into_iter().chain(self.notes.iter().chain(&self.loading).cloned()));
-        run.notes.extend(self.installed.notes(&settings).chain(supplied).chain(log::commit_note(&settings)));
-        let mut answer = self.ask(|project| Answer::new(project.framework(), run, device, &settings, self.path()))?;
-        if matches!(answer.estimate.verdict, Verdict::Tight | Verdict::OutOfMemory) {
-            answer.caveats.notes.splice(..0, self.project.on_overflow(&settings));
+        run.notes.extend(
+            decisions
+                .into_iter()
+                .chain(self.notes.iter().chain(&self.loading).cloned()),
+        );
+        run.notes.extend(
+            self.installed
+                .notes(&settings)
+                .chain(supplied)
+                .chain(log::commit_note(&settings)),
+        );
+        let mut answer = self
+            .ask(|project| Answer::new(project.framework(), run, device, &settings, self.path()))?;
+        if matches!(
+            answer.estimate.verdict,
+            Verdict::Tight | Verdict::OutOfMemory
+        ) {
+            answer
+                .caveats
+                .notes
+                .splice(..0, self.project.on_overflow(&settings));
         }
-        Ok(settings.labels.as_deref().into_iter().fold(answer, Answer::with_labels))
+        Ok(settings
+            .labels
+            .as_deref()
+            .into_iter()
+            .fold(answer, Answer::with_labels))
     }
 
     /// What holds of the run on any card, for the commands that judge none or many.
@@ -213,16 +271,25 @@ impl Document {
     }
 
     /// `settings` with what the trainer would decide for itself on this card.
-    fn on_device(&self, settings: &Settings, device: Option<&Device>) -> Result<(Settings, Vec<Note>)> {
+    fn on_device(
+        &self,
+        settings: &Settings,
+        device: Option<&Device>,
+    ) -> Result<(Settings, Vec<Note>)> {
         settings.check()?;
         let mut settings = self.beside_labels(settings).into_owned();
-        let notes = device.map(|device| self.ask(|project| project.on_device(&mut settings, device))).transpose()?;
+        let notes = device
+            .map(|device| self.ask(|project| project.on_device(&mut settings, device)))
+            .transpose()?;
         Ok((settings, notes.unwrap_or_default()))
     }
 
     /// For the searches, which make no `Answer`.
     fn has_unread(&self, run: &Run, settings: &Settings) -> bool {
-        run.notes.iter().chain(&self.notes).any(|note| answer::is_unread(note, settings))
+        run.notes
+            .iter()
+            .chain(&self.notes)
+            .any(|note| answer::is_unread(note, settings))
     }
 
     fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {

@@ -11,13 +11,30 @@ use crate::trainers::{self, Project};
 impl Document {
     /// Those of its files that are on the disk, the config first.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.project.files().iter().map(|file| file.path().to_owned()).filter(|path| path.is_file()).collect()
+        self.project
+            .files()
+            .iter()
+            .map(|file| file.path().to_owned())
+            .filter(|path| path.is_file())
+            .collect()
     }
 
     /// This document on the files of `other`, which is an earlier copy of it that was read again.
     pub fn on_files_of(&self, other: Self) -> Self {
-        let Self { project, config, is_checkpoint, loading, .. } = other;
-        Self { project, config, is_checkpoint, loading, ..self.clone() }
+        let Self {
+            project,
+            config,
+            is_checkpoint,
+            loading,
+            ..
+        } = other;
+        Self {
+            project,
+            config,
+            is_checkpoint,
+            loading,
+            ..self.clone()
+        }
     }
 
     /// This document with the `changed` files read again. `None` if they hold what they held.

@@ -69,13 +69,27 @@ pub struct Pythons {
 impl Pythons {
     /// Reads only the process's variables and the remembered choice.
     pub fn here() -> Self {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let variable = |name| {
+            env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
         // conda activates `base` in every shell, so that is no choice. It is found on the PATH.
-        let conda = variable("CONDA_PREFIX").filter(|_| env::var("CONDA_DEFAULT_ENV").as_deref() != Ok("base"));
-        let (home, file) = (env::home_dir(), storage::required_home().map(|folder| folder.join(CHOICE_FILE)));
-        let moved = MOVED_COLLECTIONS.iter().filter_map(|&(name, rest)| Some(variable(name)?.join(rest)));
-        let usual = home.iter().flat_map(|home| COLLECTIONS.map(|folder| home.join(folder)));
-        let users = home.iter().flat_map(|home| [home.join(".local"), home.join("AppData/Roaming/Python")]);
+        let conda = variable("CONDA_PREFIX")
+            .filter(|_| env::var("CONDA_DEFAULT_ENV").as_deref() != Ok("base"));
+        let (home, file) = (
+            env::home_dir(),
+            storage::required_home().map(|folder| folder.join(CHOICE_FILE)),
+        );
+        let moved = MOVED_COLLECTIONS
+            .iter()
+            .filter_map(|&(name, rest)| Some(variable(name)?.join(rest)));
+        let usual = home
+            .iter()
+            .flat_map(|home| COLLECTIONS.map(|folder| home.join(folder)));
+        let users = home
+            .iter()
+            .flat_map(|home| [home.join(".local"), home.join("AppData/Roaming/Python")]);
         Self {
             remembered: file
                 .iter()
@@ -83,7 +97,10 @@ impl Pythons {
                 .map(|it| it.map(|choice| choice.prefix)),
             file: Some(file),
             active: variable("VIRTUAL_ENV").into_iter().chain(conda).collect(),
-            path: env::var_os("PATH").iter().flat_map(env::split_paths).collect(),
+            path: env::var_os("PATH")
+                .iter()
+                .flat_map(env::split_paths)
+                .collect(),
             collections: moved.chain(usual).collect(),
             users: variable("PYTHONUSERBASE").map_or_else(|| users.collect(), |base| vec![base]),
             home,
@@ -115,7 +132,9 @@ impl Pythons {
             Some(name) if name == Path::new(NO_ENVIRONMENT) => Ok(None),
             Some(name) => Ok(Some((self.named(name, config)?, "your choice"))),
             None => {
-                let mut read = self.likely(config).map(|(layout, why)| (Environment::read(layout), why));
+                let mut read = self
+                    .likely(config)
+                    .map(|(layout, why)| (Environment::read(layout), why));
                 Ok(read.find(|(environment, _)| suits(environment)))
             }
         }
@@ -123,33 +142,70 @@ impl Pythons {
 
     /// The folders of packages in the likely environments, and in those further up from the config.
     pub fn sites(&self, config: &Path) -> Vec<PathBuf> {
-        let above = config.ancestors().skip(1 + self.project_folders(config).count());
-        let above = above.flat_map(|folder| IN_PROJECT.map(|name| folder.join(name))).filter(|prefix| prefix.is_dir());
+        let above = config
+            .ancestors()
+            .skip(1 + self.project_folders(config).count());
+        let above = above
+            .flat_map(|folder| IN_PROJECT.map(|name| folder.join(name)))
+            .filter(|prefix| prefix.is_dir());
         let above = above.filter_map(|prefix| Layout::of(&prefix, &self.users));
-        self.likely(config).map(|(layout, _)| layout).chain(above).flat_map(|layout| layout.sites).collect()
+        self.likely(config)
+            .map(|(layout, _)| layout)
+            .chain(above)
+            .flat_map(|layout| layout.sites)
+            .collect()
     }
 
     /// Every environment that can be found, the likely ones first.
     pub fn all(&self, config: &Path) -> Vec<Environment> {
-        let listed = self.home.as_ref().and_then(|home| text(&home.join(".conda/environments.txt")));
-        let listed = listed.iter().flat_map(|list| list.lines()).map(str::trim).filter(|line| !line.is_empty());
+        let listed = self
+            .home
+            .as_ref()
+            .and_then(|home| text(&home.join(".conda/environments.txt")));
+        let listed = listed
+            .iter()
+            .flat_map(|list| list.lines())
+            .map(str::trim)
+            .filter(|line| !line.is_empty());
         let collected = self.collections.iter().flat_map(|folder| children(folder));
-        let in_home = self.home.iter().flat_map(|home| IN_PROJECT.map(|name| home.join(name)));
+        let in_home = self
+            .home
+            .iter()
+            .flat_map(|home| IN_PROJECT.map(|name| home.join(name)));
         // Windows has a folder for each version of Python.
-        let users = self.users.iter().flat_map(|user| children(user).into_iter().chain([user.clone()]));
-        let others = listed.map(PathBuf::from).chain(collected).chain(in_home).chain(self.on_path(config)).chain(users);
+        let users = self
+            .users
+            .iter()
+            .flat_map(|user| children(user).into_iter().chain([user.clone()]));
+        let others = listed
+            .map(PathBuf::from)
+            .chain(collected)
+            .chain(in_home)
+            .chain(self.on_path(config))
+            .chain(users);
         let others = others.filter_map(|prefix| Layout::of(&prefix, &self.users));
         let mut seen = FxHashSet::default();
         let layouts = self.likely(config).map(|(layout, _)| layout).chain(others);
         // Where `/lib` is a link into `/usr`, both prefixes are one environment.
-        let identity = |prefix: &Path| prefix.join("lib").canonicalize().unwrap_or_else(|_| prefix.into());
-        layouts.filter(|layout| seen.insert(identity(&layout.prefix))).map(Environment::read).collect()
+        let identity = |prefix: &Path| {
+            prefix
+                .join("lib")
+                .canonicalize()
+                .unwrap_or_else(|_| prefix.into())
+        };
+        layouts
+            .filter(|layout| seen.insert(identity(&layout.prefix)))
+            .map(Environment::read)
+            .collect()
     }
 
     /// By its folder, its Python program or its name.
     pub fn named(&self, name: &Path, config: &Path) -> Result<Environment> {
         let path = path::absolute(name).unwrap_or_default();
-        let prefix = path.parent().filter(|_| path.is_file()).map_or(path.as_path(), prefix_of);
+        let prefix = path
+            .parent()
+            .filter(|_| path.is_file())
+            .map_or(path.as_path(), prefix_of);
         if let Some(layout) = Layout::of(prefix, &self.users) {
             return with_torch(Environment::read(layout));
         }
@@ -161,17 +217,33 @@ impl Pythons {
             (Some(_), false) => format!("Several Python environments are called `{name}`"),
             (None, _) => format!("No Python environment is known as `{name}`"),
         };
-        Err(Error::new(cause, "Give its folder. `vramtune environments` lists those that were found"))
+        Err(Error::new(
+            cause,
+            "Give its folder. `vramtune environments` lists those that were found",
+        ))
     }
 
     /// Each is looked for only when the one before has been passed over.
     fn likely(&self, config: &Path) -> impl Iterator<Item = (Layout, &'static str)> {
-        let active = self.active.iter().map(|prefix| (prefix.clone(), "the active environment"));
-        let beside = self.project_folders(config).flat_map(|folder| IN_PROJECT.map(|name| folder.join(name)));
-        let beside =
-            beside.filter(|prefix| prefix.is_dir()).map(|prefix| (prefix, "the environment beside the config"));
-        let remembered = self.remembered.iter().flatten().map(|prefix| (prefix.clone(), "your remembered choice"));
-        let on_path = self.on_path(config).take(1).map(|prefix| (prefix, "the Python on the PATH"));
+        let active = self
+            .active
+            .iter()
+            .map(|prefix| (prefix.clone(), "the active environment"));
+        let beside = self
+            .project_folders(config)
+            .flat_map(|folder| IN_PROJECT.map(|name| folder.join(name)));
+        let beside = beside
+            .filter(|prefix| prefix.is_dir())
+            .map(|prefix| (prefix, "the environment beside the config"));
+        let remembered = self
+            .remembered
+            .iter()
+            .flatten()
+            .map(|prefix| (prefix.clone(), "your remembered choice"));
+        let on_path = self
+            .on_path(config)
+            .take(1)
+            .map(|prefix| (prefix, "the Python on the PATH"));
         let prefixes = active.chain(beside).chain(remembered).chain(on_path);
         prefixes.filter_map(|(prefix, why)| Some((Layout::of(&prefix, &self.users)?, why)))
     }
@@ -181,16 +253,27 @@ impl Pythons {
         let (config, temporary) = (path::absolute(config).unwrap_or_default(), env::temp_dir());
         let is_shared = |folder: &Path| folder == temporary || Some(folder) == self.home.as_deref();
         let folders = config.ancestors().skip(1).enumerate();
-        let folders = folders.take_while(|&(up, folder)| folder != temporary && (up == 0 || !is_shared(folder)));
-        folders.map(|(_, folder)| folder.to_owned()).collect::<Vec<_>>().into_iter()
+        let folders = folders
+            .take_while(|&(up, folder)| folder != temporary && (up == 0 || !is_shared(folder)));
+        folders
+            .map(|(_, folder)| folder.to_owned())
+            .collect::<Vec<_>>()
+            .into_iter()
     }
 
     fn on_path(&self, config: &Path) -> impl Iterator<Item = PathBuf> {
-        let has_python = |folder: &&PathBuf| ["python3", "python.exe"].iter().any(|name| folder.join(name).is_file());
-        self.path.iter().filter(has_python).filter_map(move |folder| match folder.parent() {
-            Some(root) if folder.ends_with("shims") => pyenv_version(root, config),
-            _ => Some(prefix_of(folder).into()),
-        })
+        let has_python = |folder: &&PathBuf| {
+            ["python3", "python.exe"]
+                .iter()
+                .any(|name| folder.join(name).is_file())
+        };
+        self.path
+            .iter()
+            .filter(has_python)
+            .filter_map(move |folder| match folder.parent() {
+                Some(root) if folder.ends_with("shims") => pyenv_version(root, config),
+                _ => Some(prefix_of(folder).into()),
+            })
     }
 }
 
@@ -205,7 +288,16 @@ fn with_torch(environment: Environment) -> Result<Environment> {
 /// What pyenv's shims would run beside the config.
 fn pyenv_version(root: &Path, config: &Path) -> Option<PathBuf> {
     let config = path::absolute(config).ok()?;
-    let mut files = config.ancestors().map(|folder| folder.join(".python-version")).chain([root.join("version")]);
-    let versions = env::var("PYENV_VERSION").ok().or_else(|| files.find_map(|file| text(&file)))?;
-    Some(root.join("versions").join(versions.split([':', '\r', '\n']).next()?.trim())).filter(|prefix| prefix.is_dir())
+    let mut files = config
+        .ancestors()
+        .map(|folder| folder.join(".python-version"))
+        .chain([root.join("version")]);
+    let versions = env::var("PYENV_VERSION")
+        .ok()
+        .or_else(|| files.find_map(|file| text(&file)))?;
+    Some(
+        root.join("versions")
+            .join(versions.split([':', '\r', '\n']).next()?.trim()),
+    )
+    .filter(|prefix| prefix.is_dir())
 }

@@ -42,7 +42,12 @@ fn rounded(request: Bytes) -> u64 {
 }
 
 fn is_worth_splitting(remainder: u64, is_small: bool) -> bool {
-    remainder >= if is_small { MIN_BLOCK.0 } else { SMALL_SIZE + 1 }
+    remainder
+        >= if is_small {
+            MIN_BLOCK.0
+        } else {
+            SMALL_SIZE + 1
+        }
 }
 
 #[derive(Default)]
@@ -91,7 +96,11 @@ impl CachingAllocator {
             if let Some(after) = block.after {
                 self.block(after).before = Some(rest);
             }
-            *self.block(id) = Block { size, after: Some(rest), ..block };
+            *self.block(id) = Block {
+                size,
+                after: Some(rest),
+                ..block
+            };
             self.cache(rest);
         }
         self.block(id).is_free = false;
@@ -103,11 +112,20 @@ impl CachingAllocator {
     pub(super) fn cached(&self, request: Bytes) -> Option<Bytes> {
         let (size, is_small) = (rounded(request), is_small(request));
         let whole = self.pools[usize::from(is_small)].best_fit(size)?;
-        Some(Bytes(if is_worth_splitting(whole - size, is_small) { size } else { whole }))
+        Some(Bytes(if is_worth_splitting(whole - size, is_small) {
+            size
+        } else {
+            whole
+        }))
     }
 
     pub fn release(&mut self, mut id: BlockId) {
-        let Block { size, before, after, .. } = *self.block(id);
+        let Block {
+            size,
+            before,
+            after,
+            ..
+        } = *self.block(id);
         self.allocated -= size;
         if let Some(after) = after.filter(|&after| self.block(after).is_free) {
             self.uncache(after);
@@ -125,7 +143,13 @@ impl CachingAllocator {
     pub fn empty_cache(&mut self) {
         while let Some(id) = self.once_unused.pop() {
             self.block(id).is_listed = false;
-            if let Block { size, is_free: true, after: None, .. } = *self.block(id) {
+            if let Block {
+                size,
+                is_free: true,
+                after: None,
+                ..
+            } = *self.block(id)
+            {
                 self.uncache(id);
                 self.reserved -= size;
                 self.unused_ids.push(id);
@@ -184,15 +208,30 @@ impl CachingAllocator {
 
     fn cache(&mut self, id: BlockId) {
         self.block(id).is_free = true;
-        let Block { size, address, is_small, before, after, .. } = *self.block(id);
+        let Block {
+            size,
+            address,
+            is_small,
+            before,
+            after,
+            ..
+        } = *self.block(id);
         self.pools[usize::from(is_small)].insert((size, address), id);
-        if before.is_none() && after.is_none() && !std::mem::replace(&mut self.block(id).is_listed, true) {
+        if before.is_none()
+            && after.is_none()
+            && !std::mem::replace(&mut self.block(id).is_listed, true)
+        {
             self.once_unused.push(id);
         }
     }
 
     fn uncache(&mut self, id: BlockId) {
-        let Block { size, address, is_small, .. } = *self.block(id);
+        let Block {
+            size,
+            address,
+            is_small,
+            ..
+        } = *self.block(id);
         self.pools[usize::from(is_small)].remove((size, address));
     }
 }

@@ -90,11 +90,20 @@ impl Estimate {
     }
 }
 
-pub fn estimate(timeline: &Timeline, runtime: Runtime, device: Option<&Device>) -> Result<Estimate> {
+pub fn estimate(
+    timeline: &Timeline,
+    runtime: Runtime,
+    device: Option<&Device>,
+) -> Result<Estimate> {
     let mut estimate = compute(timeline, runtime, device, Detail::Whole)?;
     if let Some(device) = device.filter(|device| device.spills && runtime != Runtime::Darknet) {
-        let refusing = Device { spills: false, ..device.tightest(runtime.processes()).clone() };
-        let Estimate { required, verdict, .. } = compute(timeline, runtime, Some(&refusing), Detail::Screening)?;
+        let refusing = Device {
+            spills: false,
+            ..device.tightest(runtime.processes()).clone()
+        };
+        let Estimate {
+            required, verdict, ..
+        } = compute(timeline, runtime, Some(&refusing), Detail::Screening)?;
         estimate.without_spilling = Some(Outcome { required, verdict });
     }
     Ok(estimate)
@@ -111,7 +120,12 @@ enum Detail {
     Screening,
 }
 
-fn compute(timeline: &Timeline, runtime: Runtime, device: Option<&Device>, detail: Detail) -> Result<Estimate> {
+fn compute(
+    timeline: &Timeline,
+    runtime: Runtime,
+    device: Option<&Device>,
+    detail: Detail,
+) -> Result<Estimate> {
     let tensors = tensors::count(timeline, runtime);
     if tensors.largest > LARGEST_TENSOR {
         return Err(Error::new(
@@ -121,40 +135,72 @@ fn compute(timeline: &Timeline, runtime: Runtime, device: Option<&Device>, detai
     }
     let device = device.map(|device| device.tightest(runtime.processes()));
     let (chip, libraries) = (Chip::of(device), runtime.libraries(device));
-    let overhead = overhead(runtime, chip, device.and_then(|device| device.context), libraries);
+    let overhead = overhead(
+        runtime,
+        chip,
+        device.and_then(|device| device.context),
+        libraries,
+    );
     let outside = overhead.context + overhead.nccl;
     let available = device.map(Device::available);
     let room = available.map_or(Bytes::MAX, |available| available - outside);
     let spills = device.is_some_and(|device| device.spills);
 
     let mut gauges = match runtime {
-        Runtime::Darknet => {
-            Gauges { allocated: tensors.peak, reserved: tensors.paged_peak, needed: tensors.paged_peak }
-        }
-        Runtime::PyTorch { .. } if detail == Detail::Screening && tensors.peak > room => {
-            Gauges { allocated: tensors.peak, reserved: tensors.peak, needed: tensors.peak }
-        }
+        Runtime::Darknet => Gauges {
+            allocated: tensors.peak,
+            reserved: tensors.paged_peak,
+            needed: tensors.paged_peak,
+        },
+        Runtime::PyTorch { .. } if detail == Detail::Screening && tensors.peak > room => Gauges {
+            allocated: tensors.peak,
+            reserved: tensors.peak,
+            needed: tensors.peak,
+        },
         Runtime::PyTorch { benchmark, .. } if spills => {
             let capacity = device.map_or(Bytes::MAX, |device| device.capacity);
             let peaks = Replay::new(timeline, benchmark, chip, libraries).spilling(capacity);
-            Gauges { allocated: peaks.allocated, reserved: peaks.reserved, needed: peaks.reserved }
+            Gauges {
+                allocated: peaks.allocated,
+                reserved: peaks.reserved,
+                needed: peaks.reserved,
+            }
         }
         Runtime::PyTorch { benchmark, .. } => {
             let replay = Replay::new(timeline, benchmark, chip, libraries);
             let least = replay.within_least(tensors.peak);
-            let peaks = if room < least.limit { least } else { replay.within(room) };
+            let peaks = if room < least.limit {
+                least
+            } else {
+                replay.within(room)
+            };
             // A run that survives on a smaller card can still fragment to death on this one.
-            let needed = if peaks.limit > room { peaks.limit } else { least.limit }.min(peaks.reserved);
-            Gauges { allocated: peaks.allocated, reserved: peaks.reserved, needed }
+            let needed = if peaks.limit > room {
+                peaks.limit
+            } else {
+                least.limit
+            }
+            .min(peaks.reserved);
+            Gauges {
+                allocated: peaks.allocated,
+                reserved: peaks.reserved,
+                needed,
+            }
         }
     };
 
-    let learnt = device.map_or(Bytes::ZERO, |device| correction::apply(device.correction, &mut gauges, room));
+    let learnt = device.map_or(Bytes::ZERO, |device| {
+        correction::apply(device.correction, &mut gauges, room)
+    });
     if spills {
         // A real run's cache counts too.
         gauges.needed = gauges.reserved;
     }
-    let Gauges { allocated: allocated_peak, reserved: reserved_peak, needed } = gauges;
+    let Gauges {
+        allocated: allocated_peak,
+        reserved: reserved_peak,
+        needed,
+    } = gauges;
 
     let mut parts = tensors.at_peak;
     parts[Category::Workspace as usize] += learnt;
@@ -163,7 +209,11 @@ fn compute(timeline: &Timeline, runtime: Runtime, device: Option<&Device>, detai
     parts[Category::Fragmentation as usize] = needed - learnt - tensors.peak;
     parts[Category::Cache as usize] = reserved_peak - needed;
 
-    let allocator = if let Runtime::PyTorch { shortfall, .. } = runtime { Some((needed, shortfall)) } else { None };
+    let allocator = if let Runtime::PyTorch { shortfall, .. } = runtime {
+        Some((needed, shortfall))
+    } else {
+        None
+    };
     let (required, margin) = (needed + outside, Margin::new(overhead.spread, allocator));
     let peak = &timeline.sections[tensors.peak_section];
     Ok(Estimate {
@@ -184,6 +234,10 @@ fn compute(timeline: &Timeline, runtime: Runtime, device: Option<&Device>, detai
         peak_stage: peak.stage,
         peak_reason: peak.reason.clone(),
         largest_request: tensors.largest,
-        breakdown: Category::ALL.into_iter().zip(parts).filter(|&(_, bytes)| bytes > Bytes::ZERO).collect(),
+        breakdown: Category::ALL
+            .into_iter()
+            .zip(parts)
+            .filter(|&(_, bytes)| bytes > Bytes::ZERO)
+            .collect(),
     })
 }

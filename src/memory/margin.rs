@@ -24,7 +24,10 @@ impl Margin {
     /// `spread` is how far the context may be off, either way.
     pub(super) fn new(spread: Bytes, allocator: Option<(Bytes, Shortfall)>) -> Self {
         let (needed, Shortfall(percent)) = allocator.unwrap_or((Bytes::ZERO, Shortfall(0)));
-        Self { above: spread + needed.scaled(f64::from(percent) / 100.0), below: spread + needed.scaled(OVERESTIMATE) }
+        Self {
+            above: spread + needed.scaled(f64::from(percent) / 100.0),
+            below: spread + needed.scaled(OVERESTIMATE),
+        }
     }
 }
 
@@ -52,7 +55,11 @@ impl Verdict {
 
     /// What remains of it where the real need may be any amount higher.
     pub fn for_lower_bound(self) -> Self {
-        if self == Self::OutOfMemory { self } else { Self::Unknown }
+        if self == Self::OutOfMemory {
+            self
+        } else {
+            Self::Unknown
+        }
     }
 
     /// How a need stands against the room, in a few words.

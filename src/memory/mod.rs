@@ -42,18 +42,33 @@ pub enum Runtime {
 
 impl Runtime {
     pub fn processes(self) -> u32 {
-        if let Self::PyTorch { processes, .. } = self { processes } else { 1 }
+        if let Self::PyTorch { processes, .. } = self {
+            processes
+        } else {
+            1
+        }
     }
 
     /// What was measured of this release's libraries on the device.
     pub fn libraries(self, device: Option<&Device>) -> Option<&Libraries> {
-        let torch = if let Self::PyTorch { version, .. } = self { Some((version.0, version.1)) } else { None };
-        device?.libraries.as_deref().filter(|libraries| libraries.torch == torch)
+        let torch = if let Self::PyTorch { version, .. } = self {
+            Some((version.0, version.1))
+        } else {
+            None
+        };
+        device?
+            .libraries
+            .as_deref()
+            .filter(|libraries| libraries.torch == torch)
     }
 
     /// What a request counts as among the live tensors.
     fn counted(self, bytes: Bytes) -> Bytes {
-        if self == Self::Darknet { bytes } else { bytes.round_up(allocator::MIN_BLOCK) }
+        if self == Self::Darknet {
+            bytes
+        } else {
+            bytes.round_up(allocator::MIN_BLOCK)
+        }
     }
 
     /// A search borrows up to all free memory. `Conv_v7.cpp`, the default before 2.0, dies if that is refused.

@@ -24,24 +24,49 @@ pub(super) struct Overhead {
 }
 
 /// `probed` is the cost of a bare context, where it was measured.
-pub(super) fn overhead(runtime: Runtime, chip: Chip, probed: Option<Bytes>, measured: Option<&Libraries>) -> Overhead {
-    let bare = probed.unwrap_or(CONTEXT_PER_THREAD * threads_per_multiprocessor(chip) * chip.multiprocessors.into());
-    let Runtime::PyTorch { version, processes, .. } = runtime else {
-        let context = (bare + DARKNET_LIBRARIES).max(measured.and_then(|it| it.overhead).unwrap_or_default());
-        return Overhead { context, nccl: Bytes::ZERO, spread: DARKNET_SPREAD };
+pub(super) fn overhead(
+    runtime: Runtime,
+    chip: Chip,
+    probed: Option<Bytes>,
+    measured: Option<&Libraries>,
+) -> Overhead {
+    let bare = probed.unwrap_or(
+        CONTEXT_PER_THREAD * threads_per_multiprocessor(chip) * chip.multiprocessors.into(),
+    );
+    let Runtime::PyTorch {
+        version, processes, ..
+    } = runtime
+    else {
+        let context =
+            (bare + DARKNET_LIBRARIES).max(measured.and_then(|it| it.overhead).unwrap_or_default());
+        return Overhead {
+            context,
+            nccl: Bytes::ZERO,
+            spread: DARKNET_SPREAD,
+        };
     };
     // 1.13 loads lazily only when built for CUDA 11.7, and hosted notebooks had the 11.6 build.
-    let libraries = if version >= Version(2, 0) { LAZY_LIBRARIES } else { eager_libraries(chip) };
+    let libraries = if version >= Version(2, 0) {
+        LAZY_LIBRARIES
+    } else {
+        eager_libraries(chip)
+    };
     // cuDNN's handle is one of the libraries, so it is the least that they take.
     let libraries = libraries.max(measured.and_then(|it| it.handle).unwrap_or_default());
-    let context = measured.and_then(|it| it.overhead).map_or(bare + libraries, |whole| whole.max(bare));
+    let context = measured
+        .and_then(|it| it.overhead)
+        .map_or(bare + libraries, |whole| whole.max(bare));
     // Measured on A100s in NVIDIA/nccl issue 964.
     let nccl = match processes {
         ..=1 => Bytes::ZERO,
         2 => Bytes::mib(544),
         _ => Bytes::mib(688),
     };
-    Overhead { context, nccl, spread: (context + nccl).scaled(PYTORCH_SPREAD) }
+    Overhead {
+        context,
+        nccl,
+        spread: (context + nccl).scaled(PYTORCH_SPREAD),
+    }
 }
 
 /// From the table of compute capabilities in the CUDA programming guide.

@@ -30,7 +30,11 @@ enum Place {
 
 impl Default for Pool {
     fn default() -> Self {
-        Self { classes: vec![Vec::new(); CLASSES], filled: [0; _], overflow: BTreeMap::new() }
+        Self {
+            classes: vec![Vec::new(); CLASSES],
+            filled: [0; _],
+            overflow: BTreeMap::new(),
+        }
     }
 }
 
@@ -77,21 +81,34 @@ impl Pool {
     fn find(&self, size: u64) -> Option<((Key, BlockId), Place)> {
         let own = class(size);
         let listed = match self.count_from(own, (size, 0)) {
-            0 => self.next_filled(own + 1).map(|class| (class, self.classes[class].len() - 1)),
+            0 => self
+                .next_filled(own + 1)
+                .map(|class| (class, self.classes[class].len() - 1)),
             count => Some((own, count - 1)),
         };
-        let listed = listed.map(|(class, index)| (self.classes[class][index], Place::Listed { class, index }));
+        let listed = listed
+            .map(|(class, index)| (self.classes[class][index], Place::Listed { class, index }));
         if self.overflow.is_empty() {
             return listed;
         }
-        let other = self.overflow.range((size, 0)..).next().map(|(&key, &id)| ((key, id), Place::Overflow));
-        listed.into_iter().chain(other).min_by_key(|&(block, _)| block)
+        let other = self
+            .overflow
+            .range((size, 0)..)
+            .next()
+            .map(|(&key, &id)| ((key, id), Place::Overflow));
+        listed
+            .into_iter()
+            .chain(other)
+            .min_by_key(|&(block, _)| block)
     }
 
     /// How many blocks of the class are not below `key`.
     fn count_from(&self, class: usize, key: Key) -> usize {
         let blocks = &self.classes[class];
-        blocks.iter().rposition(|&(other, _)| other >= key).map_or(0, |index| index + 1)
+        blocks
+            .iter()
+            .rposition(|&(other, _)| other >= key)
+            .map_or(0, |index| index + 1)
     }
 
     fn unlist(&mut self, class: usize, index: usize) {
@@ -101,7 +118,11 @@ impl Pool {
 
     fn next_filled(&self, from: usize) -> Option<usize> {
         let masks = std::iter::once(!0 << (from % 64)).chain(std::iter::repeat(!0));
-        let mut words = (from / 64..self.filled.len()).zip(masks).map(|(word, mask)| (word, self.filled[word] & mask));
-        words.find(|&(_, bits)| bits != 0).map(|(word, bits)| word * 64 + bits.trailing_zeros() as usize)
+        let mut words = (from / 64..self.filled.len())
+            .zip(masks)
+            .map(|(word, mask)| (word, self.filled[word] & mask));
+        words
+            .find(|&(_, bits)| bits != 0)
+            .map(|(word, bits)| word * 64 + bits.trailing_zeros() as usize)
     }
 }

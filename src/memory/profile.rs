@@ -43,13 +43,21 @@ impl Profile {
     pub fn new(timeline: Timeline, layers: Layers, runtime: Runtime, estimate: &Estimate) -> Self {
         let tensors = tensors::count(&timeline, runtime);
         let mut held = ByCategory::default();
-        for (&category, &bytes) in estimate.breakdown.iter().filter(|&(&category, _)| category != Category::Cache) {
+        for (&category, &bytes) in estimate
+            .breakdown
+            .iter()
+            .filter(|&(&category, _)| category != Category::Cache)
+        {
             held[category as usize] = bytes - tensors.at_peak[category as usize];
         }
         let mut labels = timeline.labels.into_iter();
         let blocks = timeline.allocations.iter().map(|allocation| Block {
             // What a trainer can do without is not required.
-            bytes: if allocation.category == Category::Cache { Bytes::ZERO } else { runtime.counted(allocation.bytes) },
+            bytes: if allocation.category == Category::Cache {
+                Bytes::ZERO
+            } else {
+                runtime.counted(allocation.bytes)
+            },
             category: allocation.category,
             label: labels.next().unwrap_or_default(),
             life: 0..usize::MAX,
@@ -82,12 +90,26 @@ impl Profile {
             }
             let start = end;
             end += (bytes.0 as f64).sqrt().max(1.0);
-            moments.push(Moment { span: start..end, held, total: held.into_iter().sum(), layer, section });
+            moments.push(Moment {
+                span: start..end,
+                held,
+                total: held.into_iter().sum(),
+                layer,
+                section,
+            });
         }
-        moments.iter_mut().for_each(|moment| moment.span = moment.span.start / end..moment.span.end / end);
+        moments
+            .iter_mut()
+            .for_each(|moment| moment.span = moment.span.start / end..moment.span.end / end);
         blocks.retain(|block| block.bytes > Bytes::ZERO);
         blocks.sort_by_key(|block| std::cmp::Reverse(block.bytes));
-        Self { moments, peak, layers, blocks, sections: timeline.sections }
+        Self {
+            moments,
+            peak,
+            layers,
+            blocks,
+            sections: timeline.sections,
+        }
     }
 
     pub fn section(&self, moment: usize) -> &Section {
@@ -96,7 +118,11 @@ impl Profile {
 
     /// The moment that holds most among those that `span` of the axis touches.
     pub fn highest(&self, span: Range<f64>) -> usize {
-        let at = |place: f64| self.moments.partition_point(|it| it.span.end < place).min(self.moments.len() - 1);
+        let at = |place: f64| {
+            self.moments
+                .partition_point(|it| it.span.end < place)
+                .min(self.moments.len() - 1)
+        };
         let first = at(span.start);
         let rank = |&moment: &usize| (self.moments[moment].total, moment == self.peak);
         (first..=at(span.end)).max_by_key(rank).unwrap_or(first)
@@ -104,29 +130,50 @@ impl Profile {
 
     /// The largest first.
     pub fn alive(&self, moment: usize) -> impl Iterator<Item = &Block> {
-        self.blocks.iter().filter(move |block| block.life.contains(&moment))
+        self.blocks
+            .iter()
+            .filter(move |block| block.life.contains(&moment))
     }
 
     /// Those that are ever held, in the order that charts stack them.
     pub fn categories(&self) -> impl Iterator<Item = Category> {
-        let is_held = |&category: &Category| self.moments.iter().any(|it| it.held[category as usize] > Bytes::ZERO);
+        let is_held = |&category: &Category| {
+            self.moments
+                .iter()
+                .any(|it| it.held[category as usize] > Bytes::ZERO)
+        };
         Category::ALL.into_iter().filter(is_held)
     }
 
     /// The axis, cut wherever `parts` says so of two sections that follow each other. Each piece has its first section.
-    pub fn stretches(&self, parts: impl Fn(&Section, &Section) -> bool) -> Vec<(Range<f64>, &Section)> {
+    pub fn stretches(
+        &self,
+        parts: impl Fn(&Section, &Section) -> bool,
+    ) -> Vec<(Range<f64>, &Section)> {
         let section = |moment: &Moment| &self.sections[moment.section];
-        let chunks =
-            self.moments.chunk_by(|one, next| one.section == next.section || !parts(section(one), section(next)));
-        chunks.map(|chunk| (extent(chunk), section(&chunk[0]))).collect()
+        let chunks = self.moments.chunk_by(|one, next| {
+            one.section == next.section || !parts(section(one), section(next))
+        });
+        chunks
+            .map(|chunk| (extent(chunk), section(&chunk[0])))
+            .collect()
     }
 
     /// Where on the axis the module with this dotted name allocates: its weights, its forward and its backward.
     pub fn turns_of(&self, path: &str) -> Vec<Range<f64>> {
-        let Some(layer) = self.layers.find(path) else { return Vec::new() };
-        let is_inside = |moment: &Moment| self.layers.lineage(moment.layer).any(|(outer, _)| outer == layer);
+        let Some(layer) = self.layers.find(path) else {
+            return Vec::new();
+        };
+        let is_inside = |moment: &Moment| {
+            self.layers
+                .lineage(moment.layer)
+                .any(|(outer, _)| outer == layer)
+        };
         let chunks = self.moments.chunk_by(|one, next| one.layer == next.layer);
-        chunks.filter(|chunk| is_inside(&chunk[0])).map(extent).collect()
+        chunks
+            .filter(|chunk| is_inside(&chunk[0]))
+            .map(extent)
+            .collect()
     }
 }
 

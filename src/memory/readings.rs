@@ -16,7 +16,8 @@ pub struct Readings {
 impl Readings {
     pub fn take(timeline: &Timeline, runtime: Runtime, device: &Device) -> Self {
         let libraries = runtime.libraries(Some(device));
-        let room = device.available() - overhead(runtime, device.chip, device.context, libraries).context;
+        let room =
+            device.available() - overhead(runtime, device.chip, device.context, libraries).context;
         let limit = if device.spills { Bytes::MAX } else { room };
 
         let mut allocator = CachingAllocator::default();
@@ -36,7 +37,9 @@ impl Readings {
                     if !is_possible(bytes) {
                         break;
                     }
-                    let Ok(block) = allocator.allocate(bytes, limit) else { break };
+                    let Ok(block) = allocator.allocate(bytes, limit) else {
+                        break;
+                    };
                     blocks[handle.0] = Some(block);
                 }
                 Event::Release(handle) => {
@@ -46,8 +49,10 @@ impl Readings {
                 }
                 Event::Convolve(index) => {
                     let convolution = &timeline.convolutions[index];
-                    let measured = libraries.and_then(|libraries| libraries.workspace(convolution, timeline));
-                    let bytes = measured.unwrap_or_else(|| workspace::preferred(convolution, device.chip));
+                    let measured =
+                        libraries.and_then(|libraries| libraries.workspace(convolution, timeline));
+                    let bytes =
+                        measured.unwrap_or_else(|| workspace::preferred(convolution, device.chip));
                     if is_possible(bytes)
                         && let Ok(block) = allocator.allocate(bytes, limit)
                     {

@@ -39,7 +39,12 @@ pub(super) struct Peaks {
 }
 
 impl Replay {
-    pub fn new(timeline: &Timeline, benchmark: bool, chip: Chip, libraries: Option<&Libraries>) -> Self {
+    pub fn new(
+        timeline: &Timeline,
+        benchmark: bool,
+        chip: Chip,
+        libraries: Option<&Libraries>,
+    ) -> Self {
         let [mut large, mut small] = [(); 2].map(|()| Vec::with_capacity(timeline.events.len()));
         let mut searched = FxHashSet::default();
         for &event in &timeline.events {
@@ -50,7 +55,9 @@ impl Replay {
                     large.push(Request::EmptyCache(percent));
                     continue;
                 }
-                Event::Allocate(handle) if timeline.allocations[handle.0].category == Category::Cache => {
+                Event::Allocate(handle)
+                    if timeline.allocations[handle.0].category == Category::Cache =>
+                {
                     (Request::Attempt(handle, size(handle)), size(handle))
                 }
                 Event::Allocate(handle) => (Request::Allocate(handle, size(handle)), size(handle)),
@@ -61,17 +68,27 @@ impl Replay {
                     if benchmark && searched.insert(convolution) {
                         large.push(Request::EmptyCache(0));
                     }
-                    let measured = libraries.and_then(|libraries| libraries.workspace(convolution, timeline));
+                    let measured =
+                        libraries.and_then(|libraries| libraries.workspace(convolution, timeline));
                     let bytes = measured.unwrap_or_else(|| workspace::preferred(convolution, chip));
                     (Request::Borrow(bytes), bytes)
                 }
             };
             if bytes > Bytes::ZERO {
-                if is_small(bytes) { &mut small } else { &mut large }.push(request);
+                if is_small(bytes) {
+                    &mut small
+                } else {
+                    &mut large
+                }
+                .push(request);
             }
         }
         let allocations = timeline.allocations.len();
-        Self { large, small: play(&small, allocations, Bytes::MAX, Bytes::MAX), allocations }
+        Self {
+            large,
+            small: play(&small, allocations, Bytes::MAX, Bytes::MAX),
+            allocations,
+        }
     }
 
     /// The run on the least memory that it survives on, from a limit that is known to be no more than that.
@@ -91,7 +108,12 @@ impl Replay {
 
     fn on_card(&self, limit: Bytes, card: Bytes) -> Peaks {
         let small = self.small;
-        let large = play(&self.large, self.allocations, limit - small.reserved, card - small.reserved);
+        let large = play(
+            &self.large,
+            self.allocations,
+            limit - small.reserved,
+            card - small.reserved,
+        );
         Peaks {
             allocated: large.allocated + small.allocated,
             reserved: large.reserved + small.reserved,
@@ -103,7 +125,10 @@ impl Replay {
 fn play(requests: &[Request], allocations: usize, limit: Bytes, card: Bytes) -> Peaks {
     let mut allocator = CachingAllocator::default();
     let mut blocks = vec![None; allocations];
-    let mut peaks = Peaks { limit, ..Peaks::default() };
+    let mut peaks = Peaks {
+        limit,
+        ..Peaks::default()
+    };
     for &request in requests {
         match request {
             Request::EmptyCache(percent) => {
@@ -117,7 +142,9 @@ fn play(requests: &[Request], allocations: usize, limit: Bytes, card: Bytes) -> 
                 blocks[handle.0] = allocator.allocate(bytes, peaks.limit).ok();
                 peaks.watch(&allocator);
             }
-            Request::Release(handle) => blocks[handle.0].into_iter().for_each(|block| allocator.release(block)),
+            Request::Release(handle) => blocks[handle.0]
+                .into_iter()
+                .for_each(|block| allocator.release(block)),
             Request::Allocate(handle, bytes) => {
                 blocks[handle.0] = Some(loop {
                     match allocator.allocate(bytes, peaks.limit) {

@@ -29,7 +29,11 @@ pub(super) struct Tensors {
 pub(super) fn count(timeline: &Timeline, runtime: Runtime) -> Tensors {
     let paged = |bytes: Bytes| match runtime {
         Runtime::PyTorch { .. } => Bytes::ZERO,
-        Runtime::Darknet => bytes.round_up(if bytes * 2 > DRIVER_PAGE { DRIVER_PAGE } else { MIN_BLOCK }),
+        Runtime::Darknet => bytes.round_up(if bytes * 2 > DRIVER_PAGE {
+            DRIVER_PAGE
+        } else {
+            MIN_BLOCK
+        }),
     };
     let counted = |bytes: Bytes| runtime.counted(bytes);
     let mut found = Tensors::default();
@@ -64,10 +68,16 @@ pub(super) fn count(timeline: &Timeline, runtime: Runtime) -> Tensors {
         // A peak that ordinary steps reach too is theirs.
         let needed = total - live[Category::Cache as usize];
         if needed > found.peak || (needed == found.peak && is_steady) {
-            (found.peak, found.at_peak, found.peak_section, found.peak_event) = (needed, live, section, index);
+            (
+                found.peak,
+                found.at_peak,
+                found.peak_section,
+                found.peak_event,
+            ) = (needed, live, section, index);
             found.at_peak[Category::Cache as usize] = Bytes::ZERO;
         }
     }
-    found.steady_peak = steady_peak.unwrap_or(found.peak - found.at_peak[Category::Workspace as usize]);
+    found.steady_peak =
+        steady_peak.unwrap_or(found.peak - found.at_peak[Category::Workspace as usize]);
     found
 }

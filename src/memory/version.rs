@@ -31,10 +31,16 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut numbers = text.trim().trim_start_matches('v').split(['.', '+']).map(str::parse);
+        let mut numbers = text
+            .trim()
+            .trim_start_matches('v')
+            .split(['.', '+'])
+            .map(str::parse);
         match (numbers.next(), numbers.next().unwrap_or(Ok(0))) {
             (Some(Ok(major @ 1..)), Ok(minor)) => Ok(Self(major, minor)),
-            _ => Err(format!("`{text}` is not a PyTorch version. Write it as 1.13 or 2.6.0")),
+            _ => Err(format!(
+                "`{text}` is not a PyTorch version. Write it as 1.13 or 2.6.0"
+            )),
         }
     }
 }

@@ -16,26 +16,45 @@ const TENSOR_CORE_ALIGNMENT: u64 = 16;
 
 /// What the algorithm that cuDNN prefers needs. Each pass also has a slower one that needs nothing.
 pub fn preferred(convolution: &Convolution, chip: Chip) -> Bytes {
-    let &Convolution { pass, half, batch, in_channels, out_channels, groups, input, output, kernel, stride, .. } =
-        convolution;
+    let &Convolution {
+        pass,
+        half,
+        batch,
+        in_channels,
+        out_channels,
+        groups,
+        input,
+        output,
+        kernel,
+        stride,
+        ..
+    } = convolution;
     if groups > 1 && groups == in_channels {
         // Depthwise kernels work directly on the maps.
         return Bytes::ZERO;
     }
     let value = if half { 2 } else { 4 };
-    let map = |channels: u64, [height, width]: [u64; 2]| Bytes(value) * batch * channels * height * width;
+    let map =
+        |channels: u64, [height, width]: [u64; 2]| Bytes(value) * batch * channels * height * width;
     let filters = |values: u64| Bytes(value) * out_channels * (in_channels / groups) * values;
 
     // Half precision has had tensor cores since Volta, and single precision, as TF32, since Ampere.
     if chip.capability >= if half { (7, 0) } else { (8, 0) } {
         // They work channels-last, so cuDNN copies each operand that is not, or whose channels it must pad.
-        let copy = |channels: u64, size| match channels.next_multiple_of(TENSOR_CORE_ALIGNMENT / value) {
-            padded if padded == channels && convolution.channels_last => Bytes::ZERO,
-            padded => map(padded, size),
-        };
-        return copy(in_channels, input) + copy(out_channels, output) + filters(kernel[0] * kernel[1]);
+        let copy =
+            |channels: u64, size| match channels.next_multiple_of(TENSOR_CORE_ALIGNMENT / value) {
+                padded if padded == channels && convolution.channels_last => Bytes::ZERO,
+                padded => map(padded, size),
+            };
+        return copy(in_channels, input)
+            + copy(out_channels, output)
+            + filters(kernel[0] * kernel[1]);
     }
-    if kernel == [3, 3] && stride == [1, 1] && groups == 1 && in_channels.min(out_channels) >= WINOGRAD_LEAST_CHANNELS {
+    if kernel == [3, 3]
+        && stride == [1, 1]
+        && groups == 1
+        && in_channels.min(out_channels) >= WINOGRAD_LEAST_CHANNELS
+    {
         // 81.03 MB for YOLOv4 at 608, as logged in AlexeyAB/darknet issue 6872.
         let tiles = output.map(|side| side.div_ceil(WINOGRAD_TILE));
         return map(in_channels + out_channels, tiles) * WINOGRAD_VALUES + filters(WINOGRAD_VALUES);

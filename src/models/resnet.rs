@@ -73,13 +73,27 @@ impl ResNet {
             is_output: true,
         };
         let stages = blocks.into_iter().enumerate().map(stage).collect();
-        Some(Self { stem_channels: 64, deep_stem: false, stem_norm: Norm::BATCH, stem_frozen: false, stages })
+        Some(Self {
+            stem_channels: 64,
+            deep_stem: false,
+            stem_norm: Norm::BATCH,
+            stem_frozen: false,
+            stages,
+        })
     }
 
     pub fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor> {
-        let (names, channels) =
-            (self.stages.first().map_or(Names::Torchvision, |stage| stage.names), self.stem_channels);
-        let stem = if self.deep_stem || names == Names::Detectron2 { m.child("stem") } else { m };
+        let (names, channels) = (
+            self.stages
+                .first()
+                .map_or(Names::Torchvision, |stage| stage.names),
+            self.stem_channels,
+        );
+        let stem = if self.deep_stem || names == Names::Detectron2 {
+            m.child("stem")
+        } else {
+            m
+        };
         let stem = stem.frozen_if(self.stem_frozen);
         let layers: &[_] = match self.deep_stem {
             true => &[(channels / 2, 3, 2), (channels / 2, 3, 1), (channels, 3, 1)],
@@ -87,10 +101,16 @@ impl ResNet {
         };
         let mut x = images.clone();
         for (index, &(channels, kernel, stride)) in layers.iter().enumerate() {
-            let [conv, norm] =
-                if self.deep_stem { [0, 1].map(|at| stem.item(3 * index + at)) } else { names.pair(stem, 1) };
+            let [conv, norm] = if self.deep_stem {
+                [0, 1].map(|at| stem.item(3 * index + at))
+            } else {
+                names.pair(stem, 1)
+            };
             let options = ConvOptions::plain(Window::same(kernel, stride));
-            x = self.stem_norm.forward(norm, x.conv2d(conv, channels, options)).map_in_place(Operator::Relu);
+            x = self
+                .stem_norm
+                .forward(norm, x.conv2d(conv, channels, options))
+                .map_in_place(Operator::Relu);
         }
         x = x.max_pool(Window::same(3, 2));
 
@@ -111,7 +131,14 @@ impl Names {
     /// A convolution and its norm.
     fn pair(self, m: Scope, number: usize) -> [Scope; 2] {
         let conv = m.numbered("conv", number);
-        [conv, if self == Self::Torchvision { m.numbered("bn", number) } else { conv.child("norm") }]
+        [
+            conv,
+            if self == Self::Torchvision {
+                m.numbered("bn", number)
+            } else {
+                conv.child("norm")
+            },
+        ]
     }
 }
 
@@ -119,9 +146,17 @@ impl Stage {
     /// The caller holds `x` until the whole stage has run.
     pub fn forward(self, m: Scope, x: &Tensor) -> Tensor {
         (0..self.blocks).fold(x.clone(), |x, index| {
-            let (m, stride) = (m.item(index).frozen_if(self.frozen), if index == 0 { self.stride } else { 1 });
+            let (m, stride) = (
+                m.item(index).frozen_if(self.frozen),
+                if index == 0 { self.stride } else { 1 },
+            );
             let block = move |m: Scope, x: Tensor| self.block(m, x, stride);
-            if self.with_cp { m.checkpoint(x, block) } else { block(m, x) }.map_in_place(Operator::Relu)
+            if self.with_cp {
+                m.checkpoint(x, block)
+            } else {
+                block(m, x)
+            }
+            .map_in_place(Operator::Relu)
         })
     }
 
@@ -129,15 +164,22 @@ impl Stage {
     fn block(self, m: Scope, x: Tensor, stride: u64) -> Tensor {
         let pair = |number| self.names.pair(m, number);
         let conv = |[conv, norm]: [Scope; 2], x: Tensor, channels, window| {
-            self.norm.forward(norm, x.conv2d(conv, channels, ConvOptions::plain(window)))
+            self.norm
+                .forward(norm, x.conv2d(conv, channels, ConvOptions::plain(window)))
         };
         let downsample = || match self.names {
-            Names::Torchvision => [0, 1].map(|at| m.child("downsample").item(at + usize::from(self.avg_down))),
+            Names::Torchvision => {
+                [0, 1].map(|at| m.child("downsample").item(at + usize::from(self.avg_down)))
+            }
             Names::Detectron2 => [m.child("shortcut"), m.child("shortcut").child("norm")],
         };
         let relu = |x: Tensor| x.map_in_place(Operator::Relu);
         let out = if let Some(width) = self.bottleneck {
-            let (first, second) = if self.stride_in_1x1 { (stride, 1) } else { (1, stride) };
+            let (first, second) = if self.stride_in_1x1 {
+                (stride, 1)
+            } else {
+                (1, stride)
+            };
             let narrow = relu(conv(pair(1), x.clone(), width, Window::same(1, first)));
             let options = ConvOptions {
                 window: Window::same(3, second).dilated(self.dilation),
@@ -149,20 +191,36 @@ impl Stage {
                 Some(deformable) => deformable.conv2d(conv2, narrow, width, options),
                 None => narrow.conv2d(conv2, width, options),
             };
-            conv(pair(3), relu(self.norm.forward(norm2, mixed)), self.out_channels, Window::same(1, 1))
+            conv(
+                pair(3),
+                relu(self.norm.forward(norm2, mixed)),
+                self.out_channels,
+                Window::same(1, 1),
+            )
         } else {
-            let first =
-                relu(conv(pair(1), x.clone(), self.out_channels, Window::same(3, stride).dilated(self.dilation)));
+            let first = relu(conv(
+                pair(1),
+                x.clone(),
+                self.out_channels,
+                Window::same(3, stride).dilated(self.dilation),
+            ));
             conv(pair(2), first, self.out_channels, Window::same(3, 1))
         };
 
         let shortcut = if stride == 1 && x.shape()[1] == self.out_channels {
             x.clone()
         } else if self.avg_down {
-            let pooled = x.clone().interpolate(Operator::AvgPool, [out.shape()[2], out.shape()[3]]);
+            let pooled = x
+                .clone()
+                .interpolate(Operator::AvgPool, [out.shape()[2], out.shape()[3]]);
             conv(downsample(), pooled, self.out_channels, Window::same(1, 1))
         } else {
-            conv(downsample(), x.clone(), self.out_channels, Window::same(1, stride))
+            conv(
+                downsample(),
+                x.clone(),
+                self.out_channels,
+                Window::same(1, stride),
+            )
         };
         out.add_in_place(shortcut)
     }

@@ -3,10 +3,18 @@
 use crate::tensor::{Operator, Scope, Tensor};
 
 /// Two linear layers around an activation, without the residual sum.
-pub(super) fn ffn(m: Scope, x: Tensor, hidden: u64, drops: bool, activation: impl Fn(Tensor) -> Tensor) -> Tensor {
+pub(super) fn ffn(
+    m: Scope,
+    x: Tensor,
+    hidden: u64,
+    drops: bool,
+    activation: impl Fn(Tensor) -> Tensor,
+) -> Tensor {
     let channels = x.shape()[x.shape().len() - 1];
     let hidden = activation(x.clone().linear(m.item(0), hidden, true)).dropout_if(m, drops);
-    hidden.linear(m.item(1), channels, true).dropout_if(m, drops)
+    hidden
+        .linear(m.item(1), channels, true)
+        .dropout_if(m, drops)
 }
 
 #[derive(Clone, Copy)]
@@ -21,19 +29,41 @@ impl Attention {
         let (shape, keys) = (query.shape(), key.shape()[1]);
         let (images, queries, channels) = (shape[0], shape[1], shape[2]);
         if channels % self.heads != 0 {
-            query.torch().refuse(format!("it cannot split {channels} channels into {} heads", self.heads));
+            query.torch().refuse(format!(
+                "it cannot split {channels} channels into {} heads",
+                self.heads
+            ));
         }
         let stack = images.saturating_mul(self.heads);
         let project = |name, x: &Tensor| {
-            let projected = x.clone().transpose(0, 1).linear(m.child(name), channels, true);
-            projected.reshape([x.shape()[1], stack, channels / self.heads]).transpose(0, 1)
+            let projected = x
+                .clone()
+                .transpose(0, 1)
+                .linear(m.child(name), channels, true);
+            projected
+                .reshape([x.shape()[1], stack, channels / self.heads])
+                .transpose(0, 1)
         };
-        let (q, k, v) = (project("q", &query), project("k", &key), project("v", &value));
-        let mut weights = q.clone().map(Operator::Scale).matmul(k.clone().transpose(1, 2));
+        let (q, k, v) = (
+            project("q", &query),
+            project("k", &key),
+            project("v", &value),
+        );
+        let mut weights = q
+            .clone()
+            .map(Operator::Scale)
+            .matmul(k.clone().transpose(1, 2));
         weights = weights.softmax().dropout_if(m, self.drops);
-        let mixed = weights.clone().matmul(v.clone()).transpose(0, 1).contiguous().reshape([queries, images, channels]);
+        let mixed = weights
+            .clone()
+            .matmul(v.clone())
+            .transpose(0, 1)
+            .contiguous()
+            .reshape([queries, images, channels]);
         let output = mixed.linear(m.child("out_proj"), channels, true);
-        query.torch().empty([images, queries, keys], weights.dtype());
+        query
+            .torch()
+            .empty([images, queries, keys], weights.dtype());
         output.transpose(0, 1).dropout_if(m, self.drops)
     }
 }

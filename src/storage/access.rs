@@ -40,7 +40,11 @@ mod unix {
 
     impl Access<'_> {
         pub(in crate::storage) fn create(&self, path: &Path) -> io::Result<AtomicWriteFile> {
-            let is_private = |source: &&Path| source.metadata().is_ok_and(|it| it.mode() & OTHERS_READ == 0);
+            let is_private = |source: &&Path| {
+                source
+                    .metadata()
+                    .is_ok_and(|it| it.mode() & OTHERS_READ == 0)
+            };
             match self {
                 Self::CopyOf(original) if !is_same(original, path) && original.is_file() => {
                     create_copy(path, &original.metadata()?)
@@ -52,7 +56,10 @@ mod unix {
     }
 
     fn create_private(path: &Path) -> io::Result<AtomicWriteFile> {
-        AtomicWriteFile::options().mode(OWNER_READS_AND_WRITES).preserve_mode(false).open(path)
+        AtomicWriteFile::options()
+            .mode(OWNER_READS_AND_WRITES)
+            .preserve_mode(false)
+            .open(path)
     }
 
     /// It starts private, and is opened up only once it has its group.
@@ -67,7 +74,9 @@ mod unix {
             mode &= replaced.mode() | OWNER;
         }
         // A file system without permissions, such as FAT, refuses this.
-        file.as_file().set_permissions(Permissions::from_mode(mode | OWNER_READS_AND_WRITES)).ok();
+        file.as_file()
+            .set_permissions(Permissions::from_mode(mode | OWNER_READS_AND_WRITES))
+            .ok();
         Ok(file)
     }
 }

@@ -55,23 +55,45 @@ impl Cfg {
         let mut cfg = Self::default();
         let mut next = 0;
         for (index, line) in source.text().split_inclusive('\n').enumerate() {
-            if index == MOST_LINES || effort::spend(STEPS_OF_A_LINE + line.len() / effort::BYTES_IN_A_STEP).is_err() {
-                return Self { unread: Some(next), ..cfg };
+            if index == MOST_LINES
+                || effort::spend(STEPS_OF_A_LINE + line.len() / effort::BYTES_IN_A_STEP).is_err()
+            {
+                return Self {
+                    unread: Some(next),
+                    ..cfg
+                };
             }
             let offset = next;
             next += line.len();
             let line = line.trim_end_matches(['\r', '\n']);
             let end = offset + line.len();
-            match (line.trim_start_matches(BLANKS).chars().next(), cfg.sections.last_mut()) {
+            match (
+                line.trim_start_matches(BLANKS).chars().next(),
+                cfg.sections.last_mut(),
+            ) {
                 (None | Some('#' | ';'), _) => {}
                 (Some('['), _) => {
-                    cfg.sections.push(Section { header: strip(line), offset, entries: vec![], skipped: vec![], end });
+                    cfg.sections.push(Section {
+                        header: strip(line),
+                        offset,
+                        entries: vec![],
+                        skipped: vec![],
+                        end,
+                    });
                 }
                 (_, None) => cfg.stray = cfg.stray.or(Some(offset)),
                 (_, Some(section)) => {
                     let entry = Entry::parse(line, offset);
-                    let is_empty = entry.value.as_ref().is_some_and(|value| value.text.is_empty());
-                    if is_empty { &mut section.skipped } else { &mut section.entries }.push(entry);
+                    let is_empty = entry
+                        .value
+                        .as_ref()
+                        .is_some_and(|value| value.text.is_empty());
+                    if is_empty {
+                        &mut section.skipped
+                    } else {
+                        &mut section.entries
+                    }
+                    .push(entry);
                     section.end = end;
                 }
             }
@@ -89,18 +111,37 @@ impl Section {
     /// Gives `key` this value where Darknet will read it: in its first line, or else in a new last line.
     pub fn assign(&self, key: &str, value: &str, line_end: &str) -> Splice {
         match self.find(key) {
-            Some(Entry { value: Some(_), span, .. }) => Splice { span: span.clone(), text: value.into() },
-            Some(Entry { value: None, offset, span, .. }) => {
-                Splice { span: *offset..span.end, text: format!("{key}={value}") }
-            }
-            None => Splice { span: self.end..self.end, text: format!("{line_end}{key}={value}") },
+            Some(Entry {
+                value: Some(_),
+                span,
+                ..
+            }) => Splice {
+                span: span.clone(),
+                text: value.into(),
+            },
+            Some(Entry {
+                value: None,
+                offset,
+                span,
+                ..
+            }) => Splice {
+                span: *offset..span.end,
+                text: format!("{key}={value}"),
+            },
+            None => Splice {
+                span: self.end..self.end,
+                text: format!("{line_end}{key}={value}"),
+            },
         }
     }
 
     /// Turns every line of `key` into a comment, so that no duplicate takes over.
     pub fn comment_out(&self, key: &str) -> impl Iterator<Item = Splice> {
         let lines = self.entries.iter().filter(move |entry| entry.key == key);
-        lines.map(|entry| Splice { span: entry.offset..entry.offset, text: "#".into() })
+        lines.map(|entry| Splice {
+            span: entry.offset..entry.offset,
+            text: "#".into(),
+        })
     }
 }
 
@@ -108,19 +149,33 @@ impl Entry {
     fn parse(line: &str, offset: usize) -> Self {
         let Some((key, value)) = line.split_once('=') else {
             let end = offset + line.trim_end_matches(BLANKS).len();
-            return Self { key: strip(line), value: None, offset, span: end..end };
+            return Self {
+                key: strip(line),
+                value: None,
+                offset,
+                span: end..end,
+            };
         };
         let typed = value.trim_start_matches(BLANKS);
         let start = offset + line.len() - typed.len();
         let length = before_comment(typed).trim_end_matches(BLANKS).len();
-        Self { key: strip(key), value: Some(Value::new(value)), offset, span: start..start + length }
+        Self {
+            key: strip(key),
+            value: Some(Value::new(value)),
+            offset,
+            span: start..start + length,
+        }
     }
 }
 
 impl Value {
     pub fn new(typed: &str) -> Self {
         let text = strip(typed);
-        Self { int: atoi(&text), float: atof(&text), text }
+        Self {
+            int: atoi(&text),
+            float: atof(&text),
+            text,
+        }
     }
 
     /// The value that the author meant.
@@ -134,7 +189,11 @@ impl Value {
 
     /// The numbers of a list. As in Darknet's masks and steps, only `#` ends it.
     pub fn ints(&self) -> impl Iterator<Item = i64> {
-        self.text.split('#').take(1).flat_map(|list| list.split(',')).map(atoi)
+        self.text
+            .split('#')
+            .take(1)
+            .flat_map(|list| list.split(','))
+            .map(atoi)
     }
 }
 
@@ -148,7 +207,10 @@ fn before_comment(text: &str) -> &str {
 
 /// The offset after an optional sign at `start` and the digits that follow it.
 fn signed_digits(text: &str, start: usize) -> usize {
-    digits(text, start + usize::from(text[start..].starts_with(['+', '-'])))
+    digits(
+        text,
+        start + usize::from(text[start..].starts_with(['+', '-'])),
+    )
 }
 
 fn digits(text: &str, start: usize) -> usize {
@@ -157,7 +219,9 @@ fn digits(text: &str, start: usize) -> usize {
 
 /// As C's `atoi`: the number ends at the first unusable character, and no number is 0. Saturates instead of wrapping.
 fn atoi(text: &str) -> i64 {
-    text[..signed_digits(text, 0)].parse::<f64>().map_or(0, |number| i64::from(number as i32))
+    text[..signed_digits(text, 0)]
+        .parse::<f64>()
+        .map_or(0, |number| i64::from(number as i32))
 }
 
 /// As C's `atof`, for decimal numbers.
@@ -166,8 +230,14 @@ fn atof(text: &str) -> f32 {
     if text[end..].starts_with('.') {
         end = digits(text, end + 1);
     }
-    let exponent = text[end..].starts_with(['e', 'E']).then(|| signed_digits(text, end + 1));
-    exponent.into_iter().chain([end]).find_map(|end| text[..end].parse().ok()).unwrap_or(0.0)
+    let exponent = text[end..]
+        .starts_with(['e', 'E'])
+        .then(|| signed_digits(text, end + 1));
+    exponent
+        .into_iter()
+        .chain([end])
+        .find_map(|end| text[..end].parse().ok())
+        .unwrap_or(0.0)
 }
 
 #[cfg(test)]

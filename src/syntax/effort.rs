@@ -41,5 +41,8 @@ pub fn spend(steps: usize) -> Result<()> {
         return Ok(());
     }
     let cause = format!("Reading it, with all that it names, takes over {MOST_STEPS} steps");
-    Err(Error::new(cause, "Give the config or the command of one training run"))
+    Err(Error::new(
+        cause,
+        "Give the config or the command of one training run",
+    ))
 }

@@ -50,7 +50,8 @@ fn cells<'a, D: Deserializer<'a>>(json: D) -> Result<Vec<Cell<'a>>, D::Error> {
 
         fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Self::Value, A::Error> {
             let cells = std::iter::from_fn(|| list.next_element().transpose()).take(MOST_CELLS + 1);
-            let cells = Some(cells.collect::<Result<Vec<_>, _>>()?).filter(|cells| cells.len() <= MOST_CELLS);
+            let cells = Some(cells.collect::<Result<Vec<_>, _>>()?)
+                .filter(|cells| cells.len() <= MOST_CELLS);
             cells.ok_or_else(|| de::Error::custom(format!("it has over {MOST_CELLS} cells")))
         }
     }
@@ -84,8 +85,15 @@ impl Notebook {
     pub fn read(file: &Arc<Source>) -> Result<Self> {
         let text = file.text();
         let damaged = |error: serde_json::Error| {
-            let place = Place { file: file.path().into(), line: Some(error.line()) };
-            Error::new(format!("This notebook is damaged: {error}"), "Save it again from Jupyter or Colab").at(place)
+            let place = Place {
+                file: file.path().into(),
+                line: Some(error.line()),
+            };
+            Error::new(
+                format!("This notebook is damaged: {error}"),
+                "Save it again from Jupyter or Colab",
+            )
+            .at(place)
         };
         let File { cells, metadata } = serde_json::from_str(text).map_err(damaged)?;
         let (mut code, mut pieces, mut spans) = (String::new(), Vec::new(), Vec::new());
@@ -95,20 +103,38 @@ impl Notebook {
             Err(Error::new(cause, "Give the cell that trains with --command").at(file.place(at)))
         };
         let mut stored = 0;
-        for source in cells.iter().filter(|cell| cell.cell_type == "code").filter_map(|cell| cell.source) {
+        for source in cells
+            .iter()
+            .filter(|cell| cell.cell_type == "code")
+            .filter_map(|cell| cell.source)
+        {
             // JSON's quotes and margins may double it.
             stored += source.get().len();
             if stored > 2 * LONGEST_CODE {
                 return too_long(offset(source));
             }
-            let (start, lines) = (code.len(), serde_json::from_str::<Vec<&RawValue>>(source.get()).ok());
-            for line in lines.as_deref().unwrap_or(&[source]).iter().filter(|line| line.get().starts_with('"')) {
+            let (start, lines) = (
+                code.len(),
+                serde_json::from_str::<Vec<&RawValue>>(source.get()).ok(),
+            );
+            for line in lines
+                .as_deref()
+                .unwrap_or(&[source])
+                .iter()
+                .filter(|line| line.get().starts_with('"'))
+            {
                 let at = offset(line);
                 if code.len() + line.get().len() > LONGEST_CODE {
                     return too_long(at);
                 }
                 let margin = lines.is_some().then(|| text[..at].trim_end().len()..at);
-                decode(text, at + 1..at + line.get().len() - 1, margin, &mut code, &mut pieces);
+                decode(
+                    text,
+                    at + 1..at + line.get().len() - 1,
+                    margin,
+                    &mut code,
+                    &mut pieces,
+                );
             }
             spans.push(start..code.len());
             code.push('\n');
@@ -117,15 +143,36 @@ impl Notebook {
         for piece in &pieces {
             starts.resize(file.line(piece.file.start), piece.code.start);
         }
-        let colab = metadata.colab.map(RawValue::get).filter(|colab| colab.len() <= LONGEST_METADATA);
-        let gpu = colab.and_then(|colab| Some(serde_json::from_str::<Value>(colab).ok()?["gpuType"].as_str()?.into()));
+        let colab = metadata
+            .colab
+            .map(RawValue::get)
+            .filter(|colab| colab.len() <= LONGEST_METADATA);
+        let gpu = colab.and_then(|colab| {
+            Some(
+                serde_json::from_str::<Value>(colab).ok()?["gpuType"]
+                    .as_str()?
+                    .into(),
+            )
+        });
         let code = Arc::new(Source::new(file.path(), code).with_line_starts(starts));
-        Ok(Self { code, cells: spans, gpu, file: file.clone(), pieces })
+        Ok(Self {
+            code,
+            cells: spans,
+            gpu,
+            file: file.clone(),
+            pieces,
+        })
     }
 
     /// The notebook at `output`, after splices of its code.
     pub fn edited(&self, output: &Path, splices: Vec<Splice>) -> Source {
-        self.file.edited(output, splices.iter().filter_map(|splice| self.in_file(splice)).collect())
+        self.file.edited(
+            output,
+            splices
+                .iter()
+                .filter_map(|splice| self.in_file(splice))
+                .collect(),
+        )
     }
 
     fn in_file(&self, Splice { span, text }: &Splice) -> Option<Splice> {
@@ -133,28 +180,48 @@ impl Notebook {
             true => piece.file.start + (at - piece.code.start),
             false => piece.file.end,
         };
-        let first = self.pieces[..self.pieces.partition_point(|piece| piece.code.start <= span.start)].last()?;
-        let last = self.pieces[..self.pieces.partition_point(|piece| piece.code.start < span.end)].last();
+        let first = self.pieces[..self
+            .pieces
+            .partition_point(|piece| piece.code.start <= span.start)]
+            .last()?;
+        let last = self.pieces[..self
+            .pieces
+            .partition_point(|piece| piece.code.start < span.end)]
+            .last();
         let start = offset(first, span.start);
-        let end = last.filter(|_| !span.is_empty()).map_or(start, |last| offset(last, span.end));
+        let end = last
+            .filter(|_| !span.is_empty())
+            .map_or(start, |last| offset(last, span.end));
         let escaped = |line: &str| {
             let string = Value::from(line).to_string();
             // Jupyter keeps each line in a string of its own.
             let margin = first.margin.clone().filter(|_| line.ends_with('\n'));
             let gap = margin.map(|margin| format!("\",{}\"", &self.file.text()[margin]));
-            format!("{}{}", &string[1..string.len() - 1], gap.unwrap_or_default())
+            format!(
+                "{}{}",
+                &string[1..string.len() - 1],
+                gap.unwrap_or_default()
+            )
         };
-        Some(Splice { span: start..end, text: text.split_inclusive('\n').map(escaped).collect() })
+        Some(Splice {
+            span: start..end,
+            text: text.split_inclusive('\n').map(escaped).collect(),
+        })
     }
 
     /// A notebook of its code alone, without the outputs that make up most of a real one.
     pub fn stripped(&self) -> String {
         let cell = |span: &Span| {
-            let lines: Vec<_> = self.code.text()[span.clone()].split_inclusive('\n').collect();
+            let lines: Vec<_> = self.code.text()[span.clone()]
+                .split_inclusive('\n')
+                .collect();
             json!({ "cell_type": "code", "execution_count": null, "metadata": {}, "outputs": [], "source": lines })
         };
         let cells: Vec<_> = self.cells.iter().map(cell).collect();
-        format!("{:#}\n", json!({ "cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4 }))
+        format!(
+            "{:#}\n",
+            json!({ "cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4 })
+        )
     }
 }
 
@@ -169,15 +236,25 @@ fn decode(
     while at < end {
         let (rest, start) = (&text[at..end], code.len());
         let escape = |length: usize| {
-            Some((length, serde_json::from_str::<String>(&format!("\"{}\"", rest.get(..length)?)).ok()?))
+            Some((
+                length,
+                serde_json::from_str::<String>(&format!("\"{}\"", rest.get(..length)?)).ok()?,
+            ))
         };
         let (length, letters) = match rest.find('\\').unwrap_or(rest.len()) {
             // One letter, one code unit, or a pair of them.
-            0 => [2, 6, 12].into_iter().find_map(escape).unwrap_or((rest.len().min(6), "\u{fffd}".into())),
+            0 => [2, 6, 12]
+                .into_iter()
+                .find_map(escape)
+                .unwrap_or((rest.len().min(6), "\u{fffd}".into())),
             length => (length, rest[..length].into()),
         };
         code.push_str(&letters);
-        pieces.push(Piece { code: start..code.len(), file: at..at + length, margin: margin.clone() });
+        pieces.push(Piece {
+            code: start..code.len(),
+            file: at..at + length,
+            margin: margin.clone(),
+        });
         at += length;
     }
 }

@@ -5,8 +5,15 @@ use std::path::Path;
 use crate::error::{Error, Result};
 
 pub fn refuse_special(path: &Path) -> Result<()> {
-    if path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir()) {
-        return Err(Error::new("It is a pipe or a device, not a file", "Give an ordinary file").in_file(path));
+    if path
+        .metadata()
+        .is_ok_and(|it| !it.is_file() && !it.is_dir())
+    {
+        return Err(Error::new(
+            "It is a pipe or a device, not a file",
+            "Give an ordinary file",
+        )
+        .in_file(path));
     }
     Ok(())
 }
@@ -14,7 +21,10 @@ pub fn refuse_special(path: &Path) -> Result<()> {
 /// For a path on the command line, where a pipe is meant.
 pub fn refuse_device(path: &Path) -> Result<()> {
     #[cfg(unix)]
-    if path.metadata().is_ok_and(|it| std::os::unix::fs::FileTypeExt::is_fifo(&it.file_type())) {
+    if path
+        .metadata()
+        .is_ok_and(|it| std::os::unix::fs::FileTypeExt::is_fifo(&it.file_type()))
+    {
         return Ok(());
     }
     refuse_special(path)

@@ -18,7 +18,11 @@ impl Torch {
     }
 
     fn autocast_of(&self, operator: Operator) -> Autocast {
-        if self.0.autocasts.get() { operator.rule(self.version()).autocast } else { Autocast::Unchanged }
+        if self.0.autocasts.get() {
+            operator.rule(self.version()).autocast
+        } else {
+            Autocast::Unchanged
+        }
     }
 }
 
@@ -37,7 +41,11 @@ impl Tensor {
         let torch = self.torch();
         let cast = || torch.counting_as(Category::Weights, || self.cast_for(operator));
         let is_cached = self.dtype == DType::F32 && torch.autocast_of(operator) == Autocast::Half;
-        let Some(parameter) = self.node.as_ref().filter(|node| is_cached && node.gradient_rule.is_none()) else {
+        let Some(parameter) = self
+            .node
+            .as_ref()
+            .filter(|node| is_cached && node.gradient_rule.is_none())
+        else {
             return cast();
         };
         let mut held = parameter.held.borrow_mut();

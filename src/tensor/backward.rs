@@ -35,15 +35,37 @@ impl Tensor {
 }
 
 fn run(node: &Node, waiting: &mut BinaryHeap<Waiting>) {
-    let Held { detail, operands, saved, gradient: Some(incoming), .. } = node.held.take() else { return };
-    let (Some(rule), torch) = (node.gradient_rule, incoming.torch().clone()) else { return };
+    let Held {
+        detail,
+        operands,
+        saved,
+        gradient: Some(incoming),
+        ..
+    } = node.held.take()
+    else {
+        return;
+    };
+    let (Some(rule), torch) = (node.gradient_rule, incoming.torch().clone()) else {
+        return;
+    };
     if let (Detail::Part, [Some(whole)]) = (&detail, &operands[..]) {
         return waiting.extend(incoming.wait_at(whole).then(|| Waiting(whole.clone())));
     }
     torch.visit(node.layer, node.layer);
-    let wanting = || operands.iter().enumerate().filter_map(|(index, to)| Some((index, to.as_ref()?)));
+    let wanting = || {
+        operands
+            .iter()
+            .enumerate()
+            .filter_map(|(index, to)| Some((index, to.as_ref()?)))
+    };
     // A gradient counts with what it is for, and a parameter's as a gradient.
-    let category = |to: &Node| if to.category == Category::Weights { Category::Gradients } else { to.category };
+    let category = |to: &Node| {
+        if to.category == Category::Weights {
+            Category::Gradients
+        } else {
+            to.category
+        }
+    };
 
     let mut outgoing = SmallVec::<[Tensor; 3]>::new();
     if let Detail::Recompute(recompute) = detail {
@@ -55,15 +77,28 @@ fn run(node: &Node, waiting: &mut BinaryHeap<Waiting>) {
             _ => None,
         });
         let _input = match detail {
-            Detail::Convolution { ref call, copies_input: true } => {
-                Some(torch.empty([call.batch, call.in_channels, call.input[0], call.input[1]], incoming.dtype))
-            }
+            Detail::Convolution {
+                ref call,
+                copies_input: true,
+            } => Some(torch.empty(
+                [call.batch, call.in_channels, call.input[0], call.input[1]],
+                incoming.dtype,
+            )),
             _ => None,
         };
         let channels_last = rule == Gradient::NewFromContiguous && node.channels_last;
         for (index, to) in wanting() {
             // Parameters are kept plain here, so their gradients are too.
-            let make = || gradient(rule, &detail, &incoming, index, to, channels_last && index == 0);
+            let make = || {
+                gradient(
+                    rule,
+                    &detail,
+                    &incoming,
+                    index,
+                    to,
+                    channels_last && index == 0,
+                )
+            };
             outgoing.push(torch.counting_as(category(to), make));
         }
         if matches!(detail, Detail::Product) {
@@ -99,13 +134,19 @@ fn gradient(
         (_, Detail::Whole) => incoming.empty_map(to.shape, to.dtype),
         (Gradient::PassedAndNegated, _) if index == 1 => incoming.empty_like(),
         (Gradient::Elementwise(temporaries), _) => {
-            let _held: SmallVec<[Tensor; 3]> = (0..temporaries[index]).map(|_| incoming.empty_like()).collect();
+            let _held: SmallVec<[Tensor; 3]> = (0..temporaries[index])
+                .map(|_| incoming.empty_like())
+                .collect();
             incoming.empty_like()
         }
         (Gradient::New | Gradient::NewFromContiguous, _) => {
             let gradient = incoming.torch().empty_in(channels_last, to.shape, to.dtype);
             if let (Detail::Convolution { call, .. }, 0 | 1) = (detail, index) {
-                let pass = if index == 0 { Pass::BackwardData } else { Pass::BackwardFilter };
+                let pass = if index == 0 {
+                    Pass::BackwardData
+                } else {
+                    Pass::BackwardFilter
+                };
                 incoming.torch().convolve(Convolution { pass, ..**call });
             }
             gradient
@@ -113,9 +154,13 @@ fn gradient(
         (Gradient::Narrowed, _) => incoming.alias(to.shape, incoming.strides),
         (Gradient::Expanded, _) => incoming.alias(to.shape, to.shape.iter().map(|_| 0).collect()),
         (Gradient::Reshaped, _) => incoming.clone().reshape(to.shape),
-        (Gradient::Permuted, Detail::Order(places)) => {
-            incoming.alias(to.shape, places.iter().map(|&place| incoming.strides[place as usize]).collect())
-        }
+        (Gradient::Permuted, Detail::Order(places)) => incoming.alias(
+            to.shape,
+            places
+                .iter()
+                .map(|&place| incoming.strides[place as usize])
+                .collect(),
+        ),
         (Gradient::Passed | Gradient::PassedAndNegated | Gradient::Permuted, _) => incoming.clone(),
     }
 }
@@ -127,7 +172,11 @@ fn deliver(gradient: Tensor, to: &Rc<Node>, waiting: &mut BinaryHeap<Waiting>) {
         Some(sum) => *sum = sum.empty_like(),
         first if is_parameter => {
             let is_kept = gradient.is_sole_owner() && gradient.is_contiguous_in(false);
-            *first = Some(if is_kept { gradient } else { gradient.torch().empty(to.shape, to.dtype) });
+            *first = Some(if is_kept {
+                gradient
+            } else {
+                gradient.torch().empty(to.shape, to.dtype)
+            });
         }
         first => {
             *first = Some(gradient);

@@ -18,17 +18,29 @@ pub struct Window {
 impl Window {
     /// Padded by half the kernel, so that stride 1 keeps the size.
     pub fn same(kernel: u64, stride: u64) -> Self {
-        Self { kernel: [kernel; 2], stride: [stride; 2], padding: [kernel / 2; 2], dilation: 1 }
+        Self {
+            kernel: [kernel; 2],
+            stride: [stride; 2],
+            padding: [kernel / 2; 2],
+            dilation: 1,
+        }
     }
 
     /// Side by side, without padding.
     pub fn tiled(kernel: u64) -> Self {
-        Self { padding: [0; 2], ..Self::same(kernel, kernel) }
+        Self {
+            padding: [0; 2],
+            ..Self::same(kernel, kernel)
+        }
     }
 
     /// With its padding grown to match.
     pub fn dilated(self, dilation: u64) -> Self {
-        Self { dilation, padding: self.padding.map(|padding| padding * dilation), ..self }
+        Self {
+            dilation,
+            padding: self.padding.map(|padding| padding * dilation),
+            ..self
+        }
     }
 
     /// The shape that it makes of `input`, with as many channels.
@@ -36,12 +48,19 @@ impl Window {
         let mut shape = input.shape;
         for axis in 0..2 {
             let reach = (self.kernel[axis] - 1) * self.dilation + 1;
-            let room = shape[2 + axis].saturating_add(2 * self.padding[axis]).checked_sub(reach);
-            shape[2 + axis] = room.map(|room| room / self.stride[axis] + 1).unwrap_or_else(|| {
-                let cause = format!("its kernel {:?} is larger than the map {}", self.kernel, input.shape);
-                input.torch().refuse(cause);
-                1
-            });
+            let room = shape[2 + axis]
+                .saturating_add(2 * self.padding[axis])
+                .checked_sub(reach);
+            shape[2 + axis] = room
+                .map(|room| room / self.stride[axis] + 1)
+                .unwrap_or_else(|| {
+                    let cause = format!(
+                        "its kernel {:?} is larger than the map {}",
+                        self.kernel, input.shape
+                    );
+                    input.torch().refuse(cause);
+                    1
+                });
         }
         shape
     }
@@ -57,11 +76,19 @@ pub struct ConvOptions {
 
 impl ConvOptions {
     pub fn plain(window: Window) -> Self {
-        Self { window, groups: 1, bias: false }
+        Self {
+            window,
+            groups: 1,
+            bias: false,
+        }
     }
 
     pub fn biased(window: Window) -> Self {
-        Self { window, groups: 1, bias: true }
+        Self {
+            window,
+            groups: 1,
+            bias: true,
+        }
     }
 }
 
@@ -74,15 +101,28 @@ impl Tensor {
 
     /// `nn.ConvTranspose2d`, with a stride as large as its kernel.
     pub fn conv_transpose2d(self, scope: Scope, out_channels: u64, kernel: u64) -> Self {
-        self.conv_transposed(scope, out_channels, ConvOptions::biased(Window::tiled(kernel)))
+        self.conv_transposed(
+            scope,
+            out_channels,
+            ConvOptions::biased(Window::tiled(kernel)),
+        )
     }
 
     /// The same with any window that is not dilated.
     pub fn conv_transposed(self, scope: Scope, out_channels: u64, options: ConvOptions) -> Self {
-        let Window { kernel, stride, padding, .. } = options.window;
+        let Window {
+            kernel,
+            stride,
+            padding,
+            ..
+        } = options.window;
         let [height, width] = [0, 1].map(|axis| {
-            let reach = self.shape[2 + axis].saturating_sub(1).saturating_mul(stride[axis]);
-            reach.saturating_add(kernel[axis]).saturating_sub(2 * padding[axis])
+            let reach = self.shape[2 + axis]
+                .saturating_sub(1)
+                .saturating_mul(stride[axis]);
+            reach
+                .saturating_add(kernel[axis])
+                .saturating_sub(2 * padding[axis])
         });
         let shape = [self.shape[0], out_channels, height, width];
         self.convolve_as_module(scope, shape.into(), options)
@@ -91,23 +131,45 @@ impl Tensor {
     /// `F.conv2d`, with a kernel that the network computes.
     pub fn conv2d_with(self, weight: Self, window: Window) -> Self {
         let shape = window.output(&self).with(1, weight.shape[0]);
-        self.convolve(weight.cast_for(Operator::Convolution), None, shape, ConvOptions::plain(window), false)
+        self.convolve(
+            weight.cast_for(Operator::Convolution),
+            None,
+            shape,
+            ConvOptions::plain(window),
+            false,
+        )
     }
 
     fn convolve_as_module(self, scope: Scope, shape: Shape, options: ConvOptions) -> Self {
         let (in_channels, out_channels, groups) = (self.shape[1], shape[1], options.groups);
-        if in_channels.min(out_channels) == 0 || in_channels % groups != 0 || out_channels % groups != 0 {
-            let cause = format!("it cannot take {in_channels} channels to {out_channels} in {groups} group(s)");
+        if in_channels.min(out_channels) == 0
+            || in_channels % groups != 0
+            || out_channels % groups != 0
+        {
+            let cause = format!(
+                "it cannot take {in_channels} channels to {out_channels} in {groups} group(s)"
+            );
             self.torch().refuse(cause);
         }
         let ([height, width], operator) = (options.window.kernel, Operator::Convolution);
-        let weight = scope.weight([out_channels, in_channels / groups, height, width]).weight_for(operator);
-        let bias = options.bias.then(|| scope.parameter("bias", [out_channels]).weight_for(operator));
+        let weight = scope
+            .weight([out_channels, in_channels / groups, height, width])
+            .weight_for(operator);
+        let bias = options
+            .bias
+            .then(|| scope.parameter("bias", [out_channels]).weight_for(operator));
         self.convolve(weight, bias, shape, options, scope.is_channels_last())
     }
 
     /// cuDNN works channels-last where the kernel is (`last`), or the input.
-    fn convolve(self, weight: Self, bias: Option<Self>, shape: Shape, options: ConvOptions, last: bool) -> Self {
+    fn convolve(
+        self,
+        weight: Self,
+        bias: Option<Self>,
+        shape: Shape,
+        options: ConvOptions,
+        last: bool,
+    ) -> Self {
         let input = self.cast_for(Operator::Convolution);
         let channels_last = last || input.is_channels_last();
         let copy = input.copy_in(channels_last);
@@ -127,14 +189,20 @@ impl Tensor {
         };
         input.torch().convolve(convolution);
         let operands: SmallVec<[&Self; 3]> = [&input, &weight].into_iter().chain(&bias).collect();
-        let detail = Detail::Convolution { call: Box::new(convolution), copies_input: copy.is_some() };
+        let detail = Detail::Convolution {
+            call: Box::new(convolution),
+            copies_input: copy.is_some(),
+        };
         output.recorded_with(Operator::Convolution, &operands, &[], detail)
     }
 
     /// `nn.MaxPool2d`. CUDA's kernel makes the indices even when nothing will need them.
     pub fn max_pool(self, window: Window) -> Self {
         if (0..2).any(|axis| window.padding[axis] > window.kernel[axis] / 2) {
-            let cause = format!("its padding {:?} is over half its kernel {:?}", window.padding, window.kernel);
+            let cause = format!(
+                "its padding {:?} is over half its kernel {:?}",
+                window.padding, window.kernel
+            );
             self.torch().refuse(cause);
         }
         let shape = window.output(&self);

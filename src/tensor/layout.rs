@@ -19,18 +19,21 @@ impl Tensor {
         let least = CHANNELS_LAST.into_iter().try_fold(0, |least, dimension| {
             let is_ambiguous = dimension == 0 && least == self.strides[1];
             let stride = self.strides[dimension];
-            (stride >= least && !is_ambiguous).then(|| stride.saturating_mul(self.shape[dimension].max(1)))
+            (stride >= least && !is_ambiguous)
+                .then(|| stride.saturating_mul(self.shape[dimension].max(1)))
         });
         least.is_some()
     }
 
     pub(super) fn is_contiguous_in(&self, channels_last: bool) -> bool {
-        self.shape.strides_agree(self.strides, strides_in(channels_last, self.shape))
+        self.shape
+            .strides_agree(self.strides, strides_in(channels_last, self.shape))
     }
 
     /// The copy that a kernel makes of an operand that is not contiguous in the layout that it works in.
     pub(super) fn copy_in(&self, channels_last: bool) -> Option<Self> {
-        (!self.is_contiguous_in(channels_last)).then(|| self.torch().empty_in(channels_last, self.shape, self.dtype))
+        (!self.is_contiguous_in(channels_last))
+            .then(|| self.torch().empty_in(channels_last, self.shape, self.dtype))
     }
 
     /// A new map in this one's layout.

@@ -17,8 +17,13 @@ impl Tensor {
     /// The same, written over its operand. Autograd first copies an operand that it needs again.
     pub fn map_in_place(self, operator: Operator) -> Self {
         let result = self.clone().detach();
-        if Self::is_recorded(&[&self]) && operator.rule(self.torch().version()).saves == Saves::Operands {
-            let original = Self { node: self.node.clone(), ..self.empty_like() };
+        if Self::is_recorded(&[&self])
+            && operator.rule(self.torch().version()).saves == Saves::Operands
+        {
+            let original = Self {
+                node: self.node.clone(),
+                ..self.empty_like()
+            };
             return result.recorded(operator, &[&original]);
         }
         result.recorded(operator, &[&self])
@@ -27,22 +32,35 @@ impl Tensor {
     /// An elementwise operator with two operands, which are broadcast and promoted.
     pub fn zip(self, operator: Operator, other: Self) -> Self {
         let shape = self.shape.broadcast(other.shape).unwrap_or_else(|| {
-            self.torch().refuse(format!("it combines maps of shapes {} and {}", self.shape, other.shape));
+            self.torch().refuse(format!(
+                "it combines maps of shapes {} and {}",
+                self.shape, other.shape
+            ));
             self.shape
         });
         let dtype = self.dtype.max(other.dtype);
-        let model = [&self, &other].into_iter().find(|operand| operand.shape == shape);
-        let result = model.map_or_else(|| self.torch().empty(shape, dtype), |model| model.empty_as(dtype));
+        let model = [&self, &other]
+            .into_iter()
+            .find(|operand| operand.shape == shape);
+        let result = model.map_or_else(
+            || self.torch().empty(shape, dtype),
+            |model| model.empty_as(dtype),
+        );
         result.recorded(operator, &[&self, &other])
     }
 
     /// `self += other`.
     pub fn add_in_place(self, other: Self) -> Self {
         if self.shape.broadcast(other.shape) != Some(self.shape) {
-            self.torch().refuse(format!("it adds a map of shape {} to one of {}", other.shape, self.shape));
+            self.torch().refuse(format!(
+                "it adds a map of shape {} to one of {}",
+                other.shape, self.shape
+            ));
             return self;
         }
-        self.clone().detach().recorded(Operator::Add, &[&self, &other])
+        self.clone()
+            .detach()
+            .recorded(Operator::Add, &[&self, &other])
     }
 
     /// A reduction along one dimension, or over everything.
@@ -50,14 +68,22 @@ impl Tensor {
         let shape = dimension.map_or(Shape::SCALAR, |dimension| self.shape.without(dimension));
         // Counting a mask widens it first.
         let _widened = (self.dtype < DType::I64).then(|| self.empty_as(DType::I64));
-        self.torch().empty(shape, self.reduced_dtype(operator)).recorded(operator, &[&self])
+        self.torch()
+            .empty(shape, self.reduced_dtype(operator))
+            .recorded(operator, &[&self])
     }
 
     /// `topk` or `sort`: the values and indices of `count` entries along a dimension.
     pub fn top(self, dimension: usize, count: u64) -> (Self, Self) {
         let shape = self.shape.with(dimension, count);
-        let (values, indices) = (self.torch().empty(shape, self.dtype), self.torch().empty(shape, DType::I64));
-        (values.recorded_with(Operator::Max, &[&self], &[&indices], Detail::None), indices)
+        let (values, indices) = (
+            self.torch().empty(shape, self.dtype),
+            self.torch().empty(shape, DType::I64),
+        );
+        (
+            values.recorded_with(Operator::Max, &[&self], &[&indices], Detail::None),
+            indices,
+        )
     }
 
     /// `max` or `min` along a dimension: the values and their indices.
@@ -72,13 +98,19 @@ impl Tensor {
             return self;
         }
         let copy = self.empty_as(dtype);
-        if dtype.is_float() { copy.recorded(Operator::Copy, &[&self]) } else { copy }
+        if dtype.is_float() {
+            copy.recorded(Operator::Copy, &[&self])
+        } else {
+            copy
+        }
     }
 
     /// A chain of operators too small to follow one by one. It gives `result`, and saves `saved` values in all.
     pub fn fused(self, result: impl Into<Shape>, saved: u64) -> Self {
         let intermediates = self.torch().empty([saved], DType::F32);
-        self.torch().empty(result, DType::F32).made_from(&[&self], &[&intermediates], Bytes::ZERO)
+        self.torch()
+            .empty(result, DType::F32)
+            .made_from(&[&self], &[&intermediates], Bytes::ZERO)
     }
 }
 

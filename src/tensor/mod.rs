@@ -78,7 +78,8 @@ impl Tensor {
 
     /// The same in another type, such as the result of a comparison.
     pub fn empty_as(&self, dtype: DType) -> Self {
-        self.torch.empty_strided(self.shape, self.shape.strides_like(self.strides), dtype)
+        self.torch
+            .empty_strided(self.shape, self.shape.strides_like(self.strides), dtype)
     }
 
     fn bytes(&self) -> Bytes {
@@ -87,7 +88,8 @@ impl Tensor {
 
     /// Without gaps or repeats, in any order.
     fn is_dense(&self) -> bool {
-        self.shape.strides_agree(self.strides, self.shape.strides_like(self.strides))
+        self.shape
+            .strides_agree(self.strides, self.shape.strides_like(self.strides))
     }
 
     /// The copy that a kernel makes of an operand that is not contiguous.
@@ -98,6 +100,15 @@ impl Tensor {
     /// Another look at the same storage, outside the tape.
     fn alias(&self, shape: Shape, strides: Shape) -> Self {
         let (torch, storage) = (self.torch.clone(), Storage::Of(self.view.owner().clone()));
-        Self { view: Rc::new(View { shape, dtype: self.dtype, strides, torch, storage }), node: None }
+        Self {
+            view: Rc::new(View {
+                shape,
+                dtype: self.dtype,
+                strides,
+                torch,
+                storage,
+            }),
+            node: None,
+        }
     }
 }

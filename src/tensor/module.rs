@@ -62,18 +62,34 @@ pub struct Scope<'a> {
 
 impl Module {
     pub fn new(torch: &Torch) -> Self {
-        let tree = Tree { branches: vec![Branch::default()], ..Tree::default() };
-        Self(Rc::new(Parts { torch: torch.clone(), training: Cell::new(true), tree: RefCell::new(tree) }))
+        let tree = Tree {
+            branches: vec![Branch::default()],
+            ..Tree::default()
+        };
+        Self(Rc::new(Parts {
+            torch: torch.clone(),
+            training: Cell::new(true),
+            tree: RefCell::new(tree),
+        }))
     }
 
     pub fn root(&self) -> Scope<'_> {
-        Scope { module: self, branch: 0, is_frozen: false, layer: Layer::NONE, parent: Layer::NONE }
+        Scope {
+            module: self,
+            branch: 0,
+            is_frozen: false,
+            layer: Layer::NONE,
+            parent: Layer::NONE,
+        }
     }
 
     /// `copy.deepcopy(self).to(device)`.
     pub fn copy_to(&self, torch: &Torch, category: Category) -> Self {
-        let copy =
-            Self(Rc::new(Parts { torch: torch.clone(), training: self.0.training.clone(), tree: self.0.tree.clone() }));
+        let copy = Self(Rc::new(Parts {
+            torch: torch.clone(),
+            training: self.0.training.clone(),
+            tree: self.0.tree.clone(),
+        }));
         copy.replace_each(category, |old| Some(old.dtype));
         copy
     }
@@ -103,22 +119,39 @@ impl Module {
     /// Frozen ones too.
     pub fn parameter_count(&self) -> u64 {
         let tree = self.0.tree.borrow();
-        let parameters = tree.entries.iter().filter(|entry| entry.role != Role::Buffer);
-        parameters.fold(0, |count, entry| count.saturating_add(entry.tensor.shape.count()))
+        let parameters = tree
+            .entries
+            .iter()
+            .filter(|entry| entry.role != Role::Buffer);
+        parameters.fold(0, |count, entry| {
+            count.saturating_add(entry.tensor.shape.count())
+        })
     }
 
     /// The parameters that are trained: kernels, or else all others.
     pub(super) fn trained(&self, weights: bool) -> Vec<Tensor> {
         let tree = self.0.tree.borrow();
-        let wanted = |entry: &&Entry| entry.tensor.requires_grad() && (entry.role == Role::Weight) == weights;
-        tree.entries.iter().filter(wanted).map(|entry| entry.tensor.clone()).collect()
+        let wanted = |entry: &&Entry| {
+            entry.tensor.requires_grad() && (entry.role == Role::Weight) == weights
+        };
+        tree.entries
+            .iter()
+            .filter(wanted)
+            .map(|entry| entry.tensor.clone())
+            .collect()
     }
 
     /// `ModelEMA.update` scales one tensor at a time, so only the largest temporary counts.
     pub fn update_average(&self) {
         let tree = self.0.tree.borrow();
-        let largest = tree.entries.iter().map(|entry| &entry.tensor).max_by_key(|tensor| tensor.bytes());
-        self.0.torch.counting_as(Category::Ema, || drop(largest.map(Tensor::empty_like)));
+        let largest = tree
+            .entries
+            .iter()
+            .map(|entry| &entry.tensor)
+            .max_by_key(|tensor| tensor.bytes());
+        self.0
+            .torch
+            .counting_as(Category::Ema, || drop(largest.map(Tensor::empty_like)));
     }
 
     fn replace_each(&self, category: Category, dtype: impl Fn(&Tensor) -> Option<DType>) {
@@ -127,7 +160,11 @@ impl Module {
                 if let Some(dtype) = dtype(tensor) {
                     self.0.torch.visit(*layer, Layer::NONE);
                     let new = self.0.torch.empty(tensor.shape, dtype);
-                    *tensor = if tensor.requires_grad() { new.requiring_grad() } else { new };
+                    *tensor = if tensor.requires_grad() {
+                        new.requiring_grad()
+                    } else {
+                        new
+                    };
                 }
             }
             self.0.torch.visit(Layer::NONE, Layer::NONE);
@@ -158,7 +195,11 @@ impl Scope<'_> {
             branches.push(Branch::default());
         }
         // The YOLO trainers keep their list of layers in an attribute of this name.
-        let list = if self.branch == 0 { Layer::NONE.child("model") } else { self.layer };
+        let list = if self.branch == 0 {
+            Layer::NONE.child("model")
+        } else {
+            self.layer
+        };
         self.descend(branch, list.child(index))
     }
 
@@ -180,28 +221,66 @@ impl Scope<'_> {
 
     fn descend(self, branch: usize, layer: Layer) -> Self {
         self.module.0.torch.visit(layer, layer);
-        Self { branch, layer, parent: self.layer, ..self }
+        Self {
+            branch,
+            layer,
+            parent: self.layer,
+            ..self
+        }
     }
 
     /// This scope, but if `frozen`, the parameters that are made in it are not trained.
     pub fn frozen_if(self, frozen: bool) -> Self {
-        Self { is_frozen: self.is_frozen || frozen, ..self }
+        Self {
+            is_frozen: self.is_frozen || frozen,
+            ..self
+        }
     }
 
     /// `torch.utils.checkpoint`, in its reentrant form: keeps only `x`, and runs `forward` again during backward.
-    pub fn checkpoint(self, x: Tensor, forward: impl Fn(Scope, Tensor) -> Tensor + 'static) -> Tensor {
+    pub fn checkpoint(
+        self,
+        x: Tensor,
+        forward: impl Fn(Scope, Tensor) -> Tensor + 'static,
+    ) -> Tensor {
         if !Tensor::is_recorded(&[&x]) {
             return forward(self, x);
         }
         let result = x.torch().no_grad(|| forward(self, x.clone())).detach();
-        let (module, Self { branch, is_frozen, layer, parent, .. }) = (self.module.clone(), self);
+        let (
+            module,
+            Self {
+                branch,
+                is_frozen,
+                layer,
+                parent,
+                ..
+            },
+        ) = (self.module.clone(), self);
         let (input, autocasts) = (x.clone().detach(), x.torch().0.autocasts.get());
         let recompute = move |gradient| {
-            let (input, scope) = (input.requiring_grad(), Scope { module: &module, branch, is_frozen, layer, parent });
-            input.torch().autocast(autocasts, || forward(scope, input.clone())).backward_from(gradient);
+            let (input, scope) = (
+                input.requiring_grad(),
+                Scope {
+                    module: &module,
+                    branch,
+                    is_frozen,
+                    layer,
+                    parent,
+                },
+            );
+            input
+                .torch()
+                .autocast(autocasts, || forward(scope, input.clone()))
+                .backward_from(gradient);
             input.take_gradient()
         };
-        result.recorded_with(Operator::Custom, &[&x], &[], Detail::Recompute(Box::new(recompute)))
+        result.recorded_with(
+            Operator::Custom,
+            &[&x],
+            &[],
+            Detail::Recompute(Box::new(recompute)),
+        )
     }
 
     pub fn is_training(self) -> bool {
@@ -227,12 +306,22 @@ impl Scope<'_> {
 
     /// Every parameter and buffer in it.
     pub(super) fn visit(self, mut work: impl FnMut(&mut Tensor)) {
-        let Tree { branches, entries, .. } = &mut *self.module.0.tree.borrow_mut();
+        let Tree {
+            branches, entries, ..
+        } = &mut *self.module.0.tree.borrow_mut();
         let mut pending = vec![self.branch];
         while let Some(branch) = pending.pop().map(|index| &branches[index]) {
-            branch.entries.iter().for_each(|&(_, index)| work(&mut entries[index].tensor));
-            pending
-                .extend(branch.named.iter().map(|&(_, child)| child).chain(branch.numbered.iter().flatten().copied()));
+            branch
+                .entries
+                .iter()
+                .for_each(|&(_, index)| work(&mut entries[index].tensor));
+            pending.extend(
+                branch
+                    .named
+                    .iter()
+                    .map(|&(_, child)| child)
+                    .chain(branch.numbered.iter().flatten().copied()),
+            );
         }
     }
 
@@ -246,20 +335,36 @@ impl Scope<'_> {
     }
 
     fn entry(self, name: &'static str, shape: Shape, dtype: DType, role: Role) -> usize {
-        let (torch, Tree { branches, entries, .. }) = (&self.module.0.torch, &mut *self.module.0.tree.borrow_mut());
+        let (
+            torch,
+            Tree {
+                branches, entries, ..
+            },
+        ) = (&self.module.0.torch, &mut *self.module.0.tree.borrow_mut());
         torch.visit(self.layer, self.parent);
         find(&branches[self.branch].entries, name).unwrap_or_else(|| {
             let tensor = torch.counting_as(Category::Weights, || {
                 let tensor = torch.empty(shape, dtype);
-                if role == Role::Buffer || self.is_frozen { tensor } else { tensor.requiring_grad() }
+                if role == Role::Buffer || self.is_frozen {
+                    tensor
+                } else {
+                    tensor.requiring_grad()
+                }
             });
             branches[self.branch].entries.push((name, entries.len()));
-            entries.push(Entry { tensor, role, layer: self.layer });
+            entries.push(Entry {
+                tensor,
+                role,
+                layer: self.layer,
+            });
             entries.len() - 1
         })
     }
 }
 
 fn find(names: &[(&'static str, usize)], name: &str) -> Option<usize> {
-    names.iter().find(|&&(known, _)| known == name).map(|&(_, index)| index)
+    names
+        .iter()
+        .find(|&&(known, _)| known == name)
+        .map(|&(_, index)| index)
 }

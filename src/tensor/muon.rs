@@ -9,7 +9,12 @@ const MOST_PADDING: u64 = 16;
 pub(super) fn step(groups: [Vec<&Tensor>; 2]) {
     let (mut updates, mut decayed) = (Vec::new(), Vec::new());
     for kernels in groups {
-        let copies = || kernels.iter().map(|kernel| kernel.empty_like()).collect::<Vec<_>>();
+        let copies = || {
+            kernels
+                .iter()
+                .map(|kernel| kernel.empty_like())
+                .collect::<Vec<_>>()
+        };
         let with_momentum = copies();
         drop(std::mem::replace(&mut updates, orthogonalise(&kernels)));
         drop(with_momentum);
@@ -22,17 +27,27 @@ pub(super) fn step(groups: [Vec<&Tensor>; 2]) {
 
 /// Kernels are matrices with a row for each filter. Those of one width are padded to the same height and stacked.
 fn orthogonalise(kernels: &[&Tensor]) -> Vec<Tensor> {
-    let mut matrices: Vec<_> =
-        kernels.iter().map(|kernel| (kernel.shape.without(0).count(), kernel.shape[0])).collect();
+    let mut matrices: Vec<_> = kernels
+        .iter()
+        .map(|kernel| (kernel.shape.without(0).count(), kernel.shape[0]))
+        .collect();
     matrices.sort_unstable();
     let mut stacks = Vec::new();
     while let Some(&(columns, rows)) = matrices.last() {
-        let rest = matrices.partition_point(|&(width, height)| width < columns || height * MOST_PADDING < rows);
+        let rest = matrices
+            .partition_point(|&(width, height)| width < columns || height * MOST_PADDING < rows);
         let (torch, count) = (kernels[0].torch(), matrices.drain(rest..).count() as u64);
         let stack = torch.empty([count, rows, columns], DType::F32);
         // Newton-Schulz iterations hold the stack twice in bfloat16, and two products of it with itself.
-        let (x, product) = (stack.empty_as(DType::F16), [count, rows.min(columns), rows.min(columns)]);
-        drop((torch.empty(product, DType::F16), torch.empty(product, DType::F16), x.empty_like()));
+        let (x, product) = (
+            stack.empty_as(DType::F16),
+            [count, rows.min(columns), rows.min(columns)],
+        );
+        drop((
+            torch.empty(product, DType::F16),
+            torch.empty(product, DType::F16),
+            x.empty_like(),
+        ));
         stacks.push(x.to(DType::F32));
     }
     stacks

@@ -120,19 +120,29 @@ impl Operator {
         use Autocast::{Float, FloatResult, Half, Unchanged};
         use Gradient::*;
         use Saves::*;
-        let upsampling = if version >= Version(2, 4) { Float } else { Unchanged };
+        let upsampling = if version >= Version(2, 4) {
+            Float
+        } else {
+            Unchanged
+        };
         let (autocast, saves, gradient) = match self {
             Self::Convolution => (Half, Operands, NewFromContiguous),
             Self::MatMul => (Half, Crosswise, New),
-            Self::BatchNorm | Self::MaxPool | Self::AvgPool => (Unchanged, Operands, NewFromContiguous),
+            Self::BatchNorm | Self::MaxPool | Self::AvgPool => {
+                (Unchanged, Operands, NewFromContiguous)
+            }
             Self::GroupNorm => (Float, Operands, NewFromContiguous),
-            Self::UpsampleNearest | Self::UpsampleBilinear => (upsampling, Nothing, NewFromContiguous),
+            Self::UpsampleNearest | Self::UpsampleBilinear => {
+                (upsampling, Nothing, NewFromContiguous)
+            }
             Self::BinaryCrossEntropy => (Float, Operands, New),
             Self::Softmax => (FloatResult, Result, NewFromContiguous),
             Self::Silu | Self::Clamp => (Unchanged, Operands, Elementwise([0, 0])),
             Self::LeakyRelu => (Unchanged, OperandOrResult, Elementwise([0, 0])),
             // pytorch/pytorch pull request 63089 made it save its result.
-            Self::Relu if version < Version(1, 10) => (Unchanged, OperandOrResult, Elementwise([0, 0])),
+            Self::Relu if version < Version(1, 10) => {
+                (Unchanged, OperandOrResult, Elementwise([0, 0]))
+            }
             Self::Relu | Self::Sigmoid => (Unchanged, Result, Elementwise([0, 0])),
             Self::Sqrt => (Unchanged, Result, Elementwise([1, 0])),
             Self::Exp => (Float, Result, Elementwise([0, 0])),
@@ -148,10 +158,18 @@ impl Operator {
             Self::Cat => (Unchanged, Nothing, Narrowed),
             Self::Reshape => (Unchanged, Nothing, Reshaped),
             Self::Permute => (Unchanged, Nothing, Permuted),
-            Self::Mean | Self::Max | Self::Repeat | Self::Slice | Self::Index | Self::IndexPut | Self::Custom => {
-                (Unchanged, Nothing, New)
-            }
+            Self::Mean
+            | Self::Max
+            | Self::Repeat
+            | Self::Slice
+            | Self::Index
+            | Self::IndexPut
+            | Self::Custom => (Unchanged, Nothing, New),
         };
-        Rule { autocast, saves, gradient }
+        Rule {
+            autocast,
+            saves,
+            gradient,
+        }
     }
 }

@@ -79,7 +79,13 @@ impl Optimizer {
 
     /// `deepcopy(optimizer.state_dict())`.
     pub fn copy_state(&self) -> Vec<Tensor> {
-        self.torch.counting_as(Category::Optimizer, || self.state.iter().flatten().map(Tensor::empty_like).collect())
+        self.torch.counting_as(Category::Optimizer, || {
+            self.state
+                .iter()
+                .flatten()
+                .map(Tensor::empty_like)
+                .collect()
+        })
     }
 
     /// Wraps the model in `DistributedDataParallel`, whose buckets hold every gradient a second time.
@@ -92,7 +98,12 @@ impl Optimizer {
                 sizes.push(Bytes::ZERO);
             }
         }
-        let buckets = || sizes.iter().map(|size| self.torch.empty([size.0], DType::U8)).collect();
+        let buckets = || {
+            sizes
+                .iter()
+                .map(|size| self.torch.empty([size.0], DType::U8))
+                .collect()
+        };
         self.buckets = self.torch.counting_as(Category::Distributed, buckets);
     }
 
@@ -101,20 +112,34 @@ impl Optimizer {
         let copies_to_decay = self.algorithm != Algorithm::AdamW;
         let copies = |parameters: &[&Tensor], count: usize| -> Vec<Tensor> {
             let copy = |parameter: &Tensor| {
-                let layer = parameter.node.as_ref().map(|node| node.layer).unwrap_or_default();
+                let layer = parameter
+                    .node
+                    .as_ref()
+                    .map(|node| node.layer)
+                    .unwrap_or_default();
                 self.torch.within(layer, || parameter.empty_like())
             };
-            parameters.iter().flat_map(|parameter| (0..count).map(|_| copy(parameter))).collect()
+            parameters
+                .iter()
+                .flat_map(|parameter| (0..count).map(|_| copy(parameter)))
+                .collect()
         };
         self.torch.counting_as(Category::Optimizer, || {
             for (decays, (group, state)) in self.groups.iter().zip(&mut self.state).enumerate() {
-                let mut updated: Vec<_> = group.iter().filter(|parameter| parameter.has_gradient()).collect();
+                let mut updated: Vec<_> = group
+                    .iter()
+                    .filter(|parameter| parameter.has_gradient())
+                    .collect();
                 let is_muon = self.algorithm == Algorithm::MuSgd && decays == 1;
                 if state.is_empty() {
                     *state = copies(&updated, if is_adam || is_muon { 2 } else { 1 });
                 }
                 if is_muon {
-                    let is_apart = |kernel: &&Tensor| self.apart.iter().any(|it| Rc::ptr_eq(&it.view, &kernel.view));
+                    let is_apart = |kernel: &&Tensor| {
+                        self.apart
+                            .iter()
+                            .any(|it| Rc::ptr_eq(&it.view, &kernel.view))
+                    };
                     muon::step(updated.into_iter().partition(is_apart).into());
                     continue;
                 }
@@ -127,7 +152,11 @@ impl Optimizer {
                     _ => usize::from(decay || is_adam),
                 };
                 if !self.foreach {
-                    updated = Vec::from_iter(updated.into_iter().max_by_key(|parameter| parameter.bytes()));
+                    updated = Vec::from_iter(
+                        updated
+                            .into_iter()
+                            .max_by_key(|parameter| parameter.bytes()),
+                    );
                     temporaries = usize::from(decay) + usize::from(is_adam) + 1;
                 }
                 copies(&updated, temporaries);
@@ -137,7 +166,10 @@ impl Optimizer {
 
     pub fn zero_grad(&self) {
         if self.torch.version() >= PYTORCH_2 {
-            self.groups.iter().flatten().for_each(|parameter| drop(parameter.take_gradient()));
+            self.groups
+                .iter()
+                .flatten()
+                .for_each(|parameter| drop(parameter.take_gradient()));
         }
     }
 }

@@ -11,11 +11,16 @@ impl Tensor {
     pub fn interpolate(self, operator: Operator, [height, width]: [u64; 2]) -> Self {
         let shape = self.shape.with(2, height).with(3, width);
         let torch = self.torch();
-        if operator == Operator::UpsampleBilinear && torch.is_deterministic() && torch.version().decomposes_bilinear() {
+        if operator == Operator::UpsampleBilinear
+            && torch.is_deterministic()
+            && torch.version().decomposes_bilinear()
+        {
             return self.decomposed_bilinear(shape);
         }
         let input = self.cast_for(operator);
-        input.empty_map(shape, input.dtype).recorded(operator, &[&input])
+        input
+            .empty_map(shape, input.dtype)
+            .recorded(operator, &[&input])
     }
 
     /// Gathers each pixel's four neighbours into four maps, and blends those. It works in single precision, but
@@ -23,7 +28,11 @@ impl Tensor {
     fn decomposed_bilinear(self, shape: Shape) -> Self {
         let input = self.clone().to(DType::F32);
         // Backward scatters into a copy of a map of zeros.
-        let gather = |()| input.empty_map(shape, DType::F32).made_from(&[&input], &[], input.bytes());
+        let gather = |()| {
+            input
+                .empty_map(shape, DType::F32)
+                .made_from(&[&input], &[], input.bytes())
+        };
         let corners = [(); 4].map(gather);
         let result = if self.torch().version() >= BLENDS_BY_DIFFERENCE {
             blend_by_difference(corners)
@@ -35,7 +44,9 @@ impl Tensor {
 }
 
 fn blend_by_difference(corners: [Tensor; 4]) -> Tensor {
-    let blend = |from: &Tensor, to: &Tensor| from.clone() + (to.clone() - from.clone()).map(Operator::Scale);
+    let blend = |from: &Tensor, to: &Tensor| {
+        from.clone() + (to.clone() - from.clone()).map(Operator::Scale)
+    };
     let [top_left, top_right, bottom_left, bottom_right] = corners;
     let top = blend(&top_left, &top_right);
     let bottom = blend(&bottom_left, &bottom_right);
@@ -45,7 +56,9 @@ fn blend_by_difference(corners: [Tensor; 4]) -> Tensor {
 }
 
 fn blend_by_weights(corners: [Tensor; 4]) -> Tensor {
-    let blend = |from: &Tensor, to: &Tensor| from.clone().map(Operator::Scale) + to.clone().map(Operator::Scale);
+    let blend = |from: &Tensor, to: &Tensor| {
+        from.clone().map(Operator::Scale) + to.clone().map(Operator::Scale)
+    };
     let left = blend(&corners[0], &corners[1]);
     let right = blend(&corners[2], &corners[3]);
     blend(&left, &right)

@@ -52,11 +52,15 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub const SCALAR: Self = Self { sizes: [0; MOST_DIMENSIONS], rank: 0 };
+    pub const SCALAR: Self = Self {
+        sizes: [0; MOST_DIMENSIONS],
+        rank: 0,
+    };
 
     /// Saturates.
     pub fn count(&self) -> u64 {
-        self.iter().fold(1, |count, &size| count.saturating_mul(size))
+        self.iter()
+            .fold(1, |count, &size| count.saturating_mul(size))
     }
 
     pub fn with(mut self, dimension: usize, size: u64) -> Self {
@@ -65,16 +69,29 @@ impl Shape {
     }
 
     pub fn without(self, dimension: usize) -> Self {
-        self[..dimension].iter().chain(&self[dimension + 1..]).copied().collect()
+        self[..dimension]
+            .iter()
+            .chain(&self[dimension + 1..])
+            .copied()
+            .collect()
     }
 
     pub fn inserting(self, dimension: usize, size: u64) -> Self {
-        self[..dimension].iter().chain(&[size]).chain(&self[dimension..]).copied().collect()
+        self[..dimension]
+            .iter()
+            .chain(&[size])
+            .chain(&self[dimension..])
+            .copied()
+            .collect()
     }
 
     /// The shape of an elementwise result, if the two go together.
     pub fn broadcast(self, other: Self) -> Option<Self> {
-        let (mut long, short) = if self.rank >= other.rank { (self, other) } else { (other, self) };
+        let (mut long, short) = if self.rank >= other.rank {
+            (self, other)
+        } else {
+            (other, self)
+        };
         for (size, &other) in long.iter_mut().rev().zip(short.iter().rev()) {
             match (*size, other) {
                 (1, _) => *size = other,
@@ -100,7 +117,8 @@ impl Shape {
             return self.dense_strides(CHANNELS_LAST.into_iter());
         }
         let mut order: [usize; MOST_DIMENSIONS] = std::array::from_fn(|dimension| dimension);
-        order[..self.rank].sort_unstable_by_key(|&dimension| (strides[dimension], MOST_DIMENSIONS - dimension));
+        order[..self.rank]
+            .sort_unstable_by_key(|&dimension| (strides[dimension], MOST_DIMENSIONS - dimension));
         self.dense_strides(order[..self.rank].iter().copied())
     }
 
@@ -112,16 +130,26 @@ impl Shape {
     /// The strides of a view of shape `new`, if there is one: `computeStride` of `ATen/TensorUtils.cpp`.
     /// Dimensions that follow each other in memory make a chunk, and no new dimension may span two chunks.
     pub(super) fn view_strides(self, strides: Self, new: Self) -> Option<Self> {
-        let mut old = self.iter().copied().zip(strides.iter().copied()).rev().filter(|&(size, _)| size != 1).peekable();
+        let mut old = self
+            .iter()
+            .copied()
+            .zip(strides.iter().copied())
+            .rev()
+            .filter(|&(size, _)| size != 1)
+            .peekable();
         let (mut result, mut left, mut stride) = (new, 1, 1);
         for dimension in (0..new.rank).rev() {
             if left == 1 && new[dimension] != 1 {
                 (left, stride) = old.next()?;
-                while let Some((size, _)) = old.next_if(|&(_, outer)| outer == left.saturating_mul(stride)) {
+                while let Some((size, _)) =
+                    old.next_if(|&(_, outer)| outer == left.saturating_mul(stride))
+                {
                     left = left.saturating_mul(size);
                 }
             }
-            left = left.checked_div(new[dimension]).filter(|_| left % new[dimension] == 0)?;
+            left = left
+                .checked_div(new[dimension])
+                .filter(|_| left % new[dimension] == 0)?;
             result[dimension] = stride;
             stride = stride.saturating_mul(new[dimension]);
         }
@@ -163,7 +191,10 @@ impl FromIterator<u64> for Shape {
 
 impl<const RANK: usize> From<[u64; RANK]> for Shape {
     fn from(sizes: [u64; RANK]) -> Self {
-        let mut shape = Self { rank: RANK, ..Self::SCALAR };
+        let mut shape = Self {
+            rank: RANK,
+            ..Self::SCALAR
+        };
         shape.copy_from_slice(&sizes);
         shape
     }

@@ -10,7 +10,12 @@ pub struct Splitting(Tensor);
 
 impl Tensor {
     pub fn splitting(self) -> Splitting {
-        Splitting(self.clone().detach().recorded_with(Operator::Slice, &[&self], &[], Detail::Whole))
+        Splitting(self.clone().detach().recorded_with(
+            Operator::Slice,
+            &[&self],
+            &[],
+            Detail::Whole,
+        ))
     }
 
     /// Leaves a part's gradient with the whole. Tells whether it is the first.
@@ -29,7 +34,9 @@ impl Tensor {
 impl Splitting {
     /// The next `length` entries of one dimension.
     pub fn part(&self, dimension: usize, length: u64) -> Tensor {
-        let part = self.0.alias(self.0.shape.with(dimension, length), self.0.strides);
+        let part = self
+            .0
+            .alias(self.0.shape.with(dimension, length), self.0.strides);
         part.recorded_with(Operator::Slice, &[&self.0], &[], Detail::Part)
     }
 }

@@ -22,7 +22,11 @@ pub(super) enum Storage {
 
 impl View {
     pub(super) fn owner(self: &Rc<Self>) -> &Rc<Self> {
-        if let Storage::Of(owner) = &self.storage { owner } else { self }
+        if let Storage::Of(owner) = &self.storage {
+            owner
+        } else {
+            self
+        }
     }
 
     /// Whether anything else keeps its storage alive.

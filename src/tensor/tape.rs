@@ -81,7 +81,9 @@ impl Tensor {
 
     /// A parameter's `.grad`.
     pub(super) fn has_gradient(&self) -> bool {
-        self.node.as_ref().is_some_and(|node| node.held.borrow().gradient.is_some())
+        self.node
+            .as_ref()
+            .is_some_and(|node| node.held.borrow().gradient.is_some())
     }
 
     pub(super) fn take_gradient(&self) -> Option<Self> {
@@ -96,7 +98,8 @@ impl Tensor {
 
     /// Whether an operator on these would be put on the tape.
     pub(super) fn is_recorded(operands: &[&Self]) -> bool {
-        operands.iter().any(|operand| operand.requires_grad()) && operands[0].torch().0.records.get()
+        operands.iter().any(|operand| operand.requires_grad())
+            && operands[0].torch().0.records.get()
     }
 
     /// Puts it on the tape as the result of `operator`.
@@ -114,7 +117,10 @@ impl Tensor {
     ) -> Self {
         let state = &self.torch().0;
         let layer = state.layer.get();
-        if matches!(operator, Operator::Convolution | Operator::BatchNorm | Operator::GroupNorm | Operator::MatMul) {
+        if matches!(
+            operator,
+            Operator::Convolution | Operator::BatchNorm | Operator::GroupNorm | Operator::MatMul
+        ) {
             state.layer.set(state.caller.get());
         }
         if !Self::is_recorded(operands) {
@@ -127,14 +133,18 @@ impl Tensor {
             Saves::Crosswise => index < 2 && operands[1 - index].requires_grad(),
             Saves::Quotient => index == 1 || operands[1].requires_grad(),
         };
-        let mut held = Held { detail, ..Held::default() };
+        let mut held = Held {
+            detail,
+            ..Held::default()
+        };
         for (index, operand) in operands.iter().enumerate() {
             held.operands.push(operand.node.clone());
             if is_saved(index) {
                 held.saved.push(operand.view.clone());
             }
         }
-        held.saved.extend(extras.iter().map(|extra| extra.view.clone()));
+        held.saved
+            .extend(extras.iter().map(|extra| extra.view.clone()));
         if matches!(rule.saves, Saves::Result | Saves::OperandsAndResult) {
             held.saved.push(self.view.clone());
         }

@@ -50,7 +50,11 @@ impl Torch {
             autocasts: Cell::new(false),
             cast_parameters: RefCell::default(),
         }));
-        torch.enter(Stage::Startup, Phase::Startup, "the peak is while the model is built");
+        torch.enter(
+            Stage::Startup,
+            Phase::Startup,
+            "the peak is while the model is built",
+        );
         torch
     }
 
@@ -70,12 +74,22 @@ impl Torch {
 
     /// `torch.cuda.empty_cache()`, if the allocator holds more than `percent` of the card.
     pub fn empty_cache_above(&self, percent: u8) {
-        self.0.timeline.borrow_mut().events.push(Event::EmptyCache(percent));
+        self.0
+            .timeline
+            .borrow_mut()
+            .events
+            .push(Event::EmptyCache(percent));
     }
 
     /// `CUBLAS_WORKSPACE_CONFIG`, which PyTorch follows from 2.0.
     pub fn configure_cublas(&self, bytes: Bytes) {
-        self.0.cublas.set(self.0.cublas.get().filter(|&default| default > Bytes::ZERO).map(|_| bytes));
+        self.0.cublas.set(
+            self.0
+                .cublas
+                .get()
+                .filter(|&default| default > Bytes::ZERO)
+                .map(|_| bytes),
+        );
     }
 
     /// `torch.use_deterministic_algorithms(True)`.
@@ -89,7 +103,10 @@ impl Torch {
 
     /// Everything so far. The timeline starts afresh.
     pub fn take_timeline(&self) -> Timeline {
-        Timeline { is_deterministic: self.is_deterministic(), ..self.0.timeline.take() }
+        Timeline {
+            is_deterministic: self.is_deterministic(),
+            ..self.0.timeline.take()
+        }
     }
 
     /// Counts what `work` allocates as `category`.
@@ -112,13 +129,29 @@ impl Torch {
             let (timeline, category) = (&mut *self.0.timeline.borrow_mut(), self.category());
             let handle = timeline.allocate(bytes, category);
             // These are no module's, whichever ran last.
-            let layer =
-                if matches!(category, Category::Inputs | Category::Loss) { Layer::NONE } else { self.0.layer.get() };
-            timeline.label(|| Label { layer, shape: shape.to_vec(), kind: dtype.name() });
+            let layer = if matches!(category, Category::Inputs | Category::Loss) {
+                Layer::NONE
+            } else {
+                self.0.layer.get()
+            };
+            timeline.label(|| Label {
+                layer,
+                shape: shape.to_vec(),
+                kind: dtype.name(),
+            });
             handle
         });
         let (torch, storage) = (self.clone(), Storage::Own(handle));
-        Tensor { view: Rc::new(View { shape, dtype, strides, torch, storage }), node: None }
+        Tensor {
+            view: Rc::new(View {
+                shape,
+                dtype,
+                strides,
+                torch,
+                storage,
+            }),
+            node: None,
+        }
     }
 
     pub(super) fn release(&self, handle: Handle) {
@@ -160,7 +193,9 @@ impl Torch {
 
     /// A product of matrices needs cuBLAS's workspace. Older releases take it at the first one and keep it.
     pub(super) fn use_cublas(&self) {
-        let Some(bytes) = self.0.cublas.get().filter(|&bytes| bytes > Bytes::ZERO) else { return };
+        let Some(bytes) = self.0.cublas.get().filter(|&bytes| bytes > Bytes::ZERO) else {
+            return;
+        };
         let mut timeline = self.0.timeline.borrow_mut();
         if self.version().borrows_cublas_workspace() {
             let handle = timeline.allocate(bytes, Category::Workspace);
@@ -185,7 +220,12 @@ fn roomy_timeline() -> Timeline {
     static RAISE_THRESHOLD: Once = Once::new();
     RAISE_THRESHOLD.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20))));
     let (events, allocations) = (Vec::with_capacity(80_000), Vec::with_capacity(35_000));
-    Timeline { events, allocations, convolutions: Vec::with_capacity(8_000), ..Timeline::default() }
+    Timeline {
+        events,
+        allocations,
+        convolutions: Vec::with_capacity(8_000),
+        ..Timeline::default()
+    }
 }
 
 /// Runs `work` with a mode switched.

@@ -42,7 +42,8 @@ impl Layer {
     pub const NONE: Self = Self(0);
 
     pub fn child(self, name: impl Display) -> Self {
-        let intern = |layers: &mut Layers| Self(layers.0.insert_full((self, name.to_string())).0 as u32 + 1);
+        let intern =
+            |layers: &mut Layers| Self(layers.0.insert_full((self, name.to_string())).0 as u32 + 1);
         RECORDING.with_borrow_mut(|layers| layers.as_mut().map_or(Self::NONE, intern))
     }
 }
@@ -50,7 +51,8 @@ impl Layer {
 impl Layers {
     /// `layer` and its ancestors, each with its own name, innermost first.
     pub fn lineage(&self, layer: Layer) -> impl Iterator<Item = (Layer, &str)> {
-        let entry = |layer: Layer| Some((layer, self.0.get_index((layer.0 as usize).checked_sub(1)?)?));
+        let entry =
+            |layer: Layer| Some((layer, self.0.get_index((layer.0 as usize).checked_sub(1)?)?));
         std::iter::successors(entry(layer), move |(_, (parent, _))| entry(*parent))
             .map(|(layer, (_, name))| (layer, name.as_str()))
     }
@@ -63,7 +65,11 @@ impl Layers {
     }
 
     pub fn find(&self, path: &str) -> Option<Layer> {
-        let step = |parent, name: &str| Some(Layer(self.0.get_index_of(&(parent, name.to_owned()))? as u32 + 1));
+        let step = |parent, name: &str| {
+            Some(Layer(
+                self.0.get_index_of(&(parent, name.to_owned()))? as u32 + 1,
+            ))
+        };
         path.split('.').try_fold(Layer::NONE, step)
     }
 }

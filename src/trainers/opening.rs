@@ -12,7 +12,11 @@ const MOST_RUNS: usize = 200;
 
 /// Finds the config among `files` and recognises its trainer, by content. The other files are its companions.
 pub fn open(files: &[Arc<Source>]) -> Result<Box<dyn Project>> {
-    effort::limited(|| recognise(files)).map_err(|error| files.iter().fold(error, |error, it| error.in_file(it.path())))
+    effort::limited(|| recognise(files)).map_err(|error| {
+        files
+            .iter()
+            .fold(error, |error, it| error.in_file(it.path()))
+    })
 }
 
 fn recognise(files: &[Arc<Source>]) -> Result<Box<dyn Project>> {
@@ -25,19 +29,34 @@ fn recognise(files: &[Arc<Source>]) -> Result<Box<dyn Project>> {
             (_, Some(run)) => format!("It has no run {run}, only these"),
             (count, None) => format!("It holds {count} training runs"),
         };
-        let list: String =
-            (1..).zip(&runs).map(|(number, (call, _))| format!("\n  {number}. {}", call.summary())).collect();
-        return Err(Error::new(format!("{cause}:{list}"), "Choose one with --run N").in_file(carrier.path()));
+        let list: String = (1..)
+            .zip(&runs)
+            .map(|(number, (call, _))| format!("\n  {number}. {}", call.summary()))
+            .collect();
+        return Err(
+            Error::new(format!("{cause}:{list}"), "Choose one with --run N")
+                .in_file(carrier.path()),
+        );
     }
-    for (index, config) in files.iter().enumerate().filter(|(_, file)| !file.is_typed() && !file.is_notebook()) {
+    for (index, config) in files
+        .iter()
+        .enumerate()
+        .filter(|(_, file)| !file.is_typed() && !file.is_notebook())
+    {
         let companions = others(files, index);
-        if let Some(project) = TRAINERS.iter().find_map(|(recognise, _)| recognise(config, &companions)) {
+        if let Some(project) = TRAINERS
+            .iter()
+            .find_map(|(recognise, _)| recognise(config, &companions))
+        {
             return project.map_err(|error| error.in_file(config.path()));
         }
     }
     // A run's saved arguments are known only once they parse.
     let is_yaml = |file: &&Arc<Source>| matches!(&*file.extension(), "yaml" | "yml");
-    files.iter().filter(is_yaml).try_for_each(|file| yaml::parse(file).map(drop))?;
+    files
+        .iter()
+        .filter(is_yaml)
+        .try_for_each(|file| yaml::parse(file).map(drop))?;
     Err(match files.first() {
         Some(file) if file.is_typed() || file.is_notebook() => Error::new(
             "Nothing here starts a training run that vramtune knows",
@@ -53,8 +72,17 @@ fn recognise(files: &[Arc<Source>]) -> Result<Box<dyn Project>> {
 
 /// A line about each training run in the file that `open` goes by.
 pub fn runs(files: &[Arc<Source>]) -> Vec<String> {
-    let first = || (0..files.len()).filter_map(|at| taken(files, at, MOST_RUNS).ok()).find(|runs| !runs.is_empty());
-    effort::limited(|| Ok(first())).unwrap_or_default().into_iter().flatten().map(|(call, _)| call.summary()).collect()
+    let first = || {
+        (0..files.len())
+            .filter_map(|at| taken(files, at, MOST_RUNS).ok())
+            .find(|runs| !runs.is_empty())
+    };
+    effort::limited(|| Ok(first()))
+        .unwrap_or_default()
+        .into_iter()
+        .flatten()
+        .map(|(call, _)| call.summary())
+        .collect()
 }
 
 fn others(files: &[Arc<Source>], index: usize) -> Vec<Arc<Source>> {
@@ -67,10 +95,14 @@ type Taken = (Call, Result<Box<dyn Project>>);
 fn taken(files: &[Arc<Source>], index: usize, most: usize) -> Result<Vec<Taken>> {
     let companions = others(files, index);
     let take = |call: Call| {
-        let project = TRAINERS.iter().find_map(|&(_, take)| take?(&call, &companions))?;
+        let project = TRAINERS
+            .iter()
+            .find_map(|&(_, take)| take?(&call, &companions))?;
         let place = call.place();
         Some((call, project.map_err(|error| error.at(place))))
     };
-    let calls = Call::all(&files[index])?.into_iter().take_while(|_| effort::spend(0).is_ok());
+    let calls = Call::all(&files[index])?
+        .into_iter()
+        .take_while(|_| effort::spend(0).is_ok());
     Ok(calls.filter_map(take).take(most.min(MOST_RUNS)).collect())
 }

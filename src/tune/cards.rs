@@ -20,11 +20,19 @@ pub fn smallest_card(
     cards.into_iter().find(|card| {
         let replay = || {
             let run = project.run(settings, card.chip).ok()?;
-            memory::estimate(&run.timeline, run.runtime, Some(&Device::instead_of(Some(chosen), card))).ok()
+            memory::estimate(
+                &run.timeline,
+                run.runtime,
+                Some(&Device::instead_of(Some(chosen), card)),
+            )
+            .ok()
         };
-        (card.capacity >= floor).then(replay).flatten().is_some_and(|estimate| {
-            floor = floor.max(least(&estimate));
-            estimate.verdict == Verdict::Fits
-        })
+        (card.capacity >= floor)
+            .then(replay)
+            .flatten()
+            .is_some_and(|estimate| {
+                floor = floor.max(least(&estimate));
+                estimate.verdict == Verdict::Fits
+            })
     })
 }

@@ -46,12 +46,16 @@ impl Search<'_> {
     /// one moved, the cheapest first.
     pub fn remedies(&self, now: &Estimate) -> Result<Vec<Candidate>> {
         let space = Space::saving(self)?;
-        let alone: Vec<_> =
-            (0..space.len()).into_par_iter().map(|axis| space.least_move(&space.start(), axis)).collect();
+        let alone: Vec<_> = (0..space.len())
+            .into_par_iter()
+            .map(|axis| space.least_move(&space.start(), axis))
+            .collect();
         // Only cheaper knobs that are not enough alone help another. The others make plans of their own.
         let helped = |axis: usize, dearest: Cost, least_saving: f64| {
             let helps = |&helper: &usize| {
-                alone[helper].is_none() && space.cost(helper) <= dearest && space.saving_at_end(helper) >= least_saving
+                alone[helper].is_none()
+                    && space.cost(helper) <= dearest
+                    && space.saving_at_end(helper) >= least_saving
             };
             with_help(&space, axis, &(0..axis).filter(helps).collect::<Vec<_>>())
         };
@@ -75,28 +79,52 @@ impl Search<'_> {
         let free = (0..space.len()).filter(|&axis| space.cost(axis) == Cost::Time);
         let is_safe = |then: Estimate| !then.search_can_fail && then.verdict == Verdict::Fits;
         let mut points = free.map(|axis| space.at_end(&space.start(), axis));
-        Ok(points.find(|point| space.estimate(point).is_some_and(is_safe)).map(|point| space.candidate(&point)))
+        Ok(points
+            .find(|point| space.estimate(point).is_some_and(is_safe))
+            .map(|point| space.candidate(&point)))
     }
 
     /// For a run that fits: the largest batch, and the largest resolution, that still do.
     pub fn enlargements(&self) -> Result<Vec<Candidate>> {
         let space = Space::spending(self)?;
-        let points: Vec<_> = (0..space.len()).into_par_iter().map(|axis| space.furthest_move(axis)).collect();
-        Ok(points.iter().flatten().map(|point| space.candidate(point)).collect())
+        let points: Vec<_> = (0..space.len())
+            .into_par_iter()
+            .map(|axis| space.furthest_move(axis))
+            .collect();
+        Ok(points
+            .iter()
+            .flatten()
+            .map(|point| space.candidate(point))
+            .collect())
     }
 }
 
 /// Moves `axis` as little as it can with `helpers` at their ends, then takes those back, the dearest first.
 fn with_help(space: &Space, axis: usize, helpers: &[usize]) -> Option<Point> {
-    let helped = helpers.iter().fold(space.start(), |point, &helper| space.at_end(&point, helper));
-    let point = space.least_move(&helped, axis).filter(|point| point[axis] > 0)?;
-    Some(helpers.iter().rev().fold(point, |point, &helper| space.least_move(&point, helper).unwrap_or(point)))
+    let helped = helpers
+        .iter()
+        .fold(space.start(), |point, &helper| space.at_end(&point, helper));
+    let point = space
+        .least_move(&helped, axis)
+        .filter(|point| point[axis] > 0)?;
+    Some(helpers.iter().rev().fold(point, |point, &helper| {
+        space.least_move(&point, helper).unwrap_or(point)
+    }))
 }
 
 /// Where label assignment or post-processing holds most of the peak, making room around it is a last resort:
 /// a slightly more crowded image ends that run too.
 fn misses_the_cause(now: &Estimate, space: &Space, point: &Point) -> bool {
-    let loss = |estimate: &Estimate| estimate.breakdown.get(&Category::Loss).copied().unwrap_or_default();
+    let loss = |estimate: &Estimate| {
+        estimate
+            .breakdown
+            .get(&Category::Loss)
+            .copied()
+            .unwrap_or_default()
+    };
     let is_the_cause = now.breakdown.values().all(|&bytes| bytes <= loss(now));
-    is_the_cause && space.estimate(point).is_some_and(|then| loss(&then) * 2 > loss(now))
+    is_the_cause
+        && space
+            .estimate(point)
+            .is_some_and(|then| loss(&then) * 2 > loss(now))
 }

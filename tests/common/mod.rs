@@ -1,5 +1,9 @@
 //! Runs the real program in a scratch folder.
-#![allow(dead_code, clippy::unwrap_used, reason = "each test program uses its own part of this")]
+#![allow(
+    dead_code,
+    clippy::unwrap_used,
+    reason = "each test program uses its own part of this"
+)]
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,7 +13,9 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures")
+        .join(name)
 }
 
 pub fn fixture_text(name: &str) -> String {
@@ -59,9 +65,17 @@ impl Scratch {
     /// The program with `words`, split as a shell would. It sees no saved state, and no GPU or Python of this machine.
     pub fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vramtune"));
-        command.args(shell_words::split(words).unwrap()).current_dir(self.0.path());
-        command.env("VRAMTUNE_HOME", self.path("home")).env("CUDA_VISIBLE_DEVICES", "");
-        command.env("PATH", "").env_remove("VIRTUAL_ENV").env_remove("CONDA_PREFIX").env_remove("WSL_DISTRO_NAME");
+        command
+            .args(shell_words::split(words).unwrap())
+            .current_dir(self.0.path());
+        command
+            .env("VRAMTUNE_HOME", self.path("home"))
+            .env("CUDA_VISIBLE_DEVICES", "");
+        command
+            .env("PATH", "")
+            .env_remove("VIRTUAL_ENV")
+            .env_remove("CONDA_PREFIX")
+            .env_remove("WSL_DISTRO_NAME");
         command
     }
 
@@ -77,7 +91,12 @@ impl Scratch {
     /// The message of a call that must be refused.
     pub fn refusal(&self, words: &str) -> String {
         let outcome = self.run(words);
-        assert_eq!((outcome.status, outcome.stdout.as_str()), (2, ""), "`{words}`: {}", outcome.stderr);
+        assert_eq!(
+            (outcome.status, outcome.stdout.as_str()),
+            (2, ""),
+            "`{words}`: {}",
+            outcome.stderr
+        );
         outcome.stderr
     }
 }
@@ -86,19 +105,35 @@ impl Outcome {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     pub fn json(&self) -> Value {
-        assert!(self.status <= 1, "exit status {}: {}", self.status, self.stderr);
+        assert!(
+            self.status <= 1,
+            "exit status {}: {}",
+            self.status,
+            self.stderr
+        );
         serde_json::from_str(&self.stdout).unwrap()
     }
 }
 
 /// The texts of an answer's notes about `key`, joined.
 pub fn notes_on(answer: &Value, key: &str) -> String {
-    let notes = answer["notes"].as_array().unwrap().iter().filter(|note| note["key"] == key);
-    notes.map(|note| note["text"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    let notes = answer["notes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|note| note["key"] == key);
+    notes
+        .map(|note| note["text"].as_str().unwrap())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[track_caller]

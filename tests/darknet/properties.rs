@@ -22,7 +22,10 @@ fn open(text: &str) -> Result<Box<dyn Project>> {
 }
 
 fn labels(knob: &Knob) -> Vec<&str> {
-    knob.choices.iter().map(|choice| choice.label.as_str()).collect()
+    knob.choices
+        .iter()
+        .map(|choice| choice.label.as_str())
+        .collect()
 }
 
 /// The same network, typed by someone else.
@@ -35,7 +38,10 @@ fn retyped(text: &str, rng: &mut Rng) -> String {
         (Some((_, value)), 3) if value.parse::<u32>().is_ok() => format!("{line} # größer"),
         _ => line.into(),
     };
-    text.lines().map(&mut retype).collect::<Vec<_>>().join(line_end)
+    text.lines()
+        .map(&mut retype)
+        .collect::<Vec<_>>()
+        .join(line_end)
 }
 
 #[test]
@@ -50,12 +56,27 @@ fn every_choice_of_every_knob_is_saved_and_read_back_as_the_same_run() {
             settings.assign(rng.choice(&knob.choices).unwrap().setting.clone());
         }
         let run = project.run(&settings, Chip::ASSUMED).unwrap();
-        assert!(settings.batch.is_none_or(|batch| batch == run.batch), "{settings:?}");
-        assert!(settings.classes.is_none_or(|classes| Some(classes) == run.classes), "{settings:?}");
+        assert!(
+            settings.batch.is_none_or(|batch| batch == run.batch),
+            "{settings:?}"
+        );
+        assert!(
+            settings
+                .classes
+                .is_none_or(|classes| Some(classes) == run.classes),
+            "{settings:?}"
+        );
 
         let rewrite = project.rewrite(&settings, Path::new("b.cfg")).unwrap();
         let saved = trainers::open(std::slice::from_ref(&rewrite.files[0].after)).unwrap();
-        assert_eq!(saved.run(&rewrite.unwritten, Chip::ASSUMED).unwrap().timeline, run.timeline, "{name} {settings:?}");
+        assert_eq!(
+            saved
+                .run(&rewrite.unwritten, Chip::ASSUMED)
+                .unwrap()
+                .timeline,
+            run.timeline,
+            "{name} {settings:?}"
+        );
     }
 }
 
@@ -64,24 +85,57 @@ fn sliders_offer_legal_values_that_stay_put_during_a_drag() {
     let project = open(&fixture("detector").replace("width=96", "width=128")).unwrap();
     let mut settings = Settings::default();
     let before = project.knobs(&settings).unwrap();
-    assert_eq!(labels(&before[0]), ["1", "2", "3", "4", "6", "8", "12", "24"]);
-    assert_eq!(labels(&before[1])[3..8], ["128 × 64", "160 × 96", "192 × 96", "224 × 128", "256 × 128"]);
+    assert_eq!(
+        labels(&before[0]),
+        ["1", "2", "3", "4", "6", "8", "12", "24"]
+    );
+    assert_eq!(
+        labels(&before[1])[3..8],
+        ["128 × 64", "160 × 96", "192 × 96", "224 × 128", "256 × 128"]
+    );
 
     settings.assign(Setting::Batch(12));
-    settings.assign(Setting::Size(Size { width: 224, height: 128 }));
+    settings.assign(Setting::Size(Size {
+        width: 224,
+        height: 128,
+    }));
     let after = project.knobs(&settings).unwrap();
-    assert_eq!(before.iter().map(labels).collect::<Vec<_>>(), after.iter().map(labels).collect::<Vec<_>>());
+    assert_eq!(
+        before.iter().map(labels).collect::<Vec<_>>(),
+        after.iter().map(labels).collect::<Vec<_>>()
+    );
     assert_eq!((after[0].current, after[1].current), (6, 6));
 
-    let deeper = open(&fixture("detector").replace("size=8\nstride=8", "size=16\nstride=16").replace("=96", "=64"));
+    let deeper = open(
+        &fixture("detector")
+            .replace("size=8\nstride=8", "size=16\nstride=16")
+            .replace("=96", "=64"),
+    );
     let knobs = deeper.unwrap().knobs(&Settings::default()).unwrap();
-    assert_eq!(labels(&knobs[1])[..3], ["64 × 64", "128 × 128", "192 × 192"]);
-    assert!(knobs.iter().all(|knob| knob.key != "random"), "a step of 32 does not suit a stride of 64");
+    assert_eq!(
+        labels(&knobs[1])[..3],
+        ["64 × 64", "128 × 128", "192 × 192"]
+    );
+    assert!(
+        knobs.iter().all(|knob| knob.key != "random"),
+        "a step of 32 does not suit a stride of 64"
+    );
 }
 
 #[test]
 fn mangled_files_get_an_answer_or_an_error_with_a_line() {
-    const VALUES: [&str; 10] = ["0", "-1", "1", "3", "65536", "2147483647", "-2147483648", "1e39", "1e-39", "é,"];
+    const VALUES: [&str; 10] = [
+        "0",
+        "-1",
+        "1",
+        "3",
+        "65536",
+        "2147483647",
+        "-2147483648",
+        "1e39",
+        "1e-39",
+        "é,",
+    ];
     const KEYS: [&str; 16] = [
         "stride",
         "size",
@@ -105,7 +159,11 @@ fn mangled_files_get_an_answer_or_an_error_with_a_line() {
     for name in FIXTURES.iter().cycle().take(3000) {
         let mut lines: Vec<String> = fixture(name).lines().map(String::from).collect();
         for _ in 0..rng.u8(1..5) {
-            let (at, other, value) = (rng.usize(..lines.len()), rng.usize(..lines.len()), rng.choice(VALUES).unwrap());
+            let (at, other, value) = (
+                rng.usize(..lines.len()),
+                rng.usize(..lines.len()),
+                rng.choice(VALUES).unwrap(),
+            );
             match rng.u8(..4) {
                 0 => drop(lines.remove(at)),
                 1 => lines.swap(at, other),
@@ -115,7 +173,11 @@ fn mangled_files_get_an_answer_or_an_error_with_a_line() {
         }
         let text = lines.join("\n");
         let Ok(project) = open(&text) else { continue };
-        let settings = Settings { amp: Some(rng.bool()), batch: rng.bool().then_some(6), ..Settings::default() };
+        let settings = Settings {
+            amp: Some(rng.bool()),
+            batch: rng.bool().then_some(6),
+            ..Settings::default()
+        };
         let knobs = project.knobs(&settings);
         match project.run(&settings, Chip::ASSUMED) {
             Ok(_) => {

@@ -14,23 +14,60 @@ fn expect(log: &str, cause: impl Into<Value>, words: &[&str]) -> Value {
 #[test]
 fn the_figures_decide_the_cause() {
     let cases = [
-        (refusal(300, 8000, 6500, 100, 6700), "too-large", "Lower the batch"),
-        (refusal(90_000, 8000, 900, 6000, 1000), "single-huge-request", "far too large"),
-        (refusal(40, 24_000, 1500, 20, 1600), "other-process", "Another program"),
-        (refusal(3100, 12_000, 7000, 3102, 7700), "workspace-search", "benchmark = False"),
-        (refusal(3100, 12_000, 9000, 1500, 9300), "too-large", "Lower the batch"),
-        (refusal(400, 16_000, 9000, 200, 14_600), "fragmentation", "max_split_size_mb"),
+        (
+            refusal(300, 8000, 6500, 100, 6700),
+            "too-large",
+            "Lower the batch",
+        ),
+        (
+            refusal(90_000, 8000, 900, 6000, 1000),
+            "single-huge-request",
+            "far too large",
+        ),
+        (
+            refusal(40, 24_000, 1500, 20, 1600),
+            "other-process",
+            "Another program",
+        ),
+        (
+            refusal(3100, 12_000, 7000, 3102, 7700),
+            "workspace-search",
+            "benchmark = False",
+        ),
+        (
+            refusal(3100, 12_000, 9000, 1500, 9300),
+            "too-large",
+            "Lower the batch",
+        ),
+        (
+            refusal(400, 16_000, 9000, 200, 14_600),
+            "fragmentation",
+            "max_split_size_mb",
+        ),
         // The idle cache would not hold the request even in one piece.
-        (refusal(6000, 16_000, 9000, 200, 14_600), "too-large", "Lower the batch"),
+        (
+            refusal(6000, 16_000, 9000, 200, 14_600),
+            "too-large",
+            "Lower the batch",
+        ),
         // An eager context and a desktop take half of a small card.
-        (refusal(20, 4096, 1800, 0, 1900), "too-large", "Lower the batch"),
+        (
+            refusal(20, 4096, 1800, 0, 1900),
+            "too-large",
+            "Lower the batch",
+        ),
     ];
     for (message, cause, words) in cases {
         let found = expect(&in_convolution(&message), cause, &[words]);
-        assert_eq!(found["advice"].as_str().unwrap().contains("ALLOC_CONF"), cause == "fragmentation");
+        assert_eq!(
+            found["advice"].as_str().unwrap().contains("ALLOC_CONF"),
+            cause == "fragmentation"
+        );
     }
-    let in_a_product =
-        traceback(&[["head.py", "forward", "m = torch.mm(a, b)"]], &refusal(3100, 12_000, 7000, 3102, 7700));
+    let in_a_product = traceback(
+        &[["head.py", "forward", "m = torch.mm(a, b)"]],
+        &refusal(3100, 12_000, 7000, 3102, 7700),
+    );
     expect(&in_a_product, "too-large", &[]);
 }
 
@@ -52,26 +89,43 @@ fn every_wording_gives_its_figures() {
     ];
     for message in messages {
         let found = expect(&message, "too-large", &[]);
-        let figures =
-            ["requested", "capacity", "allocated", "reserved", "free"].map(|key| &found[format!("{key}_bytes")]);
-        assert_eq!(json!(figures), json!([64, 2048, 900, 1000, 0].map(mib)), "{message}");
+        let figures = ["requested", "capacity", "allocated", "reserved", "free"]
+            .map(|key| &found[format!("{key}_bytes")]);
+        assert_eq!(
+            json!(figures),
+            json!([64, 2048, 900, 1000, 0].map(mib)),
+            "{message}"
+        );
     }
     let found = diagnose(
         "OutOfMemoryError: Allocation on device 0 would exceed allowed memory. (out of memory)\nCurrently allocated \
          : 5.00 GiB\nRequested : 512.00 KiB\nDevice limit : 6.00 GiB\nFree (according to CUDA): 0 bytes\nPyTorch \
          limit (set by user-supplied memory fraction)\n : 17179869184.00 GiB",
     );
-    assert_eq!((&found["requested_bytes"], &found["allowed_bytes"]), (&json!(512 << 10), &Value::Null));
-    expect("RuntimeError: CUDA out of memory. Tried to allocate more than 1EB memory.", "single-huge-request", &[]);
+    assert_eq!(
+        (&found["requested_bytes"], &found["allowed_bytes"]),
+        (&json!(512 << 10), &Value::Null)
+    );
+    expect(
+        "RuntimeError: CUDA out of memory. Tried to allocate more than 1EB memory.",
+        "single-huge-request",
+        &[],
+    );
 }
 
 #[test]
 fn listed_processes_are_told_from_the_trainer() {
     let own = "Including non-PyTorch memory, this process has";
     let contained = FULL.replace(own, "Process 88 has");
-    assert!(expect(&contained, "too-large", &[])["used_bytes"].as_u64().unwrap() < mib(50));
-    let shared =
-        contained.replace("7.75 GiB", "23.75 GiB").replace("Process", "Process 7 has 16.00 GiB memory in use. Process");
+    assert!(
+        expect(&contained, "too-large", &[])["used_bytes"]
+            .as_u64()
+            .unwrap()
+            < mib(50)
+    );
+    let shared = contained
+        .replace("7.75 GiB", "23.75 GiB")
+        .replace("Process", "Process 7 has 16.00 GiB memory in use. Process");
     expect(&shared, "other-process", &["16.0 GiB"]);
     let capped = FULL
         .replace("7.75 GiB of which 30.50 MiB", "15.75 GiB of which 8.00 GiB")
@@ -124,11 +178,20 @@ fn errors_without_figures() {
                 "KeyboardInterrupt",
             ],
         ),
-        (Value::Null, &["RuntimeError: CUDA error: unknown error", "BrokenPipeError: [Errno 32] Broken pipe"]),
+        (
+            Value::Null,
+            &[
+                "RuntimeError: CUDA error: unknown error",
+                "BrokenPipeError: [Errno 32] Broken pipe",
+            ],
+        ),
     ];
     for (cause, messages) in cases {
         for message in messages {
-            assert_eq!(expect(&in_convolution(message), cause.clone(), &[])["allocated_bytes"], Value::Null);
+            assert_eq!(
+                expect(&in_convolution(message), cause.clone(), &[])["allocated_bytes"],
+                Value::Null
+            );
         }
     }
     for last_words in [
@@ -136,11 +199,23 @@ fn errors_without_figures() {
         "run.sh: line 4:  812 Killed      python train.py",
         "slurmstepd: error: Detected 1 oom_kill event in StepId=7.0",
     ] {
-        expect(&(progress() + last_words), "host-memory", &["not GPU memory"]);
+        expect(
+            &(progress() + last_words),
+            "host-memory",
+            &["not GPU memory"],
+        );
     }
-    expect(&format!("{}Killed\n", progress().trim_end()), "host-memory", &[]);
+    expect(
+        &format!("{}Killed\n", progress().trim_end()),
+        "host-memory",
+        &[],
+    );
     let pinning = traceback(
-        &[["torch/utils/data/_utils/pin_memory.py", "pin_memory", "return data.pin_memory()"]],
+        &[[
+            "torch/utils/data/_utils/pin_memory.py",
+            "pin_memory",
+            "return data.pin_memory()",
+        ]],
         "RuntimeError: CUDA error: out of memory",
     );
     expect(&pinning, "host-memory", &["pin_memory=False"]);
@@ -153,8 +228,7 @@ fn errors_without_figures() {
 
 #[test]
 fn darknet_old_and_new() {
-    let start =
-        " 0 : compute_capability = 860, cudnn_half = 0, GPU: NVIDIA GeForce RTX 3070\nmini_batch = 1, batch = 64\n";
+    let start = " 0 : compute_capability = 860, cudnn_half = 0, GPU: NVIDIA GeForce RTX 3070\nmini_batch = 1, batch = 64\n";
     let end = " Try to set subdivisions=64 in your cfg-file.\n CUDA Error: out of memory\nCUDA Error: out of memory: No error\n\
                darknet: ./src/utils.c:325: error: Assertion `0' failed.\nAborted (core dumped)\n";
     let found = expect(
@@ -168,10 +242,25 @@ fn darknet_old_and_new() {
     );
     let hank = "* Error location: src-lib/dark_cuda.cpp, cuda_make_array(), line #520\n* Error message:  CUDA memory allocation \
                 failed (210.5 MiB).\nIf possible, try to set subdivisions=... higher in your cfg file.\n";
-    assert_eq!(expect(hank, "too-large", &["Raise subdivisions"])["requested_bytes"], mib(421) / 2);
-    expect(&format!("{start} Error: cuDNN isn't found FWD algo for convolution.\n"), "too-large", &["not proof"]);
-    expect(&format!("{start}Calloc error - possibly out of CPU RAM\n"), "host-memory", &[]);
-    expect(&format!("{start}CUDA Error Prev: an illegal memory access was encountered\n"), "not-memory", &[]);
+    assert_eq!(
+        expect(hank, "too-large", &["Raise subdivisions"])["requested_bytes"],
+        mib(421) / 2
+    );
+    expect(
+        &format!("{start} Error: cuDNN isn't found FWD algo for convolution.\n"),
+        "too-large",
+        &["not proof"],
+    );
+    expect(
+        &format!("{start}Calloc error - possibly out of CPU RAM\n"),
+        "host-memory",
+        &[],
+    );
+    expect(
+        &format!("{start}CUDA Error Prev: an illegal memory access was encountered\n"),
+        "not-memory",
+        &[],
+    );
 }
 
 #[test]
@@ -184,25 +273,48 @@ fn a_table_shows_who_holds_the_card() {
     };
     let error = "RuntimeError: CUDA error: out of memory\n";
     let found = expect(&(table("python train.py") + error), "other-process", &[]);
-    assert_eq!(json!([found["gpu"], found["capacity_bytes"]]), json!(["NVIDIA RTX A4000", mib(16376)]));
-    expect(&format!("{}$ CUDA_VISIBLE_DEVICES=1 python train.py\n{error}", table("ollama")), "too-large", &[]);
+    assert_eq!(
+        json!([found["gpu"], found["capacity_bytes"]]),
+        json!(["NVIDIA RTX A4000", mib(16376)])
+    );
+    expect(
+        &format!(
+            "{}$ CUDA_VISIBLE_DEVICES=1 python train.py\n{error}",
+            table("ollama")
+        ),
+        "too-large",
+        &[],
+    );
     expect(&format!("{error}{}", table("ollama")), "other-process", &[]);
-    expect(&format!("{error}While it runs:\n{}", table("./darknet")), "too-large", &[]);
+    expect(
+        &format!("{error}While it runs:\n{}", table("./darknet")),
+        "too-large",
+        &[],
+    );
 }
 
 #[test]
 fn the_root_of_the_last_crash_counts() {
-    let (full, other) = (in_convolution(FULL), in_convolution("TypeError: bad operand"));
+    let (full, other) = (
+        in_convolution(FULL),
+        in_convolution("TypeError: bad operand"),
+    );
     let launcher = |code: i32| {
         let report = format!(
             "torch.distributed.elastic.multiprocessing.errors.ChildFailedError:\nRoot Cause:\n  exitcode  : {code} (pid: 5)"
         );
-        traceback(&[["torch/distributed/run.py", "run", "elastic_launch("]], &report)
+        traceback(
+            &[["torch/distributed/run.py", "run", "elastic_launch("]],
+            &report,
+        )
     };
-    let peer = in_convolution("RuntimeError: [gloo/transport/tcp/pair.cc:534] Connection closed by peer");
-    let assertion = "Indexing.cu:975: block: [3,0,0], thread: [64,0,0] Assertion `srcIndex < size` failed.\n";
-    let cublas =
-        in_convolution("RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`");
+    let peer =
+        in_convolution("RuntimeError: [gloo/transport/tcp/pair.cc:534] Connection closed by peer");
+    let assertion =
+        "Indexing.cu:975: block: [3,0,0], thread: [64,0,0] Assertion `srcIndex < size` failed.\n";
+    let cublas = in_convolution(
+        "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+    );
     let chain = "\nDuring handling of the above exception, another exception occurred:\n\n";
     let cases = [
         (format!("{full}{peer}{}", launcher(1)), "too-large"),
@@ -244,12 +356,22 @@ fn recovered_errors_are_no_crash() {
     ];
     for log in recovered.map(|log| log + &progress()) {
         let scratch = Scratch::with("run.log", &log);
-        if ["with batch=", "Assigner", "CUDA OOM"].iter().any(|words| log.contains(words)) {
+        if ["with batch=", "Assigner", "CUDA OOM"]
+            .iter()
+            .any(|words| log.contains(words))
+        {
             assert!(scratch.json("diagnose run.log")["survived"].is_object());
         } else {
-            assert_contains(&scratch.refusal("diagnose run.log"), &["run.log", "There is no", "error in this log"]);
+            assert_contains(
+                &scratch.refusal("diagnose run.log"),
+                &["run.log", "There is no", "error in this log"],
+            );
         }
-        assert_eq!(diagnose(log.clone() + &in_convolution(FULL))["requested_bytes"], mib(76), "{log}");
+        assert_eq!(
+            diagnose(log.clone() + &in_convolution(FULL))["requested_bytes"],
+            mib(76),
+            "{log}"
+        );
         expect(&(log + &in_convolution("KeyError: 3")), "not-memory", &[]);
     }
 }
@@ -259,9 +381,13 @@ fn configs_and_scripts_are_not_crashes() {
     let is_crash = |text: &str| vramtune::diagnose::read(text.as_bytes()).is_ok();
     assert!(is_crash(FULL));
     assert!(!is_crash(""));
-    assert!(!is_crash("[net]\n# raise this on CUDA Error: out of memory\nsubdivisions=8\n"));
+    assert!(!is_crash(
+        "[net]\n# raise this on CUDA Error: out of memory\nsubdivisions=8\n"
+    ));
     assert!(!is_crash(
         "try:\n    run()\nexcept RuntimeError: pass\nif 'CUDA out of memory' in str(e):\n    raise MemoryError\n"
     ));
-    assert!(!is_crash("Lower the batch if you ever see CUDA out of memory.\nclass_error: 3.1\n"));
+    assert!(!is_crash(
+        "Lower the batch if you ever see CUDA out of memory.\nclass_error: 3.1\n"
+    ));
 }

@@ -11,7 +11,9 @@ const BANNER: &str = "YOLOR v0.1 torch 1.12.1+cu113 CUDA:0 (Tesla T4, 15109.75MB
 fn with_model(message: &str, flags: &str) -> Value {
     let scratch = Scratch::with("model.yaml", MODEL);
     scratch.write("run.log", format!("{BANNER}{}", in_convolution(message)));
-    scratch.json(&format!("diagnose run.log --config model.yaml --batch 16 --size 640 {flags}"))
+    scratch.json(&format!(
+        "diagnose run.log --config model.yaml --batch 16 --size 640 {flags}"
+    ))
 }
 
 /// The second layer's map is 16 × 48 × 320 × 320 halves, or 150 MiB. The input and the first layer's maps come before.
@@ -24,7 +26,11 @@ fn the_request_is_placed_on_the_timeline() {
     let placement = &with_model(&second_layer(1320), "")["placement"];
     let request = &placement["request"];
     let place = json!(["stage", "phase", "category", "tensor_bytes"].map(|key| &request[key]));
-    assert_eq!(place, json!(["startup", "forward", "activations", mib(150)]), "{placement}");
+    assert_eq!(
+        place,
+        json!(["startup", "forward", "activations", mib(150)]),
+        "{placement}"
+    );
 }
 
 #[test]
@@ -33,7 +39,10 @@ fn a_request_that_matches_nothing_is_not_placed() {
         (second_layer(400), "not the log's 400 MiB"),
         (refusal(778, 4000, 2500, 100, 2600), "No tensor"),
         (refusal(3100, 12_000, 7000, 3102, 7700), "cuDNN's search"),
-        ("RuntimeError: CUDA error: out of memory".into(), "does not give"),
+        (
+            "RuntimeError: CUDA error: out of memory".into(),
+            "does not give",
+        ),
     ];
     for (message, words) in cases {
         let placement = &with_model(&message, "")["placement"];
@@ -45,10 +54,16 @@ fn a_request_that_matches_nothing_is_not_placed() {
 #[test]
 fn the_log_gives_the_gpu_and_release_unless_the_user_does() {
     let taken = &with_model(&second_layer(1320), "")["estimate"];
-    assert_eq!(json!([taken["device"]["name"], taken["device"]["capacity_bytes"]]), json!(["Tesla T4", mib(4000)]));
+    assert_eq!(
+        json!([taken["device"]["name"], taken["device"]["capacity_bytes"]]),
+        json!(["Tesla T4", mib(4000)])
+    );
     let context = |estimate: &Value| estimate["breakdown"]["context"].as_u64().unwrap();
     // The allocator is left with what the log shows it had: reserved and free.
-    assert_eq!(taken["available_bytes"].as_u64().unwrap() - context(taken), mib(1800));
+    assert_eq!(
+        taken["available_bytes"].as_u64().unwrap() - context(taken),
+        mib(1800)
+    );
 
     let chosen = &with_model(&second_layer(1320), "--vram 24GiB --torch 2.6")["estimate"];
     assert_eq!(chosen["available_bytes"], mib(24 << 10));
@@ -58,6 +73,12 @@ fn the_log_gives_the_gpu_and_release_unless_the_user_does() {
 #[test]
 fn a_log_of_another_trainer_is_pointed_out() {
     let scratch = Scratch::with("run.log", format!("{BANNER}{}", second_layer(1320)));
-    let found = scratch.json(&format!("diagnose run.log --config '{}'", fixture("darknet/detector.cfg").display()));
-    assert_contains(found["placement"]["summary"].as_str().unwrap(), &["yolov7", "Darknet"]);
+    let found = scratch.json(&format!(
+        "diagnose run.log --config '{}'",
+        fixture("darknet/detector.cfg").display()
+    ));
+    assert_contains(
+        found["placement"]["summary"].as_str().unwrap(),
+        &["yolov7", "Darknet"],
+    );
 }

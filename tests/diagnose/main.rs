@@ -16,7 +16,11 @@ use serde_json::Value;
 const CONVOLUTION: &[[&str; 3]] = &[
     ["train.py", "train", "out = net(images)"],
     ["nets/trunk.py", "forward", "y = self.stem(x)"],
-    ["torch/nn/modules/conv.py", "_conv_forward", "return F.conv2d(input, weight, bias, self.stride,"],
+    [
+        "torch/nn/modules/conv.py",
+        "_conv_forward",
+        "return F.conv2d(input, weight, bias, self.stride,",
+    ],
 ];
 
 const FULL: &str = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 76.00 MiB. GPU 0 has a total \
@@ -26,9 +30,13 @@ const FULL: &str = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocat
     PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True to avoid fragmentation.";
 
 fn traceback(frames: &[[&str; 3]], error: &str) -> String {
-    let frame =
-        |[file, function, source]: &[&str; 3]| format!("  File \"{file}\", line 41, in {function}\n    {source}\n");
-    format!("Traceback (most recent call last):\n{}{error}\n", frames.iter().map(frame).collect::<String>())
+    let frame = |[file, function, source]: &[&str; 3]| {
+        format!("  File \"{file}\", line 41, in {function}\n    {source}\n")
+    };
+    format!(
+        "Traceback (most recent call last):\n{}{error}\n",
+        frames.iter().map(frame).collect::<String>()
+    )
 }
 
 fn in_convolution(error: &str) -> String {
@@ -47,7 +55,9 @@ fn refusal(requested: u64, capacity: u64, allocated: u64, free: u64, reserved: u
 /// Some steps of a run that is going well.
 fn progress() -> String {
     (1..6)
-        .map(|step| format!("\r  3/50  5.1G  0.04  61  640:  {step}%|█   | {step}/99 [00:0{step}<01:00]"))
+        .map(|step| {
+            format!("\r  3/50  5.1G  0.04  61  640:  {step}%|█   | {step}/99 [00:0{step}<01:00]")
+        })
         .collect::<String>()
         + "\n"
 }

@@ -2,30 +2,101 @@ use super::{CONVOLUTION, FULL, diagnose, traceback};
 
 #[test]
 fn the_frames_tell_the_phase() {
-    let train = ["engine/trainer.py", "_do_train", "loss, items = self.model(batch)"];
+    let train = [
+        "engine/trainer.py",
+        "_do_train",
+        "loss, items = self.model(batch)",
+    ];
     let wrapper = ["nn/tasks.py", "loss", "preds = self.forward(batch['img'])"];
     let layer = CONVOLUTION[2];
     let cases: [(&[[&str; 3]], &str); 11] = [
-        (&[train, wrapper, ["nn/tasks.py", "predict", "return self._predict_once(x)"], layer], "forward"),
-        (&[["test.py", "<module>", "model.train()"], train, layer], "forward"),
-        (&[train, wrapper, ["utils/tal.py", "_forward", "mask = self.get_pos_mask("]], "loss"),
-        (&[["rpn.py", "forward", "labels = self.label()"], ["boxes.py", "pairwise_iou", "inter = a.prod(2)"]], "loss"),
         (
-            &[["head.py", "forward_train", "losses = self.loss(*x)"], ["misc.py", "multi_apply", "return map(f)"]],
+            &[
+                train,
+                wrapper,
+                ["nn/tasks.py", "predict", "return self._predict_once(x)"],
+                layer,
+            ],
+            "forward",
+        ),
+        (
+            &[["test.py", "<module>", "model.train()"], train, layer],
+            "forward",
+        ),
+        (
+            &[
+                train,
+                wrapper,
+                ["utils/tal.py", "_forward", "mask = self.get_pos_mask("],
+            ],
             "loss",
         ),
-        (&[["train.py", "train", "scaler.scale(loss).backward()"]], "backward"),
-        (&[["train.py", "train", "optimizer.step()"], ["torch/optim/adam.py", "_init_group", "zeros_like(p)"]], "step"),
-        (&[train, ["engine/validator.py", "__call__", "preds = model(img)"], layer], "eval"),
         (
-            &[["train.py", "train", "results = test.test(data)"], ["yolo/test.py", "test", "out = model(img)"], layer],
+            &[
+                ["rpn.py", "forward", "labels = self.label()"],
+                ["boxes.py", "pairwise_iou", "inter = a.prod(2)"],
+            ],
+            "loss",
+        ),
+        (
+            &[
+                ["head.py", "forward_train", "losses = self.loss(*x)"],
+                ["misc.py", "multi_apply", "return map(f)"],
+            ],
+            "loss",
+        ),
+        (
+            &[["train.py", "train", "scaler.scale(loss).backward()"]],
+            "backward",
+        ),
+        (
+            &[
+                ["train.py", "train", "optimizer.step()"],
+                ["torch/optim/adam.py", "_init_group", "zeros_like(p)"],
+            ],
+            "step",
+        ),
+        (
+            &[
+                train,
+                ["engine/validator.py", "__call__", "preds = model(img)"],
+                layer,
+            ],
             "eval",
         ),
-        (&[["train.py", "train", "net = Net(cfg).to(device)"], ["module.py", "_apply", "p = fn(param)"]], "startup"),
-        (&[["trainer.py", "_setup_train", "self.amp = check_amp(self.model)"], layer], "startup"),
+        (
+            &[
+                ["train.py", "train", "results = test.test(data)"],
+                ["yolo/test.py", "test", "out = model(img)"],
+                layer,
+            ],
+            "eval",
+        ),
+        (
+            &[
+                ["train.py", "train", "net = Net(cfg).to(device)"],
+                ["module.py", "_apply", "p = fn(param)"],
+            ],
+            "startup",
+        ),
+        (
+            &[
+                [
+                    "trainer.py",
+                    "_setup_train",
+                    "self.amp = check_amp(self.model)",
+                ],
+                layer,
+            ],
+            "startup",
+        ),
     ];
     for (frames, phase) in cases {
-        assert_eq!(diagnose(traceback(frames, FULL))["phase"], phase, "{frames:?}");
+        assert_eq!(
+            diagnose(traceback(frames, FULL))["phase"],
+            phase,
+            "{frames:?}"
+        );
     }
     assert!(diagnose(FULL)["phase"].is_null());
 }

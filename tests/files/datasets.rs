@@ -23,15 +23,33 @@ const INPUTS: [&str; 7] = [
 #[test]
 fn the_command_names_the_data_file_in_the_folder() {
     let scratch = with_labels();
-    let data = scratch.write("birds/data.yaml", "train: images/train\nval: images/train\nnames: [tit, wren]\n");
+    let data = scratch.write(
+        "birds/data.yaml",
+        "train: images/train\nval: images/train\nnames: [tit, wren]\n",
+    );
     for input in INPUTS {
         let saved = scratch.json(&format!("apply {input} --batch 2"));
-        let words = shell_words::split(saved["command"].as_str().unwrap()).unwrap().join("=");
-        let named = words.split("data=").nth(1).unwrap().split('=').next().unwrap();
-        assert_eq!(std::fs::canonicalize(named).unwrap(), data.canonicalize().unwrap(), "{input}");
+        let words = shell_words::split(saved["command"].as_str().unwrap())
+            .unwrap()
+            .join("=");
+        let named = words
+            .split("data=")
+            .nth(1)
+            .unwrap()
+            .split('=')
+            .next()
+            .unwrap();
+        assert_eq!(
+            std::fs::canonicalize(named).unwrap(),
+            data.canonicalize().unwrap(),
+            "{input}"
+        );
     }
     let elsewhere = "yolo train model=yolo11n.pt data=/content/birds/data.yaml batch=2";
-    assert_eq!(scratch.json(&format!("apply --command '{elsewhere}' --dataset birds"))["command"], elsewhere);
+    assert_eq!(
+        scratch.json(&format!("apply --command '{elsewhere}' --dataset birds"))["command"],
+        elsewhere
+    );
 }
 
 #[test]
@@ -40,7 +58,13 @@ fn without_a_data_file_there_is_no_command() {
     for input in INPUTS {
         let saved = scratch.json(&format!("apply {input} --batch 2"));
         assert!(saved["command"].is_null(), "{input}");
-        assert_contains(saved["warnings"][0].as_str().unwrap(), &["birds has no data YAML"]);
+        assert_contains(
+            saved["warnings"][0].as_str().unwrap(),
+            &["birds has no data YAML"],
+        );
     }
-    assert_contains(&scratch.refusal("apply yolo11n.pt birds --output run.sh"), &["no data YAML"]);
+    assert_contains(
+        &scratch.refusal("apply yolo11n.pt birds --output run.sh"),
+        &["no data YAML"],
+    );
 }

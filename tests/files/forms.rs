@@ -16,8 +16,7 @@ const MASKAL: &str = "network_config: COCO-InstanceSegmentation/mask_rcnn_R_50_F
     classes: [tea, coffee]\ntrain_batch_size: 2\nlearning_rate: 0.01\ndropout_probability: 0.25\n";
 const BUILT: &str = "from detectron2.config import get_cfg\ncfg = get_cfg()\ncfg.merge_from_file('base.yaml')\n\
     cfg.SOLVER.IMS_PER_BATCH = 4\nDefaultTrainer(cfg).train()\n";
-const CALLED: &str =
-    "from ultralytics import YOLO\nmodel = YOLO('yolov8n.pt')\nmodel.train(\n    batch=8,\n    imgsz=320,\n)\n";
+const CALLED: &str = "from ultralytics import YOLO\nmodel = YOLO('yolov8n.pt')\nmodel.train(\n    batch=8,\n    imgsz=320,\n)\n";
 
 /// Names and texts. The first is the config.
 pub struct Form(pub Vec<(&'static str, String)>);
@@ -25,32 +24,78 @@ pub struct Form(pub Vec<(&'static str, String)>);
 pub fn all() -> Vec<Form> {
     let own = |name, text: &str| (name, text.to_owned());
     let copy = |name, fixture| (name, fixture_text(fixture));
-    let (cfg, base) = (copy("net.cfg", "darknet/detector.cfg"), copy("base.yaml", "detectron2/pyramid.yaml"));
-    let (v5, v7) = (copy("crates.yaml", "yolov5/crates.yaml"), copy("small.yaml", "yolov7/small.yaml"));
-    let (mask, hyp, data) = (copy("mask.py", "mmdet/mask.py"), own("hyp.yaml", HYP), own("birds.yaml", DATA));
-    let cells =
-        json!({ "cells": [{ "cell_type": "code", "source": ["n = 8\n", "!yolo train model=yolov8n.pt batch={n}"] }] });
+    let (cfg, base) = (
+        copy("net.cfg", "darknet/detector.cfg"),
+        copy("base.yaml", "detectron2/pyramid.yaml"),
+    );
+    let (v5, v7) = (
+        copy("crates.yaml", "yolov5/crates.yaml"),
+        copy("small.yaml", "yolov7/small.yaml"),
+    );
+    let (mask, hyp, data) = (
+        copy("mask.py", "mmdet/mask.py"),
+        own("hyp.yaml", HYP),
+        own("birds.yaml", DATA),
+    );
+    let cells = json!({ "cells": [{ "cell_type": "code", "source": ["n = 8\n", "!yolo train model=yolov8n.pt batch={n}"] }] });
     let forms = [
         vec![cfg.clone()],
         vec![copy("blocks.cfg", "darknet/blocks.cfg")],
-        vec![own("dark.sh", "./darknet detector train obj.data \\\n  net.cfg\n"), cfg],
+        vec![
+            own(
+                "dark.sh",
+                "./darknet detector train obj.data \\\n  net.cfg\n",
+            ),
+            cfg,
+        ],
         vec![v7.clone(), hyp.clone(), data.clone()],
         vec![v5.clone()],
         vec![own("opt.yaml", OPT), v5.clone()],
-        vec![own("v7.bat", "set B=8\npython train.py --cfg small.yaml ^\n  --hyp hyp.yaml --batch %B%\n"), v7, hyp],
-        vec![own("v5.ps1", "$b = 8\npython train.py --cfg crates.yaml `\n  --weights '' --batch-size $b\n"), v5],
+        vec![
+            own(
+                "v7.bat",
+                "set B=8\npython train.py --cfg small.yaml ^\n  --hyp hyp.yaml --batch %B%\n",
+            ),
+            v7,
+            hyp,
+        ],
+        vec![
+            own(
+                "v5.ps1",
+                "$b = 8\npython train.py --cfg crates.yaml `\n  --weights '' --batch-size $b\n",
+            ),
+            v5,
+        ],
         vec![copy("args.yaml", "ultralytics/args.yaml"), data],
         vec![own("called.py", CALLED)],
         vec![own("cells.ipynb", &format!("{cells:#}\n"))],
-        vec![own("child.yaml", "_BASE_: base.yaml\nMODEL:\n  ROI_HEADS:\n    NUM_CLASSES: 2\n"), base.clone()],
+        vec![
+            own(
+                "child.yaml",
+                "_BASE_: base.yaml\nMODEL:\n  ROI_HEADS:\n    NUM_CLASSES: 2\n",
+            ),
+            base.clone(),
+        ],
         vec![copy("dumped.yaml", "detectron2/dumped.yaml")],
         vec![own("shared.yaml", SHARED)],
-        vec![own("d2.sh", "python tools/train_net.py --config-file base.yaml \\\n  SEED 1\n"), base.clone()],
+        vec![
+            own(
+                "d2.sh",
+                "python tools/train_net.py --config-file base.yaml \\\n  SEED 1\n",
+            ),
+            base.clone(),
+        ],
         vec![own("built.py", BUILT), base],
         vec![own("maskAL.yaml", MASKAL)],
         vec![copy("dump.py", "mmdet/dump.py")],
         vec![copy("cascade.py", "mmdet/cascade.py"), mask.clone()],
-        vec![own("mm.sh", "python tools/train.py mask.py \\\n  --work-dir w\n"), mask],
+        vec![
+            own(
+                "mm.sh",
+                "python tools/train.py mask.py \\\n  --work-dir w\n",
+            ),
+            mask,
+        ],
         vec![copy("mono.py", "visualdet3d/mono.py")],
         vec![copy("stereo.py", "visualdet3d/stereo.py")],
     ];
@@ -58,7 +103,10 @@ pub fn all() -> Vec<Form> {
 }
 
 pub fn named(config: &str) -> Form {
-    all().into_iter().find(|form| form.config() == config).unwrap()
+    all()
+        .into_iter()
+        .find(|form| form.config() == config)
+        .unwrap()
 }
 
 impl Form {
@@ -68,14 +116,23 @@ impl Form {
 
     pub fn write(&self, oddity: Oddity) -> Scratch {
         let scratch = Scratch::new();
-        self.0.iter().for_each(|(name, text)| drop(scratch.write(name, oddity.of(name, text))));
+        self.0
+            .iter()
+            .for_each(|(name, text)| drop(scratch.write(name, oddity.of(name, text))));
         scratch
     }
 
     pub fn open(&self, scratch: &Scratch) -> Document {
         // Only a model file does not name its companions.
-        let given = if self.config() == "small.yaml" { self.0.len() } else { 1 };
-        let paths: Vec<_> = self.0[..given].iter().map(|(name, _)| scratch.path(name)).collect();
+        let given = if self.config() == "small.yaml" {
+            self.0.len()
+        } else {
+            1
+        };
+        let paths: Vec<_> = self.0[..given]
+            .iter()
+            .map(|(name, _)| scratch.path(name))
+            .collect();
         Document::open(&paths).unwrap_or_else(|error| panic!("{error}"))
     }
 
@@ -97,8 +154,14 @@ pub enum Oddity {
     TrailingBlanks,
 }
 
-pub const ODDITIES: [Oddity; 6] =
-    [Oddity::Mark, Oddity::Crlf, Oddity::Cr, Oddity::Utf16, Oddity::Legacy, Oddity::TrailingBlanks];
+pub const ODDITIES: [Oddity; 6] = [
+    Oddity::Mark,
+    Oddity::Crlf,
+    Oddity::Cr,
+    Oddity::Utf16,
+    Oddity::Legacy,
+    Oddity::TrailingBlanks,
+];
 
 impl Oddity {
     pub fn of(self, name: &str, text: &str) -> Vec<u8> {
@@ -107,17 +170,27 @@ impl Oddity {
             Self::Mark => format!("\u{feff}{text}").into(),
             Self::Crlf => text.replace('\n', "\r\n").into(),
             Self::Cr => text.replace('\n', "\r").into(),
-            Self::Utf16 => {
-                format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect()
-            }
+            Self::Utf16 => format!("\u{feff}{}", text.replace('\n', "\r\n"))
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
             Self::Legacy if name.ends_with(".ipynb") => text.into(),
             Self::Legacy => {
                 let mark: &[u8] = if name.ends_with(".bat") { b"rem" } else { b"#" };
                 [mark, b" gr\xf6\xdfer \xc5\xfa\xb4\xce\n", text.as_bytes()].concat()
             }
             Self::TrailingBlanks => {
-                let blanks = |line: &str| if line.ends_with(['\\', '^', '`']) { "" } else { " \t" };
-                text.lines().flat_map(|line| [line, blanks(line), "\n"]).collect::<String>().into()
+                let blanks = |line: &str| {
+                    if line.ends_with(['\\', '^', '`']) {
+                        ""
+                    } else {
+                        " \t"
+                    }
+                };
+                text.lines()
+                    .flat_map(|line| [line, blanks(line), "\n"])
+                    .collect::<String>()
+                    .into()
             }
         }
     }

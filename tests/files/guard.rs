@@ -8,7 +8,10 @@ const COMMAND: &str = "python train.py --weights yolov5n.pt --batch 8";
 #[track_caller]
 fn assert_kept(scratch: &Scratch, input: &str, output: &str) {
     let before = scratch.read(output);
-    assert_contains(&scratch.refusal(&format!("apply {input} --batch 2 --output {output}")), &["destroy"]);
+    assert_contains(
+        &scratch.refusal(&format!("apply {input} --batch 2 --output {output}")),
+        &["destroy"],
+    );
     assert_eq!(scratch.read(output), before);
 }
 
@@ -16,7 +19,10 @@ fn assert_kept(scratch: &Scratch, input: &str, output: &str) {
 fn no_program_and_no_file_that_the_run_uses_is_replaced() {
     let scratch = Scratch::with("train.py", "import torch\n");
     scratch.write("utils/loss.py", "import torch\n");
-    scratch.write("own.py", "from ultralytics import YOLO\nYOLO('yolo11n.pt').train()\n");
+    scratch.write(
+        "own.py",
+        "from ultralytics import YOLO\nYOLO('yolo11n.pt').train()\n",
+    );
     scratch.write("keys.env", "A=1\n");
     scratch.write("run.sh", format!("source keys.env\n{COMMAND}\n"));
     for output in ["train.py", "./utils/../train.py", "utils/loss.py", "own.py"] {
@@ -28,13 +34,20 @@ fn no_program_and_no_file_that_the_run_uses_is_replaced() {
     scratch.write("net.cfg", fixture_text("darknet/detector.cfg"));
     scratch.write("obj.data", "names = obj.names\n");
     scratch.write("obj.names", "a cat\n");
-    assert_kept(&scratch, "--command 'darknet detector train obj.data net.cfg'", "obj.names");
+    assert_kept(
+        &scratch,
+        "--command 'darknet detector train obj.data net.cfg'",
+        "obj.names",
+    );
 }
 
 #[test]
 fn an_earlier_save_is_replaced() {
     let scratch = Scratch::with("mask.py", fixture_text("mmdet/mask.py"));
-    for (input, output) in [("mask.py", "new.py"), (&format!("--command '{COMMAND}'"), "new.sh")] {
+    for (input, output) in [
+        ("mask.py", "new.py"),
+        (&format!("--command '{COMMAND}'"), "new.sh"),
+    ] {
         for batch in [3, 5] {
             scratch.json(&format!("apply {input} --batch {batch} --output {output}"));
             assert_eq!(scratch.json(&format!("estimate {output}"))["batch"], batch);
@@ -44,7 +57,10 @@ fn an_earlier_save_is_replaced() {
 
 #[test]
 fn no_record_of_an_earlier_run_is_replaced() {
-    let scratch = Scratch::with("run/args.yaml", fixture_text("ultralytics/args.yaml") + "save_dir: run\n");
+    let scratch = Scratch::with(
+        "run/args.yaml",
+        fixture_text("ultralytics/args.yaml") + "save_dir: run\n",
+    );
     scratch.write("run/results.csv", "epoch,time\n");
     scratch.write("output/config.yaml", "MODEL: {}\n");
     scratch.write("output/last_checkpoint", "model_final.pth");
@@ -94,7 +110,10 @@ mod unix {
         }
         set_mode(&scratch, "work/small.yaml", 0o464);
         assert_contains(&Outcome::of(&mut command).stderr, &["Cannot write it"]);
-        assert_eq!(scratch.read("work/small.yaml"), fixture_text("yolov7/small.yaml"));
+        assert_eq!(
+            scratch.read("work/small.yaml"),
+            fixture_text("yolov7/small.yaml")
+        );
     }
 
     #[test]
@@ -107,6 +126,9 @@ mod unix {
         }
         scratch.json("apply run.sh --batch 3 --output copy-755.sh");
         scratch.json("preset run.sh --output preset.yaml");
-        assert_eq!([mode(&scratch, "copy-755.sh"), mode(&scratch, "preset.yaml")], [0o600, 0o600]);
+        assert_eq!(
+            [mode(&scratch, "copy-755.sh"), mode(&scratch, "preset.yaml")],
+            [0o600, 0o600]
+        );
     }
 }

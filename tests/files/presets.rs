@@ -13,12 +13,17 @@ fn a_preset_gives_the_same_answer_and_moves_with_its_config() {
     let scratch = with_model();
     let settings = "--batch 5 --size 512 --torch 2.10 --mean-objects 2.5 --set adam=true --gpu 'RTX 3060' --used 1GB";
     let wanted = scratch.json(&format!("estimate work/small.yaml {settings}"));
-    scratch.json(&format!("preset work/small.yaml {settings} --output work/p.yaml"));
+    scratch.json(&format!(
+        "preset work/small.yaml {settings} --output work/p.yaml"
+    ));
     fs::rename(scratch.path("work"), scratch.path("moved")).unwrap();
     assert_eq!(scratch.json("estimate moved/p.yaml"), wanted);
     assert_eq!(scratch.json("estimate moved/p.yaml --batch 7")["batch"], 7);
 
-    scratch.write("moved/small.yaml", fixture_text("yolov7/small.yaml").replace("nc: 12", "nc: 2"));
+    scratch.write(
+        "moved/small.yaml",
+        fixture_text("yolov7/small.yaml").replace("nc: 12", "nc: 2"),
+    );
     assert_eq!(scratch.json("estimate moved/p.yaml")["classes"], 2);
     fs::remove_file(scratch.path("moved/small.yaml")).unwrap();
     let orphan = scratch.json("estimate moved/p.yaml");
@@ -44,11 +49,26 @@ fn a_preset_of_format_1_opens_whole() {
 fn a_newer_or_damaged_preset_is_reported_and_no_other_file_is_replaced_by_one() {
     let scratch = with_model();
     let preset = fixture_text("preset-1.yaml");
-    scratch.write("newer.yaml", preset.replace("vramtune_preset: 1", "vramtune_preset: 2"));
+    scratch.write(
+        "newer.yaml",
+        preset.replace("vramtune_preset: 1", "vramtune_preset: 2"),
+    );
     scratch.write("damaged.yaml", preset.replace("batch: 2", "bacth: 2"));
-    scratch.write("deep.yaml", format!("vramtune_preset: 1\nfiles: {}", "[".repeat(100_000)));
+    scratch.write(
+        "deep.yaml",
+        format!("vramtune_preset: 1\nfiles: {}", "[".repeat(100_000)),
+    );
     assert_contains(&scratch.refusal("estimate deep.yaml"), &["deep.yaml:2"]);
-    assert_contains(&scratch.refusal("estimate newer.yaml"), &["newer.yaml", "version 2"]);
-    assert_contains(&scratch.refusal("estimate damaged.yaml"), &["damaged.yaml", "bacth"]);
-    assert_contains(&scratch.refusal("preset work/small.yaml --output work/small.yaml"), &["not a preset"]);
+    assert_contains(
+        &scratch.refusal("estimate newer.yaml"),
+        &["newer.yaml", "version 2"],
+    );
+    assert_contains(
+        &scratch.refusal("estimate damaged.yaml"),
+        &["damaged.yaml", "bacth"],
+    );
+    assert_contains(
+        &scratch.refusal("preset work/small.yaml --output work/small.yaml"),
+        &["not a preset"],
+    );
 }

@@ -23,7 +23,10 @@ fn the_default_output_is_a_file_that_does_not_exist() {
     let document = tuned(&scratch);
     let output = document.default_output().unwrap();
     assert_eq!(output, scratch.path("work/small-tuned-2.yaml"));
-    assert_contains(&document.draft(&output).unwrap().diff(), &["-nc: 12  # vehicles\n+nc: 3  # vehicles\n"]);
+    assert_contains(
+        &document.draft(&output).unwrap().diff(),
+        &["-nc: 12  # vehicles\n+nc: 3  # vehicles\n"],
+    );
     assert!(!output.exists());
 }
 
@@ -32,7 +35,10 @@ fn a_file_that_changed_since_it_was_opened_is_not_replaced() {
     let scratch = with_model();
     let document = tuned(&scratch);
     let path = scratch.write("work/small.yaml", "edited elsewhere");
-    assert_contains(&document.draft(&path).unwrap().write().unwrap_err().cause, &["has changed"]);
+    assert_contains(
+        &document.draft(&path).unwrap().write().unwrap_err().cause,
+        &["has changed"],
+    );
     assert_eq!(scratch.read("work/small.yaml"), "edited elsewhere");
 }
 
@@ -45,11 +51,20 @@ fn a_link_stays_a_link_and_a_read_only_file_stays_as_it_is() {
     symlink(&model, scratch.path("link.yaml")).unwrap();
     fs::set_permissions(&model, fs::Permissions::from_mode(0o640)).unwrap();
     scratch.json("apply link.yaml --classes 3 --in-place");
-    assert!(scratch.path("link.yaml").is_symlink() && scratch.read("work/small.yaml").contains("nc: 3 "));
-    assert_eq!(model.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert!(
+        scratch.path("link.yaml").is_symlink()
+            && scratch.read("work/small.yaml").contains("nc: 3 ")
+    );
+    assert_eq!(
+        model.metadata().unwrap().permissions().mode() & 0o777,
+        0o640
+    );
 
     fs::set_permissions(&model, fs::Permissions::from_mode(0o440)).unwrap();
-    assert_contains(&scratch.refusal("apply link.yaml --classes 4 --in-place"), &["read-only"]);
+    assert_contains(
+        &scratch.refusal("apply link.yaml --classes 4 --in-place"),
+        &["read-only"],
+    );
 }
 
 #[test]
@@ -58,7 +73,11 @@ fn the_output_replaces_nothing_that_the_run_reads_and_no_data() {
         let scratch = form.write(Oddity::Clean);
         let document = form.open(&scratch);
         for (name, _) in &form.0[1..] {
-            assert!(document.draft(&scratch.path(name)).is_err(), "{} replaces {name}", form.config());
+            assert!(
+                document.draft(&scratch.path(name)).is_err(),
+                "{} replaces {name}",
+                form.config()
+            );
         }
     }
     let scratch = with_model();
@@ -72,7 +91,9 @@ fn the_output_replaces_nothing_that_the_run_reads_and_no_data() {
     for (name, content) in kept {
         scratch.write(name, &content);
         assert_contains(
-            &scratch.refusal(&format!("apply work/small.yaml --classes 3 --output {name}")),
+            &scratch.refusal(&format!(
+                "apply work/small.yaml --classes 3 --output {name}"
+            )),
             &[name, "destroy"],
         );
         assert_eq!(scratch.read(name), content);
@@ -84,10 +105,19 @@ fn no_name_of_the_output_makes_one_file_replace_another() {
     let model = fixture_text("ultralytics/own.yaml");
     let scratch = Scratch::with("own.yaml", &model);
     let saved = scratch.json("apply own.yaml --batch 1 --output ./own.yaml");
-    assert_eq!((saved["files"].as_array().unwrap().len(), scratch.read("own.yaml")), (0, model));
+    assert_eq!(
+        (
+            saved["files"].as_array().unwrap().len(),
+            scratch.read("own.yaml")
+        ),
+        (0, model)
+    );
 
     let scratch = forms::named("dark.sh").write(Oddity::Clean);
-    assert_contains(&scratch.refusal("apply dark.sh --batch 1 --output net-tuned.cfg"), &["a companion goes there"]);
+    assert_contains(
+        &scratch.refusal("apply dark.sh --batch 1 --output net-tuned.cfg"),
+        &["a companion goes there"],
+    );
 }
 
 #[test]
@@ -104,9 +134,16 @@ fn of_two_saves_at_once_one_is_refused() {
                 let ((classes, draft), start) = (&drafts[index], &start);
                 scope.spawn(move || (start.wait(), draft.write().ok().map(|()| *classes)).1)
             };
-            [0, 1].map(save).into_iter().filter_map(|thread| thread.join().unwrap()).collect()
+            [0, 1]
+                .map(save)
+                .into_iter()
+                .filter_map(|thread| thread.join().unwrap())
+                .collect()
         });
-        assert!(saved.len() == 1 && scratch.read(output).contains(&format!("nc: {} ", saved[0])), "{saved:?}");
+        assert!(
+            saved.len() == 1 && scratch.read(output).contains(&format!("nc: {} ", saved[0])),
+            "{saved:?}"
+        );
     }
 }
 
@@ -117,15 +154,28 @@ fn a_full_disk_or_a_kill_leaves_the_old_file_and_no_other() {
     let scratch = with_model();
     scratch.json("preset work/small.yaml --output work/p.yaml");
     let files = || {
-        let paths = fs::read_dir(scratch.path("work")).unwrap().map(|entry| entry.unwrap().path());
-        paths.map(|path| (fs::read(&path).unwrap(), path)).collect::<std::collections::BTreeSet<_>>()
+        let paths = fs::read_dir(scratch.path("work"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        paths
+            .map(|path| (fs::read(&path).unwrap(), path))
+            .collect::<std::collections::BTreeSet<_>>()
     };
     let before = files();
-    for words in ["apply work/small.yaml --set loss_ota=0 --in-place", "preset work/small.yaml --output work/p.yaml"] {
+    for words in [
+        "apply work/small.yaml --set loss_ota=0 --in-place",
+        "preset work/small.yaml --output work/p.yaml",
+    ] {
         for (trap, status) in [("", None), ("trap '' XFSZ;", Some(2))] {
             let mut limited = std::process::Command::new("sh");
-            limited.args(["-c", &format!("{trap} ulimit -c 0; ulimit -f 1; exec \"$0\" {words} --classes 3")]);
-            limited.arg(env!("CARGO_BIN_EXE_vramtune")).current_dir(scratch.path("")).env("VRAMTUNE_HOME", "home");
+            limited.args([
+                "-c",
+                &format!("{trap} ulimit -c 0; ulimit -f 1; exec \"$0\" {words} --classes 3"),
+            ]);
+            limited
+                .arg(env!("CARGO_BIN_EXE_vramtune"))
+                .current_dir(scratch.path(""))
+                .env("VRAMTUNE_HOME", "home");
             assert_eq!(limited.output().unwrap().status.code(), status, "{words}");
             assert!(files() == before, "{words} {trap}");
         }
@@ -139,7 +189,10 @@ fn no_link_leads_a_save_astray() {
     let scratch = form.write(Oddity::Clean);
     for (target, link) in [("mask.py", "base.py"), ("gone/a.py", "dangling.py")] {
         std::os::unix::fs::symlink(target, scratch.path(link)).unwrap();
-        assert_contains(&scratch.refusal(&format!("apply cascade.py --batch 1 --output {link}")), &[link]);
+        assert_contains(
+            &scratch.refusal(&format!("apply cascade.py --batch 1 --output {link}")),
+            &[link],
+        );
         assert!(scratch.path(link).is_symlink());
     }
     fs::hard_link(scratch.path("mask.py"), scratch.path("twin.py")).unwrap();

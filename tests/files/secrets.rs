@@ -36,13 +36,19 @@ fn a_secret_is_found_however_it_is_written() {
         "K=@\nwandb login $K",
     ];
     for text in texts {
-        assert_eq!(redact(&text.replace('@', SECRET)), text.replace('@', PLACEHOLDER));
+        assert_eq!(
+            redact(&text.replace('@', SECRET)),
+            text.replace('@', PLACEHOLDER)
+        );
     }
     assert_eq!(
         redact("git clone https://ann:pw@example.com/a"),
         format!("git clone https://{PLACEHOLDER}@example.com/a")
     );
-    assert_eq!(redact(&format!("use(hf_{})", "aB1".repeat(11))), format!("use({PLACEHOLDER})"));
+    assert_eq!(
+        redact(&format!("use(hf_{})", "aB1".repeat(11))),
+        format!("use({PLACEHOLDER})")
+    );
     assert!(!redact("mine = 'letmein'\nwandb.login(key=mine)").contains("letmein"));
 }
 
@@ -66,15 +72,26 @@ fn a_report_and_an_error_hide_it_and_the_command_keeps_it() {
     let scratch = Scratch::new();
     let typed = format!("--command 'WANDB_API_KEY={SECRET} {TRAIN}' --batch 2");
     let report = scratch.run(&format!("estimate {typed} --markdown")).stdout;
-    assert_contains(&report, &[&format!("WANDB_API_KEY={PLACEHOLDER} yolo train")]);
-    assert_contains(scratch.json(&format!("apply {typed}"))["command"].as_str().unwrap(), &[SECRET]);
+    assert_contains(
+        &report,
+        &[&format!("WANDB_API_KEY={PLACEHOLDER} yolo train")],
+    );
+    assert_contains(
+        scratch.json(&format!("apply {typed}"))["command"]
+            .as_str()
+            .unwrap(),
+        &[SECRET],
+    );
 
     scratch.write("two.sh", format!("{TRAIN} api_key={SECRET}\n{TRAIN}\n"));
     let error = scratch.refusal("estimate two.sh");
     let model = format!("https://ann:{SECRET}@example.com/own.pt");
     let unknown_model = scratch.refusal(&format!("estimate --command 'yolo train model={model}'"));
     for text in [report, error, unknown_model] {
-        assert!(text.contains(PLACEHOLDER) && !text.contains(SECRET), "{text}");
+        assert!(
+            text.contains(PLACEHOLDER) && !text.contains(SECRET),
+            "{text}"
+        );
     }
 }
 
@@ -85,7 +102,11 @@ fn a_preset_gives_the_same_estimate_without_it_and_writes_no_placeholder() {
     );
     let notebook = json!({ "cells": [{ "cell_type": "code", "source": code, "outputs": [{ "text": SECRET }] }] });
     let script = format!("export HF_TOKEN={SECRET}\n{TRAIN}\n");
-    for (name, text) in [("a.py", code), ("a.ipynb", notebook.to_string()), ("a.sh", script)] {
+    for (name, text) in [
+        ("a.py", code),
+        ("a.ipynb", notebook.to_string()),
+        ("a.sh", script),
+    ] {
         let scratch = Scratch::with(name, text);
         let wanted = scratch.json(&format!("estimate {name} --batch 2"))["required_bytes"].clone();
         scratch.json(&format!("preset {name} --batch 2 --output p.yaml"));
@@ -103,7 +124,12 @@ fn a_preset_gives_the_same_estimate_without_it_and_writes_no_placeholder() {
 #[test]
 fn a_presets_command_says_where_the_secret_goes() {
     let scratch = Scratch::new();
-    scratch.json(&format!("presets save mine --command 'WANDB_API_KEY={SECRET} {TRAIN}'"));
+    scratch.json(&format!(
+        "presets save mine --command 'WANDB_API_KEY={SECRET} {TRAIN}'"
+    ));
     assert!(!scratch.read("home/presets/mine.yaml").contains(SECRET));
-    assert_contains(&scratch.json("apply --preset mine")["warnings"].to_string(), &[PLACEHOLDER]);
+    assert_contains(
+        &scratch.json("apply --preset mine")["warnings"].to_string(),
+        &[PLACEHOLDER],
+    );
 }

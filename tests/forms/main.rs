@@ -13,7 +13,10 @@ use serde_json::{Value, json};
 fn notebook(cells: &[&str]) -> String {
     let cell = |text: &&str| json!({ "cell_type": "code", "outputs": [], "source": text.split_inclusive('\n').collect::<Vec<_>>() });
     let metadata = json!({ "colab": { "gpuType": "T4" } });
-    format!("{:#}\n", json!({ "cells": cells.iter().map(cell).collect::<Vec<_>>(), "metadata": metadata }))
+    format!(
+        "{:#}\n",
+        json!({ "cells": cells.iter().map(cell).collect::<Vec<_>>(), "metadata": metadata })
+    )
 }
 
 fn given(command: &str) -> String {
@@ -22,5 +25,7 @@ fn given(command: &str) -> String {
 
 /// What two answers about the same run share.
 fn run_of(answer: &Value) -> Vec<&Value> {
-    ["batch", "input_size", "required_bytes"].map(|key| &answer[key]).into()
+    ["batch", "input_size", "required_bytes"]
+        .map(|key| &answer[key])
+        .into()
 }

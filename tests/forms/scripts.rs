@@ -32,30 +32,59 @@ trainer.train()
 fn detectron2_assignments_count_in_their_order() {
     let scratch = Scratch::with("go.py", DETECTRON2);
     let answer = scratch.json("estimate go.py");
-    assert_eq!((&answer["batch"], &answer["classes"], &answer["input_size"][0]), (&json!(6), &json!(4), &json!(928)));
+    assert_eq!(
+        (
+            &answer["batch"],
+            &answer["classes"],
+            &answer["input_size"][0]
+        ),
+        (&json!(6), &json!(4), &json!(928))
+    );
     scratch.json("apply go.py --batch 2 --amp --output new.py");
-    let wanted =
-        DETECTRON2.replace("IMAGES = 6", "IMAGES = 2").replace("os.make", "cfg.SOLVER.AMP.ENABLED = True\nos.make");
+    let wanted = DETECTRON2
+        .replace("IMAGES = 6", "IMAGES = 2")
+        .replace("os.make", "cfg.SOLVER.AMP.ENABLED = True\nos.make");
     assert_eq!(scratch.read("new.py"), wanted);
     let fit = scratch.json("fit go.py --vram 3GB --in-place");
-    assert_eq!(run_of(&scratch.json("estimate go.py --vram 3GB")), run_of(&fit["plans"][0]));
+    assert_eq!(
+        run_of(&scratch.json("estimate go.py --vram 3GB")),
+        run_of(&fit["plans"][0])
+    );
 }
 
 #[test]
 fn a_value_that_cannot_be_known_is_asked_for() {
     for unknown in ["IMAGES = int(input())", "IMAGES = 2 if has_gpu() else 1"] {
         let scratch = Scratch::with("go.py", DETECTRON2.replace("IMAGES = 6", unknown));
-        assert_contains(&scratch.refusal("estimate go.py"), &["go.py:5", "--set SOLVER.IMS_PER_BATCH="]);
-        assert_eq!(scratch.json("estimate go.py --set SOLVER.IMS_PER_BATCH=3")["batch"], 3);
-        assert_eq!(scratch.json("fit go.py --batch 8 --vram 4GB")["plans"][0]["verdict"], "fits");
+        assert_contains(
+            &scratch.refusal("estimate go.py"),
+            &["go.py:5", "--set SOLVER.IMS_PER_BATCH="],
+        );
+        assert_eq!(
+            scratch.json("estimate go.py --set SOLVER.IMS_PER_BATCH=3")["batch"],
+            3
+        );
+        assert_eq!(
+            scratch.json("fit go.py --batch 8 --vram 4GB")["plans"][0]["verdict"],
+            "fits"
+        );
     }
-    let doubtful = DETECTRON2.replace("trainer =", "if small():\n    cfg.MODEL.RESNETS.DEPTH = 101\ntrainer =");
-    assert_contains(&Scratch::with("go.py", doubtful).refusal("estimate go.py"), &["go.py:18", "MODEL.RESNETS.DEPTH"]);
+    let doubtful = DETECTRON2.replace(
+        "trainer =",
+        "if small():\n    cfg.MODEL.RESNETS.DEPTH = 101\ntrainer =",
+    );
+    assert_contains(
+        &Scratch::with("go.py", doubtful).refusal("estimate go.py"),
+        &["go.py:18", "MODEL.RESNETS.DEPTH"],
+    );
 }
 
 #[test]
 fn an_earlier_run_keeps_its_values() {
-    let cells = [DETECTRON2, "cfg.SOLVER.BASE_LR = 0.001\nDefaultTrainer(cfg).train()"];
+    let cells = [
+        DETECTRON2,
+        "cfg.SOLVER.BASE_LR = 0.001\nDefaultTrainer(cfg).train()",
+    ];
     let scratch = Scratch::with("two.ipynb", notebook(&cells));
     scratch.json("apply two.ipynb --run 2 --classes 9 --in-place");
     let added = cells[1].replace("Default", "cfg.MODEL.ROI_HEADS.NUM_CLASSES = 9\nDefault");
@@ -73,10 +102,14 @@ fn mmdetection_assignments_equal_the_same_settings() {
         "runner.train()",
     ];
     let scratch = Scratch::with("go.ipynb", notebook(&cells));
-    assert_contains(&scratch.refusal("estimate go.ipynb"), &["cascade.py was not found"]);
+    assert_contains(
+        &scratch.refusal("estimate go.ipynb"),
+        &["cascade.py was not found"],
+    );
     scratch.write("mask.py", fixture_text("mmdet/mask.py"));
     scratch.write("cascade.py", fixture_text("mmdet/cascade.py"));
-    let settings = "--classes 3 --set model.backbone.with_cp=True --set model.backbone.frozen_stages=4";
+    let settings =
+        "--classes 3 --set model.backbone.with_cp=True --set model.backbone.frozen_stages=4";
     assert_eq!(
         run_of(&scratch.json("estimate go.ipynb")),
         run_of(&scratch.json(&format!("estimate cascade.py {settings}")))

@@ -20,15 +20,27 @@ fn rig() -> Rig {
 fn first_use_probes_once_and_the_estimate_rests_on_it() {
     let rig = rig();
     let first = rig.json("STAND_IN_OTHERS=700 estimate net.cfg");
-    assert_eq!((sizes(&first["device"]), &first["device"]["evidence"]), ((12036, 698, Some(104)), &json!("probed")));
+    assert_eq!(
+        (sizes(&first["device"]), &first["device"]["evidence"]),
+        ((12036, 698, Some(104)), &json!("probed"))
+    );
     assert_eq!(first["verdict"], "fits");
-    assert_eq!(rig.json("STAND_IN_OTHERS=12000 estimate net.cfg")["verdict"], "out-of-memory");
+    assert_eq!(
+        rig.json("STAND_IN_OTHERS=12000 estimate net.cfg")["verdict"],
+        "out-of-memory"
+    );
     assert_eq!(rig.calls("cuInit"), 1);
 
-    let costlier = rig.0.read(&calibration()).replace(&(104 << 20).to_string(), &(304 << 20).to_string());
+    let costlier = rig
+        .0
+        .read(&calibration())
+        .replace(&(104 << 20).to_string(), &(304 << 20).to_string());
     rig.0.write(&calibration(), costlier);
     let required = |answer: &Value| answer["required_bytes"].as_u64().unwrap();
-    assert_eq!(required(&rig.json("estimate net.cfg")) - required(&first), 200 << 20);
+    assert_eq!(
+        required(&rig.json("estimate net.cfg")) - required(&first),
+        200 << 20
+    );
 }
 
 #[test]
@@ -44,10 +56,16 @@ fn a_failed_first_probe_gives_a_warning_and_is_tried_again() {
 #[test]
 fn a_failure_that_version_0_2_saved_is_listed_and_does_not_stick() {
     let rig = rig();
-    rig.0.write(&calibration(), "vramtune_calibration: 1\noutcome: failed\nreason: it has not finished\n");
+    rig.0.write(
+        &calibration(),
+        "vramtune_calibration: 1\noutcome: failed\nreason: it has not finished\n",
+    );
     assert_contains(&rig.run("calibration").stdout, &["it has not finished"]);
     let outcome = rig.run("estimate net.cfg --json");
-    assert_eq!((sizes(&outcome.json()["device"]).2, outcome.stderr.as_str()), (Some(104), ""));
+    assert_eq!(
+        (sizes(&outcome.json()["device"]).2, outcome.stderr.as_str()),
+        (Some(104), "")
+    );
 }
 
 #[test]
@@ -65,11 +83,20 @@ fn first_use_does_not_probe_where_it_cannot_save() {
 #[test]
 fn only_a_local_card_is_probed_and_a_size_alone_leaves_the_driver_alone() {
     let rig = rig();
-    assert_eq!(rig.json("estimate net.cfg --vram 8GiB")["available_bytes"], 8_u64 << 30);
+    assert_eq!(
+        rig.json("estimate net.cfg --vram 8GiB")["available_bytes"],
+        8_u64 << 30
+    );
     assert_eq!(rig.calls("nvmlInit_v2"), 0);
-    assert_eq!(sizes(&rig.json("STAND_IN_OTHERS=700 estimate net.cfg --gpu t4")["device"]), (14913, 0, None));
+    assert_eq!(
+        sizes(&rig.json("STAND_IN_OTHERS=700 estimate net.cfg --gpu t4")["device"]),
+        (14913, 0, None)
+    );
     assert_eq!(rig.calls("cuInit"), 0);
-    assert_eq!(rig.json("estimate net.cfg --gpu 3060")["device"]["evidence"], "probed");
+    assert_eq!(
+        rig.json("estimate net.cfg --gpu 3060")["device"]["evidence"],
+        "probed"
+    );
     let local = rig.json("STAND_IN_OTHERS=700 estimate net.cfg --gpu rtx3060 --used 1GB");
     assert_eq!(sizes(&local["device"]), (12036, 1024, Some(104)));
 }
@@ -81,6 +108,9 @@ fn a_missing_or_crashing_nvml_leaves_only_the_verdict_open() {
     assert_contains(&crashed.stderr, &["crashed"]);
     assert_eq!(missing.stderr, "");
     for outcome in [crashed, missing] {
-        assert_eq!((outcome.status, &outcome.json()["verdict"]), (0, &json!("unknown")));
+        assert_eq!(
+            (outcome.status, &outcome.json()["verdict"]),
+            (0, &json!("unknown"))
+        );
     }
 }

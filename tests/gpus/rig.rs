@@ -22,7 +22,14 @@ pub const CUDNN: &str = ".venv/lib/python3.12/site-packages/nvidia/cudnn/lib/lib
 fn compile(source: &str) -> Vec<u8> {
     let scratch = Scratch::new();
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
-    rustc.args(["--edition=2024", "--crate-type=cdylib", "-Cstrip=symbols", "-o"]).arg(scratch.path("driver.so"));
+    rustc
+        .args([
+            "--edition=2024",
+            "--crate-type=cdylib",
+            "-Cstrip=symbols",
+            "-o",
+        ])
+        .arg(scratch.path("driver.so"));
     let built = Outcome::of(rustc.arg(scratch.write("stand_in.rs", source)));
     assert_eq!(built.status, 0, "{}", built.stderr);
     fs::read(scratch.path("driver.so")).unwrap()
@@ -46,7 +53,11 @@ impl Rig {
     fn with(library: &[u8]) -> Self {
         let scratch = Scratch::with("lib/driver.so", library);
         for name in [NVML, CUDA].concat() {
-            fs::hard_link(scratch.path("lib/driver.so"), scratch.path("lib").join(name)).unwrap();
+            fs::hard_link(
+                scratch.path("lib/driver.so"),
+                scratch.path("lib").join(name),
+            )
+            .unwrap();
         }
         Self(scratch)
     }
@@ -55,7 +66,10 @@ impl Rig {
     pub fn with_project() -> Self {
         let rig = Self::new();
         rig.0.write("small.yaml", fixture_text("yolov7/small.yaml"));
-        rig.0.write(&format!("{SITE}/torch/version.py"), "__version__ = '2.6.0+cu124'\ncuda = '12.4'\n");
+        rig.0.write(
+            &format!("{SITE}/torch/version.py"),
+            "__version__ = '2.6.0+cu124'\ncuda = '12.4'\n",
+        );
         fs::create_dir_all(rig.0.path(CUDNN).with_file_name("")).unwrap();
         fs::hard_link(rig.0.path("lib/driver.so"), rig.0.path(CUDNN)).unwrap();
         rig
@@ -73,11 +87,20 @@ impl Rig {
     /// Runs `line`. Its leading `NAME=value` words are environment variables, as in a shell.
     pub fn run(&self, line: &str) -> Outcome {
         let words: Vec<_> = line.split(' ').collect();
-        let variables: Vec<_> = words.iter().map_while(|word| word.split_once('=')).collect();
+        let variables: Vec<_> = words
+            .iter()
+            .map_while(|word| word.split_once('='))
+            .collect();
         let mut command = self.0.command(&words[variables.len()..].join(" "));
-        command.env_remove("CUDA_VISIBLE_DEVICES").env("LD_LIBRARY_PATH", self.0.path("lib"));
+        command
+            .env_remove("CUDA_VISIBLE_DEVICES")
+            .env("LD_LIBRARY_PATH", self.0.path("lib"));
         command.env("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-        Outcome::of(command.env("STAND_IN_LOG", self.0.path("calls")).envs(variables))
+        Outcome::of(
+            command
+                .env("STAND_IN_LOG", self.0.path("calls"))
+                .envs(variables),
+        )
     }
 
     pub fn json(&self, line: &str) -> Value {
@@ -91,12 +114,20 @@ impl Rig {
     }
 
     pub fn calls(&self, function: &str) -> usize {
-        fs::read_to_string(self.0.path("calls")).unwrap_or_default().lines().filter(|line| *line == function).count()
+        fs::read_to_string(self.0.path("calls"))
+            .unwrap_or_default()
+            .lines()
+            .filter(|line| *line == function)
+            .count()
     }
 }
 
 /// A device's capacity, what others hold and its context, in MiB.
 pub fn sizes(device: &Value) -> (u64, u64, Option<u64>) {
     let mib = |key: &str| device[key].as_u64().map(|bytes| bytes >> 20);
-    (mib("capacity_bytes").unwrap(), mib("used_bytes").unwrap(), mib("context_bytes"))
+    (
+        mib("capacity_bytes").unwrap(),
+        mib("used_bytes").unwrap(),
+        mib("context_bytes"),
+    )
 }

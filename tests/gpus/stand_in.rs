@@ -132,20 +132,41 @@ fn driver() -> String {
 }
 
 fn job(card: usize) -> u64 {
-    let script = env::var("STAND_IN_JOB").ok().filter(|_| card == 0).unwrap_or_default();
-    script.split(',').take(READINGS.load(SeqCst).max(1)).last().and_then(|mib| mib.parse().ok()).unwrap_or(0)
+    let script = env::var("STAND_IN_JOB")
+        .ok()
+        .filter(|_| card == 0)
+        .unwrap_or_default();
+    script
+        .split(',')
+        .take(READINGS.load(SeqCst).max(1))
+        .last()
+        .and_then(|mib| mib.parse().ok())
+        .unwrap_or(0)
 }
 
 /// Checks the sizes as cuDNN does. The first algorithm does not work. The second takes three times the input and is not
 /// deterministic, and the third takes nothing.
-unsafe fn rank([x, w, conv, y]: [&Descriptor; 4], room: i32, count: &mut i32, ranked: *mut AlgorithmPerformance) {
+unsafe fn rank(
+    [x, w, conv, y]: [&Descriptor; 4],
+    room: i32,
+    count: &mut i32,
+    ranked: *mut AlgorithmPerformance,
+) {
     assert_eq!((x.1[0], x.1[1], w.1[0]), (y.1[0], w.1[1] * conv.0, y.1[1]));
     for axis in 0..2 {
-        assert_eq!(y.1[2 + axis], 1 + (x.1[2 + axis] + 2 * conv.1[axis] - w.1[2 + axis]) / conv.1[2 + axis]);
+        assert_eq!(
+            y.1[2 + axis],
+            1 + (x.1[2 + axis] + 2 * conv.1[axis] - w.1[2 + axis]) / conv.1[2 + axis]
+        );
     }
-    let input = x.1.iter().map(|&size| size as usize).product::<usize>() * if x.0 == 2 { 2 } else { 4 };
+    let input =
+        x.1.iter().map(|&size| size as usize).product::<usize>() * if x.0 == 2 { 2 } else { 4 };
     *count = room.min(3);
-    for (at, (status, memory)) in [(9, 1), (0, 3 * input), (0, 0)].into_iter().take(*count as usize).enumerate() {
+    for (at, (status, memory)) in [(9, 1), (0, 3 * input), (0, 0)]
+        .into_iter()
+        .take(*count as usize)
+        .enumerate()
+    {
         let (algorithm, time, reserved) = (at as u32, -1.0, [0; 3]);
         unsafe {
             ranked.add(at).write(AlgorithmPerformance {
@@ -166,10 +187,18 @@ fn free(index: usize) -> u64 {
         return mib << 20;
     }
     let card = &CARDS[index];
-    let context = if CURRENT.load(SeqCst) == index { card.context } else { 0 };
-    let steps = (CONTEXTS_MADE.load(SeqCst) as u64).min(number("STAND_IN_SETTLES").unwrap_or(u64::MAX));
+    let context = if CURRENT.load(SeqCst) == index {
+        card.context
+    } else {
+        0
+    };
+    let steps =
+        (CONTEXTS_MADE.load(SeqCst) as u64).min(number("STAND_IN_SETTLES").unwrap_or(u64::MAX));
     let growth = number("STAND_IN_GROWTH").unwrap_or(0) * steps;
-    let others = number("STAND_IN_OTHERS").unwrap_or(0) + number("STAND_IN_SECOND").filter(|_| index == 1).unwrap_or(0);
+    let others = number("STAND_IN_OTHERS").unwrap_or(0)
+        + number("STAND_IN_SECOND")
+            .filter(|_| index == 1)
+            .unwrap_or(0);
     let handles = HANDLES.load(SeqCst) as u64 * HANDLE_MIB;
     (card.total - card.reserved - others - job(index) - growth - context - handles) << 20
 }
@@ -177,25 +206,37 @@ fn free(index: usize) -> u64 {
 /// CUDA's devices. Unless the variable says otherwise, they come in the opposite order to NVML's.
 fn visible() -> Vec<usize> {
     let only = env::var("CUDA_VISIBLE_DEVICES").ok();
-    (0..CARDS.len()).rev().filter(|&index| only.as_ref().is_none_or(|uuid| uuid == CARDS[index].uuid)).collect()
+    (0..CARDS.len())
+        .rev()
+        .filter(|&index| only.as_ref().is_none_or(|uuid| uuid == CARDS[index].uuid))
+        .collect()
 }
 
 /// Logs a call, and gives the error code that it was told to fail with.
 fn enter(function: &str) -> Option<u32> {
-    let mut log = fs::File::options().create(true).append(true).open(env::var_os("STAND_IN_LOG")?).ok()?;
+    let mut log = fs::File::options()
+        .create(true)
+        .append(true)
+        .open(env::var_os("STAND_IN_LOG")?)
+        .ok()?;
     writeln!(log, "{function}").ok()?;
     println!("stand-in chatter from {function}");
     if is_set("STAND_IN_UNIFIED") && function.starts_with("nvmlDeviceGetMemoryInfo") {
         return Some(NVML_NOT_SUPPORTED);
     }
     let faults = env::var("STAND_IN_FAULT").ok()?;
-    match faults.split(',').find_map(|fault| fault.strip_prefix(function)?.strip_prefix('='))? {
+    match faults
+        .split(',')
+        .find_map(|fault| fault.strip_prefix(function)?.strip_prefix('='))?
+    {
         "crash" => process::abort(),
         "hang" => loop {
             thread::park();
         },
         delay if delay.ends_with("ms") => {
-            thread::sleep(Duration::from_millis(delay.trim_end_matches("ms").parse().ok()?));
+            thread::sleep(Duration::from_millis(
+                delay.trim_end_matches("ms").parse().ok()?,
+            ));
             None
         }
         code => code.parse().ok(),
@@ -339,26 +380,50 @@ extern "C" fn cudnnGetVersion() -> usize {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn nvmlDeviceGetMigDeviceHandleByIndex(_card: usize, index: u32, handle: &mut usize) -> u32 {
+extern "C" fn nvmlDeviceGetMigDeviceHandleByIndex(
+    _card: usize,
+    index: u32,
+    handle: &mut usize,
+) -> u32 {
     *handle = CARDS.len() + index as usize;
-    enter("nvmlDeviceGetMigDeviceHandleByIndex").unwrap_or(if instance(*handle).is_some() { 0 } else { NVML_NOT_FOUND })
+    enter("nvmlDeviceGetMigDeviceHandleByIndex").unwrap_or(if instance(*handle).is_some() {
+        0
+    } else {
+        NVML_NOT_FOUND
+    })
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn nvmlDeviceGetComputeRunningProcesses_v2(card: usize, count: &mut u32, list: *mut u8) -> u32 {
+unsafe extern "C" fn nvmlDeviceGetComputeRunningProcesses_v2(
+    card: usize,
+    count: &mut u32,
+    list: *mut u8,
+) -> u32 {
     unsafe { list_processes(card, count, list, size_of::<ProcessInfo>()) }
 }
 
 /// The first drivers of the 535 series have one more field in each entry.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn nvmlDeviceGetComputeRunningProcesses_v3(card: usize, count: &mut u32, list: *mut u8) -> u32 {
-    let extra = if driver().starts_with("535.54") { size_of::<u64>() } else { 0 };
+unsafe extern "C" fn nvmlDeviceGetComputeRunningProcesses_v3(
+    card: usize,
+    count: &mut u32,
+    list: *mut u8,
+) -> u32 {
+    let extra = if driver().starts_with("535.54") {
+        size_of::<u64>()
+    } else {
+        0
+    };
     unsafe { list_processes(card, count, list, size_of::<ProcessInfo>() + extra) }
 }
 
 /// Without room for them, it gives only their count.
 unsafe fn list_processes(card: usize, count: &mut u32, list: *mut u8, entry_size: usize) -> u32 {
-    let small_job = if card == 0 { number("STAND_IN_SMALL_JOB").unwrap_or(0) } else { 0 };
+    let small_job = if card == 0 {
+        number("STAND_IN_SMALL_JOB").unwrap_or(0)
+    } else {
+        0
+    };
     let mut jobs = vec![(17, small_job), (4242, job(card))];
     jobs.retain(|&(_, mib)| mib > 0);
     let room = std::mem::replace(count, jobs.len() as u32);
@@ -366,9 +431,21 @@ unsafe fn list_processes(card: usize, count: &mut u32, list: *mut u8, entry_size
         return NVML_INSUFFICIENT_SIZE;
     }
     for (index, (pid, mib)) in jobs.into_iter().enumerate() {
-        let used = if is_set("STAND_IN_WDDM") { u64::MAX } else { mib << 20 };
-        let entry = ProcessInfo { pid, used, instances: [u32::MAX; 2] };
-        unsafe { list.add(index * entry_size).cast::<ProcessInfo>().write(entry) }
+        let used = if is_set("STAND_IN_WDDM") {
+            u64::MAX
+        } else {
+            mib << 20
+        };
+        let entry = ProcessInfo {
+            pid,
+            used,
+            instances: [u32::MAX; 2],
+        };
+        unsafe {
+            list.add(index * entry_size)
+                .cast::<ProcessInfo>()
+                .write(entry)
+        }
     }
     0
 }

@@ -17,8 +17,14 @@ fn estimate(rig: &Rig, variable: &str, flags: &str) -> Value {
 fn an_overfull_run_is_said_to_crawl() {
     let rig = Rig::with_project();
     let answer = estimate(&rig, "STAND_IN_JOB=2000", "--batch 512");
-    assert_eq!((&answer["verdict"], &answer["device"]["processes"]), (&json!("out-of-memory"), &json!([])));
-    assert_contains(answer["summary"].as_str().unwrap(), &["Will crawl", "system memory"]);
+    assert_eq!(
+        (&answer["verdict"], &answer["device"]["processes"]),
+        (&json!("out-of-memory"), &json!([]))
+    );
+    assert_contains(
+        answer["summary"].as_str().unwrap(),
+        &["Will crawl", "system memory"],
+    );
     assert_contains(&notes_on(&answer, "--os"), &["refuse no allocation"]);
     let older = estimate(&rig, "STAND_IN_DRIVER=531.79", "--batch 512 --os windows");
     assert_contains(older["summary"].as_str().unwrap(), &["Out of memory by"]);
@@ -32,9 +38,15 @@ fn the_budget_is_no_part_of_the_context_and_overlaps_what_others_hold() {
         let rig = Rig::with_project();
         estimate(&rig, at_the_probe, "--batch 4");
         let idle = &estimate(&rig, IDLE, "--batch 4")["device"];
-        assert_eq!((sizes(idle), &idle["used_by"]), ((12288, WITHHELD_MIB, Some(104)), &json!("measured-budget")));
+        assert_eq!(
+            (sizes(idle), &idle["used_by"]),
+            ((12288, WITHHELD_MIB, Some(104)), &json!("measured-budget"))
+        );
         // The driver's own 250 MiB are in use too.
-        assert_eq!(sizes(&estimate(&rig, DESKTOP, "--batch 4")["device"]), (12288, 1750, Some(104)));
+        assert_eq!(
+            sizes(&estimate(&rig, DESKTOP, "--batch 4")["device"]),
+            (12288, 1750, Some(104))
+        );
         assert_eq!(rig.calls("cuInit"), 1);
     }
 }
@@ -42,12 +54,19 @@ fn the_budget_is_no_part_of_the_context_and_overlaps_what_others_hold() {
 #[test]
 fn a_context_that_version_0_2_saved_is_shown_but_measured_again() {
     let rig = Rig::with_project();
-    rig.0.write(&calibration(), fixture_text("calibration-1.yaml"));
+    rig.0
+        .write(&calibration(), fixture_text("calibration-1.yaml"));
     let outcome = rig.run(&format!("{WSL} calibration"));
     assert_contains(&outcome.stdout, &["150 MiB"]);
     assert_eq!(outcome.stderr, "");
-    assert_eq!(sizes(&rig.json(&format!("{WSL} gpus"))["local"][0]), (12288, 1050, None));
-    assert_eq!(sizes(&estimate(&rig, "STAND_IN_OTHERS=0", "--batch 4")["device"]), (12288, WITHHELD_MIB, Some(104)));
+    assert_eq!(
+        sizes(&rig.json(&format!("{WSL} gpus"))["local"][0]),
+        (12288, 1050, None)
+    );
+    assert_eq!(
+        sizes(&estimate(&rig, "STAND_IN_OTHERS=0", "--batch 4")["device"]),
+        (12288, WITHHELD_MIB, Some(104))
+    );
 }
 
 #[test]
@@ -55,7 +74,13 @@ fn another_card_takes_this_machines_system_unless_it_is_for_data_centres() {
     let rig = Rig::with_project();
     let os = |flags: &str| estimate(&rig, "STAND_IN_OTHERS=0", flags)["device"]["os"].clone();
     assert_eq!(["--gpu 4090", "--vram 8GB"].map(os), ["windows", "windows"]);
-    assert_eq!(["--gpu T4", "--vram 80GB", "--gpu 4090 --os linux"].map(os), ["linux", "linux", "linux"]);
+    assert_eq!(
+        ["--gpu T4", "--vram 80GB", "--gpu 4090 --os linux"].map(os),
+        ["linux", "linux", "linux"]
+    );
     let assumed = estimate(&rig, "STAND_IN_OTHERS=0", "--gpu 4090");
-    assert_contains(&notes_on(&assumed, "--os"), &["Windows or WSL2, as on this machine"]);
+    assert_contains(
+        &notes_on(&assumed, "--os"),
+        &["Windows or WSL2, as on this machine"],
+    );
 }

@@ -6,7 +6,10 @@ use crate::common::{Scratch, assert_contains, fixture_text};
 #[track_caller]
 pub fn refused(scratch: &Scratch, name: &str, why: &str) {
     for command in ["estimate", "fit", "cards", "apply --batch 1 --output new"] {
-        assert_contains(&scratch.refusal(&format!("{command} {name} --gpu T4")), &[name, why]);
+        assert_contains(
+            &scratch.refusal(&format!("{command} {name} --gpu T4")),
+            &[name, why],
+        );
     }
     assert!(!scratch.path("new").exists());
 }
@@ -14,7 +17,10 @@ pub fn refused(scratch: &Scratch, name: &str, why: &str) {
 /// For files that take a debug build a while.
 #[track_caller]
 fn not_estimated(name: &str, content: impl AsRef<[u8]>, why: &str) {
-    assert_contains(&Scratch::with(name, content).refusal(&format!("estimate {name}")), &[name, why]);
+    assert_contains(
+        &Scratch::with(name, content).refusal(&format!("estimate {name}")),
+        &[name, why],
+    );
 }
 
 fn yolo(row: &str) -> String {
@@ -25,19 +31,56 @@ fn yolo(row: &str) -> String {
 
 #[test]
 fn every_command_refuses_each_kind_of_broken_file() {
-    let (mut rng, darknet) = (fastrand::Rng::with_seed(1), fixture_text("darknet/detector.cfg"));
+    let (mut rng, darknet) = (
+        fastrand::Rng::with_seed(1),
+        fixture_text("darknet/detector.cfg"),
+    );
     let noise: Vec<u8> = (0..20_000).map(|_| rng.u8(..)).collect();
-    let aliases: String = (1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1)).collect();
+    let aliases: String = (1..40)
+        .map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1))
+        .collect();
     let cases: [(&str, Vec<u8>, &str); 9] = [
         ("noise.cfg", noise, "not a training config"),
-        ("stride.cfg", format!("{darknet}[maxpool]\nstride=0\n").into(), "stride"),
-        ("wide.cfg", format!("{darknet}[convolutional]\nfilters=99999999999\n").into(), "2147483647"),
-        ("stride.yaml", yolo("[-1, 1, Conv, [16, 3, 0]]").into(), "a stride from 1"),
-        ("huge.yaml", yolo("[-1, 9, nn.Upsample, [None, 64, nearest]]").into(), "cannot run"),
-        ("bomb.yaml", format!("a0: &a0 1\n{aliases}{}", yolo("[-1, 1, Conv, [16]]")).into(), "aliases written out"),
-        ("circle.yaml", "_BASE_: circle.yaml\n".into(), "leads back to itself"),
-        ("circle.py", "_base_ = 'circle.py'\n".into(), "inherits from itself"),
-        ("cut.pt", b"PK\x03\x04\x14\0\0\0\0\0".into(), "not a whole PyTorch checkpoint"),
+        (
+            "stride.cfg",
+            format!("{darknet}[maxpool]\nstride=0\n").into(),
+            "stride",
+        ),
+        (
+            "wide.cfg",
+            format!("{darknet}[convolutional]\nfilters=99999999999\n").into(),
+            "2147483647",
+        ),
+        (
+            "stride.yaml",
+            yolo("[-1, 1, Conv, [16, 3, 0]]").into(),
+            "a stride from 1",
+        ),
+        (
+            "huge.yaml",
+            yolo("[-1, 9, nn.Upsample, [None, 64, nearest]]").into(),
+            "cannot run",
+        ),
+        (
+            "bomb.yaml",
+            format!("a0: &a0 1\n{aliases}{}", yolo("[-1, 1, Conv, [16]]")).into(),
+            "aliases written out",
+        ),
+        (
+            "circle.yaml",
+            "_BASE_: circle.yaml\n".into(),
+            "leads back to itself",
+        ),
+        (
+            "circle.py",
+            "_base_ = 'circle.py'\n".into(),
+            "inherits from itself",
+        ),
+        (
+            "cut.pt",
+            b"PK\x03\x04\x14\0\0\0\0\0".into(),
+            "not a whole PyTorch checkpoint",
+        ),
     ];
     for (name, content, why) in cases {
         refused(&Scratch::with(name, content), name, why);
@@ -46,13 +89,27 @@ fn every_command_refuses_each_kind_of_broken_file() {
 
 #[test]
 fn an_alias_counts_the_text_that_it_repeats() {
-    let text = format!("a: &a {}\nfiles: [{}]\n", "x".repeat(100_000), "*a, ".repeat(50_000));
-    not_estimated("bomb.yaml", format!("vramtune_preset: 1\n{text}"), "aliases written out");
+    let text = format!(
+        "a: &a {}\nfiles: [{}]\n",
+        "x".repeat(100_000),
+        "*a, ".repeat(50_000)
+    );
+    not_estimated(
+        "bomb.yaml",
+        format!("vramtune_preset: 1\n{text}"),
+        "aliases written out",
+    );
 }
 
 #[test]
 fn python_pays_for_all_that_it_repeats() {
-    let (long, names) = ("a".repeat(90_000), (0..5000).map(|it| format!("a{it}")).collect::<Vec<_>>().join(","));
+    let (long, names) = (
+        "a".repeat(90_000),
+        (0..5000)
+            .map(|it| format!("a{it}"))
+            .collect::<Vec<_>>()
+            .join(","),
+    );
     let dotted = vec!["a".repeat(250); 400].join(".");
     let cases = [
         (format!("while True: {long}"), "over 256 letters"),
@@ -63,7 +120,11 @@ fn python_pays_for_all_that_it_repeats() {
         (format!("x = [{}]", "1,".repeat(300_000)), "words and signs"),
     ];
     for (code, why) in cases {
-        not_estimated("x.py", format!("_base_ = []\nmodel = dict(type='FCOS')\n{code}\n"), why);
+        not_estimated(
+            "x.py",
+            format!("_base_ = []\nmodel = dict(type='FCOS')\n{code}\n"),
+            why,
+        );
     }
 }
 
@@ -71,13 +132,22 @@ fn python_pays_for_all_that_it_repeats() {
 fn bases_share_one_allowance_of_work() {
     let names: Vec<_> = (0..60).map(|number| format!("b{number}.py")).collect();
     let scratch = Scratch::with("x.py", format!("_base_ = {names:?}\n"));
-    names.iter().for_each(|name| drop(scratch.write(name, "for _ in range(500): _ = 'a' * 99999\ndel _\n")));
-    assert_contains(&scratch.refusal("estimate x.py"), &["x.py", "with all that it names"]);
+    names.iter().for_each(|name| {
+        drop(scratch.write(name, "for _ in range(500): _ = 'a' * 99999\ndel _\n"))
+    });
+    assert_contains(
+        &scratch.refusal("estimate x.py"),
+        &["x.py", "with all that it names"],
+    );
 }
 
 #[test]
 fn a_network_is_refused_by_what_it_builds() {
-    refused(&Scratch::with("x.yaml", yolo("[-1, 19000, C2PSA, [128]]")), "x.yaml", "over 1000 times");
+    refused(
+        &Scratch::with("x.yaml", yolo("[-1, 19000, C2PSA, [128]]")),
+        "x.yaml",
+        "over 1000 times",
+    );
     not_estimated(
         "x.yaml",
         yolo(
@@ -85,30 +155,52 @@ fn a_network_is_refused_by_what_it_builds() {
         ),
         "tensors",
     );
-    let shortcut = format!("{}[shortcut]\nfrom={}0\n", fixture_text("darknet/detector.cfg"), "0,".repeat(1000));
+    let shortcut = format!(
+        "{}[shortcut]\nfrom={}0\n",
+        fixture_text("darknet/detector.cfg"),
+        "0,".repeat(1000)
+    );
     not_estimated("x.cfg", shortcut, "reads over 1000 layers");
-    not_estimated("x.cfg", fixture_text("darknet/detector.cfg") + &"a\n".repeat(200_000), "over 200000 lines");
+    not_estimated(
+        "x.cfg",
+        fixture_text("darknet/detector.cfg") + &"a\n".repeat(200_000),
+        "over 200000 lines",
+    );
 }
 
 #[test]
 fn a_notebook_is_refused_before_it_is_unpacked() {
-    not_estimated("cells.ipynb", format!("{{\"cells\": [{}]}}", [r#"["", 0]"#; 100_001].join(",")), "100000 cells");
+    not_estimated(
+        "cells.ipynb",
+        format!("{{\"cells\": [{}]}}", [r#"["", 0]"#; 100_001].join(",")),
+        "100000 cells",
+    );
     not_estimated("noise.ipynb", vec![0xff; 9 << 20], "too large");
 }
 
 #[test]
 fn a_preset_holds_only_so_many_files() {
     let files = "{path: a, text: a, embedded: true}, ".repeat(1000);
-    not_estimated("many.yaml", format!("vramtune_preset: 1\nfiles: [{files}]\n"), "over 256 files");
+    not_estimated(
+        "many.yaml",
+        format!("vramtune_preset: 1\nfiles: [{files}]\n"),
+        "over 256 files",
+    );
 }
 
 #[test]
 fn messages_stay_short_and_cannot_command_the_terminal() {
-    let refusal = Scratch::with("x.sh", format!("yolo train model=\x07{}", "a".repeat(9000))).refusal("estimate x.sh");
-    assert!(refusal.len() < 2000 && !refusal.contains('\x07'), "{refusal}");
+    let refusal = Scratch::with("x.sh", format!("yolo train model=\x07{}", "a".repeat(9000)))
+        .refusal("estimate x.sh");
+    assert!(
+        refusal.len() < 2000 && !refusal.contains('\x07'),
+        "{refusal}"
+    );
     let flags: String = (0..300).map(|number| format!(" --x{number}")).collect();
     let scratch = Scratch::with("x.cfg", fixture_text("darknet/detector.cfg"));
-    let answer = scratch.json(&format!("estimate --command 'darknet detector train x.data x.cfg{flags}'"));
+    let answer = scratch.json(&format!(
+        "estimate --command 'darknet detector train x.data x.cfg{flags}'"
+    ));
     assert_eq!(answer["notes"].as_array().unwrap().len(), 100);
 }
 
@@ -117,7 +209,9 @@ fn numbers_past_their_range_are_refused() {
     let scratch = Scratch::with("x.cfg", fixture_text("darknet/detector.cfg"));
     let flags = "batch=0 batch=65537 batch=4294967296 size=0 input=1x65537 classes=0 objects=100001 gpus=1025 run=0 \
         mean-objects=nan mean-objects=inf mean-objects=-1 vram=1e30GB vram=nanGB used=-1GB torch=99999999999.1";
-    flags.split(' ').for_each(|flag| drop(scratch.refusal(&format!("estimate x.cfg --{flag}"))));
+    flags
+        .split(' ')
+        .for_each(|flag| drop(scratch.refusal(&format!("estimate x.cfg --{flag}"))));
 }
 
 #[test]

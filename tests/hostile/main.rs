@@ -1,6 +1,9 @@
 //! Files that are broken, or made to do harm. `docs/limits.md` states what is tested here.
 
-#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a helper that fails should fail its test"
+)]
 
 #[path = "../common/mod.rs"]
 mod common;

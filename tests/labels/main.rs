@@ -14,13 +14,24 @@ use serde_json::{Value, json};
 
 /// `count` different YOLO boxes of one class.
 fn boxes(class: u32, count: u32) -> String {
-    let row = |index: u32| format!("{class} {:.5} 0.5 0.08 0.1\n", 0.1 + 0.8 * f64::from(index) / f64::from(count));
+    let row = |index: u32| {
+        format!(
+            "{class} {:.5} 0.5 0.08 0.1\n",
+            0.1 + 0.8 * f64::from(index) / f64::from(count)
+        )
+    };
     (0..count).map(row).collect()
 }
 
 /// As much of a PNG as tells its size.
 fn png(width: u32, height: u32) -> Vec<u8> {
-    [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..], &width.to_be_bytes(), &height.to_be_bytes(), &[8, 2, 0, 0, 0]].concat()
+    [
+        &b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..],
+        &width.to_be_bytes(),
+        &height.to_be_bytes(),
+        &[8, 2, 0, 0, 0],
+    ]
+    .concat()
 }
 
 /// Images called `0.png` and so on in `images`, with so many boxes each in `labels`.
@@ -52,5 +63,10 @@ fn model() -> Scratch {
 /// The training images, their objects, and the most in one.
 fn tally(answer: &Value) -> [u64; 3] {
     let dataset = &answer["dataset"];
-    [&dataset["images"], &dataset["objects"], &dataset["most_crowded"][0]["objects"]].map(|it| it.as_u64().unwrap())
+    [
+        &dataset["images"],
+        &dataset["objects"],
+        &dataset["most_crowded"][0]["objects"],
+    ]
+    .map(|it| it.as_u64().unwrap())
 }

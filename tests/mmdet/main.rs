@@ -15,7 +15,10 @@ const FIXTURES: [&str; 6] = ["mask", "cascade", "c4", "swin", "detr", "dump"];
 fn scratch() -> common::Scratch {
     let scratch = common::Scratch::new();
     for name in FIXTURES {
-        scratch.write(&format!("{name}.py"), common::fixture_text(&format!("mmdet/{name}.py")));
+        scratch.write(
+            &format!("{name}.py"),
+            common::fixture_text(&format!("mmdet/{name}.py")),
+        );
     }
     scratch
 }

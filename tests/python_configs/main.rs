@@ -20,8 +20,12 @@ fn source(text: &str) -> Arc<Source> {
 
 /// From `key=value`, as `--set` takes them.
 fn changes(settings: &[&str]) -> Vec<(String, Value)> {
-    let pairs = settings.iter().map(|setting| setting.split_once('=').unwrap());
-    pairs.map(|(key, value)| (key.into(), Value::parse(value).unwrap())).collect()
+    let pairs = settings
+        .iter()
+        .map(|setting| setting.split_once('=').unwrap());
+    pairs
+        .map(|(key, value)| (key.into(), Value::parse(value).unwrap()))
+        .collect()
 }
 
 fn shown(tree: &Value, path: &str) -> String {

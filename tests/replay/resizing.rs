@@ -22,7 +22,10 @@ struct Recorded {
 }
 
 fn recorded() -> Vec<Recorded> {
-    common::fixture_text("resizing.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    common::fixture_text("resizing.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 fn deterministic(version: Version) -> Torch {
@@ -33,7 +36,9 @@ fn deterministic(version: Version) -> Torch {
 
 /// The input and the result.
 fn resize(torch: &Torch, size: [u64; 2], half: bool) -> (Tensor, Tensor) {
-    let x = torch.empty(SHAPE, if half { DType::F16 } else { DType::F32 }).requiring_grad();
+    let x = torch
+        .empty(SHAPE, if half { DType::F16 } else { DType::F32 })
+        .requiring_grad();
     (x.clone(), x.interpolate(Operator::UpsampleBilinear, size))
 }
 
@@ -53,8 +58,14 @@ fn forward_holds_and_keeps_what_pytorch_does() {
         let torch = deterministic(RECORDED_WITH);
         let _alive = resize(&torch, case.size, case.half);
         let (kept, peak) = live(&torch.take_timeline());
-        assert!(kept.abs_diff(case.kept) <= TOLERANCE, "{kept} are kept in {case:?}");
-        assert!(peak.abs_diff(case.forward_peak) <= TOLERANCE, "the peak is {peak} in {case:?}");
+        assert!(
+            kept.abs_diff(case.kept) <= TOLERANCE,
+            "{kept} are kept in {case:?}"
+        );
+        assert!(
+            peak.abs_diff(case.forward_peak) <= TOLERANCE,
+            "the peak is {peak} in {case:?}"
+        );
     }
 }
 
@@ -90,7 +101,17 @@ fn the_maps_held_depend_on_the_release_and_the_mode() {
 #[test]
 #[ignore = "needs Python with PyTorch 2.11"]
 fn the_fixture_is_what_pytorch_gives() {
-    let output = common::python().args(["-B", "tests/pytorch/record_resizing.py"]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    assert_eq!(String::from_utf8(output.stdout).unwrap(), common::fixture_text("resizing.jsonl"));
+    let output = common::python()
+        .args(["-B", "tests/pytorch/record_resizing.py"])
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    assert_eq!(
+        String::from_utf8(output.stdout).unwrap(),
+        common::fixture_text("resizing.jsonl")
+    );
 }

@@ -14,9 +14,16 @@ fn workspaces(version: Version) -> (usize, usize) {
     x.clone().matmul(x).reduce(Operator::Sum, None).backward();
 
     let timeline = torch.take_timeline();
-    let is_workspace = |handle: Handle| timeline.allocations[handle.0].category == Category::Workspace;
-    let taken = timeline.events.iter().filter(|&&event| matches!(event, Event::Allocate(it) if is_workspace(it)));
-    let returned = timeline.events.iter().filter(|&&event| matches!(event, Event::Release(it) if is_workspace(it)));
+    let is_workspace =
+        |handle: Handle| timeline.allocations[handle.0].category == Category::Workspace;
+    let taken = timeline
+        .events
+        .iter()
+        .filter(|&&event| matches!(event, Event::Allocate(it) if is_workspace(it)));
+    let returned = timeline
+        .events
+        .iter()
+        .filter(|&&event| matches!(event, Event::Release(it) if is_workspace(it)));
     (taken.count(), returned.count())
 }
 

@@ -32,16 +32,26 @@ fn estimate(settings: &str) -> Value {
 
 /// The words that estimate a small and quick `yolo` run with these further `arguments`.
 fn small_run(arguments: &str) -> String {
-    format!("estimate --gpu T4 --command 'yolo train model=yolo11n.pt batch=2 imgsz=64 {arguments}'")
+    format!(
+        "estimate --gpu T4 --command 'yolo train model=yolo11n.pt batch=2 imgsz=64 {arguments}'"
+    )
 }
 
 /// A folder with `train.py`, which has these `lines` from its third on.
 fn script(lines: &str) -> Scratch {
-    Scratch::with("train.py", format!("from ultralytics import YOLO\nmodel = YOLO('yolo11n.pt')\n{lines}\n"))
+    Scratch::with(
+        "train.py",
+        format!("from ultralytics import YOLO\nmodel = YOLO('yolo11n.pt')\n{lines}\n"),
+    )
 }
 
 fn unread_keys(answer: &Value) -> Vec<&str> {
-    answer["unread"].as_array().into_iter().flatten().map(|unread| unread["key"].as_str().unwrap()).collect()
+    answer["unread"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|unread| unread["key"].as_str().unwrap())
+        .collect()
 }
 
 fn bytes(answer: &Value, figure: &str) -> f64 {

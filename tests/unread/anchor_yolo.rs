@@ -7,13 +7,25 @@ use crate::common::{Scratch, assert_contains, fixture_text, notes_on};
 use crate::{assert_fits, assert_withheld, estimate};
 
 fn with_flags(flags: &str) -> Value {
-    estimate(&Scratch::with("run.sh", format!("python train.py --weights yolov5n.pt --img 64 {flags}")), "run.sh")
+    estimate(
+        &Scratch::with(
+            "run.sh",
+            format!("python train.py --weights yolov5n.pt --img 64 {flags}"),
+        ),
+        "run.sh",
+    )
 }
 
 #[test]
 fn a_flag_that_train_py_lacks_is_unread() {
-    assert_withheld(&with_flags("--batch_size 64"), &["--batch_size at run.sh:1"]);
-    assert_withheld(&with_flags("--fast=2 --rect True"), &["--fast at run.sh:1", "True at run.sh:1"]);
+    assert_withheld(
+        &with_flags("--batch_size 64"),
+        &["--batch_size at run.sh:1"],
+    );
+    assert_withheld(
+        &with_flags("--fast=2 --rect True"),
+        &["--fast at run.sh:1", "True at run.sh:1"],
+    );
 }
 
 #[test]
@@ -25,7 +37,10 @@ fn abbreviations_and_the_flags_of_older_releases_are_read() {
 
 #[test]
 fn train_run_ignores_a_keyword_that_it_lacks() {
-    let scratch = Scratch::with("go.py", "import train\ntrain.run(weights='yolov5n.pt', imgsz=64, batch=4)\n");
+    let scratch = Scratch::with(
+        "go.py",
+        "import train\ntrain.run(weights='yolov5n.pt', imgsz=64, batch=4)\n",
+    );
     let answer = estimate(&scratch, "go.py");
     assert_fits(&answer);
     assert_eq!(answer["batch"], 16);
@@ -44,9 +59,17 @@ fn rect_assumes_square_files_and_says_so() {
     let answer = with_flags("--rect");
     assert_fits(&answer);
     assert_eq!(answer["input_size"], json!([64, 64]));
-    let note = answer["notes"].as_array().unwrap().iter().find(|note| note["key"] == "rect").unwrap();
+    let note = answer["notes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|note| note["key"] == "rect")
+        .unwrap();
     assert_eq!(note["kind"], "assumption");
-    assert_contains(note["text"].as_str().unwrap(), &["shapes of the files", "Square"]);
+    assert_contains(
+        note["text"].as_str().unwrap(),
+        &["shapes of the files", "Square"],
+    );
 }
 
 #[test]
@@ -54,11 +77,20 @@ fn a_script_stops_at_the_head_of_another() {
     let scratch = Scratch::with("auxiliary.yaml", fixture_text("yolov7/auxiliary.yaml"));
     for (command, right_script) in [
         ("python train.py --cfg auxiliary.yaml", "with train_aux.py"),
-        ("python train_aux.py --weights yolov7-tiny.pt", "with train.py"),
-        ("python segment/train.py --weights yolov5n.pt", "with train.py"),
+        (
+            "python train_aux.py --weights yolov7-tiny.pt",
+            "with train.py",
+        ),
+        (
+            "python segment/train.py --weights yolov5n.pt",
+            "with train.py",
+        ),
     ] {
         scratch.write("run.sh", command);
-        assert_contains(&scratch.refusal("estimate run.sh"), &["run.sh:1", right_script]);
+        assert_contains(
+            &scratch.refusal("estimate run.sh"),
+            &["run.sh:1", right_script],
+        );
     }
 }
 
@@ -82,5 +114,8 @@ fn a_finished_run_cannot_be_resumed() {
     save(4, json!({"state": {}}));
     assert_eq!(estimate(&scratch, "run.sh")["batch"], 6);
     save(-1, Value::Null);
-    assert_contains(&scratch.refusal("estimate run.sh"), &["run.sh:1", "nothing to resume", "--weights"]);
+    assert_contains(
+        &scratch.refusal("estimate run.sh"),
+        &["run.sh:1", "nothing to resume", "--weights"],
+    );
 }

@@ -8,7 +8,10 @@ use crate::{LARGE_CARD, assert_fits, assert_withheld, estimate, unread};
 const UNREAD: [&str; 1] = ["--turbo at run.sh:2"];
 
 fn modified_script() -> Scratch {
-    Scratch::with("run.sh", "python train.py --weights yolov5n.pt --img 64 --batch 8 \\\n  --turbo\n")
+    Scratch::with(
+        "run.sh",
+        "python train.py --weights yolov5n.pt --img 64 --batch 8 \\\n  --turbo\n",
+    )
 }
 
 #[track_caller]
@@ -25,7 +28,10 @@ fn fit_writes_nothing_while_something_is_unread() {
     assert_eq!(outcome.status, 1);
     assert_carried(&outcome.json());
     assert_eq!(outcome.json()["plans"], serde_json::json!([]));
-    assert_contains(&scratch.run(&words).stdout, &["run.sh:2", "--harmless=--turbo", "--torch"]);
+    assert_contains(
+        &scratch.run(&words).stdout,
+        &["run.sh:2", "--harmless=--turbo", "--torch"],
+    );
     assert!(!scratch.path("tuned.sh").exists());
 }
 
@@ -48,7 +54,12 @@ fn apply_saves_and_says_what_is_unread() {
     let scratch = modified_script();
     assert_carried(&scratch.json("apply run.sh --batch 2 --output tuned.sh"));
     assert_contains(&scratch.read("tuned.sh"), &["--batch 2"]);
-    assert_contains(&scratch.run("apply run.sh --batch 2 --output other.sh").stdout, &["run.sh:2", "--torch"]);
+    assert_contains(
+        &scratch
+            .run("apply run.sh --batch 2 --output other.sh")
+            .stdout,
+        &["run.sh:2", "--torch"],
+    );
 }
 
 #[test]
@@ -58,12 +69,17 @@ fn no_card_fits_while_something_is_unread() {
     assert_eq!(outcome.status, 1);
     assert_carried(&answer);
     let cards = answer["cards"].as_array().unwrap();
-    assert!(!cards.is_empty() && cards.iter().all(|card| card["verdict"] == "unknown"), "{cards:?}");
+    assert!(
+        !cards.is_empty() && cards.iter().all(|card| card["verdict"] == "unknown"),
+        "{cards:?}"
+    );
 }
 
 #[test]
 fn a_report_says_what_is_unread() {
-    let report = modified_script().run(&format!("estimate run.sh {LARGE_CARD} --markdown")).stdout;
+    let report = modified_script()
+        .run(&format!("estimate run.sh {LARGE_CARD} --markdown"))
+        .stdout;
     assert_contains(&report, &["is not an argument of train.py", "PyTorch"]);
 }
 
@@ -75,7 +91,9 @@ fn harmless_gives_the_verdict_back() {
     assert_fits(&answer);
     assert_contains(&notes_on(&answer, "--turbo"), &["You said"]);
     let locks = "--lock batch --lock size";
-    let outcome = scratch.run(&format!("fit run.sh {LARGE_CARD} {locks} --harmless=--turbo --output tuned.sh"));
+    let outcome = scratch.run(&format!(
+        "fit run.sh {LARGE_CARD} {locks} --harmless=--turbo --output tuned.sh"
+    ));
     assert_eq!(outcome.status, 0, "{}", outcome.stderr);
     assert!(scratch.path("tuned.sh").exists());
 }
@@ -88,7 +106,13 @@ fn another_allocator_is_unread_whatever_the_trainer() {
         "tools/train.py mask.py",
         "train_net.py --config-file faster_rcnn_R_50_FPN_1x.yaml",
     ] {
-        scratch.write("run.sh", format!("export PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync\npython {command}\n"));
-        assert_withheld(&estimate(&scratch, "run.sh"), &["PYTORCH_CUDA_ALLOC_CONF at run.sh:1"]);
+        scratch.write(
+            "run.sh",
+            format!("export PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync\npython {command}\n"),
+        );
+        assert_withheld(
+            &estimate(&scratch, "run.sh"),
+            &["PYTORCH_CUDA_ALLOC_CONF at run.sh:1"],
+        );
     }
 }

@@ -26,10 +26,24 @@ fn estimate(scratch: &Scratch, words: &str) -> Value {
 /// Each unread thing, as "key at file:line".
 fn unread(answer: &Value) -> Vec<String> {
     let describe = |item: &Value| {
-        let file = item["file"].as_str().unwrap().rsplit(['/', '\\']).next().unwrap();
-        format!("{} at {file}:{}", item["key"].as_str().unwrap(), item["line"])
+        let file = item["file"]
+            .as_str()
+            .unwrap()
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap();
+        format!(
+            "{} at {file}:{}",
+            item["key"].as_str().unwrap(),
+            item["line"]
+        )
     };
-    answer["unread"].as_array().unwrap().iter().map(describe).collect()
+    answer["unread"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(describe)
+        .collect()
 }
 
 #[track_caller]

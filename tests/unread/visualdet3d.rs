@@ -5,9 +5,13 @@ use crate::{assert_fits, assert_withheld, estimate};
 
 #[test]
 fn an_own_function_that_validates_is_unread() {
-    let config = fixture_text("visualdet3d/mono.py").replace("test_mono_detection", "test_with_flips");
+    let config =
+        fixture_text("visualdet3d/mono.py").replace("test_mono_detection", "test_with_flips");
     let scratch = Scratch::with("own.py", config);
-    assert_withheld(&estimate(&scratch, "own.py"), &["trainer.test_func at own.py:14"]);
+    assert_withheld(
+        &estimate(&scratch, "own.py"),
+        &["trainer.test_func at own.py:14"],
+    );
     assert_fits(&estimate(&scratch, "own.py --phase train"));
 }
 
@@ -18,5 +22,8 @@ fn images_that_no_step_resizes_need_their_size() {
     let answer = estimate(&scratch, unresized);
     assert_eq!(answer["unread"][0]["key"], "data.train_augmentation");
     assert_eq!(answer["verdict"], "unknown");
-    assert_fits(&estimate(&scratch, &format!("{unresized} --input 1280x288")));
+    assert_fits(&estimate(
+        &scratch,
+        &format!("{unresized} --input 1280x288"),
+    ));
 }

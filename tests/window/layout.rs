@@ -8,23 +8,39 @@ use egui_kittest::kittest::{NodeT, Queryable};
 use crate::common::Scratch;
 use crate::window::{VIEWS, Window, unpack};
 
-const LONG: &str = "Обнаружение_касок_на_стройплощадке_τρίτο_πείραμα_υψηλής_ανάλυσης_окончательный_вариант";
+const LONG: &str =
+    "Обнаружение_касок_на_стройплощадке_τρίτο_πείραμα_υψηλής_ανάλυσης_окончательный_вариант";
 
 /// Each line of text that is on show above the last backdrop, with its clip.
 fn lines(shapes: &[ClippedShape], screen: Rect) -> Vec<(String, Rect, Rect)> {
     fn add(shape: &Shape, clip: Rect, screen: Rect, lines: &mut Vec<(String, Rect, Rect)>) {
         match shape {
-            Shape::Vec(shapes) => shapes.iter().for_each(|shape| add(shape, clip, screen, lines)),
+            Shape::Vec(shapes) => shapes
+                .iter()
+                .for_each(|shape| add(shape, clip, screen, lines)),
             Shape::Rect(backdrop) if backdrop.rect.contains_rect(screen) => lines.clear(),
-            Shape::Text(text) if text.angle == 0.0 => lines.extend(text.galley.rows.iter().filter_map(|row| {
-                let rect = row.visuals.mesh_bounds.translate(text.pos.to_vec2() + row.pos.to_vec2()).shrink(1.5);
-                (rect.is_positive() && clip.intersects(rect)).then(|| (row.text(), rect, clip))
-            })),
+            Shape::Text(text) if text.angle == 0.0 => {
+                lines.extend(text.galley.rows.iter().filter_map(|row| {
+                    let rect = row
+                        .visuals
+                        .mesh_bounds
+                        .translate(text.pos.to_vec2() + row.pos.to_vec2())
+                        .shrink(1.5);
+                    (rect.is_positive() && clip.intersects(rect)).then(|| (row.text(), rect, clip))
+                }))
+            }
             _ => {}
         }
     }
     let mut lines = Vec::new();
-    shapes.iter().for_each(|clipped| add(&clipped.shape, clipped.clip_rect.intersect(screen), screen, &mut lines));
+    shapes.iter().for_each(|clipped| {
+        add(
+            &clipped.shape,
+            clipped.clip_rect.intersect(screen),
+            screen,
+            &mut lines,
+        )
+    });
     lines
 }
 
@@ -33,22 +49,51 @@ fn faults(window: &mut Window) -> Vec<String> {
     window.finish().0.run_steps(3);
     let screen = window.0.ctx.content_rect();
     let (lines, mut faults) = (lines(&window.0.output().shapes, screen), Vec::new());
-    faults.extend((lines.len() < 4).then(|| format!("only this is on show in {screen}: {lines:?}")));
+    faults
+        .extend((lines.len() < 4).then(|| format!("only this is on show in {screen}: {lines:?}")));
     for (at, (text, rect, clip)) in lines.iter().enumerate() {
         // Upwards and downwards, panels scroll.
         if rect.left() < clip.left() || rect.right() > clip.right() {
             faults.push(format!("`{text}` is cut off"));
         }
-        let meets =
-            |(_, other, own): &&(_, Rect, Rect)| rect.intersect(*clip).intersect(other.intersect(*own)).is_positive();
-        faults.extend(lines[..at].iter().filter(meets).map(|(other, ..)| format!("`{text}` runs into `{other}`")));
+        let meets = |(_, other, own): &&(_, Rect, Rect)| {
+            rect.intersect(*clip)
+                .intersect(other.intersect(*own))
+                .is_positive()
+        };
+        faults.extend(
+            lines[..at]
+                .iter()
+                .filter(meets)
+                .map(|(other, ..)| format!("`{text}` runs into `{other}`")),
+        );
     }
     // A field scrolls sideways.
-    let typed: Vec<_> = window.0.query_all_by_role(Role::TextInput).filter_map(|field| field.value()).collect();
-    faults.retain(|fault| !typed.iter().any(|text| *fault == format!("`{text}` is cut off")));
-    for node in window.0.root().children_recursive().map(|node| node.accesskit_node()) {
-        let is_control = matches!(node.role(), Role::Button | Role::CheckBox | Role::Slider | Role::TextInput);
-        if is_control && !node.label().is_some_and(|name| name.chars().any(char::is_alphanumeric)) {
+    let typed: Vec<_> = window
+        .0
+        .query_all_by_role(Role::TextInput)
+        .filter_map(|field| field.value())
+        .collect();
+    faults.retain(|fault| {
+        !typed
+            .iter()
+            .any(|text| *fault == format!("`{text}` is cut off"))
+    });
+    for node in window
+        .0
+        .root()
+        .children_recursive()
+        .map(|node| node.accesskit_node())
+    {
+        let is_control = matches!(
+            node.role(),
+            Role::Button | Role::CheckBox | Role::Slider | Role::TextInput
+        );
+        if is_control
+            && !node
+                .label()
+                .is_some_and(|name| name.chars().any(char::is_alphanumeric))
+        {
             faults.push(format!("a {:?} has no name", node.role()));
         }
     }
@@ -58,10 +103,19 @@ fn faults(window: &mut Window) -> Vec<String> {
 #[test]
 fn every_screen_is_whole_with_a_long_path() {
     let scratch = Scratch::new();
-    let config = unpack("darknet-random.yaml", &scratch, &format!("{LONG}/{LONG}.cfg"));
-    scratch.json(&format!("presets save {LONG} {LONG}/{LONG}.cfg --gpu 'RTX 3060 Laptop'"));
+    let config = unpack(
+        "darknet-random.yaml",
+        &scratch,
+        &format!("{LONG}/{LONG}.cfg"),
+    );
+    scratch.json(&format!(
+        "presets save {LONG} {LONG}/{LONG}.cfg --gpu 'RTX 3060 Laptop'"
+    ));
     let mut window = Window::at_home(&scratch, &[&config]);
-    window.click("Choose a GPU").fill("Search the catalogue", "3060 laptop").press(Key::Enter);
+    window
+        .click("Choose a GPU")
+        .fill("Search the catalogue", "3060 laptop")
+        .press(Key::Enter);
     window.nudge("Batch", Key::ArrowLeft).click("Make it fit");
 
     let mut found = Vec::new();
@@ -75,9 +129,17 @@ fn every_screen_is_whole_with_a_long_path() {
     ];
     for (width, height, scale) in screens {
         let input = window.0.set_size([width, height].into()).input_mut();
-        input.viewports.entry(ViewportId::ROOT).or_default().native_pixels_per_point = Some(scale);
+        input
+            .viewports
+            .entry(ViewportId::ROOT)
+            .or_default()
+            .native_pixels_per_point = Some(scale);
         let mut check = |window: &mut Window, screen: &str| {
-            found.extend(faults(window).into_iter().map(|fault| format!("{width} at {scale}, {screen}: {fault}")));
+            found.extend(
+                faults(window)
+                    .into_iter()
+                    .map(|fault| format!("{width} at {scale}, {screen}: {fault}")),
+            );
         };
         for view in VIEWS {
             window.settle().button(view).click_accesskit();

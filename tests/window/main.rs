@@ -1,5 +1,8 @@
 //! The window, driven as a user drives it.
-#![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
+#![allow(
+    clippy::unwrap_used,
+    reason = "a helper that fails should fail its test"
+)]
 
 #[path = "../common/mod.rs"]
 mod common;

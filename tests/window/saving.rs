@@ -19,7 +19,10 @@ fn save_shows_the_diff_and_then_writes_a_new_file() {
     window.shows(&["-subdivisions=8", "+subdivisions=16", "Creates"]);
     assert!(!scratch.path("site-tuned.cfg").exists());
     window.click("Save").shows(&["Saved", "site-tuned.cfg"]);
-    assert_eq!(scratch.read("site-tuned.cfg"), original.replace("subdivisions=8", "subdivisions=16"));
+    assert_eq!(
+        scratch.read("site-tuned.cfg"),
+        original.replace("subdivisions=8", "subdivisions=16")
+    );
     assert_eq!(scratch.read("site.cfg"), original);
     window.nudge("Batch", Key::ArrowLeft).lacks("Saved");
 }
@@ -28,7 +31,10 @@ fn save_shows_the_diff_and_then_writes_a_new_file() {
 fn a_file_is_replaced_only_by_the_button_that_says_so() {
     let scratch = Scratch::with("old.cfg", "keep me");
     let mut window = about_to_save(&scratch);
-    window.fill("Output path", scratch.path("old.cfg")).shows(&["Replaces the existing file"]).press(Key::Enter);
+    window
+        .fill("Output path", scratch.path("old.cfg"))
+        .shows(&["Replaces the existing file"])
+        .press(Key::Enter);
     assert_eq!(scratch.read("old.cfg"), "keep me");
     window.click("Replace");
     assert_contains(&scratch.read("old.cfg"), &["subdivisions=16"]);
@@ -39,7 +45,11 @@ fn a_file_that_appears_after_the_preview_is_not_replaced() {
     let scratch = Scratch::new();
     let mut window = about_to_save(&scratch);
     scratch.write("site-tuned.cfg", "keep me");
-    window.click("Save").shows(&["have changed", "Replaces the existing file"]).click("Cancel").lacks("Save as");
+    window
+        .click("Save")
+        .shows(&["have changed", "Replaces the existing file"])
+        .click("Cancel")
+        .lacks("Save as");
     assert_eq!(scratch.read("site-tuned.cfg"), "keep me");
 }
 
@@ -47,8 +57,14 @@ fn a_file_that_appears_after_the_preview_is_not_replaced() {
 fn a_failed_save_keeps_the_dialog_for_another_path() {
     let scratch = Scratch::new();
     let mut window = about_to_save(&scratch);
-    window.fill("Output path", scratch.path("no/such.cfg")).click("Save").shows(&["Cannot write it"]);
-    window.fill("Output path", scratch.path("here.cfg")).press(Key::Enter).shows(&["Saved"]);
+    window
+        .fill("Output path", scratch.path("no/such.cfg"))
+        .click("Save")
+        .shows(&["Cannot write it"]);
+    window
+        .fill("Output path", scratch.path("here.cfg"))
+        .press(Key::Enter)
+        .shows(&["Saved"]);
     assert!(scratch.path("here.cfg").exists());
 }
 
@@ -56,13 +72,19 @@ fn a_failed_save_keeps_the_dialog_for_another_path() {
 fn settings_that_are_flags_give_a_command_to_copy() {
     let scratch = Scratch::new();
     let mut window = Window::new(&[&yolov7(&scratch)]);
-    window.nudge("Batch", Key::ArrowLeft).click("Save…").shows(&["No file needs to change"]);
+    window
+        .nudge("Batch", Key::ArrowLeft)
+        .click("Save…")
+        .shows(&["No file needs to change"]);
     window.0.get_by_label("Copy command").click_accesskit();
     window.0.step();
     let [OutputCommand::CopyText(command)] = &window.0.output().platform_output.commands[..] else {
         panic!("nothing was copied");
     };
-    assert_contains(command, &["python train.py", "shelves.yaml", "--batch-size 15"]);
+    assert_contains(
+        command,
+        &["python train.py", "shelves.yaml", "--batch-size 15"],
+    );
 }
 
 #[test]
@@ -70,14 +92,28 @@ fn a_preset_brings_back_files_settings_and_gpu() {
     let scratch = Scratch::new();
     let (model, hyp) = (yolov7(&scratch), hyp(&scratch, "0"));
     let mut window = Window::new(&[&model, &hyp]);
-    window.click("Choose a GPU").fill("Search the catalogue", "T4").press(Key::Enter);
-    window.nudge("Batch", Key::ArrowLeft).click("Save preset…").click("Save").shows(&["shelves-preset.yaml"]);
-    let verdict = window.text().lines().find(|line| line.starts_with("Fits with")).unwrap().to_owned();
+    window
+        .click("Choose a GPU")
+        .fill("Search the catalogue", "T4")
+        .press(Key::Enter);
+    window
+        .nudge("Batch", Key::ArrowLeft)
+        .click("Save preset…")
+        .click("Save")
+        .shows(&["shelves-preset.yaml"]);
+    let verdict = window
+        .text()
+        .lines()
+        .find(|line| line.starts_with("Fits with"))
+        .unwrap()
+        .to_owned();
 
     // On an open project too, although the preset holds the text of a hyp file.
     for open in [&[][..], &[model.as_path()]] {
         let mut window = Window::new(open);
-        window.drop(&[&scratch.path("shelves-preset.yaml")]).shows(&[&verdict, "Tesla T4", "batch 15"]);
+        window
+            .drop(&[&scratch.path("shelves-preset.yaml")])
+            .shows(&[&verdict, "Tesla T4", "batch 15"]);
     }
 }
 

@@ -22,11 +22,17 @@ fn write(path: &Path, [width, height]: [usize; 2], pixels: &[u8]) {
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::High);
     encoder.set_filter(png::Filter::NoFilter);
-    encoder.write_header().unwrap().write_image_data(pixels).unwrap();
+    encoder
+        .write_header()
+        .unwrap()
+        .write_image_data(pixels)
+        .unwrap();
 }
 
 fn read(path: &Path) -> Option<Vec<u8>> {
-    let mut reader = png::Decoder::new(BufReader::new(File::open(path).ok()?)).read_info().ok()?;
+    let mut reader = png::Decoder::new(BufReader::new(File::open(path).ok()?))
+        .read_info()
+        .ok()?;
     let mut pixels = vec![0; reader.output_buffer_size()?];
     reader.next_frame(&mut pixels).ok().map(|_| pixels)
 }
@@ -34,10 +40,14 @@ fn read(path: &Path) -> Option<Vec<u8>> {
 /// `None` if it looks as it did.
 fn difference(name: &str, image: &ColorImage) -> Option<String> {
     let stored = fixture(&format!("snapshots/{name}.png"));
-    let channels = image.pixels().iter().flat_map(|pixel| [pixel.r(), pixel.g(), pixel.b()]);
+    let channels = image
+        .pixels()
+        .iter()
+        .flat_map(|pixel| [pixel.r(), pixel.g(), pixel.b()]);
     let pixels: Vec<_> = channels.map(|channel| channel | (STEP - 1)).collect();
-    let is_near =
-        |old: Vec<u8>| old.len() == pixels.len() && old.iter().zip(&pixels).all(|(a, &b)| a.abs_diff(b) <= STEP);
+    let is_near = |old: Vec<u8>| {
+        old.len() == pixels.len() && old.iter().zip(&pixels).all(|(a, &b)| a.abs_diff(b) <= STEP)
+    };
     if read(&stored).is_some_and(is_near) {
         return None;
     }
@@ -52,7 +62,11 @@ fn difference(name: &str, image: &ColorImage) -> Option<String> {
 
 fn assert_same(differences: impl IntoIterator<Item = Option<String>>) {
     let differences: Vec<_> = differences.into_iter().flatten().collect();
-    assert!(differences.is_empty(), "{}\nIf that is right, run again with UPDATE_SNAPSHOTS=1.", differences.join("\n"));
+    assert!(
+        differences.is_empty(),
+        "{}\nIf that is right, run again with UPDATE_SNAPSHOTS=1.",
+        differences.join("\n")
+    );
 }
 
 fn picture(window: &mut Window) -> ColorImage {
@@ -64,7 +78,10 @@ fn picture(window: &mut Window) -> ColorImage {
 /// The tabs and the view under them, in the other theme than before.
 fn view(window: &mut Window, name: &str) -> Option<String> {
     let right = window.button("Save…").rect().left() - 16.0;
-    let area = Rect::from_min_max(window.button("Summary").rect().min - vec2(8.0, 0.0), [right, 640.0].into());
+    let area = Rect::from_min_max(
+        window.button("Summary").rect().min - vec2(8.0, 0.0),
+        [right, 640.0].into(),
+    );
     let whole = picture(window.click(name).click("Switch theme"));
     difference(&name.to_lowercase(), &whole.region(&area, None))
 }
@@ -73,7 +90,12 @@ fn view(window: &mut Window, name: &str) -> Option<String> {
 fn each_view() {
     let mut window = Window::example(DARKNET);
     window.nudge("Batch", Key::ArrowLeft);
-    assert_same(VIEWS.iter().filter(|name| !["Data", "Machine"].contains(name)).map(|name| view(&mut window, name)));
+    assert_same(
+        VIEWS
+            .iter()
+            .filter(|name| !["Data", "Machine"].contains(name))
+            .map(|name| view(&mut window, name)),
+    );
 }
 
 #[test]
@@ -85,11 +107,20 @@ fn a_crowded_dataset_and_a_run_that_was_learnt_from() {
         machine
     };
     let scratch = Scratch::with("small.yaml", fixture_text("yolov7/small.yaml"));
-    let reserved = scratch.json("estimate small.yaml --gpu T4")["reserved_peak_bytes"].as_f64().unwrap() / 1e9;
+    let reserved = scratch.json("estimate small.yaml --gpu T4")["reserved_peak_bytes"]
+        .as_f64()
+        .unwrap()
+        / 1e9;
     let mut window = Window::on(survey, &[&scratch.path("small.yaml")]);
-    window.paste(&format!("CUDA:0 (Tesla T4, 15102MiB)\n  0/9  {:.3}G  0.1  0.1  0.1\n", 1.2 * reserved));
+    window.paste(&format!(
+        "CUDA:0 (Tesla T4, 15102MiB)\n  0/9  {:.3}G  0.1  0.1  0.1\n",
+        1.2 * reserved
+    ));
     let machine = view(window.click("Switch to the Tesla T4"), "Machine");
-    let data = view(window.drop(&[&labels(&scratch)]).awaits("1 image has more"), "Data");
+    let data = view(
+        window.drop(&[&labels(&scratch)]).awaits("1 image has more"),
+        "Data",
+    );
     fs::remove_dir_all(HOME.path("")).unwrap();
     assert_same([machine, data]);
 }
@@ -97,7 +128,10 @@ fn a_crowded_dataset_and_a_run_that_was_learnt_from() {
 #[test]
 fn the_question_for_a_model() {
     let whole = picture(Window::new(&[]).paste("yolo train model=best.pt"));
-    assert_same([difference("question", &whole.region(&Rect::from_x_y_ranges(142.0..=882.0, 70.0..=570.0), None))]);
+    assert_same([difference(
+        "question",
+        &whole.region(&Rect::from_x_y_ranges(142.0..=882.0, 70.0..=570.0), None),
+    )]);
 }
 
 #[test]
@@ -106,11 +140,21 @@ fn the_empty_window_a_refusal_and_no_gpu() {
     let empty = difference("empty", &picture(&mut window));
 
     let scratch = Scratch::new();
-    let no_gpu = difference("no-gpu", &picture(window.click("Switch theme").drop(&[&darknet(&scratch)])));
+    let no_gpu = difference(
+        "no-gpu",
+        &picture(window.click("Switch theme").drop(&[&darknet(&scratch)])),
+    );
 
     // From the package's folder, so that the path on show is the same everywhere.
-    let whole = picture(window.drop(&[Path::new("rustfmt.toml")]).shows(&["not a training config"]));
+    let whole = picture(
+        window
+            .drop(&[Path::new("clippy.toml")])
+            .shows(&["not a training config"]),
+    );
     let top = window.0.get_by_label("Dismiss").rect().top() - 24.0;
-    let error = difference("error", &whole.region(&Rect::from_x_y_ranges(0.0..=1024.0, top..=640.0), None));
+    let error = difference(
+        "error",
+        &whole.region(&Rect::from_x_y_ranges(0.0..=1024.0, top..=640.0), None),
+    );
     assert_same([empty, no_gpu, error]);
 }

@@ -18,11 +18,18 @@ use crate::common::{Scratch, assert_contains};
 
 pub const DARKNET: &str = "Darknet with random=1";
 pub const YOLOV7: &str = "YOLOv7 on crowded images";
-pub const VIEWS: &[&str] = &["Summary", "Timeline", "Layers", "Map", "Cards", "Data", "Machine"];
+pub const VIEWS: &[&str] = &[
+    "Summary", "Timeline", "Layers", "Map", "Cards", "Data", "Machine",
+];
 
 /// The config inside a shipped preset, as a file in `scratch`.
 pub fn unpack(preset: &str, scratch: &Scratch, name: &str) -> PathBuf {
-    let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("presets").join(preset)).unwrap();
+    let text = fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("presets")
+            .join(preset),
+    )
+    .unwrap();
     let preset: serde_yaml::Value = serde_yaml::from_str(&text).unwrap();
     scratch.write(name, preset["files"][0]["text"].as_str().unwrap())
 }
@@ -36,7 +43,10 @@ pub fn yolov7(scratch: &Scratch) -> PathBuf {
 }
 
 pub fn hyp(scratch: &Scratch, loss_ota: &str) -> PathBuf {
-    scratch.write("hyp.yaml", format!("lr0: 0.01\nanchor_t: 4.0\nloss_ota: {loss_ota}\n"))
+    scratch.write(
+        "hyp.yaml",
+        format!("lr0: 0.01\nanchor_t: 4.0\nloss_ota: {loss_ota}\n"),
+    )
 }
 
 #[derive(Debug)]
@@ -72,7 +82,10 @@ impl Window {
     fn start(survey: fn() -> Machine, home: Option<PathBuf>, paths: &[&Path]) -> Self {
         let paths = paths.iter().map(PathBuf::from).collect();
         let canvas = Canvas::default();
-        let builder = Harness::builder().renderer(canvas.clone()).with_size([1024.0, 640.0]).with_max_steps(40);
+        let builder = Harness::builder()
+            .renderer(canvas.clone())
+            .with_size([1024.0, 640.0])
+            .with_max_steps(40);
         let mut theme = None;
         let harness = builder.build_eframe(|creation| {
             let app = App::new(&creation.egui_ctx, paths, survey).with_home(home);
@@ -93,7 +106,10 @@ impl Window {
     }
 
     pub fn drop(&mut self, paths: &[&Path]) -> &mut Self {
-        self.0.input_mut().dropped_files.extend(paths.iter().map(|path| Arc::new(Dropped(path.into())) as _));
+        self.0
+            .input_mut()
+            .dropped_files
+            .extend(paths.iter().map(|path| Arc::new(Dropped(path.into())) as _));
         self.settle()
     }
 
@@ -107,8 +123,13 @@ impl Window {
     }
 
     pub fn toggle(&mut self, switch: &str) -> &mut Self {
-        self.0.get_by_role_and_label(Role::CheckBox, switch).scroll_to_me();
-        self.settle().0.get_by_role_and_label(Role::CheckBox, switch).click();
+        self.0
+            .get_by_role_and_label(Role::CheckBox, switch)
+            .scroll_to_me();
+        self.settle()
+            .0
+            .get_by_role_and_label(Role::CheckBox, switch)
+            .click();
         self.settle()
     }
 
@@ -119,7 +140,10 @@ impl Window {
     }
 
     pub fn reading(&self, slider: &str) -> String {
-        self.0.get_by_role_and_label(Role::Slider, slider).value().unwrap()
+        self.0
+            .get_by_role_and_label(Role::Slider, slider)
+            .value()
+            .unwrap()
     }
 
     pub fn focus(&mut self, field: &str) -> &mut Self {
@@ -141,7 +165,9 @@ impl Window {
     /// Replaces a field's text.
     pub fn fill(&mut self, field: &str, text: impl AsRef<Path>) -> &mut Self {
         self.focus(field).command(Key::A);
-        self.0.get_by_role_and_label(Role::TextInput, field).type_text(text.as_ref().to_str().unwrap());
+        self.0
+            .get_by_role_and_label(Role::TextInput, field)
+            .type_text(text.as_ref().to_str().unwrap());
         self.settle()
     }
 
@@ -153,9 +179,14 @@ impl Window {
     /// Waits for work in the background. Fails if the window keeps asking to be painted.
     pub fn settle(&mut self) -> &mut Self {
         self.0.run();
-        while ["Asking the driver…", "Reading…", "Searching…", "Estimating…"]
-            .iter()
-            .any(|sign| self.text().contains(sign))
+        while [
+            "Asking the driver…",
+            "Reading…",
+            "Searching…",
+            "Estimating…",
+        ]
+        .iter()
+        .any(|sign| self.text().contains(sign))
         {
             sleep(Duration::from_millis(20));
             self.0.run();
@@ -177,7 +208,9 @@ impl Window {
 
     /// What the last frame asked of the desktop.
     pub fn asked(&self) -> Vec<ViewportCommand> {
-        self.0.output().viewport_output[&ViewportId::ROOT].commands.clone()
+        self.0.output().viewport_output[&ViewportId::ROOT]
+            .commands
+            .clone()
     }
 
     pub fn picture(&self) -> ColorImage {
@@ -186,7 +219,13 @@ impl Window {
 
     /// Also waits for what the views and the sliders' tracks work out.
     pub fn finish(&mut self) -> &mut Self {
-        while self.settle().0.root().children_recursive().any(|node| node.accesskit_node().data().is_busy()) {
+        while self
+            .settle()
+            .0
+            .root()
+            .children_recursive()
+            .any(|node| node.accesskit_node().data().is_busy())
+        {
             sleep(Duration::from_millis(50));
         }
         self
@@ -194,9 +233,17 @@ impl Window {
 
     /// Every name and value on show, one a line.
     pub fn text(&self) -> String {
-        let nodes = self.0.root().children_recursive().map(|node| node.accesskit_node());
+        let nodes = self
+            .0
+            .root()
+            .children_recursive()
+            .map(|node| node.accesskit_node());
         let nodes = nodes.filter(|node| node.role() != Role::TextRun);
-        nodes.flat_map(|node| [node.label(), node.value()]).flatten().collect::<Vec<_>>().join("\n")
+        nodes
+            .flat_map(|node| [node.label(), node.value()])
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     #[track_caller]
@@ -207,7 +254,11 @@ impl Window {
 
     #[track_caller]
     pub fn lacks(&mut self, part: &str) -> &mut Self {
-        assert!(!self.text().contains(part), "`{part}` is in: {}", self.text());
+        assert!(
+            !self.text().contains(part),
+            "`{part}` is in: {}",
+            self.text()
+        );
         self
     }
 }

@@ -25,7 +25,11 @@ fn read(path: &str, text: &str) -> Result<Model> {
 
 fn parameters(model: &Model) -> u64 {
     match model.dialect {
-        Dialect::Ultralytics => model.free_network(model.scale, Release::NEWEST).unwrap().1.parameter_count(),
+        Dialect::Ultralytics => model
+            .free_network(model.scale, Release::NEWEST)
+            .unwrap()
+            .1
+            .parameter_count(),
         _ => model.network(model.scale, 640).unwrap().1.parameter_count(),
     }
 }

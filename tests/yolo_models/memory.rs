@@ -19,8 +19,12 @@ fn predictions(output: Output, labels: u64) -> Vec<Tensor> {
         Output::Queries(queries) => vec![queries.loss(BATCH * labels)],
         Output::Dense(dense) => {
             let branches = [dense.one2many].into_iter().chain(dense.one2one);
-            let parts = branches.flat_map(|it| [Some(it.boxes), Some(it.scores), it.extra, it.sigma]);
-            parts.chain([dense.proto, dense.semantic]).flatten().collect()
+            let parts =
+                branches.flat_map(|it| [Some(it.boxes), Some(it.scores), it.extra, it.sigma]);
+            parts
+                .chain([dense.proto, dense.semantic])
+                .flatten()
+                .collect()
         }
     }
 }
@@ -36,13 +40,18 @@ fn backward_bytes(model: &Model, release: Release, labels: u64) -> [u64; 2] {
             let (network, on_cpu) = model.free_network(model.scale, release).unwrap();
             weights = on_cpu.copy_to(&torch, Category::Weights);
             weights.set_channels_last();
-            predictions = self::predictions(network.run(weights.root(), &images, labels).unwrap().0, labels);
+            predictions = self::predictions(
+                network.run(weights.root(), &images, labels).unwrap().0,
+                labels,
+            );
         } else {
             let (network, on_cpu) = model.network(model.scale, 320).unwrap();
             weights = on_cpu.copy_to(&torch, Category::Weights);
             predictions = network.forward(weights.root(), &images).unwrap();
         }
-        let terms = predictions.into_iter().map(|it| it.map(Operator::Scale).reduce(Operator::Sum, None));
+        let terms = predictions
+            .into_iter()
+            .map(|it| it.map(Operator::Scale).reduce(Operator::Sum, None));
         (weights, terms.reduce(|sum, term| sum + term).unwrap())
     });
     torch.enter(Stage::Steady, Phase::Backward, "");
@@ -72,22 +81,58 @@ fn assert_close(ours: [u64; 2], counted: [u64; 2]) {
 fn yolov5s_blocks_keep_what_pytorch_keeps() {
     let model = read("m.yaml", &fixture("anchored")).unwrap();
     assert_eq!(parameters(&model), 402_524);
-    assert_close(backward_bytes(&model, Release::NEWEST, 7), [266_527_744, 271_464_960]);
+    assert_close(
+        backward_bytes(&model, Release::NEWEST, 7),
+        [266_527_744, 271_464_960],
+    );
 }
 
 #[test]
 fn ultralytics_blocks_and_heads_keep_what_pytorch_keeps() {
     let cases = [
-        ("m", "Pose, [nc, kpt_shape]", 1_471_332, [451_328_512, 455_969_280]),
-        ("yolo11l-mine", "Pose, [nc, kpt_shape]", 1_209_076, [542_146_048, 546_786_816]),
+        (
+            "m",
+            "Pose, [nc, kpt_shape]",
+            1_471_332,
+            [451_328_512, 455_969_280],
+        ),
+        (
+            "yolo11l-mine",
+            "Pose, [nc, kpt_shape]",
+            1_209_076,
+            [542_146_048, 546_786_816],
+        ),
         ("m", "OBB, [nc, 1]", 1_471_026, [451_359_744, 455_712_768]),
-        ("m", "Segment, [nc, 32, 128]", 1_607_248, [492_905_984, 502_757_376]),
-        ("m", "Pose26, [nc, kpt_shape]", 1_475_206, [475_593_216, 478_542_336]),
-        ("m", "Segment26, [nc, 32, 128]", 1_700_389, [538_182_144, 546_291_712]),
+        (
+            "m",
+            "Segment, [nc, 32, 128]",
+            1_607_248,
+            [492_905_984, 502_757_376],
+        ),
+        (
+            "m",
+            "Pose26, [nc, kpt_shape]",
+            1_475_206,
+            [475_593_216, 478_542_336],
+        ),
+        (
+            "m",
+            "Segment26, [nc, 32, 128]",
+            1_700_389,
+            [538_182_144, 546_291_712],
+        ),
     ];
     for (name, head, count, bytes) in cases {
-        let keys = if head.contains("26") { "end2end: True\nreg_max: 1\n" } else { "" };
-        let model = read(name, &(fixture("assorted").replace("Pose, [nc, kpt_shape]", head) + keys)).unwrap();
+        let keys = if head.contains("26") {
+            "end2end: True\nreg_max: 1\n"
+        } else {
+            ""
+        };
+        let model = read(
+            name,
+            &(fixture("assorted").replace("Pose, [nc, kpt_shape]", head) + keys),
+        )
+        .unwrap();
         assert_eq!(parameters(&model), count, "{name} with {head}");
         assert_close(backward_bytes(&model, Release::NEWEST, 7), bytes);
     }
@@ -97,7 +142,16 @@ fn ultralytics_blocks_and_heads_keep_what_pytorch_keeps() {
 fn rt_detr_grows_with_labels_only_in_older_releases() {
     let model = read("m.yaml", &fixture("queries")).unwrap();
     assert_eq!(parameters(&model), 315_700);
-    assert_close(backward_bytes(&model, Release::NEWEST, 7), [192_425_472, 197_105_664]);
-    assert_close(backward_bytes(&model, Release::NEWEST, 300), [194_829_312, 199_217_152]);
-    assert_close(backward_bytes(&model, Release(8, 3, 100), 300), [487_255_552, 516_297_216]);
+    assert_close(
+        backward_bytes(&model, Release::NEWEST, 7),
+        [192_425_472, 197_105_664],
+    );
+    assert_close(
+        backward_bytes(&model, Release::NEWEST, 300),
+        [194_829_312, 199_217_152],
+    );
+    assert_close(
+        backward_bytes(&model, Release(8, 3, 100), 300),
+        [487_255_552, 516_297_216],
+    );
 }

@@ -12,7 +12,11 @@ fn stock(name: &str, dialect: Dialect) -> Model {
 #[track_caller]
 fn assert_counts(dialect: Dialect, counts: &[(&str, u64)]) {
     for &(name, count) in counts {
-        assert_eq!(parameters(&stock(&format!("{name}.yaml"), dialect)), count, "{name}");
+        assert_eq!(
+            parameters(&stock(&format!("{name}.yaml"), dialect)),
+            count,
+            "{name}"
+        );
     }
 }
 
@@ -20,7 +24,12 @@ fn assert_counts(dialect: Dialect, counts: &[(&str, u64)]) {
 fn anchor_based_models_have_their_parameters() {
     assert_counts(
         Yolov5,
-        &[("yolov5n", 1_872_157), ("yolov5x", 86_749_405), ("yolov5m6", 35_731_932), ("yolov5s-seg", 7_621_277)],
+        &[
+            ("yolov5n", 1_872_157),
+            ("yolov5x", 86_749_405),
+            ("yolov5m6", 35_731_932),
+            ("yolov5s-seg", 7_621_277),
+        ],
     );
     assert_counts(
         Yolov7,
@@ -88,11 +97,26 @@ fn names_resolve_as_the_trainers_resolve_them() {
     for (name, same, dialect) in [
         ("yolov8.yaml", "yolov8n.pt", Ultralytics),
         ("yolov8s6.yaml", "yolov8s-p6.yaml", Ultralytics),
-        (r"C:\weights\yolov7x_training.pt", "cfg/training/yolov7x.yaml", Yolov7),
+        (
+            r"C:\weights\yolov7x_training.pt",
+            "cfg/training/yolov7x.yaml",
+            Yolov7,
+        ),
     ] {
-        assert_eq!(parameters(&stock(name, dialect)), parameters(&stock(same, dialect)), "{name}");
+        assert_eq!(
+            parameters(&stock(name, dialect)),
+            parameters(&stock(same, dialect)),
+            "{name}"
+        );
     }
-    for name in ["best.pt", "yolov8.pt", "yolov8n-custom.yaml", "yolo11n-p2.yaml", "yolov9s-seg.pt", "yolov7.pt"] {
+    for name in [
+        "best.pt",
+        "yolov8.pt",
+        "yolov8n-custom.yaml",
+        "yolo11n-p2.yaml",
+        "yolov9s-seg.pt",
+        "yolov7.pt",
+    ] {
         assert!(Model::stock(name, Ultralytics).is_none(), "{name}");
     }
 }
@@ -100,11 +124,29 @@ fn names_resolve_as_the_trainers_resolve_them() {
 #[test]
 fn siblings_keep_the_form_of_the_name_and_grow() {
     let all = siblings("w/yolov7x_training.pt", Yolov7);
-    assert_eq!(all, ["w/yolov7-tiny.pt", "w/yolov7_training.pt", "w/yolov7x_training.pt"]);
+    assert_eq!(
+        all,
+        [
+            "w/yolov7-tiny.pt",
+            "w/yolov7_training.pt",
+            "w/yolov7x_training.pt"
+        ]
+    );
     assert!(siblings("best.pt", Ultralytics).is_empty());
-    for name in ["yolov9c.pt", "yolov10b.yaml", "yolo26m-seg.pt", "yolov5l6u.pt", "rtdetr-x.pt"] {
+    for name in [
+        "yolov9c.pt",
+        "yolov10b.yaml",
+        "yolo26m-seg.pt",
+        "yolov5l6u.pt",
+        "rtdetr-x.pt",
+    ] {
         let all = siblings(name, Ultralytics);
         assert!(all.len() > 1 && all.contains(&name.into()), "{all:?}");
-        assert!(all.iter().map(|name| parameters(&stock(name, Ultralytics))).is_sorted(), "{all:?}");
+        assert!(
+            all.iter()
+                .map(|name| parameters(&stock(name, Ultralytics)))
+                .is_sorted(),
+            "{all:?}"
+        );
     }
 }

@@ -23,7 +23,10 @@ const DATA: &str = "train: images/train\nval: images/val\nnames: [crate, pallet,
 fn models() -> Scratch {
     let text = fixture_text("yolov5/crates.yaml");
     let scratch = Scratch::with("crates.yaml", &text);
-    scratch.write("crates-seg.yaml", text.replace("Detect, [nc, anchors]", "Segment, [nc, anchors, 32, 128]"));
+    scratch.write(
+        "crates-seg.yaml",
+        text.replace("Detect, [nc, anchors]", "Segment, [nc, anchors, 32, 128]"),
+    );
     scratch
 }
 

@@ -25,7 +25,13 @@ impl Background {
     /// With the commands of its jobs.
     pub fn new(ctx: &Context) -> (Self, Receiver<Command>) {
         let (sender, receiver) = mpsc::channel();
-        (Self { ctx: ctx.clone(), sender }, receiver)
+        (
+            Self {
+                ctx: ctx.clone(),
+                sender,
+            },
+            receiver,
+        )
     }
 
     /// The job's command wakes the window, so nothing polls.

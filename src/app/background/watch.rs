@@ -40,9 +40,12 @@ impl Watch {
                 if seen != before || seen == tried {
                     continue;
                 }
-                let changed = (0..paths.len()).filter(|&at| seen[at] != held[at]).map(|at| paths[at].clone());
+                let changed = (0..paths.len())
+                    .filter(|&at| seen[at] != held[at])
+                    .map(|at| paths[at].clone());
                 let outcome = document.reread(&changed.collect::<Vec<_>>());
-                let is_news = std::mem::replace(&mut has_failed, outcome.is_err()) || !matches!(outcome, Ok(None));
+                let is_news = std::mem::replace(&mut has_failed, outcome.is_err())
+                    || !matches!(outcome, Ok(None));
                 let outcome = outcome.map(|reread| {
                     document = reread.unwrap_or(document.clone());
                     if document.paths() != paths {
@@ -54,15 +57,26 @@ impl Watch {
                 });
                 tried = seen.clone();
                 if is_news {
-                    tell(Command::Reloaded { watch: thread::current().id(), document: outcome });
+                    tell(Command::Reloaded {
+                        watch: thread::current().id(),
+                        document: outcome,
+                    });
                 }
             }
         });
-        Self { id: watcher.thread().id(), has_failed: false, _alive: alive }
+        Self {
+            id: watcher.thread().id(),
+            has_failed: false,
+            _alive: alive,
+        }
     }
 }
 
 fn stamps(paths: &[PathBuf]) -> Vec<Stamp> {
-    let stamp = |path: &PathBuf| path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
+    let stamp = |path: &PathBuf| {
+        path.metadata()
+            .and_then(|file| Ok((file.modified()?, file.len())))
+            .ok()
+    };
     paths.iter().map(stamp).collect()
 }

@@ -48,7 +48,14 @@ fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<T: Send + Sync + 'static> Worker<T> {
     pub fn new(job: impl Fn(Trials, &Outlet<T>) + Send + Sync + 'static) -> Self {
-        Self { job: Arc::new(job), shared: Arc::new(Mutex::new(Shared { asked: None, running: None, value: None })) }
+        Self {
+            job: Arc::new(job),
+            shared: Arc::new(Mutex::new(Shared {
+                asked: None,
+                running: None,
+                value: None,
+            })),
+        }
     }
 
     /// Screen readers learn that `ui` is busy until the answer is whole.
@@ -62,12 +69,22 @@ impl<T: Send + Sync + 'static> Worker<T> {
                 shared.asked = None;
             }
             None => {
-                let outlet = Outlet { ctx: ui.ctx().clone(), shared: self.shared.clone(), cancelled: Arc::default() };
-                (shared.asked, shared.running) = (Some(question.clone()), Some(outlet.cancelled.clone()));
-                let (job, mut document, (settings, device)) = (self.job.clone(), document.clone(), question);
+                let outlet = Outlet {
+                    ctx: ui.ctx().clone(),
+                    shared: self.shared.clone(),
+                    cancelled: Arc::default(),
+                };
+                (shared.asked, shared.running) =
+                    (Some(question.clone()), Some(outlet.cancelled.clone()));
+                let (job, mut document, (settings, device)) =
+                    (self.job.clone(), document.clone(), question);
                 document.settings = settings;
                 thread::spawn(move || {
-                    let trials = Trials { document: &document, device: device.as_ref(), cancelled: &outlet.cancelled };
+                    let trials = Trials {
+                        document: &document,
+                        device: device.as_ref(),
+                        cancelled: &outlet.cancelled,
+                    };
                     // Whatever becomes of the job, the next question must get its turn.
                     let _ = panic::catch_unwind(AssertUnwindSafe(|| job(trials, &outlet)));
                     lock(&outlet.shared).running = None;
@@ -75,10 +92,14 @@ impl<T: Send + Sync + 'static> Worker<T> {
                 });
             }
         }
-        let latest = Latest { value: shared.value.clone(), is_working: shared.running.is_some() };
+        let latest = Latest {
+            value: shared.value.clone(),
+            is_working: shared.running.is_some(),
+        };
         drop(shared);
         if latest.is_working {
-            ui.ctx().accesskit_node_builder(ui.unique_id(), |node| node.set_busy());
+            ui.ctx()
+                .accesskit_node_builder(ui.unique_id(), |node| node.set_busy());
         }
         latest
     }
@@ -86,7 +107,10 @@ impl<T: Send + Sync + 'static> Worker<T> {
 
 impl<T> Drop for Worker<T> {
     fn drop(&mut self) {
-        lock(&self.shared).running.iter().for_each(|running| running.store(true, Ordering::Relaxed));
+        lock(&self.shared)
+            .running
+            .iter()
+            .for_each(|running| running.store(true, Ordering::Relaxed));
     }
 }
 

@@ -9,13 +9,24 @@ use crate::app::theme::palette;
 use crate::app::widgets::{bold, callout, dialog_title, field, plain, prose, row, section, weak};
 use crate::diagnose::Diagnosis;
 
-pub fn show(ui: &mut Ui, diagnosis: &Diagnosis, project: Option<&Project>, commands: &mut Vec<Command>) {
+pub fn show(
+    ui: &mut Ui,
+    diagnosis: &Diagnosis,
+    project: Option<&Project>,
+    commands: &mut Vec<Command>,
+) {
     let close = |ui: &mut Ui| {
-        let button = ui.add(Button::new("Close").small()).accessible_name("Close the log");
+        let button = ui
+            .add(Button::new("Close").small())
+            .accessible_name("Close the log");
         commands.extend(button.clicked().then_some(Command::CloseLog));
     };
     let has_died = diagnosis.survived.is_none();
-    let title = if has_died { "Why the logged run died" } else { "How the logged run survived" };
+    let title = if has_died {
+        "Why the logged run died"
+    } else {
+        "How the logged run survived"
+    };
     row(ui, 18.0, close, |ui| section(ui, title));
     callout(ui, palette(ui).caution, |ui| {
         ui.add(Label::new(bold(format!("{}.", diagnosis.summary)).size(14.0)).selectable(true));
@@ -34,7 +45,11 @@ pub fn show(ui: &mut Ui, diagnosis: &Diagnosis, project: Option<&Project>, comma
         // Once the run is tuned, the two may rightly differ.
         let is_doubtful = project.is_some_and(|project| project.fits() && !project.can_undo());
         if is_doubtful && diagnosis.is_too_large() {
-            let fate = if has_died { "died" } else { "ran out of memory" };
+            let fate = if has_died {
+                "died"
+            } else {
+                "ran out of memory"
+            };
             let doubt = format!(
                 "⚠ These settings fit, yet that run {fate}. Before you trust the verdict, set the batch, resolution \
                  and objects per image to those of that run."
@@ -49,5 +64,10 @@ pub fn dialog(ui: &mut Ui, commands: &mut Vec<Command>) {
     dialog_title(ui, "Explain a crash", "Cancel", commands);
     ui.label(weak("Paste the log of the run that died, whole or its last lines, or drop its file on this window."));
     ui.add_space(6.0);
-    field::focus_if_free(&welcome::paste_field(ui, "Crash log", "Paste it here (Ctrl+V)", commands));
+    field::focus_if_free(&welcome::paste_field(
+        ui,
+        "Crash log",
+        "Paste it here (Ctrl+V)",
+        commands,
+    ));
 }

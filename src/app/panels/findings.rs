@@ -33,7 +33,11 @@ pub fn show(ui: &mut Ui, project: &Project, commands: &mut Vec<Command>) {
     let Ok(answer) = &project.tuned else { return };
     if !answer.caveats.unread.is_empty() {
         section(ui, NoteKind::Unread.label());
-        answer.caveats.unread.iter().for_each(|it| unread(ui, it, commands));
+        answer
+            .caveats
+            .unread
+            .iter()
+            .for_each(|it| unread(ui, it, commands));
         ui.add_space(8.0);
     }
     for notes in answer.caveats.notes.chunk_by(|a, b| a.kind == b.kind) {
@@ -49,7 +53,11 @@ pub fn show(ui: &mut Ui, project: &Project, commands: &mut Vec<Command>) {
 }
 
 pub fn changes(ui: &mut Ui, project: &Project) {
-    let turned: Vec<_> = project.knobs.iter().filter_map(|knob| Some((knob, project.turned_from(knob)?))).collect();
+    let turned: Vec<_> = project
+        .knobs
+        .iter()
+        .filter_map(|knob| Some((knob, project.turned_from(knob)?)))
+        .collect();
     if turned.is_empty() {
         return;
     }
@@ -67,9 +75,12 @@ fn unread(ui: &mut Ui, unread: &Unread, commands: &mut Vec<Command>) {
     let caution = palette(ui).caution;
     callout(ui, caution, |ui| {
         ui.spacing_mut().item_spacing.y = 3.0;
-        ui.label(weak(format!("? {}", unread.key)).monospace().color(caution)).on_hover_text(unread.place());
+        ui.label(weak(format!("? {}", unread.key)).monospace().color(caution))
+            .on_hover_text(unread.place());
         ui.add(prose(ui, &unread.text, plain));
-        let button = ui.button("It does not change memory").on_hover_text("Give a verdict without it");
+        let button = ui
+            .button("It does not change memory")
+            .on_hover_text("Give a verdict without it");
         if button.clicked() {
             commands.push(Command::DeclareHarmless(unread.key.clone()));
         }
@@ -79,28 +90,58 @@ fn unread(ui: &mut Ui, unread: &Unread, commands: &mut Vec<Command>) {
 fn note(ui: &mut Ui, note: &Note) {
     let colours = palette(ui);
     let is_warning = note.kind == NoteKind::Warning;
-    let about = CONTROLS.iter().find(|(flag, _)| *flag == note.key).map_or(&*note.key, |(_, control)| control);
-    callout(ui, if is_warning { colours.caution } else { colours.weak }, |ui| {
-        ui.spacing_mut().item_spacing.y = 3.0;
+    let about = CONTROLS
+        .iter()
+        .find(|(flag, _)| *flag == note.key)
+        .map_or(&*note.key, |(_, control)| control);
+    callout(
+        ui,
         if is_warning {
-            ui.label(weak(format!("⚠ {about}")).monospace().color(colours.caution));
+            colours.caution
         } else {
-            ui.add(key(about));
-        }
-        ui.add(prose(ui, &note.text, plain));
-    });
+            colours.weak
+        },
+        |ui| {
+            ui.spacing_mut().item_spacing.y = 3.0;
+            if is_warning {
+                ui.label(
+                    weak(format!("⚠ {about}"))
+                        .monospace()
+                        .color(colours.caution),
+                );
+            } else {
+                ui.add(key(about));
+            }
+            ui.add(prose(ui, &note.text, plain));
+        },
+    );
 }
 
 pub fn actions(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-    let size = vec2((ui.available_width() - ui.spacing().item_spacing.x) / 2.0, 30.0);
-    let buttons = match state.project.as_ref().is_some_and(|project| project.document.gives_command()) {
-        true => [(COPY_COMMAND, primary(ui, "Copy command")), (SAVE, Button::new(SAVE.label))],
-        false => [(SAVE, primary(ui, SAVE.label)), (SAVE_PRESET, Button::new(SAVE_PRESET.label))],
+    let size = vec2(
+        (ui.available_width() - ui.spacing().item_spacing.x) / 2.0,
+        30.0,
+    );
+    let buttons = match state
+        .project
+        .as_ref()
+        .is_some_and(|project| project.document.gives_command())
+    {
+        true => [
+            (COPY_COMMAND, primary(ui, "Copy command")),
+            (SAVE, Button::new(SAVE.label)),
+        ],
+        false => [
+            (SAVE, primary(ui, SAVE.label)),
+            (SAVE_PRESET, Button::new(SAVE_PRESET.label)),
+        ],
     };
     ui.horizontal(|ui| {
         for (action, button) in buttons {
             let centred = Layout::centered_and_justified(Direction::TopDown);
-            ui.allocate_ui_with_layout(size, centred, |ui| action.show(ui, button, state, commands));
+            ui.allocate_ui_with_layout(size, centred, |ui| {
+                action.show(ui, button, state, commands)
+            });
         }
     });
 }

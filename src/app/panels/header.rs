@@ -19,11 +19,19 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     };
     let asked = row(ui, 28.0, right, |ui| {
         let mut commands = Vec::new();
-        (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (0.0, 8.0);
+        (
+            ui.spacing_mut().item_spacing.x,
+            ui.spacing_mut().button_padding.x,
+        ) = (0.0, 8.0);
         menu::show(ui, state, &mut commands);
         // The empty window offers the first two itself.
         for action in &[OPEN, EXPLAIN, PRESETS][if state.project.is_some() { 0 } else { 2 }..] {
-            action.show(ui, Button::new(action.label).frame_when_inactive(false), state, &mut commands);
+            action.show(
+                ui,
+                Button::new(action.label).frame_when_inactive(false),
+                state,
+                &mut commands,
+            );
         }
         ui.spacing_mut().item_spacing.x = 8.0;
         ui.separator();
@@ -39,13 +47,21 @@ fn title(ui: &mut Ui, state: &State) {
         ui.label(bold(NAME).size(14.0));
         return;
     };
-    let (dot, unsaved) = if project.is_unsaved() { ("• ", "\nIt has unsaved changes") } else { ("", "") };
+    let (dot, unsaved) = if project.is_unsaved() {
+        ("• ", "\nIt has unsaved changes")
+    } else {
+        ("", "")
+    };
     let name = Label::new(bold(format!("{dot}{}", project.name())).size(14.0)).truncate();
     let (path, trainer) = (
-        project.document.command().map_or(project.document.path().to_string_lossy(), Into::into),
+        project
+            .document
+            .command()
+            .map_or(project.document.path().to_string_lossy(), Into::into),
         project.document.framework().name,
     );
-    ui.add(name.show_tooltip_when_elided(false)).on_hover_text(format!("{path}\n{trainer}{unsaved}"));
+    ui.add(name.show_tooltip_when_elided(false))
+        .on_hover_text(format!("{path}\n{trainer}{unsaved}"));
     // In less room, what is left of it tells nothing.
     if ui.available_width() >= 48.0 {
         ui.add(Label::new(weak(trainer)).truncate());

@@ -17,7 +17,11 @@ pub fn show(ui: &mut Ui, message: &Message, commands: &mut Vec<Command>) {
     callout(ui, colour, |ui| {
         ui.horizontal_top(|ui| {
             ui.vertical(|ui| {
-                let buttons = if matches!(message, Message::Done(_, Some(_))) { 220.0 } else { 90.0 };
+                let buttons = if matches!(message, Message::Done(_, Some(_))) {
+                    220.0
+                } else {
+                    90.0
+                };
                 ui.set_width(ui.available_width() - buttons);
                 ui.add_space(5.0);
                 match message {

@@ -24,8 +24,14 @@ pub fn show(ui: &mut Ui, answers: [Option<&Answer>; 2], hovered: Option<Category
         estimates.map(|estimate| estimate.and_then(text).unwrap_or_else(|| weak("–")))
     };
     let category = |ui: &mut Ui, category: Category| {
-        if let Some(&basis) = answers.iter().rev().flatten().find_map(|answer| answer.basis.get(&category)) {
-            let figures = cells(&|estimate| Some(estimate.breakdown.get(&category)?.to_string().into()));
+        if let Some(&basis) = answers
+            .iter()
+            .rev()
+            .flatten()
+            .find_map(|answer| answer.basis.get(&category))
+        {
+            let figures =
+                cells(&|estimate| Some(estimate.breakdown.get(&category)?.to_string().into()));
             line(
                 ui,
                 Some((category, basis)),
@@ -37,19 +43,45 @@ pub fn show(ui: &mut Ui, answers: [Option<&Answer>; 2], hovered: Option<Category
         }
     };
 
-    line(ui, None, "".into(), "", NAMES.map(|name| bold(name).weak().size(12.0)), false);
-    Category::ALL.into_iter().filter(|&it| it != Category::Cache).for_each(|it| category(ui, it));
+    line(
+        ui,
+        None,
+        "".into(),
+        "",
+        NAMES.map(|name| bold(name).weak().size(12.0)),
+        false,
+    );
+    Category::ALL
+        .into_iter()
+        .filter(|&it| it != Category::Cache)
+        .for_each(|it| category(ui, it));
     ui.separator();
     let required = cells(&|estimate| {
         let (sign, colour) = mark(ui, estimate.verdict);
         let plain = bold(estimate.required.to_string());
-        Some(estimate.available.map_or(plain, |_| bold(format!("{sign} {}", estimate.required)).color(colour)))
+        Some(estimate.available.map_or(plain, |_| {
+            bold(format!("{sign} {}", estimate.required)).color(colour)
+        }))
     });
-    line(ui, None, bold("Required"), "The least free memory with which the run survives.", required, false);
+    line(
+        ui,
+        None,
+        bold("Required"),
+        "The least free memory with which the run survives.",
+        required,
+        false,
+    );
     ui.separator();
     category(ui, Category::Cache);
     let process = cells(&|estimate| Some(estimate.process_peak.to_string().into()));
-    line(ui, None, "In nvidia-smi".into(), "What the process will show: the need and the cache.", process, false);
+    line(
+        ui,
+        None,
+        "In nvidia-smi".into(),
+        "What the process will show: the need and the cache.",
+        process,
+        false,
+    );
 }
 
 fn line(
@@ -79,7 +111,11 @@ fn line(
             weak(term.map_or("", |(_, it)| it.label())).small(),
         );
         if is_wide {
-            ui.add(Label::new(weak(meaning).small()).truncate().show_tooltip_when_elided(false));
+            ui.add(
+                Label::new(weak(meaning).small())
+                    .truncate()
+                    .show_tooltip_when_elided(false),
+            );
         }
     };
     let response = ui.scope(|ui| row(ui, ROW, right, left)).response;
@@ -88,9 +124,13 @@ fn line(
     }
     if lit || response.contains_pointer() {
         let rect = response.rect.expand2(Vec2::X * 6.0);
-        ui.painter().set(backdrop, Shape::rect_filled(rect, 4, theme::tint(palette(ui).weak)));
+        ui.painter().set(
+            backdrop,
+            Shape::rect_filled(rect, 4, theme::tint(palette(ui).weak)),
+        );
     }
-    let basis = term.map(|(_, basis)| format!("\nThis figure is {}: {}", basis.label(), basis.meaning()));
+    let basis =
+        term.map(|(_, basis)| format!("\nThis figure is {}: {}", basis.label(), basis.meaning()));
     response.on_hover_text_at_pointer(meaning.to_owned() + &basis.unwrap_or_default());
 }
 

@@ -1,7 +1,8 @@
 //! The ways to open something. They fill the empty window, and a dialog once a project is open.
 
 use eframe::egui::{
-    Button, Popup, Rect, Response, RichText, Shape, Stroke, Ui, UiBuilder, ViewportCommand, pos2, vec2,
+    Button, Popup, Rect, Response, RichText, Shape, Stroke, Ui, UiBuilder, ViewportCommand, pos2,
+    vec2,
 };
 
 use super::{crash, menu};
@@ -14,7 +15,11 @@ use crate::document::EXAMPLES;
 
 pub const WIDTH: f32 = 700.0;
 pub const OPEN_FIELD: &str = "What to open";
-const SAMPLES: [&str; 3] = ["yolo11s.pt", "yolov5m.pt", "yolo train model=yolov8m.pt batch=32 imgsz=1280"];
+const SAMPLES: [&str; 3] = [
+    "yolo11s.pt",
+    "yolov5m.pt",
+    "yolo train model=yolov8m.pt batch=32 imgsz=1280",
+];
 /// The menu lists more.
 const RECENT: usize = 3;
 
@@ -63,21 +68,32 @@ fn chooser(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     if !recent.is_empty() {
         section(ui, "Recent");
         ui.columns(RECENT, |columns| {
-            columns.iter_mut().zip(recent).for_each(|(ui, paths)| menu::recent(ui, paths, commands));
+            columns
+                .iter_mut()
+                .zip(recent)
+                .for_each(|(ui, paths)| menu::recent(ui, paths, commands));
         });
         ui.add_space(8.0);
     }
     section(ui, "Examples");
     for example in EXAMPLES {
-        let button = Button::new(bold(example.title)).right_text(weak(example.description)).truncate();
-        let response = ui.add(button.min_size(vec2(ui.available_width(), 32.0))).accessible_name(example.title);
+        let button = Button::new(bold(example.title))
+            .right_text(weak(example.description))
+            .truncate();
+        let response = ui
+            .add(button.min_size(vec2(ui.available_width(), 32.0)))
+            .accessible_name(example.title);
         commands.extend(response.clicked().then_some(Command::OpenExample(example)));
     }
 }
 
 pub fn paste_field(ui: &mut Ui, name: &str, hint: &str, commands: &mut Vec<Command>) -> Response {
     let paste = |ui: &mut Ui| {
-        if ui.button("Paste").on_hover_text("Read what is on the clipboard (Ctrl+V)").clicked() {
+        if ui
+            .button("Paste")
+            .on_hover_text("Read what is on the clipboard (Ctrl+V)")
+            .clicked()
+        {
             ui.ctx().send_viewport_cmd(ViewportCommand::RequestPaste);
         }
     };
@@ -107,7 +123,19 @@ fn drop_zone(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         ui.add_space(14.0);
     });
     let rect = zone.response.rect;
-    ui.painter().set(backdrop, Shape::rect_filled(rect, 0, theme::tint(accent)));
-    let outline = [rect.left_top(), rect.right_top(), rect.right_bottom(), rect.left_bottom(), rect.left_top()];
-    ui.painter().extend(Shape::dashed_line(&outline, Stroke::new(1.0, accent), 6.0, 4.0));
+    ui.painter()
+        .set(backdrop, Shape::rect_filled(rect, 0, theme::tint(accent)));
+    let outline = [
+        rect.left_top(),
+        rect.right_top(),
+        rect.right_bottom(),
+        rect.left_bottom(),
+        rect.left_top(),
+    ];
+    ui.painter().extend(Shape::dashed_line(
+        &outline,
+        Stroke::new(1.0, accent),
+        6.0,
+        4.0,
+    ));
 }

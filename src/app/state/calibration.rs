@@ -55,9 +55,19 @@ pub struct Job {
 impl Job {
     /// With what its samples must bring along.
     pub(super) fn new(document: &Document, machine: &Machine, trace: Trace) -> (Self, Weak<()>) {
-        let (expected, running) = ((document.settings.clone(), document.answer_alone(machine)), Arc::new(()));
+        let (expected, running) = (
+            (document.settings.clone(), document.answer_alone(machine)),
+            Arc::new(()),
+        );
         let own = Arc::downgrade(&running);
-        (Self { trace, expected, running: Some(running) }, own)
+        (
+            Self {
+                trace,
+                expected,
+                running: Some(running),
+            },
+            own,
+        )
     }
 
     pub fn is_watched(&self) -> bool {
@@ -83,8 +93,15 @@ impl State {
             }
             (Command::Listed(environments), ..) => self.calibration.environments = environments,
             (Command::Watch, Some(project), job) => {
-                let mut watcher = Watcher::start(self.machine.require_local(&project.document.card(), "watch")?)?;
-                let (watched, own) = Job::new(&project.document, &self.machine, Trace::of(None, self.target.used));
+                let mut watcher = Watcher::start(
+                    self.machine
+                        .require_local(&project.document.card(), "watch")?,
+                )?;
+                let (watched, own) = Job::new(
+                    &project.document,
+                    &self.machine,
+                    Trace::of(None, self.target.used),
+                );
                 self.background.stream(move |tell| {
                     while own.strong_count() > 0 {
                         let sample = watcher.sample();
@@ -102,18 +119,26 @@ impl State {
                 job.trace.push(&sample.inspect_err(|_| job.running = None)?);
                 job.running.take_if(|_| job.trace.has_ended);
                 if job.expected.0 != project.document.settings {
-                    job.expected = (project.document.settings.clone(), project.document.answer_alone(&self.machine));
+                    job.expected = (
+                        project.document.settings.clone(),
+                        project.document.answer_alone(&self.machine),
+                    );
                 }
             }
             (Command::StopWatching, _, Some(job)) => job.running = None,
             (Command::LearnFromJob, Some(project), Some(job)) => {
-                let learned = project.document.learn_from_trace(&self.machine, &job.trace, None)?;
+                let learned = project
+                    .document
+                    .learn_from_trace(&self.machine, &job.trace, None)?;
                 self.show_learned(learned);
             }
             (Command::Reset, ..) => {
                 let removed = self.machine.reset(None)?.iter().flatten().count();
                 self.calibration.learned = None;
-                self.message = Some(Message::Done(format!("Removed {removed} file(s) of calibration"), None));
+                self.message = Some(Message::Done(
+                    format!("Removed {removed} file(s) of calibration"),
+                    None,
+                ));
                 self.resolve_device();
             }
             // What these act on is gone.
@@ -125,15 +150,20 @@ impl State {
 
     /// Learns from `log`, or from one that waited for its config or for the driver.
     pub(super) fn learn(&mut self, log: Option<TrainingLog>) -> Result<()> {
-        let Some(log) = log.or(self.calibration.log.take()) else { return Ok(()) };
+        let Some(log) = log.or(self.calibration.log.take()) else {
+            return Ok(());
+        };
         self.show(None);
         match &self.project {
             // Its card may be a local one.
             Some(_) if self.asking_driver => self.calibration.log = Some(log),
-            Some(project) => self.show_learned(project.document.learn_from_log(&self.machine, &log)?),
+            Some(project) => {
+                self.show_learned(project.document.learn_from_log(&self.machine, &log)?)
+            }
             None => {
-                self.message =
-                    Some(Message::Hint("That is the log of a run that trained. Open its config to learn from it."));
+                self.message = Some(Message::Hint(
+                    "That is the log of a run that trained. Open its config to learn from it.",
+                ));
                 self.calibration.log = Some(log);
             }
         }
@@ -150,8 +180,12 @@ impl State {
     pub(super) fn list_calibration(&mut self) {
         self.calibration.saved = self.machine.saved(None).unwrap_or_default();
         if let Some(project) = &self.project {
-            let (pythons, config) = (self.machine.pythons.clone(), project.document.path().to_owned());
-            self.background.start(move || Command::Listed(pythons.all(&config)).into());
+            let (pythons, config) = (
+                self.machine.pythons.clone(),
+                project.document.path().to_owned(),
+            );
+            self.background
+                .start(move || Command::Listed(pythons.all(&config)).into());
         }
     }
 }

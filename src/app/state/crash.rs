@@ -5,7 +5,9 @@ use crate::diagnose::Cause;
 
 impl State {
     pub(super) fn take_crash(&mut self) {
-        let (Some(project), Some(crash)) = (&mut self.project, &self.crash) else { return };
+        let (Some(project), Some(crash)) = (&mut self.project, &self.crash) else {
+            return;
+        };
         project.take_crash(crash);
         let target = project.document.target.clone();
         self.choose(target);
@@ -14,7 +16,9 @@ impl State {
 
     /// Places the failed request, and goes on to plans where they can help.
     pub(super) fn follow_crash(&mut self) {
-        let (Some(project), Some(crash)) = (&mut self.project, &self.crash) else { return };
+        let (Some(project), Some(crash)) = (&mut self.project, &self.crash) else {
+            return;
+        };
         project.place(crash);
         if !project.fits() || project.is_at_risk() && crash.cause == Some(Cause::WorkspaceSearch) {
             self.show_plans();

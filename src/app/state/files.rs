@@ -20,7 +20,10 @@ impl State {
             self.background.start(|| {
                 let dialog = rfd::FileDialog::new()
                     .set_title("Open a config, a notebook, a checkpoint, a preset or a crash log")
-                    .add_filter("Configs, presets and logs", &[&CONFIG_EXTENSIONS[..], &LOG_EXTENSIONS].concat())
+                    .add_filter(
+                        "Configs, presets and logs",
+                        &[&CONFIG_EXTENSIONS[..], &LOG_EXTENSIONS].concat(),
+                    )
                     .add_filter("All files", &["*"]);
                 Command::Browsed(dialog.pick_files())
             });
@@ -29,24 +32,44 @@ impl State {
 
     pub(super) fn open(&mut self, paths: Vec<PathBuf>) {
         if !paths.is_empty() {
-            let opening = self.opening(Input { paths, ..Input::default() });
+            let opening = self.opening(Input {
+                paths,
+                ..Input::default()
+            });
             self.read(|| opening.read());
         }
     }
 
     pub(super) fn paste(&mut self, text: String) {
-        let opening = self.opening(Input { command: Some(text), ..Input::default() });
+        let opening = self.opening(Input {
+            command: Some(text),
+            ..Input::default()
+        });
         self.read(|| opening.paste());
     }
 
     pub(super) fn open_input(&mut self, input: Input) {
-        self.read(|| Opened { config: Some(Config::open(input, &Input::default())), ..Opened::default() });
+        self.read(|| Opened {
+            config: Some(Config::open(input, &Input::default())),
+            ..Opened::default()
+        });
     }
 
     fn opening(&self, input: Input) -> Opening {
-        let open = self.project.as_ref().map(|project| project.document.clone());
-        let waiting = if let Some(Dialog::Ask(asking)) = &self.dialog { &asking.input } else { &self.waiting };
-        Opening { input, open, waiting: waiting.clone() }
+        let open = self
+            .project
+            .as_ref()
+            .map(|project| project.document.clone());
+        let waiting = if let Some(Dialog::Ask(asking)) = &self.dialog {
+            &asking.input
+        } else {
+            &self.waiting
+        };
+        Opening {
+            input,
+            open,
+            waiting: waiting.clone(),
+        }
     }
 
     pub(super) fn read(&mut self, job: impl FnOnce() -> Opened + Send + 'static) {
@@ -58,20 +81,35 @@ impl State {
         (self.ticket, self.reading, self.message) = (ticket, true, None);
         self.background.start(move || {
             let opened = Error::contain(|| Ok(job())).unwrap_or_else(Opened::refused);
-            Command::Read { ticket, opened: opened.into() }
+            Command::Read {
+                ticket,
+                opened: opened.into(),
+            }
         });
     }
 
-    pub(super) fn receive(&mut self, Opened { config, log, training }: Opened) -> Result<()> {
+    pub(super) fn receive(
+        &mut self,
+        Opened {
+            config,
+            log,
+            training,
+        }: Opened,
+    ) -> Result<()> {
         let is_new_log = matches!(log, Some(Ok(_)));
         if let (true, Some(project)) = (is_new_log, &mut self.project) {
             project.placement = None;
         }
-        let log = log.transpose().map(|log| self.crash = log.or(self.crash.take()));
+        let log = log
+            .transpose()
+            .map(|log| self.crash = log.or(self.crash.take()));
         match config {
             Some(Config::New(document, inputs, runs)) => {
                 // An earlier crash is not about the run of this log, unless the user has just completed that run.
-                if document.log_path().is_some() && !is_new_log && !matches!(self.dialog, Some(Dialog::Ask(_))) {
+                if document.log_path().is_some()
+                    && !is_new_log
+                    && !matches!(self.dialog, Some(Dialog::Ask(_)))
+                {
                     self.crash = None;
                 }
                 self.adopt(document)?;
@@ -81,17 +119,28 @@ impl State {
             }
             Some(Config::Joined(mut document, path)) => {
                 if let Some(open) = &self.project {
-                    (document.settings, document.target) = (open.document.settings.clone(), self.target.clone());
+                    (document.settings, document.target) =
+                        (open.document.settings.clone(), self.target.clone());
                 }
                 document.settings.dataset.take_if(|_| is_dataset(&path));
                 let (inputs, runs) = (std::mem::take(&mut self.inputs), self.runs.clone());
                 self.adopt(document)?;
                 self.runs = runs;
                 if !inputs.is_empty() {
-                    self.opened_from(inputs.into_iter().filter(|it| *it != path).chain([path.clone()]).collect());
+                    self.opened_from(
+                        inputs
+                            .into_iter()
+                            .filter(|it| *it != path)
+                            .chain([path.clone()])
+                            .collect(),
+                    );
                 }
                 self.message = Some(Message::Done(format!("Added {}", path.display()), None));
-                if is_new_log { self.take_crash() } else { self.follow_crash() }
+                if is_new_log {
+                    self.take_crash()
+                } else {
+                    self.follow_crash()
+                }
             }
             Some(Config::Unchosen(runs)) => self.show(Some(Dialog::Runs(runs))),
             Some(Config::Incomplete(asking)) => {
@@ -122,8 +171,16 @@ impl State {
     pub(super) fn adopt(&mut self, mut document: Document) -> Result<()> {
         let mut target = document.target.clone();
         // A log may tell its system and not its card.
-        if target == (Target { os: target.os, ..Target::default() }) {
-            target = Target { os: target.os.or(self.target.os), ..self.target.clone() };
+        if target
+            == (Target {
+                os: target.os,
+                ..Target::default()
+            })
+        {
+            target = Target {
+                os: target.os.or(self.target.os),
+                ..self.target.clone()
+            };
         }
         (document.target, document.env) = (target.clone(), self.calibration.env.clone());
         let device = document.calibrate(&self.machine).unwrap_or_default();

@@ -6,10 +6,16 @@ use crate::device::{LocalCard, Target};
 
 impl State {
     pub(super) fn choose(&mut self, target: Target) {
-        self.calibration.job.take_if(|_| target.gpu != self.target.gpu);
+        self.calibration
+            .job
+            .take_if(|_| target.gpu != self.target.gpu);
         self.target = target;
         self.resolve_device();
-        if self.machine.local(&self.target).is_some_and(LocalCard::awaits_probe) {
+        if self
+            .machine
+            .local(&self.target)
+            .is_some_and(LocalCard::awaits_probe)
+        {
             self.ask_driver(false);
         }
     }
@@ -17,7 +23,8 @@ impl State {
     pub(super) fn resolve_device(&mut self) {
         self.device = match &mut self.project {
             Some(project) => {
-                (project.document.target, project.document.env) = (self.target.clone(), self.calibration.env.clone());
+                (project.document.target, project.document.env) =
+                    (self.target.clone(), self.calibration.env.clone());
                 project.calibrate(&self.machine)
             }
             None => self.machine.device(&self.target),
@@ -31,7 +38,10 @@ impl State {
             return;
         }
         let (survey, target) = (self.survey, self.target.clone());
-        let document = self.project.as_ref().map(|project| project.document.clone());
+        let document = self
+            .project
+            .as_ref()
+            .map(|project| project.document.clone());
         self.background.start(move || {
             let (mut machine, mut probe) = (survey(), Ok(()));
             if again {
@@ -42,7 +52,11 @@ impl State {
             } else {
                 machine.probe_first_use(&target)
             }
-            Command::Surveyed { machine: machine.into(), target, probe }
+            Command::Surveyed {
+                machine: machine.into(),
+                target,
+                probe,
+            }
         });
     }
 }

@@ -27,7 +27,8 @@ impl State {
 
     /// Only the user's own choice is remembered, not a preset's or a log's.
     pub(super) fn remember_gpu(&mut self, target: Target) {
-        self.remembered.edit(move |preferences| preferences.gpu = target.clone());
+        self.remembered
+            .edit(move |preferences| preferences.gpu = target.clone());
     }
 
     pub(super) fn set_theme(&mut self, theme: ThemePreference) {
@@ -37,16 +38,21 @@ impl State {
             ThemePreference::Dark => Some(Shade::Dark),
             ThemePreference::System => None,
         };
-        self.remembered.edit(move |preferences| preferences.theme = shade);
+        self.remembered
+            .edit(move |preferences| preferences.theme = shade);
     }
 
     pub(super) fn set_zoom(&mut self, zoom: f32) {
-        let percent = ((zoom * 100.0).round() as u16).clamp(*ZOOM_PERCENT.start(), *ZOOM_PERCENT.end());
-        self.remembered.edit(move |preferences| preferences.zoom_percent = Some(percent));
+        let percent =
+            ((zoom * 100.0).round() as u16).clamp(*ZOOM_PERCENT.start(), *ZOOM_PERCENT.end());
+        self.remembered
+            .edit(move |preferences| preferences.zoom_percent = Some(percent));
     }
 
     pub(super) fn copy(&mut self, what: Copied) -> Result<()> {
-        let Some(project) = &mut self.project else { return Ok(()) };
+        let Some(project) = &mut self.project else {
+            return Ok(());
+        };
         let document = &project.document;
         // The dialog's command names the file that the dialog would write.
         let draft = || match &self.dialog {
@@ -57,28 +63,43 @@ impl State {
             Copied::Report => {
                 let device = self.device.clone()?;
                 let report = document.markdown(device.as_ref(), self.crash.as_ref())?;
-                (Some(report), Message::Done("Copied the report as Markdown".into(), None))
+                (
+                    Some(report),
+                    Message::Done("Copied the report as Markdown".into(), None),
+                )
             }
             Copied::Diff => match draft()?.diff() {
-                diff if diff.is_empty() => (None, Message::Hint("No file needs to change, so there is no diff.")),
-                diff => (Some(secrets::redact(&diff)), Message::Done("Copied the diff".into(), None)),
+                diff if diff.is_empty() => (
+                    None,
+                    Message::Hint("No file needs to change, so there is no diff."),
+                ),
+                diff => (
+                    Some(secrets::redact(&diff)),
+                    Message::Done("Copied the diff".into(), None),
+                ),
             },
             Copied::Command => {
                 let draft = draft()?;
                 let outcome = match (&draft.command, draft.paths().is_empty()) {
-                    (None, _) if let Some(warning) = draft.warnings.first() => Message::Warned(warning.clone()),
-                    (None, _) => Message::Hint("The config holds these settings, so your usual command stays."),
+                    (None, _) if let Some(warning) = draft.warnings.first() => {
+                        Message::Warned(warning.clone())
+                    }
+                    (None, _) => Message::Hint(
+                        "The config holds these settings, so your usual command stays.",
+                    ),
                     (_, true) => {
                         // The command is all that there is to save.
                         project.mark_saved();
                         match draft.warnings.first() {
-                            Some(warning) => Message::Warned(format!("Copied the command. {warning}")),
+                            Some(warning) => {
+                                Message::Warned(format!("Copied the command. {warning}"))
+                            }
                             None => Message::Done("Copied the command".into(), None),
                         }
                     }
-                    (_, false) => {
-                        Message::Warned("Copied the command. Some settings are in files: save those too.".into())
-                    }
+                    (_, false) => Message::Warned(
+                        "Copied the command. Some settings are in files: save those too.".into(),
+                    ),
                 };
                 (draft.command, outcome)
             }

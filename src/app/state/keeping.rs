@@ -22,7 +22,10 @@ impl State {
                 let is_new = || matches!(&opened.config, Some(Config::New(new, ..)) if new.answer(None).is_ok());
                 *ticket == self.ticket && self.reading && self.has_unsaved() && is_new()
             }
-            command => matches!(command, Command::OpenExample(_) | Command::OpenPreset(_) | Command::Quit),
+            command => matches!(
+                command,
+                Command::OpenExample(_) | Command::OpenPreset(_) | Command::Quit
+            ),
         };
         if !replaces || !self.has_unsaved() {
             return Some(command);
@@ -53,7 +56,9 @@ impl State {
     }
 
     pub(super) fn show_save(&mut self, what: Saved) -> Result<()> {
-        let Some(project) = &self.project else { return Ok(()) };
+        let Some(project) = &self.project else {
+            return Ok(());
+        };
         project.tuned.as_ref().map_err(Error::clone)?;
         let saving = Saving::start(&project.document, what)?;
         // A save that answers the question keeps what waits for it.
@@ -64,18 +69,33 @@ impl State {
     }
 
     pub(super) fn save(&mut self) -> Result<()> {
-        let (Some(project), Some(Dialog::Save(saving))) = (&mut self.project, &mut self.dialog) else { return Ok(()) };
-        if saving.preview.as_ref().is_ok_and(|preview| preview.files.is_empty()) {
+        let (Some(project), Some(Dialog::Save(saving))) = (&mut self.project, &mut self.dialog)
+        else {
+            return Ok(());
+        };
+        if saving
+            .preview
+            .as_ref()
+            .is_ok_and(|preview| preview.files.is_empty())
+        {
             // The command is all that there is to save.
             self.copy(Copied::Command)?;
-            (self.dialog, self.message) = (None, Some(Message::Done("Copied the command".into(), None)));
+            (self.dialog, self.message) =
+                (None, Some(Message::Done("Copied the command".into(), None)));
             self.release();
             return Ok(());
         }
         let written = saving.write(&project.document)?;
         let what = saving.what.clone();
-        let paths: Vec<_> = written.files.iter().map(|(path, _)| path.to_string_lossy()).collect();
-        let done = Message::Done(format!("Saved {}", paths.join(" and ")), written.command().cloned());
+        let paths: Vec<_> = written
+            .files
+            .iter()
+            .map(|(path, _)| path.to_string_lossy())
+            .collect();
+        let done = Message::Done(
+            format!("Saved {}", paths.join(" and ")),
+            written.command().cloned(),
+        );
         (self.dialog, self.message) = (None, Some(done));
         if matches!(what, Saved::Picture(_)) {
             return Ok(());
@@ -97,16 +117,29 @@ impl State {
     }
 
     pub(super) fn watch(&mut self) {
-        self.watch = self.project.as_ref().map(|project| Watch::start(&project.document, &self.background));
+        self.watch = self
+            .project
+            .as_ref()
+            .map(|project| Watch::start(&project.document, &self.background));
     }
 
     pub(super) fn reload(&mut self, document: Result<Box<Document>>) -> Result<()> {
-        let (Some(project), Some(watch)) = (&mut self.project, &mut self.watch) else { return Ok(()) };
-        let (before, had_failed) = (project.as_loaded.clone(), std::mem::replace(&mut watch.has_failed, true));
-        document.and_then(|document| project.reload(*document)).map_err(|error| Error {
-            cause: format!("A file changed on the disk, and the figures are those from before. {}", error.cause),
-            ..error
-        })?;
+        let (Some(project), Some(watch)) = (&mut self.project, &mut self.watch) else {
+            return Ok(());
+        };
+        let (before, had_failed) = (
+            project.as_loaded.clone(),
+            std::mem::replace(&mut watch.has_failed, true),
+        );
+        document
+            .and_then(|document| project.reload(*document))
+            .map_err(|error| Error {
+                cause: format!(
+                    "A file changed on the disk, and the figures are those from before. {}",
+                    error.cause
+                ),
+                ..error
+            })?;
         watch.has_failed = false;
         if let Some(Dialog::Save(saving)) = &mut self.dialog {
             saving.refresh(&project.document);
@@ -114,19 +147,36 @@ impl State {
             // A notebook saves itself every few minutes, and a running job keeps writing its log.
             return Ok(());
         }
-        let kept = if project.document.is_as_opened() { "" } else { ". Your tuning stays on top of it" };
-        self.message = Some(Message::Done(format!("Reloaded {} from the disk{kept}", project.name()), None));
+        let kept = if project.document.is_as_opened() {
+            ""
+        } else {
+            ". Your tuning stays on top of it"
+        };
+        self.message = Some(Message::Done(
+            format!("Reloaded {} from the disk{kept}", project.name()),
+            None,
+        ));
         Ok(())
     }
 
     pub(super) fn add_recent(&mut self, paths: Vec<PathBuf>) {
         // A stock model's name is no file, and stays as typed. YAML holds only Unicode.
         let whole = |path: &PathBuf| {
-            if path.exists() { path::absolute(path).ok() } else { Some(path.clone()) }
-                .filter(|it| it.to_str().is_some())
+            if path.exists() {
+                path::absolute(path).ok()
+            } else {
+                Some(path.clone())
+            }
+            .filter(|it| it.to_str().is_some())
         };
-        if let Some(paths) = paths.iter().map(whole).collect::<Option<Vec<_>>>().filter(|paths| !paths.is_empty()) {
-            self.remembered.edit(move |preferences| preferences.add_recent(&paths));
+        if let Some(paths) = paths
+            .iter()
+            .map(whole)
+            .collect::<Option<Vec<_>>>()
+            .filter(|paths| !paths.is_empty())
+        {
+            self.remembered
+                .edit(move |preferences| preferences.add_recent(&paths));
         }
     }
 }

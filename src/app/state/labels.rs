@@ -14,8 +14,9 @@ impl State {
         let Some(project) = &mut self.project else {
             if let data::Command::Choose(path) = command {
                 self.dataset = path;
-                self.message =
-                    Some(Message::Hint("That is a dataset. Now open the config or command that trains on it."));
+                self.message = Some(Message::Hint(
+                    "That is a dataset. Now open the config or command that trains on it.",
+                ));
             }
             return Ok(());
         };
@@ -30,11 +31,21 @@ impl State {
                 self.show(None);
             }
             data::Command::Read { progress, labels } => {
-                if project.data.reading.take_if(|reading| Arc::ptr_eq(&reading.progress, &progress)).is_some() {
+                if project
+                    .data
+                    .reading
+                    .take_if(|reading| Arc::ptr_eq(&reading.progress, &progress))
+                    .is_some()
+                {
                     project.take_labels(Some(labels));
                     // A dataset that was only followed to is no mistake of the user's, and gets a note.
                     let is_chosen = project.document.settings.dataset.is_some();
-                    return project.data.failure.clone().filter(|_| is_chosen).map_or(Ok(()), Err);
+                    return project
+                        .data
+                        .failure
+                        .clone()
+                        .filter(|_| is_chosen)
+                        .map_or(Ok(()), Err);
                 }
             }
             data::Command::Cancel => {
@@ -49,7 +60,13 @@ impl State {
 
     /// Starts on the dataset of a project that is new, or has a new one.
     pub(super) fn follow_to_labels(&mut self) {
-        let Some(project) = self.project.as_mut().filter(|project| !project.data.is_followed) else { return };
+        let Some(project) = self
+            .project
+            .as_mut()
+            .filter(|project| !project.data.is_followed)
+        else {
+            return;
+        };
         project.data.is_followed = true;
         if let Some(path) = self.dataset.take() {
             project.document.settings.dataset = Some(path);
@@ -62,7 +79,10 @@ impl State {
             return;
         };
         let (document, progress) = (project.document.clone(), Arc::new(Progress::default()));
-        project.data.reading = Some(Reading { path: location.train[0].clone(), progress: progress.clone() });
+        project.data.reading = Some(Reading {
+            path: location.train[0].clone(),
+            progress: progress.clone(),
+        });
         self.background.start(move || {
             let labels = document.read_labels(&location, &progress);
             Command::Data(data::Command::Read { progress, labels })

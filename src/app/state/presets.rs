@@ -13,8 +13,15 @@ impl State {
         if matches!(command, Command::Show) {
             self.show(Some(Dialog::Presets(Shelf::default().into())));
         }
-        let Some(Dialog::Presets(shelf)) = &mut self.dialog else { return Ok(()) };
-        let chosen = |at: usize| shelf.entries.get(at).and_then(|entry| Some((entry, &entry.preset.as_ref().ok()?.0)));
+        let Some(Dialog::Presets(shelf)) = &mut self.dialog else {
+            return Ok(());
+        };
+        let chosen = |at: usize| {
+            shelf
+                .entries
+                .get(at)
+                .and_then(|entry| Some((entry, &entry.preset.as_ref().ok()?.0)))
+        };
         match command {
             Command::Show => self.list(library, None),
             Command::Listed { ticket, entries } => {
@@ -41,7 +48,9 @@ impl State {
             }
             Command::Tick(at) => shelf.tick(at),
             Command::Apply(at) => {
-                if let Some((title, preset)) = chosen(at).map(|(entry, it)| (entry.title().to_owned(), it.clone())) {
+                if let Some((title, preset)) =
+                    chosen(at).map(|(entry, it)| (entry.title().to_owned(), it.clone()))
+                {
                     self.apply_preset(&title, &preset);
                 }
             }
@@ -57,19 +66,28 @@ impl State {
     }
 
     fn list(&mut self, library: Library, done: Option<String>) {
-        let Some(Dialog::Presets(shelf)) = &mut self.dialog else { return };
+        let Some(Dialog::Presets(shelf)) = &mut self.dialog else {
+            return;
+        };
         self.listings += 1;
         let (ticket, machine, target) = (self.listings, self.machine.clone(), self.target.clone());
         (shelf.awaited, shelf.question) = (Some(ticket), None);
         self.message = done.map(|done| Message::Done(done, None));
-        let open = self.project.as_ref().map(|project| project.document.clone());
+        let open = self
+            .project
+            .as_ref()
+            .map(|project| project.document.clone());
         self.background.start(move || {
             let entry = |name, document: Result<Document>| {
                 let preset = document.and_then(|mut document| {
                     if document.settings.labels.is_none() {
                         document.follow_to_labels();
                     }
-                    let target = if document.target == Target::default() { &target } else { &document.target };
+                    let target = if document.target == Target::default() {
+                        &target
+                    } else {
+                        &document.target
+                    };
                     let mut here = document.clone();
                     here.target = target.clone();
                     let device = here.calibrate(&machine)?;
@@ -79,21 +97,34 @@ impl State {
                 Entry { name, preset }
             };
             let entries = library.names().map(|names| {
-                let kept = names.into_iter().map(|name| entry(Some(name.clone()), library.open(&name)));
-                open.map(|document| entry(None, Ok(document))).into_iter().chain(kept).collect()
+                let kept = names
+                    .into_iter()
+                    .map(|name| entry(Some(name.clone()), library.open(&name)));
+                open.map(|document| entry(None, Ok(document)))
+                    .into_iter()
+                    .chain(kept)
+                    .collect()
             });
             Any::Shelf(Command::Listed { ticket, entries })
         });
     }
 
     fn apply_preset(&mut self, name: &str, preset: &Document) {
-        let Some(project) = &mut self.project else { return };
+        let Some(project) = &mut self.project else {
+            return;
+        };
         let before = project.document.settings.clone();
         let skipped = project.take_preset(preset);
-        let (is_changed, target) = (project.document.settings != before, project.document.target.clone());
+        let (is_changed, target) = (
+            project.document.settings != before,
+            project.document.target.clone(),
+        );
         self.show(None);
         self.choose(target);
-        let skipped: String = skipped.iter().map(|skipped| format!("\n{skipped}")).collect();
+        let skipped: String = skipped
+            .iter()
+            .map(|skipped| format!("\n{skipped}"))
+            .collect();
         self.message = Some(match (skipped.is_empty(), is_changed) {
             (true, true) => Message::Done(format!("Applied {name}"), None),
             (true, false) => Message::Warned(format!("{name} changes no setting here.")),

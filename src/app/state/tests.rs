@@ -19,9 +19,13 @@ fn window() -> Harness<'static, State> {
         let mut commands = Vec::new();
         theme::install(ui.ctx());
         panels::show(ui, state, &mut commands);
-        commands.into_iter().for_each(|command| state.apply(command));
+        commands
+            .into_iter()
+            .for_each(|command| state.apply(command));
     };
-    Harness::builder().with_size([1024.0, 640.0]).build_ui_state(draw, state)
+    Harness::builder()
+        .with_size([1024.0, 640.0])
+        .build_ui_state(draw, state)
 }
 
 fn click(window: &mut Harness<State>, label: &str) {
@@ -35,14 +39,31 @@ fn labels_that_arrive_after_cancel_are_not_counted() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("one.txt"), "0 0.5 0.5 0.1 0.1\n").unwrap();
     let mut window = window();
-    window.state_mut().apply(Command::Data(data::Command::Choose(Some(folder.path().into()))));
+    window
+        .state_mut()
+        .apply(Command::Data(data::Command::Choose(Some(
+            folder.path().into(),
+        ))));
     click(&mut window, "Cancel reading the labels");
     assert!(window.query_by_label("Reading…").is_none());
 
     let state = window.state_mut();
-    let read = state.finished.iter().find(|command| matches!(command, Command::Data(_))).unwrap();
+    let read = state
+        .finished
+        .iter()
+        .find(|command| matches!(command, Command::Data(_)))
+        .unwrap();
     state.apply(read);
-    assert!(state.project.as_ref().unwrap().document.settings.labels.is_none());
+    assert!(
+        state
+            .project
+            .as_ref()
+            .unwrap()
+            .document
+            .settings
+            .labels
+            .is_none()
+    );
     Tab::Data.choose(&window.ctx);
     window.run_steps(2);
     window.get_by_label("Read again");
@@ -53,11 +74,19 @@ fn a_watched_job_is_drawn_as_it_grows_and_can_be_learnt_from() {
     let mut window = window();
     Tab::Machine.choose(&window.ctx);
     let state = window.state_mut();
-    let (job, own) = Job::new(&state.project.as_ref().unwrap().document, &state.machine, Trace::default());
+    let (job, own) = Job::new(
+        &state.project.as_ref().unwrap().document,
+        &state.machine,
+        Trace::default(),
+    );
     state.calibration.job = Some(job);
     let sample = |window: &mut Harness<State>, gib: u64| {
-        let sample = serde_json::from_value(serde_json::json!({"used": gib << 30, "processes": []})).unwrap();
-        window.state_mut().apply(calibration::Command::Sampled(own.clone(), Ok(sample)).into());
+        let sample =
+            serde_json::from_value(serde_json::json!({"used": gib << 30, "processes": []}))
+                .unwrap();
+        window
+            .state_mut()
+            .apply(calibration::Command::Sampled(own.clone(), Ok(sample)).into());
         window.run_steps(2);
     };
     sample(&mut window, 1);

@@ -26,8 +26,15 @@ pub fn still(name: &str) -> Plot<'static> {
 pub fn ticks(end: f64) -> Vec<GridMark> {
     let step = (end / 6.0).log2().ceil().exp2();
     // A label at the very edge would be cut in two.
-    let values = (0..=6).map(|count| f64::from(count) * step).filter(|&value| value < end * 0.94);
-    values.map(|value| GridMark { value, step_size: end }).collect()
+    let values = (0..=6)
+        .map(|count| f64::from(count) * step)
+        .filter(|&value| value < end * 0.94);
+    values
+        .map(|value| GridMark {
+            value,
+            step_size: end,
+        })
+        .collect()
 }
 
 /// Cache is hatched and hollow, because it gives way and does not count against the card.
@@ -47,5 +54,7 @@ pub fn swatch(painter: &Painter, rect: Rect, category: Category) {
 
 /// A category's entry in a legend.
 pub fn key(ui: &mut Ui, category: Category) {
-    draw::key(ui, category.label(), |ui, rect| swatch(ui.painter(), rect, category));
+    draw::key(ui, category.label(), |ui, rect| {
+        swatch(ui.painter(), rect, category)
+    });
 }

@@ -12,23 +12,52 @@ pub const BODY: FontId = FontId::proportional(12.5);
 pub const CODE: FontId = FontId::monospace(11.0);
 
 /// One line at a side of `rect`, cut short if it is longer.
-pub fn text(ui: &Ui, rect: Rect, align: Align2, text: impl Into<String>, font: FontId, colour: Color32) {
+pub fn text(
+    ui: &Ui,
+    rect: Rect,
+    align: Align2,
+    text: impl Into<String>,
+    font: FontId,
+    colour: Color32,
+) {
     let mut job = LayoutJob::simple_singleline(text.into(), font, colour);
     job.wrap = TextWrapping::truncate_at_width(rect.width());
     let galley = ui.painter().layout_job(job);
-    ui.painter().galley(align.align_size_within_rect(galley.size(), rect).min, galley, colour);
+    ui.painter().galley(
+        align.align_size_within_rect(galley.size(), rect).min,
+        galley,
+        colour,
+    );
 }
 
 pub fn width_of(ui: &Ui, text: &str, font: FontId) -> f32 {
-    ui.painter().layout_no_wrap(text.into(), font, palette(ui).text).size().x
+    ui.painter()
+        .layout_no_wrap(text.into(), font, palette(ui).text)
+        .size()
+        .x
 }
 
 /// A label on a backing of its own, as near `at` as it can be inside `bounds`. Returns its place.
-pub fn tag(ui: &Ui, bounds: Rect, (at, align): (Pos2, Align2), text: String, colour: Color32) -> Rect {
-    let galley = ui.painter().layout_no_wrap(text, FontId::proportional(11.5), colour);
+pub fn tag(
+    ui: &Ui,
+    bounds: Rect,
+    (at, align): (Pos2, Align2),
+    text: String,
+    colour: Color32,
+) -> Rect {
+    let galley = ui
+        .painter()
+        .layout_no_wrap(text, FontId::proportional(11.5), colour);
     let padding = vec2(5.0, 2.0);
     let size = galley.size() + 2.0 * padding;
-    let rect = Rect::from_min_size(align.anchor_size(at, size).min.min(bounds.max - size).max(bounds.min), size);
+    let rect = Rect::from_min_size(
+        align
+            .anchor_size(at, size)
+            .min
+            .min(bounds.max - size)
+            .max(bounds.min),
+        size,
+    );
     ui.painter().rect_filled(rect, 4, palette(ui).canvas);
     ui.painter().galley(rect.min + padding, galley, colour);
     rect
@@ -44,9 +73,20 @@ pub fn legend(ui: &mut Ui, keys: impl FnOnce(&mut Ui)) {
 
 /// One entry of a legend. `sample` paints what it stands for. Returns its place.
 pub fn key(ui: &mut Ui, label: &str, sample: impl FnOnce(&Ui, Rect)) -> Rect {
-    let rect = ui.allocate_space(vec2(width_of(ui, label, SMALL) + 14.0, 14.0)).1;
-    sample(ui, Align2::LEFT_CENTER.align_size_within_rect(Vec2::splat(10.0), rect));
-    ui.painter().text(rect.right_center(), Align2::RIGHT_CENTER, label, SMALL, palette(ui).weak);
+    let rect = ui
+        .allocate_space(vec2(width_of(ui, label, SMALL) + 14.0, 14.0))
+        .1;
+    sample(
+        ui,
+        Align2::LEFT_CENTER.align_size_within_rect(Vec2::splat(10.0), rect),
+    );
+    ui.painter().text(
+        rect.right_center(),
+        Align2::RIGHT_CENTER,
+        label,
+        SMALL,
+        palette(ui).weak,
+    );
     rect
 }
 
@@ -59,9 +99,14 @@ pub fn row(ui: &mut Ui, name: String, is_selected: bool) -> Response {
         node.set_selected(is_selected);
     });
     if is_selected {
-        ui.painter().rect_filled(response.rect, 4, theme::heat(palette(ui), palette(ui).accent, 0.1));
+        ui.painter().rect_filled(
+            response.rect,
+            4,
+            theme::heat(palette(ui), palette(ui).accent, 0.1),
+        );
     } else if response.hovered() || response.has_focus() {
-        ui.painter().rect_filled(response.rect, 4, theme::tint(palette(ui).weak));
+        ui.painter()
+            .rect_filled(response.rect, 4, theme::tint(palette(ui).weak));
     }
     response
 }
@@ -79,6 +124,7 @@ pub fn columns<const N: usize>(rect: Rect, shares: [f32; N]) -> [Rect; N] {
 /// The place of a list's headings, with a line under them. It leaves room for the scroll bar as the rows do.
 pub fn heading(ui: &mut Ui) -> Rect {
     let rect = ui.allocate_space(vec2(ui.available_width(), ROW)).1;
-    ui.painter().hline(rect.x_range(), rect.bottom(), (1.0, palette(ui).border));
+    ui.painter()
+        .hline(rect.x_range(), rect.bottom(), (1.0, palette(ui).border));
     rect.with_max_x(rect.right() - ui.spacing().scroll.allocated_width())
 }

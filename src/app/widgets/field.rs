@@ -8,8 +8,14 @@ use crate::app::opening::typed_path;
 
 /// It fills its row.
 pub fn plain(ui: &mut Ui, name: &str, hint: &str, text: &mut String) -> Response {
-    let edit = TextEdit::singleline(text).id(Id::unique(name)).hint_text(hint.to_owned());
-    ui.add(edit.margin(Margin::symmetric(8, 6)).desired_width(ui.available_width())).accessible_name(name)
+    let edit = TextEdit::singleline(text)
+        .id(Id::unique(name))
+        .hint_text(hint.to_owned());
+    ui.add(
+        edit.margin(Margin::symmetric(8, 6))
+            .desired_width(ui.available_width()),
+    )
+    .accessible_name(name)
 }
 
 fn text_id(name: &str) -> Id {
@@ -17,7 +23,8 @@ fn text_id(name: &str) -> Id {
 }
 
 fn text_of(ui: &Ui, name: &str) -> String {
-    ui.data(|data| data.get_temp(text_id(name))).unwrap_or_default()
+    ui.data(|data| data.get_temp(text_id(name)))
+        .unwrap_or_default()
 }
 
 /// A field whose text matters to no other panel, and so stays in egui's memory.
@@ -53,16 +60,31 @@ pub fn focus_if_free(response: &Response) {
 }
 
 pub fn take_paste(input: &mut InputState, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
-    let pastes = input.events.extract_if(.., |event| matches!(event, Event::Paste(text) if is_wanted(text)));
-    pastes.filter_map(|event| if let Event::Paste(text) = event { Some(text) } else { None }).last()
+    let pastes = input.events.extract_if(
+        ..,
+        |event| matches!(event, Event::Paste(text) if is_wanted(text)),
+    );
+    pastes
+        .filter_map(|event| {
+            if let Event::Paste(text) = event {
+                Some(text)
+            } else {
+                None
+            }
+        })
+        .last()
 }
 
 /// Gives what is pasted at once, and never lays it out, because a log may be megabytes long. Only a short line joins
 /// what is being typed.
 pub fn for_pastes(ui: &mut Ui, name: &str, hint: &str) -> (Response, Option<String>) {
     const LONGEST_INSERT: usize = 1024;
-    let (has_focus, is_empty) = (ui.memory(|memory| memory.has_focus(Id::unique(name))), text_of(ui, name).is_empty());
-    let is_whole = |text: &str| is_empty || text.len() > LONGEST_INSERT || text.trim().contains('\n');
+    let (has_focus, is_empty) = (
+        ui.memory(|memory| memory.has_focus(Id::unique(name))),
+        text_of(ui, name).is_empty(),
+    );
+    let is_whole =
+        |text: &str| is_empty || text.len() > LONGEST_INSERT || text.trim().contains('\n');
     let pasted = ui.input_mut(|input| take_paste(input, |text| has_focus && is_whole(text)));
     let field = scratch(ui, name, hint);
     let given = pasted.or_else(|| submitted(&field).map(String::from));

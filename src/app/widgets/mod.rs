@@ -6,7 +6,8 @@ pub mod field;
 
 use eframe::egui::text::LayoutJob;
 use eframe::egui::{
-    Align, Align2, Button, Color32, FontId, Frame, Label, Layout, RichText, ScrollArea, Sense, Ui, Vec2,
+    Align, Align2, Button, Color32, FontId, Frame, Label, Layout, RichText, ScrollArea, Sense, Ui,
+    Vec2,
 };
 
 use super::command::Command;
@@ -27,17 +28,28 @@ pub fn weak(text: impl Into<String>) -> RichText {
 /// Several styles in one label.
 pub fn text(ui: &Ui, parts: impl IntoIterator<Item = RichText>) -> LayoutJob {
     let mut job = LayoutJob::default();
-    parts.into_iter().for_each(|part| part.append_to(&mut job, ui.style(), Default::default(), Align::BOTTOM));
+    parts
+        .into_iter()
+        .for_each(|part| part.append_to(&mut job, ui.style(), Default::default(), Align::BOTTOM));
     job
 }
 
 /// A sentence of the core's, with its `code` set as such. The backticks stay, unseen, for whoever copies it.
 pub fn prose(ui: &Ui, sentence: &str, style: impl Fn(&str) -> RichText) -> Label {
-    let (pieces, backtick) =
-        (sentence.split('`').enumerate(), RichText::new("`").size(1.0).color(Color32::TRANSPARENT));
+    let (pieces, backtick) = (
+        sentence.split('`').enumerate(),
+        RichText::new("`").size(1.0).color(Color32::TRANSPARENT),
+    );
     let piece = |(index, piece): (usize, &str)| {
-        let text = if index % 2 == 1 { style(piece).monospace() } else { style(piece) };
-        (index > 0).then(|| backtick.clone()).into_iter().chain([text])
+        let text = if index % 2 == 1 {
+            style(piece).monospace()
+        } else {
+            style(piece)
+        };
+        (index > 0)
+            .then(|| backtick.clone())
+            .into_iter()
+            .chain([text])
     };
     Label::new(text(ui, pieces.flat_map(piece))).selectable(true)
 }
@@ -60,13 +72,20 @@ pub fn primary(ui: &Ui, text: &str) -> Button<'static> {
 }
 
 /// One row of `height`. `right` goes first, from the edge inwards, so that `left` can truncate in what remains.
-pub fn row<T>(ui: &mut Ui, height: f32, right: impl FnOnce(&mut Ui), left: impl FnOnce(&mut Ui) -> T) -> T {
+pub fn row<T>(
+    ui: &mut Ui,
+    height: f32,
+    right: impl FnOnce(&mut Ui),
+    left: impl FnOnce(&mut Ui) -> T,
+) -> T {
     let size = Vec2::new(ui.available_width(), height);
     let sides = |ui: &mut Ui| {
         right(ui);
-        ui.with_layout(Layout::left_to_right(Align::Center), left).inner
+        ui.with_layout(Layout::left_to_right(Align::Center), left)
+            .inner
     };
-    ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), sides).inner
+    ui.allocate_ui_with_layout(size, Layout::right_to_left(Align::Center), sides)
+        .inner
 }
 
 /// Returns whether it was clicked.
@@ -91,26 +110,41 @@ pub fn mark(ui: &Ui, verdict: Verdict) -> (&'static str, Color32) {
 
 pub fn badge(ui: &mut Ui, (sign, colour): (&str, Color32), size: f32) {
     let (rect, _) = ui.allocate_exact_size(Vec2::splat(size), Sense::hover());
-    ui.painter().circle_filled(rect.center(), size / 2.0, colour);
+    ui.painter()
+        .circle_filled(rect.center(), size / 2.0, colour);
     let font = FontId::proportional(size * 0.55);
-    ui.painter().text(rect.center(), Align2::CENTER_CENTER, sign, font, palette(ui).on_accent);
+    ui.painter().text(
+        rect.center(),
+        Align2::CENTER_CENTER,
+        sign,
+        font,
+        palette(ui).on_accent,
+    );
 }
 
 /// With the button that closes the dialog.
 pub fn dialog_title(ui: &mut Ui, title: &str, close: &str, commands: &mut Vec<Command>) {
-    let close = |ui: &mut Ui| commands.extend(ui.button(close).clicked().then_some(Command::CloseDialog));
+    let close =
+        |ui: &mut Ui| commands.extend(ui.button(close).clicked().then_some(Command::CloseDialog));
     row(ui, 28.0, close, |ui| ui.label(bold(title).heading()));
 }
 
 /// As tall as its contents, until that and the `surround` would outgrow the window. Then it scrolls.
 pub fn dialog_body(ui: &mut Ui, surround: f32, contents: impl FnOnce(&mut Ui)) {
     let height = ui.ctx().content_rect().height() - surround;
-    ScrollArea::vertical().max_height(height).min_scrolled_height(height).auto_shrink([false, true]).show(ui, contents);
+    ScrollArea::vertical()
+        .max_height(height)
+        .min_scrolled_height(height)
+        .auto_shrink([false, true])
+        .show(ui, contents);
 }
 
 /// A tinted box of the full width.
 pub fn callout<T>(ui: &mut Ui, colour: Color32, contents: impl FnOnce(&mut Ui) -> T) -> T {
-    let frame = Frame::new().fill(theme::tint(colour)).corner_radius(theme::RADIUS).inner_margin(10);
+    let frame = Frame::new()
+        .fill(theme::tint(colour))
+        .corner_radius(theme::RADIUS)
+        .inner_margin(10);
     let filled = |ui: &mut Ui| {
         ui.set_width(ui.available_width());
         contents(ui)
@@ -121,7 +155,9 @@ pub fn callout<T>(ui: &mut Ui, colour: Color32, contents: impl FnOnce(&mut Ui) -
 pub fn error(ui: &mut Ui, error: &Error) {
     ui.vertical(|ui| {
         ui.spacing_mut().item_spacing.y = 3.0;
-        ui.add(prose(ui, &format!("⚠ {}.", error.cause), |text| bold(text).color(palette(ui).bad)));
+        ui.add(prose(ui, &format!("⚠ {}.", error.cause), |text| {
+            bold(text).color(palette(ui).bad)
+        }));
         if let Some(place) = &error.place {
             ui.add(Label::new(weak(place.to_string()).monospace()).selectable(true));
         }

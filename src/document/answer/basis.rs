@@ -35,8 +35,14 @@ impl Basis {
     fn wording(self) -> (&'static str, &'static str) {
         match self {
             Self::Measured => ("measured", "on this card, by the probe or from a real run."),
-            Self::Derived => ("derived", "worked out from the config, as the trainer and its allocator do."),
-            Self::Assumed => ("assumed", "a usual figure from other people's reports or data."),
+            Self::Derived => (
+                "derived",
+                "worked out from the config, as the trainer and its allocator do.",
+            ),
+            Self::Assumed => (
+                "assumed",
+                "a usual figure from other people's reports or data.",
+            ),
         }
     }
 }
@@ -49,7 +55,10 @@ pub(super) fn of_terms(
     knows_objects: bool,
 ) -> BTreeMap<Category, Basis> {
     let libraries = run.runtime.libraries(device);
-    let Correction { allocated, reserved } = device.map(|device| device.correction).unwrap_or_default();
+    let Correction {
+        allocated,
+        reserved,
+    } = device.map(|device| device.correction).unwrap_or_default();
     let bare_context = device.and_then(|it| it.context).unwrap_or_default();
     let handle = libraries.and_then(|it| it.handle).unwrap_or_default();
     let watched = libraries.and_then(|it| it.overhead).unwrap_or_default();
@@ -58,13 +67,21 @@ pub(super) fn of_terms(
     // cuDNN's ranking is not the one that PyTorch uses, so the workspaces that the probe asked about stay derived.
     let basis = |category, bytes: Bytes| match category {
         Category::Context if measured_context >= bytes => Basis::Measured,
-        Category::Workspace if has_raised_need && was_measured(allocated, estimate.allocated_peak) => Basis::Measured,
+        Category::Workspace
+            if has_raised_need && was_measured(allocated, estimate.allocated_peak) =>
+        {
+            Basis::Measured
+        }
         Category::Cache if was_measured(reserved, estimate.reserved_peak) => Basis::Measured,
         Category::Context | Category::Distributed => Basis::Assumed,
         Category::Loss if !knows_objects && run.crowding.is_some() => Basis::Assumed,
         _ => Basis::Derived,
     };
-    estimate.breakdown.iter().map(|(&category, &bytes)| (category, basis(category, bytes))).collect()
+    estimate
+        .breakdown
+        .iter()
+        .map(|(&category, &bytes)| (category, basis(category, bytes)))
+        .collect()
 }
 
 /// What a run with other settings showed is only carried over in proportion.
@@ -76,7 +93,9 @@ fn was_measured(real_run: Option<Comparison>, figure: Bytes) -> bool {
 fn has_asked_cudnn(run: &Run, device: Option<&Device>) -> bool {
     run.runtime.libraries(device).is_some_and(|libraries| {
         let convolutions = largest_convolutions(&run.timeline, Chip::of(device));
-        convolutions.first().is_some_and(|largest| libraries.workspace(largest, &run.timeline).is_some())
+        convolutions
+            .first()
+            .is_some_and(|largest| libraries.workspace(largest, &run.timeline).is_some())
     })
 }
 
@@ -103,15 +122,18 @@ fn card(device: &Device) -> Note {
     let name = &device.name;
     let room = room(device);
     match (device.evidence, device.context) {
-        (_, Some(context)) => {
-            Note::finding("--gpu", format!("The probe measured a bare context on this {name} at {context}. {room}"))
-        }
-        (Evidence::Probed, None) => {
-            Note::assumption("--gpu", format!("The driver of this {name} hides a context, so one is assumed. {room}"))
-        }
-        (Evidence::Nvml, None) => {
-            Note::assumption("--gpu", format!("This {name} has not been probed, so its context is assumed. {room}"))
-        }
+        (_, Some(context)) => Note::finding(
+            "--gpu",
+            format!("The probe measured a bare context on this {name} at {context}. {room}"),
+        ),
+        (Evidence::Probed, None) => Note::assumption(
+            "--gpu",
+            format!("The driver of this {name} hides a context, so one is assumed. {room}"),
+        ),
+        (Evidence::Nvml, None) => Note::assumption(
+            "--gpu",
+            format!("This {name} has not been probed, so its context is assumed. {room}"),
+        ),
         (Evidence::Catalogue | Evidence::Typed, None) => Note::assumption("--used", room),
     }
 }
@@ -124,7 +146,9 @@ fn room(device: &Device) -> String {
             "CUDA can use {capacity}, and nothing else is taken to be on the card. Count a desktop or another program \
              as used."
         ),
-        UsedBy::Given | UsedBy::Programs => format!("CUDA can use {capacity}, and other programs hold {used}."),
+        UsedBy::Given | UsedBy::Programs => {
+            format!("CUDA can use {capacity}, and other programs hold {used}.")
+        }
         UsedBy::System => format!(
             "It shares the system's {capacity} of memory, of which {used} is in use. The data loaders take from the \
              same memory, and they are not counted."
@@ -137,7 +161,9 @@ fn room(device: &Device) -> String {
             "CUDA reports {capacity}, and Windows is assumed to withhold {used} of it for the driver and the desktop."
         ),
         UsedBy::MeasuredBudget => {
-            format!("CUDA reports {capacity}, and Windows withholds {used} of it for the driver and the desktop.")
+            format!(
+                "CUDA reports {capacity}, and Windows withholds {used} of it for the driver and the desktop."
+            )
         }
     }
 }
@@ -148,7 +174,10 @@ fn assumed_os(device: &Device) -> Option<Note> {
         OsSource::DataCentre => "as is usual for a data-centre card",
         OsSource::ThisMachine => "as on this machine",
     };
-    Some(Note::assumption("--os", format!("The run is taken to train under {}, {reason}.", device.os)))
+    Some(Note::assumption(
+        "--os",
+        format!("The run is taken to train under {}, {reason}.", device.os),
+    ))
 }
 
 fn busy(device: &Device) -> Option<Note> {
@@ -160,16 +189,29 @@ fn busy(device: &Device) -> Option<Note> {
         None => format!("{} is in use", device.used),
     };
     let advice = "If it will have ended by then, give what remains as used.";
-    Some(Note::warning("--used", format!("The card is busy: {load}, which counts as taken. {advice}")))
+    Some(Note::warning(
+        "--used",
+        format!("The card is busy: {load}, which counts as taken. {advice}"),
+    ))
 }
 
 fn cards(runtime: Runtime, first: &Device, tightest: &Device) -> Option<Note> {
     let (wanted, visible) = (runtime.processes() as usize, first.peers.len() + 1);
     (wanted > 1 && visible > 1).then(|| {
-        let bound = format!("The {} has the least room, {}, and decides.", tightest.name, tightest.available());
+        let bound = format!(
+            "The {} has the least room, {}, and decides.",
+            tightest.name,
+            tightest.available()
+        );
         match wanted > visible {
-            true => Note::warning("--gpus", format!("The run takes {wanted} GPUs, but CUDA shows {visible}. {bound}")),
-            false => Note::finding("--gpus", format!("Each of CUDA's first {wanted} GPUs must hold the run. {bound}")),
+            true => Note::warning(
+                "--gpus",
+                format!("The run takes {wanted} GPUs, but CUDA shows {visible}. {bound}"),
+            ),
+            false => Note::finding(
+                "--gpus",
+                format!("Each of CUDA's first {wanted} GPUs must hold the run. {bound}"),
+            ),
         }
     })
 }
@@ -182,14 +224,29 @@ fn libraries(run: &Run, device: &Device) -> Option<Note> {
         }
         false => format!("cuDNN's handle takes {handle} here. Probe with these settings to ask for their workspaces."),
     });
-    let overhead = libraries.overhead.map(|held| format!("A watched run held {held} outside its allocator."));
-    Some(Note::finding("calibration", handle.into_iter().chain(overhead).collect::<Vec<_>>().join(" ")))
+    let overhead = libraries
+        .overhead
+        .map(|held| format!("A watched run held {held} outside its allocator."));
+    Some(Note::finding(
+        "calibration",
+        handle
+            .into_iter()
+            .chain(overhead)
+            .collect::<Vec<_>>()
+            .join(" "),
+    ))
 }
 
 fn learnt(device: &Device) -> Option<Note> {
-    let Correction { allocated, reserved } = device.correction;
+    let Correction {
+        allocated,
+        reserved,
+    } = device.correction;
     let allocated = allocated.filter(|it| it.ratio() > 1.0).map(|it| {
-        format!("A real run used {} where {} was predicted, so the need is raised to match.", it.measured, it.predicted)
+        format!(
+            "A real run used {} where {} was predicted, so the need is raised to match.",
+            it.measured, it.predicted
+        )
     });
     let reserved = reserved.map(|it| {
         format!(

@@ -46,7 +46,10 @@ impl Caveats {
         caveats.notes.sort_by_key(|note| note.kind);
         if caveats.notes.len() > MOST_NOTES {
             let more = caveats.notes.drain(MOST_NOTES - 1..).len();
-            caveats.notes.push(Note::assumption("notes", format!("{more} more notes are left out.")));
+            caveats.notes.push(Note::assumption(
+                "notes",
+                format!("{more} more notes are left out."),
+            ));
         }
         caveats
     }
@@ -65,12 +68,24 @@ pub(in crate::document) fn is_unread(note: &Note, settings: &Settings) -> bool {
 
 impl Unread {
     fn new(note: Note, config: &Path) -> Self {
-        let place = note.place.unwrap_or_else(|| Place { file: config.into(), line: None });
-        Self { key: note.key, file: place.file.to_string_lossy().into_owned(), line: place.line, text: note.text }
+        let place = note.place.unwrap_or_else(|| Place {
+            file: config.into(),
+            line: None,
+        });
+        Self {
+            key: note.key,
+            file: place.file.to_string_lossy().into_owned(),
+            line: place.line,
+            text: note.text,
+        }
     }
 
     /// Such as "train.py:12".
     pub fn place(&self) -> String {
-        Place { file: self.file.as_str().into(), line: self.line }.to_string()
+        Place {
+            file: self.file.as_str().into(),
+            line: self.line,
+        }
+        .to_string()
     }
 }

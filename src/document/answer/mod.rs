@@ -57,10 +57,21 @@ impl Answer {
     ) -> Result<Self> {
         let device = first.map(|first| first.tightest(run.runtime.processes()));
         let mut estimate = memory::estimate(&run.timeline, run.runtime, device)?;
-        let knows_objects = settings.objects.is_some() || settings.mean_objects.is_some() || settings.labels.is_some();
+        let knows_objects = settings.objects.is_some()
+            || settings.mean_objects.is_some()
+            || settings.labels.is_some();
         let basis = basis::of_terms(&run, &estimate, device, knows_objects);
         let device_notes = basis::notes(&run, first, device);
-        let Run { model, parameters, classes, batch, input_size, crowding, mut notes, .. } = run;
+        let Run {
+            model,
+            parameters,
+            classes,
+            batch,
+            input_size,
+            crowding,
+            mut notes,
+            ..
+        } = run;
         notes.extend(device_notes);
         notes.extend(spilling::note(&estimate, device));
         let caveats = Caveats::new(notes, settings, config);
@@ -68,7 +79,11 @@ impl Answer {
             estimate.make_lower_bound();
         }
         Ok(Self {
-            summary: summary(&estimate, device.is_some_and(|device| device.spills), &caveats.unread),
+            summary: summary(
+                &estimate,
+                device.is_some_and(|device| device.spills),
+                &caveats.unread,
+            ),
             framework: framework.id,
             model,
             parameters,
@@ -97,16 +112,24 @@ fn summary(estimate: &Estimate, spills: bool, unread: &[Unread]) -> String {
     let outcome = match estimate.verdict {
         Verdict::Unknown => format!("Needs {at_least}{required} of free GPU memory"),
         Verdict::Fits => format!("Fits with {} to spare", available - required),
-        Verdict::Tight if required <= available => format!("Too close to call, {} under", available - required),
+        Verdict::Tight if required <= available => {
+            format!("Too close to call, {} under", available - required)
+        }
         Verdict::Tight => format!("Too close to call, {} over", required - available),
         Verdict::OutOfMemory if spills => {
-            format!("Will crawl, with {at_least}{} spilt into system memory", required - available)
+            format!(
+                "Will crawl, with {at_least}{} spilt into system memory",
+                required - available
+            )
         }
         Verdict::OutOfMemory => format!("Out of memory by {at_least}{}", required - available),
     };
     match unread.first() {
         Some(first) if estimate.verdict == Verdict::Unknown => {
-            format!("{outcome}: there is no verdict, because the estimate leaves out {}", first.key)
+            format!(
+                "{outcome}: there is no verdict, because the estimate leaves out {}",
+                first.key
+            )
         }
         _ => format!("{outcome}: {}", estimate.peak_reason),
     }

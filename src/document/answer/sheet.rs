@@ -36,19 +36,38 @@ impl Comparison {
 impl Document {
     pub fn sheet(&self, device: Option<&Device>) -> Result<Sheet> {
         let (answer, knobs) = (self.answer(device)?, self.knobs()?);
-        let config = self.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let config = self
+            .path()
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         let run = [
             ("Config", config.clone()),
             ("Trainer", self.framework().name.into()),
             ("Model", answer.model.clone()),
-            ("Parameters", format!("{:.1} M", answer.millions_of_parameters())),
+            (
+                "Parameters",
+                format!("{:.1} M", answer.millions_of_parameters()),
+            ),
             ("Largest input", answer.input_size.to_string()),
-            ("GPU", device.map_or("none chosen".into(), |device| device.name.clone())),
+            (
+                "GPU",
+                device.map_or("none chosen".into(), |device| device.name.clone()),
+            ),
         ];
 
-        let others = self.settings.set.iter().filter(|(key, _)| !knobs.iter().any(|knob| knob.sets(key)));
-        let readings = knobs.iter().map(|knob| (knob.label.into(), knob.choices[knob.current].label.clone()));
-        let settings = readings.chain(others.map(|(key, value)| (key.clone(), redact_value(key, value)))).collect();
+        let others = self
+            .settings
+            .set
+            .iter()
+            .filter(|(key, _)| !knobs.iter().any(|knob| knob.sets(key)));
+        let readings = knobs
+            .iter()
+            .map(|knob| (knob.label.into(), knob.choices[knob.current].label.clone()));
+        let settings = readings
+            .chain(others.map(|(key, value)| (key.clone(), redact_value(key, value))))
+            .collect();
 
         let estimate = &answer.estimate;
         let verdict = match estimate.verdict {
@@ -58,19 +77,39 @@ impl Document {
             Verdict::Unknown if estimate.is_lower_bound => Some("? a part was not read"),
             Verdict::Unknown => None,
         };
-        let needed = estimate.breakdown.iter().filter(|&(&category, _)| category != Category::Cache);
+        let needed = estimate
+            .breakdown
+            .iter()
+            .filter(|&(&category, _)| category != Category::Cache);
         let memory = needed.map(|(category, bytes)| (category.label(), bytes.to_string()));
-        let memory = memory.chain([("Required", format!("{} ({})", estimate.required, estimate.range()))]);
-        let memory = memory.chain(estimate.available.map(|available| ("Available", available.to_string())));
+        let memory = memory.chain([(
+            "Required",
+            format!("{} ({})", estimate.required, estimate.range()),
+        )]);
+        let memory = memory.chain(
+            estimate
+                .available
+                .map(|available| ("Available", available.to_string())),
+        );
         let memory = memory.chain(verdict.map(|verdict| ("Verdict", verdict.into())));
 
-        let sections = [("Run", rows(run)), ("Settings", settings), ("Memory at the peak", rows(memory))];
-        Ok(Sheet { answer, config, sections })
+        let sections = [
+            ("Run", rows(run)),
+            ("Settings", settings),
+            ("Memory at the peak", rows(memory)),
+        ];
+        Ok(Sheet {
+            answer,
+            config,
+            sections,
+        })
     }
 }
 
 fn rows(rows: impl IntoIterator<Item = (&'static str, String)>) -> IndexMap<String, String> {
-    rows.into_iter().map(|(label, value)| (label.into(), value)).collect()
+    rows.into_iter()
+        .map(|(label, value)| (label.into(), value))
+        .collect()
 }
 
 impl Sheet {

@@ -10,14 +10,21 @@ pub(super) fn note(estimate: &Estimate, device: Option<&Device>) -> Option<Note>
     let device = device.filter(|device| device.spills)?;
     let cause = "Windows and WSL2 refuse no allocation. What does not fit the card goes to system memory, and the run \
                  becomes very slow.";
-    let Some(cured) = estimate.without_spilling else { return Some(Note::finding(KEY, cause)) };
-    let cause = format!("{cause} PyTorch is never made to give its cache back, so the cache counts as required.");
+    let Some(cured) = estimate.without_spilling else {
+        return Some(Note::finding(KEY, cause));
+    };
+    let cause = format!(
+        "{cause} PyTorch is never made to give its cache back, so the cache counts as required."
+    );
     // The verdicts are declared from best to worst.
     if cured.verdict >= estimate.verdict {
         return Some(Note::finding(KEY, cause));
     }
     let outcome = match cured.verdict {
-        Verdict::Fits => format!("and fits with {} to spare", device.available() - cured.required),
+        Verdict::Fits => format!(
+            "and fits with {} to spare",
+            device.available() - cured.required
+        ),
         _ => "which is too close to call".into(),
     };
     let text = format!(

@@ -30,30 +30,48 @@ impl Document {
     /// The user's dataset if it is a data YAML, or else the one in its folder.
     fn data_file(&self) -> Option<PathBuf> {
         let dataset = self.settings.dataset.as_ref()?;
-        let is_data_file = |path: &Path| is_yaml(path) && Source::read(path).is_ok_and(|file| DataFile::is(&file));
+        let is_data_file =
+            |path: &Path| is_yaml(path) && Source::read(path).is_ok_and(|file| DataFile::is(&file));
         let read = self.settings.labels.as_ref().map(|labels| &labels.path);
-        if let Some(file) = read.into_iter().chain([dataset]).find(|path| is_data_file(path)) {
+        if let Some(file) = read
+            .into_iter()
+            .chain([dataset])
+            .find(|path| is_data_file(path))
+        {
             return Some(file.clone());
         }
         // Only the folder itself is listed, because this runs for every plan and a dataset has many files.
-        let inside: Vec<_> = environment::children(dataset).into_iter().filter(|path| is_data_file(path)).collect();
-        inside.iter().find(|path| inside.len() == 1 || path.ends_with("data.yaml")).cloned()
+        let inside: Vec<_> = environment::children(dataset)
+            .into_iter()
+            .filter(|path| is_data_file(path))
+            .collect();
+        inside
+            .iter()
+            .find(|path| inside.len() == 1 || path.ends_with("data.yaml"))
+            .cloned()
     }
 
     /// Warns of a command that names no data, and withholds it if the user has said which data is meant.
     pub(super) fn check_data_of(&self, draft: &mut Draft) {
-        let Some(command) = &draft.command else { return };
+        let Some(command) = &draft.command else {
+            return;
+        };
         if self.is_darknet_cfg() && command.contains(" obj.data ") {
-            draft
-                .warnings
-                .push("Put your own data file in place of obj.data, and add any weights after the cfg.".into());
+            draft.warnings.push(
+                "Put your own data file in place of obj.data, and add any weights after the cfg."
+                    .into(),
+            );
         }
-        let Some(argument) = self.data_argument() else { return };
+        let Some(argument) = self.data_argument() else {
+            return;
+        };
         if self.names_own_data(command) {
             return;
         }
         let Some(dataset) = &self.settings.dataset else {
-            let warning = format!("The command names no dataset, so it trains on a stock one. Add {argument}.");
+            let warning = format!(
+                "The command names no dataset, so it trains on a stock one. Add {argument}."
+            );
             draft.warnings.push(warning);
             return;
         };
@@ -62,19 +80,26 @@ impl Document {
             dataset.display(),
             self.framework().name
         );
-        let next_step = "Write a data.yaml with `train`, `val` and `names`, and give that as the dataset";
+        let next_step =
+            "Write a data.yaml with `train`, `val` and `names`, and give that as the dataset";
         let error = Error::new(cause, next_step);
         draft.command = None;
         draft.warnings.push(error.one_line());
         // A file that is no edit of another holds the command, or its arguments.
-        if draft.files.first().is_some_and(|file| file.before.is_none()) {
+        if draft
+            .files
+            .first()
+            .is_some_and(|file| file.before.is_none())
+        {
             draft.refusal = Some(error);
         }
     }
 
     fn names_own_data(&self, command: &str) -> bool {
         // A command that cannot be read by itself, as one with a notebook's variables, is left alone.
-        let Ok(call) = Call::typed(command) else { return true };
+        let Ok(call) = Call::typed(command) else {
+            return true;
+        };
         if call.has("resume") || (call.has("cfg") && self.framework().id == "ultralytics") {
             return true;
         }

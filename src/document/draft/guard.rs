@@ -51,9 +51,17 @@ impl Document {
 
     /// Why this file would do harm later, although it replaces nothing that matters.
     pub(super) fn refusal_to_write(&self, NewFile { before, after }: &NewFile) -> Option<Error> {
-        let stored = || fs::read(before.as_ref()?.path()).ok().map(|bytes| Source::new("", bytes));
-        if after.text().contains(PLACEHOLDER) && !stored().is_some_and(|old| old.text().contains(PLACEHOLDER)) {
-            let cause = format!("A preset holds no secrets, so this file would have {PLACEHOLDER} in their place");
+        let stored = || {
+            fs::read(before.as_ref()?.path())
+                .ok()
+                .map(|bytes| Source::new("", bytes))
+        };
+        if after.text().contains(PLACEHOLDER)
+            && !stored().is_some_and(|old| old.text().contains(PLACEHOLDER))
+        {
+            let cause = format!(
+                "A preset holds no secrets, so this file would have {PLACEHOLDER} in their place"
+            );
             let next_step = "Open the original file or command, and apply the preset to it";
             return Some(Error::new(cause, next_step).in_file(after.path()));
         }
@@ -77,7 +85,8 @@ impl Document {
     fn names(&self, target: &Path) -> bool {
         let own = paths_in(&self.config);
         let data_files = own.iter().filter(|path| path.ends_with(".data"));
-        let data_files = data_files.filter_map(|path| Source::read(&Location::find(path, self.path())?).ok());
+        let data_files =
+            data_files.filter_map(|path| Source::read(&Location::find(path, self.path())?).ok());
         let indirect: Vec<_> = data_files.flat_map(|file| paths_in(&file)).collect();
         let leads_there = |path: &String| {
             let found = Location::find(path, self.path());
@@ -90,8 +99,11 @@ impl Document {
 
     /// Whether it holds a training run, in a language that this save is in too.
     fn is_like_earlier_save(&self, path: &Path) -> bool {
-        let Ok(old) = Source::read(path) else { return false };
-        let is_python = |file: &Source| !file.is_typed() && matches!(&*file.extension(), "py" | "ipynb");
+        let Ok(old) = Source::read(path) else {
+            return false;
+        };
+        let is_python =
+            |file: &Source| !file.is_typed() && matches!(&*file.extension(), "py" | "ipynb");
         if is_python(&old) != is_python(&self.config) {
             return false;
         }
@@ -103,12 +115,19 @@ impl Document {
 
 /// Each word outside comments that may be a path, with forward slashes.
 fn paths_in(source: &Source) -> HashSet<String> {
-    let lines = source.text().lines().filter(|line| !line.trim_start().starts_with('#'));
+    let lines = source
+        .text()
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
     let mut paths = HashSet::new();
     for line in lines {
         let quoted = line.split(['"', '\'']);
-        let words = line.split(|letter: char| letter.is_whitespace() || "\"'=,;:()[]<>|&".contains(letter));
-        for word in quoted.chain(words).filter(|word| word.contains(['.', '/', '\\'])) {
+        let words =
+            line.split(|letter: char| letter.is_whitespace() || "\"'=,;:()[]<>|&".contains(letter));
+        for word in quoted
+            .chain(words)
+            .filter(|word| word.contains(['.', '/', '\\']))
+        {
             let path = word.trim_end_matches("\\n").replace('\\', "/");
             if path.contains(char::is_alphabetic) {
                 paths.insert(path);
@@ -119,7 +138,11 @@ fn paths_in(source: &Source) -> HashSet<String> {
 }
 
 fn has_ending(path: &Path, endings: &str) -> bool {
-    path.extension().is_some_and(|own| endings.split(' ').any(|ending| own.eq_ignore_ascii_case(ending)))
+    path.extension().is_some_and(|own| {
+        endings
+            .split(' ')
+            .any(|ending| own.eq_ignore_ascii_case(ending))
+    })
 }
 
 fn is_program(path: &Path) -> bool {
@@ -135,11 +158,15 @@ fn is_record(path: &Path) -> bool {
     let is_sign = |file: &Path| {
         if is_named(file, "args.yaml opt.yaml") {
             // Users keep files of these names too. Only a trainer's has `save_dir`.
-            let states_folder = Source::read(file).is_ok_and(|it| it.text().contains("\nsave_dir:"));
+            let states_folder =
+                Source::read(file).is_ok_and(|it| it.text().contains("\nsave_dir:"));
             return states_folder || file.with_file_name("weights").join("last.pt").exists();
         }
         is_named(file, RUN_SIGNS) || file.join("vis_data").is_dir()
     };
     let may_be_record = is_named(path, RECORD_NAMES) || has_ending(path, RECORD_ENDINGS);
-    may_be_record && environment::children(&path.with_file_name("")).iter().any(|file| is_sign(file))
+    may_be_record
+        && environment::children(&path.with_file_name(""))
+            .iter()
+            .any(|file| is_sign(file))
 }

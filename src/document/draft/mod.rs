@@ -50,7 +50,11 @@ fn paths<S: Serializer>(files: &[NewFile], out: S) -> Result<S::Ok, S::Error> {
 impl Document {
     /// A new file beside the config; or the config itself where no byte of it would change.
     pub fn default_output(&self) -> Result<PathBuf> {
-        let rewrite = self.with_data_file().as_ref().unwrap_or(self).rewrite(self.path())?;
+        let rewrite = self
+            .with_data_file()
+            .as_ref()
+            .unwrap_or(self)
+            .rewrite(self.path())?;
         if self.gives_command() || storage::holds(self.path(), rewrite.files[0].after.bytes()) {
             return Ok(self.path().into());
         }
@@ -62,7 +66,11 @@ impl Document {
 
     /// The save that puts the config at `output`. Nothing is written yet.
     pub fn draft(&self, output: &Path) -> Result<Draft> {
-        let mut draft = self.with_data_file().as_ref().unwrap_or(self).edit(output)?;
+        let mut draft = self
+            .with_data_file()
+            .as_ref()
+            .unwrap_or(self)
+            .edit(output)?;
         if draft.command.is_some()
             && let Some(clash) = self.clash_with_weights(output)
         {
@@ -71,7 +79,9 @@ impl Document {
         }
         self.check_data_of(&mut draft);
         if draft.lacks_secrets() {
-            let warning = format!("A preset holds no secrets. Put yours in place of {PLACEHOLDER} before you train.");
+            let warning = format!(
+                "A preset holds no secrets. Put yours in place of {PLACEHOLDER} before you train."
+            );
             draft.warnings.insert(0, warning);
         }
         Ok(draft)
@@ -79,8 +89,14 @@ impl Document {
 
     fn edit(&self, output: &Path) -> Result<Draft> {
         let rewrite = self.rewrite(output)?;
-        self.read_back(&rewrite).map_err(|error| error.in_file(self.path()))?;
-        let Rewrite { changes, command, mut files, unwritten } = rewrite;
+        self.read_back(&rewrite)
+            .map_err(|error| error.in_file(self.path()))?;
+        let Rewrite {
+            changes,
+            command,
+            mut files,
+            unwritten,
+        } = rewrite;
         // A trainer may have made a file of its own for `output`.
         if self.gives_command() && files[0].before.is_some() {
             // The command goes to `output` if that names a file which nothing else needs.
@@ -91,19 +107,47 @@ impl Document {
                 .chain([self.path()])
                 .any(|path| storage::is_same(path, output));
             if let Some(command) = command.as_ref().filter(|_| !is_taken) {
-                files.insert(0, NewFile { before: None, after: Arc::new(Source::new(output, format!("{command}\n"))) });
+                files.insert(
+                    0,
+                    NewFile {
+                        before: None,
+                        after: Arc::new(Source::new(output, format!("{command}\n"))),
+                    },
+                );
             }
         }
         files.retain(|file| !storage::holds(file.after.path(), file.after.bytes()));
         let paths = || files.iter().map(|file| file.after.path());
-        files.iter().try_for_each(|file| self.may_replace(&file.after))?;
-        if paths().filter(|path| storage::is_same(path, output)).count() > 1 {
-            return Err(Error::new("An edited copy of a companion goes there", "Save to another file").in_file(output));
+        files
+            .iter()
+            .try_for_each(|file| self.may_replace(&file.after))?;
+        if paths()
+            .filter(|path| storage::is_same(path, output))
+            .count()
+            > 1
+        {
+            return Err(Error::new(
+                "An edited copy of a companion goes there",
+                "Save to another file",
+            )
+            .in_file(output));
         }
-        let fresh = paths().filter(|path| !path.exists()).map(PathBuf::from).collect();
+        let fresh = paths()
+            .filter(|path| !path.exists())
+            .map(PathBuf::from)
+            .collect();
         let sources = self.sources();
         let refusal = files.iter().find_map(|file| self.refusal_to_write(file));
-        Ok(Draft { changes, command, warnings: Vec::new(), unwritten, files, fresh, sources, refusal })
+        Ok(Draft {
+            changes,
+            command,
+            warnings: Vec::new(),
+            unwritten,
+            files,
+            fresh,
+            sources,
+            refusal,
+        })
     }
 
     /// The files on the disk that the run was read from. What is made from them is as private as they are.
@@ -125,23 +169,35 @@ impl Document {
         let mut files = self.project.files();
         files[0] = rewrite.files[0].after.clone();
         files.extend(rewrite.files[1..].iter().map(|file| file.after.clone()));
-        let mut unwritten = Settings { labels: self.settings.labels.clone(), ..rewrite.unwritten.clone() };
+        let mut unwritten = Settings {
+            labels: self.settings.labels.clone(),
+            ..rewrite.unwritten.clone()
+        };
         let project = trainers::open(&files)?;
         // What was supplied is needed again, unless tuning has written over its code.
         let mut supplied = self.settings.supplied.clone();
         let written = loop {
             let run = project.run(&unwritten, Chip::ASSUMED);
-            match run.as_ref().err().and_then(|error| error.missing.as_deref()) {
+            match run
+                .as_ref()
+                .err()
+                .and_then(|error| error.missing.as_deref())
+            {
                 Some(Missing::Value(key)) if let Some(entry) = supplied.remove_entry(key) => {
                     unwritten.set.extend([entry])
                 }
                 _ => break run?,
             }
         };
-        if (written.batch, written.timeline.allocations) == (wanted.batch, wanted.timeline.allocations) {
+        if (written.batch, written.timeline.allocations)
+            == (wanted.batch, wanted.timeline.allocations)
+        {
             return Ok(());
         }
-        Err(Error::new("The edited file would not give these settings, so nothing is saved", "Make the edit by hand"))
+        Err(Error::new(
+            "The edited file would not give these settings, so nothing is saved",
+            "Make the edit by hand",
+        ))
     }
 }
 
@@ -154,20 +210,30 @@ impl Draft {
     /// Every file's changes, as a unified diff.
     pub fn diff(&self) -> String {
         // A notebook's JSON hides the change, and one of its lines may hold a whole picture.
-        let readable = |file: &Arc<Source>| Notebook::of(file).map_or_else(|| file.clone(), |notebook| notebook.code);
+        let readable = |file: &Arc<Source>| {
+            Notebook::of(file).map_or_else(|| file.clone(), |notebook| notebook.code)
+        };
         let diff = |NewFile { before, after }: &NewFile| {
             let (before, after) = (before.as_ref().map(readable), readable(after));
-            let (old_name, old_text) = before.as_ref().map_or((Path::new("/dev/null"), ""), |s| (s.path(), s.text()));
+            let (old_name, old_text) = before
+                .as_ref()
+                .map_or((Path::new("/dev/null"), ""), |s| (s.path(), s.text()));
             let lines = TextDiff::from_lines(old_text, after.text());
             let (old_name, new_name) = (old_name.to_string_lossy(), after.path().to_string_lossy());
-            lines.unified_diff().context_radius(2).header(&old_name, &new_name).to_string()
+            lines
+                .unified_diff()
+                .context_radius(2)
+                .header(&old_name, &new_name)
+                .to_string()
         };
         self.files.iter().map(diff).collect()
     }
 
     /// Whether the command came out of a preset, and has placeholders where the secrets were.
     fn lacks_secrets(&self) -> bool {
-        self.command.as_ref().is_some_and(|command| command.contains(PLACEHOLDER))
+        self.command
+            .as_ref()
+            .is_some_and(|command| command.contains(PLACEHOLDER))
     }
 
     /// Fails where `write` would refuse.
@@ -177,27 +243,38 @@ impl Draft {
 
     fn access<'a>(&'a self, file: &'a NewFile) -> Access<'a> {
         match &file.before {
-            Some(before) if !before.is_typed() && before.path().is_file() => Access::CopyOf(before.path()),
+            Some(before) if !before.is_typed() && before.path().is_file() => {
+                Access::CopyOf(before.path())
+            }
             _ => Access::MadeFrom(self.sources.iter().map(PathBuf::as_path).collect()),
         }
     }
 
     pub fn write(&self) -> Result<()> {
         self.check()?;
-        let _alone = self.files.first().and_then(|file| storage::lock_beside(file.after.path()));
+        let _alone = self
+            .files
+            .first()
+            .and_then(|file| storage::lock_beside(file.after.path()));
         if let Some(taken) = self.fresh.iter().find(|path| path.exists()) {
-            return Err(Error::new("Another program has just made this file", "Save again").in_file(taken));
+            return Err(
+                Error::new("Another program has just made this file", "Save again").in_file(taken),
+            );
         }
         for NewFile { before, after } in &self.files {
             let Some(before) = before else { continue };
             let replaces_it = storage::is_same(before.path(), after.path());
             if replaces_it && fs::read(before.path()).is_ok_and(|stored| stored != before.bytes()) {
                 let cause = "It has changed since it was opened, and saving would undo that";
-                return Err(Error::new(cause, "Open it again, or save to another file").in_file(before.path()));
+                return Err(Error::new(cause, "Open it again, or save to another file")
+                    .in_file(before.path()));
             }
         }
-        let files: Vec<_> =
-            self.files.iter().map(|file| (file.after.path(), file.after.bytes(), self.access(file))).collect();
+        let files: Vec<_> = self
+            .files
+            .iter()
+            .map(|file| (file.after.path(), file.after.bytes(), self.access(file)))
+            .collect();
         storage::write_atomically(&files)
     }
 }

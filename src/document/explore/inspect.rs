@@ -40,29 +40,63 @@ impl Document {
             estimate.make_lower_bound();
         }
         let profile = Profile::new(run.timeline, layers, run.runtime, &estimate);
-        Ok(Inspection { estimate, holders: profile.holders(), profile })
+        Ok(Inspection {
+            estimate,
+            holders: profile.holders(),
+            profile,
+        })
     }
 
     /// The line that builds the module with this dotted name. A stock model has none.
     pub fn excerpt(&self, layer: &str) -> Option<Excerpt> {
         let place = self.project.place_of_layer(layer)?;
-        let (line, source) = (place.line?, self.project.files().into_iter().find(|file| file.path() == place.file)?);
-        let numbered = (1..).zip(source.text().lines()).skip(line.saturating_sub(1 + LINES_BEFORE)).take(LINES);
-        let lines = numbered.map(|(number, text)| (number, text.chars().take(LONGEST_LINE).collect())).collect();
-        Some(Excerpt { file: place.file, line, lines })
+        let (line, source) = (
+            place.line?,
+            self.project
+                .files()
+                .into_iter()
+                .find(|file| file.path() == place.file)?,
+        );
+        let numbered = (1..)
+            .zip(source.text().lines())
+            .skip(line.saturating_sub(1 + LINES_BEFORE))
+            .take(LINES);
+        let lines = numbered
+            .map(|(number, text)| (number, text.chars().take(LONGEST_LINE).collect()))
+            .collect();
+        Some(Excerpt {
+            file: place.file,
+            line,
+            lines,
+        })
     }
 
     /// The labels of the knobs that the files alone would set otherwise than the preset that it was opened from.
     pub fn set_by_preset(&self) -> Vec<&'static str> {
-        let Settings { torch, trainer_version, supplied, .. } = self.opened_with.clone();
-        let mut plain = Settings { torch, trainer_version, set: supplied, ..Settings::default() };
+        let Settings {
+            torch,
+            trainer_version,
+            supplied,
+            ..
+        } = self.opened_with.clone();
+        let mut plain = Settings {
+            torch,
+            trainer_version,
+            set: supplied,
+            ..Settings::default()
+        };
         plain.share_data_of(&self.opened_with);
-        let [opened, plain] =
-            [&self.opened_with, &plain].map(|settings| self.project.knobs(settings).unwrap_or_default());
+        let [opened, plain] = [&self.opened_with, &plain]
+            .map(|settings| self.project.knobs(settings).unwrap_or_default());
         let value = |knob: &Knob| (knob.label, knob.choices[knob.current].label.clone());
-        let differs =
-            |knob: &&Knob| knob.group != Group::Assumptions && !plain.iter().any(|it| value(it) == value(knob));
-        opened.iter().filter(differs).map(|knob| knob.label).collect()
+        let differs = |knob: &&Knob| {
+            knob.group != Group::Assumptions && !plain.iter().any(|it| value(it) == value(knob))
+        };
+        opened
+            .iter()
+            .filter(differs)
+            .map(|knob| knob.label)
+            .collect()
     }
 
     /// Where the files give the knob its value, whatever it has been turned to since.

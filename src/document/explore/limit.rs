@@ -29,9 +29,15 @@ struct Reach {
     percent: u32,
 }
 
-const THOROUGH: Reach = Reach { objects: MOST_OBJECTS, percent: 2 };
+const THOROUGH: Reach = Reach {
+    objects: MOST_OBJECTS,
+    percent: 2,
+};
 /// For an answer without labels, which should not wait for a dozen estimates. Only aerial photos and crowds have more.
-const QUICK: Reach = Reach { objects: 2000, percent: 10 };
+const QUICK: Reach = Reach {
+    objects: 2000,
+    percent: 10,
+};
 
 struct Search<'a> {
     document: &'a Document,
@@ -65,7 +71,9 @@ impl Document {
         });
         let mut answer = answer?;
         if let Some(limit) = search.limit(&answer, reach, fits_with_most) {
-            answer.caveats.add(Note::finding("--dataset", &limit.summary));
+            answer
+                .caveats
+                .add(Note::finding("--dataset", &limit.summary));
             answer.crowding_limit = Some(limit);
         }
         Ok(answer)
@@ -75,11 +83,19 @@ impl Document {
 impl<'a> Search<'a> {
     fn new(document: &'a Document, device: &'a Device, cancelled: &'a AtomicBool) -> Result<Self> {
         let (settings, _) = document.on_device(&document.settings, Some(device))?;
-        Ok(Self { document, settings, device, cancelled })
+        Ok(Self {
+            document,
+            settings,
+            device,
+            cancelled,
+        })
     }
 
     fn fits(&self, most_objects: u32) -> bool {
-        let settings = Settings { most_objects: Some(most_objects), ..self.settings.clone() };
+        let settings = Settings {
+            most_objects: Some(most_objects),
+            ..self.settings.clone()
+        };
         !self.cancelled.load(Ordering::Relaxed) && self.document.fits(&settings, self.device)
     }
 
@@ -89,7 +105,10 @@ impl<'a> Search<'a> {
         if !answer.caveats.unread.is_empty() {
             return None;
         }
-        let now = crowding.most.max(crowding.validation[1]).min(MOST_OBJECTS.into()) as u32;
+        let now = crowding
+            .most
+            .max(crowding.validation[1])
+            .min(MOST_OBJECTS.into()) as u32;
         let fits = |objects| self.fits(objects);
         let objects = match answer.estimate.verdict {
             Verdict::Fits if now >= reach.objects && reach.objects < MOST_OBJECTS => {
@@ -107,26 +126,59 @@ impl<'a> Search<'a> {
     }
 
     fn describe(&self, crowding: Crowding, objects: Option<u32>, reach: Reach) -> Limit {
-        let plain = |summary| Limit { objects, labels: None, images_over: 0, summary };
+        let plain = |summary| Limit {
+            objects,
+            labels: None,
+            images_over: 0,
+            summary,
+        };
         let objects = match objects {
-            None => return plain(format!("It fits even with {} objects in one image.", reach.objects)),
-            Some(0) => return plain("It does not fit with room to spare, however few objects the images have.".into()),
+            None => {
+                return plain(format!(
+                    "It fits even with {} objects in one image.",
+                    reach.objects
+                ));
+            }
+            Some(0) => {
+                return plain(
+                    "It does not fit with room to spare, however few objects the images have."
+                        .into(),
+                );
+            }
             Some(objects) => objects,
         };
-        let mut limit = plain(format!("It fits while no image brings over {objects} objects to the loss."));
-        let Some(train) = self.settings.labels.as_ref().map(|labels| &labels.train) else { return limit };
-        let Some(labels) = crowding.labels_for(train, objects) else { return limit };
+        let mut limit = plain(format!(
+            "It fits while no image brings over {objects} objects to the loss."
+        ));
+        let Some(train) = self.settings.labels.as_ref().map(|labels| &labels.train) else {
+            return limit;
+        };
+        let Some(labels) = crowding.labels_for(train, objects) else {
+            return limit;
+        };
         limit.labels = Some(labels);
         limit.images_over = train.images_over(labels);
         if labels != objects {
-            limit.summary += &format!(" Before images are pasted together, that is {labels} labels in one file.");
+            limit.summary += &format!(
+                " Before images are pasted together, that is {labels} labels in one file."
+            );
         }
         if limit.images_over > 0 {
-            let have = if limit.images_over == 1 { "image has" } else { "images have" };
-            limit.summary += &format!(" {} {have} more, and could be tiled or left out.", limit.images_over);
+            let have = if limit.images_over == 1 {
+                "image has"
+            } else {
+                "images have"
+            };
+            limit.summary += &format!(
+                " {} {have} more, and could be tiled or left out.",
+                limit.images_over
+            );
         }
         if crowding.validation[1] > objects.into() {
-            limit.summary += &format!(" Validation meets an image with {}.", crowding.validation[1]);
+            limit.summary += &format!(
+                " Validation meets an image with {}.",
+                crowding.validation[1]
+            );
         }
         limit
     }

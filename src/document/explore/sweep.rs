@@ -56,12 +56,20 @@ pub struct Trials<'a> {
 impl OnCard {
     /// One sentence on what `Trials::cards` gave, without its full stop.
     pub fn summary(cards: &[Self]) -> String {
-        match cards.iter().filter(|card| card.verdict == Verdict::Fits).count() {
+        match cards
+            .iter()
+            .filter(|card| card.verdict == Verdict::Fits)
+            .count()
+        {
             0 if cards.iter().any(|card| card.verdict == Verdict::Unknown) => {
                 "No card is known to fit it, because a part of the run was not read".into()
             }
             0 => "It fits no card of the catalogue".into(),
-            count => format!("It fits {count} of {} cards, from the {} up", cards.len(), cards[0].card.short_name()),
+            count => format!(
+                "It fits {count} of {} cards, from the {} up",
+                cards.len(),
+                cards[0].card.short_name()
+            ),
         }
     }
 }
@@ -69,22 +77,34 @@ impl OnCard {
 impl Document {
     /// For searches. Where the tensors alone are too many, it takes half as long as an answer.
     pub(in crate::document) fn fits(&self, settings: &Settings, device: &Device) -> bool {
-        let Ok((settings, _)) = self.on_device(settings, Some(device)) else { return false };
-        let Ok(run) = self.run(&settings, device.chip) else { return false };
+        let Ok((settings, _)) = self.on_device(settings, Some(device)) else {
+            return false;
+        };
+        let Ok(run) = self.run(&settings, device.chip) else {
+            return false;
+        };
         if self.has_unread(&run, &settings) {
             return false;
         }
-        screen(&run.timeline, run.runtime, device).is_ok_and(|estimate| estimate.verdict == Verdict::Fits)
+        screen(&run.timeline, run.runtime, device)
+            .is_ok_and(|estimate| estimate.verdict == Verdict::Fits)
     }
 
     /// The present settings with the batch as it was opened. What varies the batch stays true while its slider moves.
     pub fn settings_at_any_batch(&self) -> Settings {
-        Settings { batch: self.opened_with.batch, ..self.settings.clone() }
+        Settings {
+            batch: self.opened_with.batch,
+            ..self.settings.clone()
+        }
     }
 
     /// The same for the resolution too.
     pub fn settings_at_any_point(&self) -> Settings {
-        Settings { size: self.opened_with.size, input: self.opened_with.input, ..self.settings_at_any_batch() }
+        Settings {
+            size: self.opened_with.size,
+            input: self.opened_with.input,
+            ..self.settings_at_any_batch()
+        }
     }
 }
 
@@ -95,21 +115,36 @@ impl Trials<'_> {
             return None;
         }
         let mut settings = self.document.settings.clone();
-        changes.iter().for_each(|&change| settings.assign(change.clone()));
-        Some(self.document.answer_with(&settings, self.device).ok()?.estimate)
+        changes
+            .iter()
+            .for_each(|&change| settings.assign(change.clone()));
+        Some(
+            self.document
+                .answer_with(&settings, self.device)
+                .ok()?
+                .estimate,
+        )
     }
 
     /// `now` is the estimate of the present settings. Where two choices have one verdict, so have those between them.
     pub fn track(&self, knob: &Knob, now: &Estimate) -> Track {
         let mut tried = BTreeMap::from([(knob.current, Some(now.clone()))]);
         let mut estimate = |choice: usize| {
-            tried.entry(choice).or_insert_with(|| self.estimate(&[&knob.choices[choice].setting])).clone()
+            tried
+                .entry(choice)
+                .or_insert_with(|| self.estimate(&[&knob.choices[choice].setting]))
+                .clone()
         };
         let (current, last) = (knob.current, knob.choices.len() - 1);
         let mut verdicts = vec![Some(now.verdict); last + 1];
-        let mut gaps = if self.device.is_some() { vec![(0, current), (current, last)] } else { Vec::new() };
+        let mut gaps = if self.device.is_some() {
+            vec![(0, current), (current, last)]
+        } else {
+            Vec::new()
+        };
         while let Some((low, high)) = gaps.pop() {
-            [verdicts[low], verdicts[high]] = [low, high].map(|choice| estimate(choice).map(|it| it.verdict));
+            [verdicts[low], verdicts[high]] =
+                [low, high].map(|choice| estimate(choice).map(|it| it.verdict));
             if verdicts[low] == verdicts[high] {
                 let verdict = verdicts[low];
                 verdicts[low..high].fill(verdict);
@@ -142,12 +177,28 @@ impl Trials<'_> {
     pub fn cards(&self) -> Vec<OnCard> {
         let on = |card: &'static Card| {
             let device = self.device_of(card);
-            let Estimate { required, verdict, .. } = Trials { device: Some(&device), ..*self }.estimate(&[])?;
-            Some(OnCard { card, required, available: device.available(), os: device.os, verdict })
+            let Estimate {
+                required, verdict, ..
+            } = Trials {
+                device: Some(&device),
+                ..*self
+            }
+            .estimate(&[])?;
+            Some(OnCard {
+                card,
+                required,
+                available: device.available(),
+                os: device.os,
+                verdict,
+            })
         };
         let cards = self.cards_by_room().into_par_iter().filter_map(on);
-        let (fitting, others): (Vec<_>, Vec<_>) = cards.partition(|card| card.verdict == Verdict::Fits);
-        fitting.into_iter().chain(others.into_iter().rev()).collect()
+        let (fitting, others): (Vec<_>, Vec<_>) =
+            cards.partition(|card| card.verdict == Verdict::Fits);
+        fitting
+            .into_iter()
+            .chain(others.into_iter().rev())
+            .collect()
     }
 
     /// By the card's name, the largest of the batch knob's choices that fits. A card that takes none is left out.
@@ -160,14 +211,18 @@ impl Trials<'_> {
                 let fits = |at: usize| {
                     let mut settings = self.document.settings.clone();
                     settings.assign(Setting::Batch(batches[at]));
-                    !self.cancelled.load(Ordering::Relaxed) && self.document.fits(&settings, &device)
+                    !self.cancelled.load(Ordering::Relaxed)
+                        && self.document.fits(&settings, &device)
                 };
                 fitting = count_that_fit(batches.len(), fitting, fits);
                 Some((card.name.as_str(), batches[fitting.checked_sub(1)?]))
             };
             cards.iter().filter_map(largest).collect::<Vec<_>>()
         };
-        self.cards_by_room().par_chunks(CARDS_IN_A_ROW).flat_map_iter(in_a_row).collect()
+        self.cards_by_room()
+            .par_chunks(CARDS_IN_A_ROW)
+            .flat_map_iter(in_a_row)
+            .collect()
     }
 
     fn cards_by_room(&self) -> Vec<&'static Card> {
@@ -186,7 +241,10 @@ impl Trials<'_> {
     /// Those of all knobs, each knob's in rising order.
     pub(in crate::document) fn choices(&self) -> impl Iterator<Item = Setting> {
         let knobs = self.document.knobs().unwrap_or_default();
-        knobs.into_iter().flat_map(|knob| knob.choices).map(|choice| choice.setting)
+        knobs
+            .into_iter()
+            .flat_map(|knob| knob.choices)
+            .map(|choice| choice.setting)
     }
 }
 
@@ -194,7 +252,11 @@ impl Trials<'_> {
 fn count_that_fit(count: usize, guess: usize, fits: impl Fn(usize) -> bool) -> usize {
     let (mut least, mut most, mut next, mut stride) = (0, count, guess, 1);
     while least < most {
-        let at = if least > 0 && most < count { least.midpoint(most) } else { next.clamp(least, most - 1) };
+        let at = if least > 0 && most < count {
+            least.midpoint(most)
+        } else {
+            next.clamp(least, most - 1)
+        };
         if fits(at) {
             (least, next) = (at + 1, at + stride);
         } else {

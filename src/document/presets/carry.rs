@@ -41,9 +41,13 @@ impl Document {
             let knobs = self.knobs().unwrap_or_default();
             let is_knob = |key: &str| knobs.iter().any(|knob| knob.sets(key));
             let (theirs, ours) = (preset.framework().name, self.framework().name);
-            let foreign = left.extract_if(.., |carried| carried.key.is_some_and(|key| !is_knob(key)));
+            let foreign =
+                left.extract_if(.., |carried| carried.key.is_some_and(|key| !is_knob(key)));
             let reason = format!("It belongs to {theirs}, and this is {ours}");
-            refused.extend(foreign.map(|carried| Skipped { setting: carried.flag, reason: reason.clone() }));
+            refused.extend(foreign.map(|carried| Skipped {
+                setting: carried.flag,
+                reason: reason.clone(),
+            }));
         }
         // Some hold only together, such as a batch and the GPUs that share it.
         if self.try_settings(&left).is_ok() {
@@ -53,7 +57,10 @@ impl Document {
         left.retain(|carried| self.try_settings(slice::from_ref(carried)).is_err());
         refused.extend(left.iter().filter_map(|carried| {
             let error = self.try_settings(slice::from_ref(carried)).err()?;
-            Some(Skipped { setting: carried.flag.clone(), reason: error.cause })
+            Some(Skipped {
+                setting: carried.flag.clone(),
+                reason: error.cause,
+            })
         }));
         refused
     }
@@ -61,7 +68,9 @@ impl Document {
     /// Keeps them if they give an answer.
     fn try_settings(&mut self, carried: &[Carried]) -> Result<()> {
         let mut settings = self.settings.clone();
-        carried.iter().for_each(|carried| (carried.put)(&mut settings));
+        carried
+            .iter()
+            .for_each(|carried| (carried.put)(&mut settings));
         self.answer_with(&settings, None)?;
         self.settings = settings;
         Ok(())
@@ -76,15 +85,32 @@ fn carried(from: &Settings) -> Vec<Carried<'_>> {
         put: Box::new(move |settings| settings.assign(setting.clone())),
     };
     let plain = [
-        from.batch.map(|batch| moved(format!("--batch {batch}"), Setting::Batch(batch))),
-        from.keep_recipe.then(|| moved("--keep-recipe".into(), Setting::KeepRecipe(true))),
-        from.size.map(|size| moved(format!("--size {}x{}", size.width, size.height), Setting::Size(size))),
-        from.amp.map(|amp| moved(if amp { "--amp" } else { "--no-amp" }.into(), Setting::Amp(amp))),
-        from.classes.map(|count| moved(format!("--classes {count}"), Setting::Classes(count))),
-        from.objects.map(|count| moved(format!("--objects {count}"), Setting::Objects(count))),
-        from.mean_objects.map(|mean| moved(format!("--mean-objects {mean}"), Setting::MeanObjects(mean))),
-        from.gpus.map(|count| moved(format!("--gpus {count}"), Setting::Gpus(count))),
-        from.torch.map(|version| moved(format!("--torch {version}"), Setting::Torch(version))),
+        from.batch
+            .map(|batch| moved(format!("--batch {batch}"), Setting::Batch(batch))),
+        from.keep_recipe
+            .then(|| moved("--keep-recipe".into(), Setting::KeepRecipe(true))),
+        from.size.map(|size| {
+            moved(
+                format!("--size {}x{}", size.width, size.height),
+                Setting::Size(size),
+            )
+        }),
+        from.amp.map(|amp| {
+            moved(
+                if amp { "--amp" } else { "--no-amp" }.into(),
+                Setting::Amp(amp),
+            )
+        }),
+        from.classes
+            .map(|count| moved(format!("--classes {count}"), Setting::Classes(count))),
+        from.objects
+            .map(|count| moved(format!("--objects {count}"), Setting::Objects(count))),
+        from.mean_objects
+            .map(|mean| moved(format!("--mean-objects {mean}"), Setting::MeanObjects(mean))),
+        from.gpus
+            .map(|count| moved(format!("--gpus {count}"), Setting::Gpus(count))),
+        from.torch
+            .map(|version| moved(format!("--torch {version}"), Setting::Torch(version))),
         from.input.map(|size| Carried {
             flag: format!("--input {}x{}", size.width, size.height),
             key: None,
@@ -97,12 +123,18 @@ fn carried(from: &Settings) -> Vec<Carried<'_>> {
         }),
         from.trainer_version.as_ref().map(|version| Carried {
             key: Some("--trainer-version"),
-            ..moved(format!("--trainer-version {version}"), Setting::TrainerVersion(version.clone()))
+            ..moved(
+                format!("--trainer-version {version}"),
+                Setting::TrainerVersion(version.clone()),
+            )
         }),
     ];
     let keys = from.set.iter().map(|(key, value)| Carried {
         key: Some(key),
-        ..moved(format!("--set {key}={value}"), Setting::Key(key.clone(), value.clone()))
+        ..moved(
+            format!("--set {key}={value}"),
+            Setting::Key(key.clone(), value.clone()),
+        )
     });
     plain.into_iter().flatten().chain(keys).collect()
 }

@@ -97,7 +97,10 @@ impl Stored for Preset {
 }
 
 pub(in crate::document) fn is_preset(source: &Source) -> bool {
-    source.text().lines().any(|line| line.starts_with(Preset::KEY))
+    source
+        .text()
+        .lines()
+        .any(|line| line.starts_with(Preset::KEY))
 }
 
 fn folder(source: &Source) -> &Path {
@@ -109,34 +112,65 @@ pub(in crate::document) fn open(source: &Source) -> Result<Document> {
 }
 
 /// Files that only the preset holds are named as if they were in `embedded_in`.
-pub(in crate::document) fn open_with_embedded_in(source: &Source, embedded_in: &Path) -> Result<Document> {
-    let Preset { target, mut settings, files } = Preset::from_source(source)?;
+pub(in crate::document) fn open_with_embedded_in(
+    source: &Source,
+    embedded_in: &Path,
+) -> Result<Document> {
+    let Preset {
+        target,
+        mut settings,
+        files,
+    } = Preset::from_source(source)?;
     if files.len() > MOST_FILES {
         let cause = format!("It holds over {MOST_FILES} files");
         return Err(Error::new(cause, "Save the preset again").in_file(source.path()));
     }
     settings.dataset = settings.dataset.map(|path| tidy(folder(source).join(path)));
     let mut notes = Vec::new();
-    let mut read = |File { path, embedded, command, run, text }| {
+    let mut read = |File {
+                        path,
+                        embedded,
+                        command,
+                        run,
+                        text,
+                    }| {
         let chosen = |source: Source| Arc::new(source.with_run(run.map(NonZero::get)));
         if command {
             return Ok(chosen(Source::typed(&text)));
         }
-        let path = if embedded { embedded_in.join(path) } else { tidy(folder(source).join(path)) };
+        let path = if embedded {
+            embedded_in.join(path)
+        } else {
+            tidy(folder(source).join(path))
+        };
         if !embedded && path.exists() {
             return Source::read(&path).map(chosen);
         }
         if !embedded {
-            notes.push(Note::warning("files", format!("{} is gone, so the preset's copy is used.", path.display())));
+            notes.push(Note::warning(
+                "files",
+                format!("{} is gone, so the preset's copy is used.", path.display()),
+            ));
         }
         Ok(chosen(Source::new(path, text)))
     };
     let document = effort::limited(|| {
-        let files = files.into_iter().map(&mut read).collect::<Result<Vec<_>>>()?;
-        settings.check().and_then(|()| Document::from_sources(&files))
+        let files = files
+            .into_iter()
+            .map(&mut read)
+            .collect::<Result<Vec<_>>>()?;
+        settings
+            .check()
+            .and_then(|()| Document::from_sources(&files))
     });
     let document = document.map_err(|error| error.in_file(source.path()))?;
-    Ok(Document { opened_with: settings.clone(), notes, settings, target, ..document })
+    Ok(Document {
+        opened_with: settings.clone(),
+        notes,
+        settings,
+        target,
+        ..document
+    })
 }
 
 /// `path` without its detours through `..`, unless a symbolic link makes that another file.
@@ -147,16 +181,24 @@ fn tidy(path: PathBuf) -> PathBuf {
             short.push(part);
         }
     }
-    if fs::canonicalize(&short).ok() == fs::canonicalize(&path).ok() { short } else { path }
+    if fs::canonicalize(&short).ok() == fs::canonicalize(&path).ok() {
+        short
+    } else {
+        path
+    }
 }
 
 /// The way from `folder` to the file at `path`.
 fn way(folder: &Path, path: &Path) -> PathBuf {
     let path = absolute(path);
     // `..` leaves a symbolic link's target, not the link.
-    let arrives = |way: &PathBuf| fs::canonicalize(folder.join(way)).ok() == fs::canonicalize(&path).ok();
+    let arrives =
+        |way: &PathBuf| fs::canonicalize(folder.join(way)).ok() == fs::canonicalize(&path).ok();
     let from_target = || pathdiff::diff_paths(&path, fs::canonicalize(folder).ok()?);
-    pathdiff::diff_paths(&path, folder).filter(arrives).or_else(from_target).unwrap_or(path.clone())
+    pathdiff::diff_paths(&path, folder)
+        .filter(arrives)
+        .or_else(from_target)
+        .unwrap_or(path.clone())
 }
 
 impl Document {
@@ -170,10 +212,15 @@ impl Document {
         if path.exists() {
             let old = Source::read(path)?;
             if !is_preset(&old) {
-                return Err(Error::new("It exists and is not a preset", "Choose another name").in_file(path));
+                return Err(
+                    Error::new("It exists and is not a preset", "Choose another name")
+                        .in_file(path),
+                );
             }
-            Preset::from_source(&old)
-                .map_err(|error| Error { next_step: "Choose another name, or delete it first".into(), ..error })?;
+            Preset::from_source(&old).map_err(|error| Error {
+                next_step: "Choose another name, or delete it first".into(),
+                ..error
+            })?;
         }
         let folder = absolute(path).with_file_name("");
         let slashed = |path: PathBuf| path.to_string_lossy().replace(path::MAIN_SEPARATOR, "/");
@@ -185,25 +232,48 @@ impl Document {
             };
             let text = shareable(&source);
             let run = source.run().and_then(NonZero::new);
-            File { path: slashed(place), embedded, command: source.is_typed(), run, text }
+            File {
+                path: slashed(place),
+                embedded,
+                command: source.is_typed(),
+                run,
+                text,
+            }
         };
         let files = self.project.files().into_iter().map(stored).collect();
         let mut settings = self.settings.clone();
-        settings.dataset = settings.dataset.map(|path| slashed(way(&folder, &path)).into());
+        settings.dataset = settings
+            .dataset
+            .map(|path| slashed(way(&folder, &path)).into());
         for (key, value) in settings.set.iter_mut().chain(&mut settings.supplied) {
             *value = secrets::redact_value(key, value);
         }
         let sources = self.sources();
         let access = Access::MadeFrom(sources.iter().map(PathBuf::as_path).collect());
-        Preset { target: self.target.clone(), settings, files }.save_with(path, access)
+        Preset {
+            target: self.target.clone(),
+            settings,
+            files,
+        }
+        .save_with(path, access)
     }
 }
 
 /// The text without its secrets, and for a notebook without its outputs.
 fn shareable(source: &Arc<Source>) -> String {
-    let Some(notebook) = Notebook::of(source) else { return secrets::redact(source.text()) };
-    let hide = |span| Splice { span, text: secrets::PLACEHOLDER.into() };
-    let splices = secrets::find(notebook.code.text()).into_iter().map(hide).collect();
+    let Some(notebook) = Notebook::of(source) else {
+        return secrets::redact(source.text());
+    };
+    let hide = |span| Splice {
+        span,
+        text: secrets::PLACEHOLDER.into(),
+    };
+    let splices = secrets::find(notebook.code.text())
+        .into_iter()
+        .map(hide)
+        .collect();
     let redacted = Arc::new(notebook.edited(source.path(), splices));
-    Notebook::of(&redacted).map(|notebook| notebook.stripped()).unwrap_or_default()
+    Notebook::of(&redacted)
+        .map(|notebook| notebook.stripped())
+        .unwrap_or_default()
 }

@@ -21,8 +21,12 @@ pub struct Library {
 
 impl Library {
     pub fn in_home(home: Option<&Path>) -> Result<Self> {
-        let home = home.ok_or_else(|| Error::new("There is no home folder for presets", "Set VRAMTUNE_HOME"))?;
-        Ok(Self { folder: home.join("presets") })
+        let home = home.ok_or_else(|| {
+            Error::new("There is no home folder for presets", "Set VRAMTUNE_HOME")
+        })?;
+        Ok(Self {
+            folder: home.join("presets"),
+        })
     }
 
     /// In alphabetical order.
@@ -31,8 +35,20 @@ impl Library {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(|error| failed("list the presets", &self.folder, error))?,
         };
-        let name = |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(".yaml")?.to_owned());
-        let mut names: Vec<_> = entries.flatten().filter_map(name).filter(|name| self.path(name).is_ok()).collect();
+        let name = |entry: fs::DirEntry| {
+            Some(
+                entry
+                    .file_name()
+                    .to_str()?
+                    .strip_suffix(".yaml")?
+                    .to_owned(),
+            )
+        };
+        let mut names: Vec<_> = entries
+            .flatten()
+            .filter_map(name)
+            .filter(|name| self.path(name).is_ok())
+            .collect();
         names.sort_by_cached_key(|name| (name.to_lowercase(), name.clone()));
         Ok(names)
     }
@@ -59,7 +75,10 @@ impl Library {
         let _lock = storage::lock(&self.folder)?;
         let (from, to) = (self.existing(name)?, self.path(new_name)?);
         if from != to && to.exists() {
-            return Err(Error::new(format!("There is a preset `{new_name}` already"), "Choose another name"));
+            return Err(Error::new(
+                format!("There is a preset `{new_name}` already"),
+                "Choose another name",
+            ));
         }
         fs::rename(&from, to).map_err(|error| failed("rename it", &from, error))
     }
@@ -72,21 +91,39 @@ impl Library {
     fn existing(&self, name: &str) -> Result<PathBuf> {
         let path = self.path(name)?;
         if !path.exists() {
-            return Err(Error::new(format!("There is no preset `{name}`"), "Use a name from `vramtune presets list`"));
+            return Err(Error::new(
+                format!("There is no preset `{name}`"),
+                "Use a name from `vramtune presets list`",
+            ));
         }
         Ok(path)
     }
 
     fn path(&self, name: &str) -> Result<PathBuf> {
-        let is_odd = name.contains(|letter: char| letter.is_control() || FORBIDDEN.contains(letter));
-        if is_odd || name.is_empty() || name.len() > LONGEST_NAME || name.starts_with('.') || name.trim() != name {
-            let rule = format!("Give 1 to {LONGEST_NAME} bytes, with no leading dot and none of {FORBIDDEN}");
-            return Err(Error::new(format!("`{}` cannot name a preset", name.escape_debug()), rule));
+        let is_odd =
+            name.contains(|letter: char| letter.is_control() || FORBIDDEN.contains(letter));
+        if is_odd
+            || name.is_empty()
+            || name.len() > LONGEST_NAME
+            || name.starts_with('.')
+            || name.trim() != name
+        {
+            let rule = format!(
+                "Give 1 to {LONGEST_NAME} bytes, with no leading dot and none of {FORBIDDEN}"
+            );
+            return Err(Error::new(
+                format!("`{}` cannot name a preset", name.escape_debug()),
+                rule,
+            ));
         }
         Ok(self.folder.join(format!("{name}.yaml")))
     }
 }
 
 fn failed(job: &str, path: &Path, error: io::Error) -> Error {
-    Error::new(format!("Cannot {job}: {error}"), "Check that folder's permissions, or set VRAMTUNE_HOME").in_file(path)
+    Error::new(
+        format!("Cannot {job}: {error}"),
+        "Check that folder's permissions, or set VRAMTUNE_HOME",
+    )
+    .in_file(path)
 }

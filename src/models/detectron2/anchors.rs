@@ -12,12 +12,17 @@ const MOST_BOXES_AT_ONCE: u64 = 25_000;
 pub(super) fn per_anchor(map: &Tensor, values: u64) -> Tensor {
     let shape = map.shape();
     let (anchors, cells) = (shape[1] / values, shape[2].saturating_mul(shape[3]));
-    let split = map.clone().reshape([shape[0], anchors, values, cells]).permute(&[0, 3, 1, 2]);
+    let split = map
+        .clone()
+        .reshape([shape[0], anchors, values, cells])
+        .permute(&[0, 3, 1, 2]);
     split.reshape([shape[0], cells.saturating_mul(anchors), values])
 }
 
 pub(super) fn count(levels: &[Tensor]) -> u64 {
-    levels.iter().fold(0, |count, level| count.saturating_add(level.shape()[1]))
+    levels
+        .iter()
+        .fold(0, |count, level| count.saturating_add(level.shape()[1]))
 }
 
 /// `pairwise_iou`. Its peak is the two corners of every intersection, with their difference.
@@ -27,11 +32,19 @@ pub(super) fn pairwise_iou(torch: &Torch, objects: u64, boxes: u64) {
 }
 
 /// Gives each anchor's label and box. Images go one at a time, so one with `objects` stands for all.
-pub(super) fn label(torch: &Torch, [objects, anchors]: [u64; 2], labels: DType, pass: &Pass) -> [Tensor; 2] {
+pub(super) fn label(
+    torch: &Torch,
+    [objects, anchors]: [u64; 2],
+    labels: DType,
+    pass: &Pass,
+) -> [Tensor; 2] {
     (pass.enter)(Work::AnchorMatching { objects });
     torch.counting_as(Category::Loss, || {
         let (images, _joined) = (pass.batch.images, torch.empty([anchors, 4], DType::F32));
-        let targets = [torch.empty([images, anchors], labels), torch.empty([images, anchors, 4], DType::F32)];
+        let targets = [
+            torch.empty([images, anchors], labels),
+            torch.empty([images, anchors, 4], DType::F32),
+        ];
         pairwise_iou(torch, objects, anchors);
         targets
     })
@@ -41,11 +54,24 @@ pub(super) fn label(torch: &Torch, [objects, anchors]: [u64; 2], labels: DType, 
 pub(super) fn box_loss(deltas: &[Tensor], decodes: bool) -> Tensor {
     let (torch, shape) = (deltas[0].torch(), deltas[0].shape().with(1, count(deltas)));
     let _targets = torch.empty(shape, DType::F32);
-    let saved = if decodes { shape.without(2).count().saturating_mul(6) } else { 0 };
-    Tensor::cat(deltas, 1).fused([1], saved).reduce(Operator::Sum, None)
+    let saved = if decodes {
+        shape.without(2).count().saturating_mul(6)
+    } else {
+        0
+    };
+    Tensor::cat(deltas, 1)
+        .fused([1], saved)
+        .reduce(Operator::Sum, None)
 }
 
 /// `batched_nms` over `boxes` in `classes` classes or levels.
 pub(super) fn batched_nms(torch: &Torch, boxes: u64, classes: u64) {
-    nms(torch, if boxes > MOST_BOXES_AT_ONCE { boxes.div_ceil(classes) } else { boxes });
+    nms(
+        torch,
+        if boxes > MOST_BOXES_AT_ONCE {
+            boxes.div_ceil(classes)
+        } else {
+            boxes
+        },
+    );
 }

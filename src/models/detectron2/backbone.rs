@@ -35,7 +35,14 @@ impl Backbone {
     }
 
     pub(super) fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor> {
-        let bottom_up = self.resnet.forward(if self.fpn.is_some() { m.child("bottom_up") } else { m }, images);
+        let bottom_up = self.resnet.forward(
+            if self.fpn.is_some() {
+                m.child("bottom_up")
+            } else {
+                m
+            },
+            images,
+        );
         match &self.fpn {
             Some(fpn) => fpn.forward(m, &bottom_up),
             None => bottom_up,
@@ -53,21 +60,42 @@ impl Fpn {
             // Levels are named after their strides, and the ResNet's outputs end with res5.
             let number = (level + 6).saturating_sub(bottom_up.len());
             let size = [features.shape()[2], features.shape()[3]];
-            _top_down = previous.clone().map(|coarser| coarser.interpolate(Operator::UpsampleNearest, size));
-            let mut fused = conv(m.numbered("fpn_lateral", number), features.clone(), self.channels, 1, self.norm);
+            _top_down = previous
+                .clone()
+                .map(|coarser| coarser.interpolate(Operator::UpsampleNearest, size));
+            let mut fused = conv(
+                m.numbered("fpn_lateral", number),
+                features.clone(),
+                self.channels,
+                1,
+                self.norm,
+            );
             if let Some(top_down) = &_top_down {
                 _lateral = Some(fused.clone());
                 fused = fused + top_down.clone();
             }
             previous = Some(fused.clone());
-            results.insert(0, conv(m.numbered("fpn_output", number), fused, self.channels, 3, self.norm));
+            results.insert(
+                0,
+                conv(
+                    m.numbered("fpn_output", number),
+                    fused,
+                    self.channels,
+                    3,
+                    self.norm,
+                ),
+            );
         }
         let last = |maps: &[Tensor]| maps[maps.len() - 1].clone();
         match self.top_block {
             TopBlock::MaxPool => results.push(last(&results).max_pool(Window::same(1, 2))),
             TopBlock::P6P7 => {
                 let halving = ConvOptions::biased(Window::same(3, 2));
-                results.push(last(bottom_up).conv2d(m.child("top_block").child("p6"), self.channels, halving));
+                results.push(last(bottom_up).conv2d(
+                    m.child("top_block").child("p6"),
+                    self.channels,
+                    halving,
+                ));
                 results.push(last(&results).map(Operator::Relu).conv2d(
                     m.child("top_block").child("p7"),
                     self.channels,

@@ -30,7 +30,9 @@ impl BoxHead {
     pub(super) fn forward(&self, m: Scope, crops: &Tensor) -> Tensor {
         let x = self.convs.forward(m, "conv", crops.clone()).flatten(1);
         self.fcs.iter().enumerate().fold(x, |x, (index, &width)| {
-            x.dropout_if(m, self.dropout).linear(m.numbered("fc", index + 1), width, true).map(Operator::Relu)
+            x.dropout_if(m, self.dropout)
+                .linear(m.numbered("fc", index + 1), width, true)
+                .map(Operator::Relu)
         })
     }
 }
@@ -39,16 +41,26 @@ impl Predictor {
     pub(super) fn forward(self, m: Scope, x: Tensor) -> Predictions {
         let boxes = if self.class_agnostic { 1 } else { self.classes };
         let x = x.dropout_if(m, self.dropout);
-        let scores = x.clone().linear(m.child("cls_score"), self.classes + 1, true);
-        [scores, x.dropout_if(m, self.dropout).linear(m.child("bbox_pred"), 4 * boxes, true)]
+        let scores = x
+            .clone()
+            .linear(m.child("cls_score"), self.classes + 1, true);
+        [
+            scores,
+            x.dropout_if(m, self.dropout)
+                .linear(m.child("bbox_pred"), 4 * boxes, true),
+        ]
     }
 
     pub(super) fn loss(self, [scores, deltas]: &Predictions) -> Tensor {
         let torch = scores.torch();
         torch.counting_as(Category::Loss, || {
             let classification = match self.sigmoid {
-                true => scores.clone().binary_cross_entropy(scores.empty_like(), true),
-                false => scores.clone().cross_entropy(torch.empty([scores.shape()[0]], DType::I64), true),
+                true => scores
+                    .clone()
+                    .binary_cross_entropy(scores.empty_like(), true),
+                false => scores
+                    .clone()
+                    .cross_entropy(torch.empty([scores.shape()[0]], DType::I64), true),
             };
             classification + deltas.clone().fused([1], 0).reduce(Operator::Sum, None)
         })
@@ -57,13 +69,24 @@ impl Predictor {
     /// `fast_rcnn_inference`. Gives the most candidates that can pass the threshold: a softmax sums to one.
     pub(super) fn infer(self, [scores, deltas]: &Predictions) -> u64 {
         let torch = scores.torch();
-        let passing =
-            if self.sigmoid { self.classes } else { self.classes.min((1.0 / self.score_thresh.max(0.0)) as u64) };
+        let passing = if self.sigmoid {
+            self.classes
+        } else {
+            self.classes.min((1.0 / self.score_thresh.max(0.0)) as u64)
+        };
         let candidates = scores.shape()[0].saturating_mul(passing.max(1));
         torch.counting_as(Category::Loss, || {
             // Decoding holds about three times its result.
-            let _decoded = [scores.empty_like(), deltas.empty_like(), deltas.empty_like(), deltas.empty_like()];
-            let _passed = (torch.empty([candidates, 2], DType::I64), torch.empty([candidates, 5], DType::F32));
+            let _decoded = [
+                scores.empty_like(),
+                deltas.empty_like(),
+                deltas.empty_like(),
+                deltas.empty_like(),
+            ];
+            let _passed = (
+                torch.empty([candidates, 2], DType::I64),
+                torch.empty([candidates, 5], DType::F32),
+            );
             batched_nms(torch, candidates, self.classes);
         });
         candidates

@@ -5,7 +5,15 @@ use crate::tensor::{ConvOptions, Operator, Scope, Tensor, Window};
 
 /// It has a bias only where it has no norm.
 pub(super) fn conv(m: Scope, x: Tensor, channels: u64, kernel: u64, norm: Option<Norm>) -> Tensor {
-    let x = x.conv2d(m, channels, ConvOptions { window: Window::same(kernel, 1), groups: 1, bias: norm.is_none() });
+    let x = x.conv2d(
+        m,
+        channels,
+        ConvOptions {
+            window: Window::same(kernel, 1),
+            groups: 1,
+            bias: norm.is_none(),
+        },
+    );
     match norm {
         Some(norm) => norm.forward(m.child("norm"), x),
         None => x,
@@ -22,8 +30,9 @@ pub struct Tower {
 impl Tower {
     /// Its layers are `name` with a number from 1.
     pub(super) fn forward(&self, m: Scope, name: &'static str, x: Tensor) -> Tensor {
-        let layer =
-            |x, (index, &channels)| conv(m.numbered(name, index + 1), x, channels, 3, self.norm).map(Operator::Relu);
+        let layer = |x, (index, &channels)| {
+            conv(m.numbered(name, index + 1), x, channels, 3, self.norm).map(Operator::Relu)
+        };
         self.channels.iter().enumerate().fold(x, layer)
     }
 }

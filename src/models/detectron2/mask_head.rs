@@ -28,15 +28,28 @@ pub struct KeypointHead {
 
 impl MaskHead {
     pub(super) fn logits(&self, m: Scope, crops: &Tensor) -> Tensor {
-        let x = self.convs.forward(m, "mask_fcn", crops.clone()).dropout_if(m, self.dropout);
-        let x = x.conv_transpose2d(m.child("deconv"), self.channels, 2).map(Operator::Relu);
-        conv(m.child("predictor"), x.dropout_if(m, self.dropout), self.classes, 1, None)
+        let x = self
+            .convs
+            .forward(m, "mask_fcn", crops.clone())
+            .dropout_if(m, self.dropout);
+        let x = x
+            .conv_transpose2d(m.child("deconv"), self.channels, 2)
+            .map(Operator::Relu);
+        conv(
+            m.child("predictor"),
+            x.dropout_if(m, self.dropout),
+            self.classes,
+            1,
+            None,
+        )
     }
 
     pub(super) fn loss(logits: Tensor) -> Tensor {
         let torch = logits.torch();
         torch.counting_as(Category::Loss, || {
-            let own_class = logits.clone().index(&torch.empty([2, logits.shape()[0]], DType::I64));
+            let own_class = logits
+                .clone()
+                .index(&torch.empty([2, logits.shape()[0]], DType::I64));
             let targets = own_class.empty_as(DType::F32);
             own_class.binary_cross_entropy(targets, true)
         })
@@ -45,12 +58,28 @@ impl MaskHead {
 
 impl KeypointHead {
     pub(super) fn logits(&self, m: Scope, crops: &Tensor) -> Tensor {
-        let (x, m) = (self.convs.forward(m, "conv_fcn", crops.clone()), m.child("score_lowres"));
+        let (x, m) = (
+            self.convs.forward(m, "conv_fcn", crops.clone()),
+            m.child("score_lowres"),
+        );
         // A 4×4 transposed convolution of stride 2.
-        let (weight, bias) = (m.weight([x.shape()[1], self.keypoints, 4, 4]), m.parameter("bias", [self.keypoints]));
-        let scores =
-            x.torch().empty([x.shape()[0], self.keypoints, 2 * self.resolution, 2 * self.resolution], x.dtype());
-        upsample(scores.made_from(&[&x, &weight, &bias], &[&x], Bytes::ZERO), 2)
+        let (weight, bias) = (
+            m.weight([x.shape()[1], self.keypoints, 4, 4]),
+            m.parameter("bias", [self.keypoints]),
+        );
+        let scores = x.torch().empty(
+            [
+                x.shape()[0],
+                self.keypoints,
+                2 * self.resolution,
+                2 * self.resolution,
+            ],
+            x.dtype(),
+        );
+        upsample(
+            scores.made_from(&[&x, &weight, &bias], &[&x], Bytes::ZERO),
+            2,
+        )
     }
 
     /// Every keypoint is taken to be visible.

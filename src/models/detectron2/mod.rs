@@ -62,7 +62,13 @@ pub struct Pass<'a> {
 
 impl Batch {
     fn objects(self) -> impl Iterator<Item = u64> {
-        (1..=self.images).map(move |image| if image == self.images { self.most } else { self.usual })
+        (1..=self.images).map(move |image| {
+            if image == self.images {
+                self.most
+            } else {
+                self.usual
+            }
+        })
     }
 
     /// One value for each pixel of `count` images.
@@ -77,13 +83,24 @@ impl Detector {
         let batch = pass.batch;
         let images = self.preprocess(torch, batch);
         let has_bitmasks = self.roi_heads.as_ref().is_some_and(RoiHeads::has_bitmasks);
-        let _gt_masks = has_bitmasks
-            .then(|| torch.counting_as(Category::Inputs, || batch.planes(torch, batch.objects().sum(), DType::Bool)));
+        let _gt_masks = has_bitmasks.then(|| {
+            torch.counting_as(Category::Inputs, || {
+                batch.planes(torch, batch.objects().sum(), DType::Bool)
+            })
+        });
         let features = self.backbone.forward(m.child("backbone"), &images);
 
         let mut losses = Vec::new();
-        losses.extend(self.sem_seg.as_ref().map(|head| head.loss(m.child("sem_seg_head"), &features, &images)));
-        losses.extend(self.retinanet.as_ref().map(|head| head.loss(m.child("head"), &features, pass)));
+        losses.extend(
+            self.sem_seg
+                .as_ref()
+                .map(|head| head.loss(m.child("sem_seg_head"), &features, &images)),
+        );
+        losses.extend(
+            self.retinanet
+                .as_ref()
+                .map(|head| head.loss(m.child("head"), &features, pass)),
+        );
         let mut proposals = self.precomputed[0];
         if let Some(rpn) = &self.rpn {
             let loss;
@@ -94,23 +111,40 @@ impl Detector {
             (pass.enter)(Work::Rois);
             losses.extend(heads.losses(m.child("roi_heads"), &features, proposals, pass));
         }
-        losses.into_iter().fold(torch.empty([1], DType::F32).reduce(Operator::Sum, None), |sum, loss| sum + loss)
+        losses.into_iter().fold(
+            torch.empty([1], DType::F32).reduce(Operator::Sum, None),
+            |sum, loss| sum + loss,
+        )
     }
 
     /// Pasting masks into the image is left out: Detectron2 moves that to the CPU when the GPU is full.
     pub fn infer(&self, m: Scope, torch: &Torch, batch: Batch) {
         let images = self.preprocess(torch, batch);
         let features = self.backbone.forward(m.child("backbone"), &images);
-        let sem_seg = self.sem_seg.as_ref().map(|head| head.infer(m.child("sem_seg_head"), &features));
+        let sem_seg = self
+            .sem_seg
+            .as_ref()
+            .map(|head| head.infer(m.child("sem_seg_head"), &features));
         if let Some(head) = &self.retinanet {
             head.infer(m.child("head"), &features);
         }
-        let proposals = self.rpn.as_ref().map(|rpn| rpn.infer(m.child("proposal_generator"), &features));
+        let proposals = self
+            .rpn
+            .as_ref()
+            .map(|rpn| rpn.infer(m.child("proposal_generator"), &features));
         if let Some(heads) = &self.roi_heads {
-            heads.infer(m.child("roi_heads"), &features, proposals.unwrap_or(self.precomputed[1]));
+            heads.infer(
+                m.child("roi_heads"),
+                &features,
+                proposals.unwrap_or(self.precomputed[1]),
+            );
         }
         // `sem_seg_postprocess` resizes the scores to the original image.
-        drop(sem_seg.as_ref().map(|scores| scores.clone().interpolate(Operator::UpsampleBilinear, batch.size)));
+        drop(sem_seg.as_ref().map(|scores| {
+            scores
+                .clone()
+                .interpolate(Operator::UpsampleBilinear, batch.size)
+        }));
     }
 
     pub fn padded(&self, size: [u64; 2]) -> [u64; 2] {
@@ -120,7 +154,9 @@ impl Detector {
     /// Images arrive as bytes, are normalised one by one, and are then copied into one padded tensor.
     fn preprocess(&self, torch: &Torch, batch: Batch) -> Tensor {
         torch.counting_as(Category::Inputs, || {
-            let _normalised = batch.planes(torch, 3 * batch.images, DType::U8).to(DType::F32);
+            let _normalised = batch
+                .planes(torch, 3 * batch.images, DType::U8)
+                .to(DType::F32);
             let [height, width] = self.padded(batch.size);
             torch.empty([batch.images, 3, height, width], DType::F32)
         })

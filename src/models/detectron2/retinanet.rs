@@ -31,7 +31,8 @@ impl RetinaNet {
         let count = anchors::count(&logits);
         torch.counting_as(Category::Loss, || {
             let _anchors = torch.empty([count, 4], DType::F32);
-            let [labels, _boxes] = anchors::label(torch, [pass.batch.most, count], DType::I64, pass);
+            let [labels, _boxes] =
+                anchors::label(torch, [pass.batch.most, count], DType::I64, pass);
             (pass.enter)(Work::DenseLoss);
             let (_stacked, rows) = (labels.empty_like(), labels.shape().count());
             let _one_hot = torch.empty([rows, self.classes + 1], DType::I64);
@@ -47,8 +48,15 @@ impl RetinaNet {
         let (logits, _deltas) = self.per_anchor(&maps);
         torch.counting_as(Category::Loss, || {
             let scores = logits[0].clone().select(0);
-            let _passed = (scores.empty_like(), torch.empty([scores.shape().count(), 2], DType::I64));
-            anchors::batched_nms(torch, self.topk_candidates * logits.len() as u64, self.classes);
+            let _passed = (
+                scores.empty_like(),
+                torch.empty([scores.shape().count(), 2], DType::I64),
+            );
+            anchors::batched_nms(
+                torch,
+                self.topk_candidates * logits.len() as u64,
+                self.classes,
+            );
         });
     }
 
@@ -67,14 +75,32 @@ impl RetinaNet {
                 }
                 x.map(Operator::Relu)
             };
-            conv(m.child("predictor"), (0..self.convs).fold(x.clone(), layer), self.anchors * values, 3, None)
+            conv(
+                m.child("predictor"),
+                (0..self.convs).fold(x.clone(), layer),
+                self.anchors * values,
+                3,
+                None,
+            )
         };
-        let level = |x| [subnet(m.child("cls_subnet"), x, self.classes), subnet(m.child("bbox_subnet"), x, 4)];
-        self.in_features.iter().map(|&index| level(&features[index])).collect()
+        let level = |x| {
+            [
+                subnet(m.child("cls_subnet"), x, self.classes),
+                subnet(m.child("bbox_subnet"), x, 4),
+            ]
+        };
+        self.in_features
+            .iter()
+            .map(|&index| level(&features[index]))
+            .collect()
     }
 
     fn per_anchor(&self, maps: &[[Tensor; 2]]) -> (Vec<Tensor>, Vec<Tensor>) {
-        let each = |part: usize, values| maps.iter().map(|level| anchors::per_anchor(&level[part], values)).collect();
+        let each = |part: usize, values| {
+            maps.iter()
+                .map(|level| anchors::per_anchor(&level[part], values))
+                .collect()
+        };
         (each(0, self.classes), each(1, 4))
     }
 

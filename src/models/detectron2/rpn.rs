@@ -30,30 +30,56 @@ impl Rpn {
             let localization = anchors::box_loss(&deltas, self.iou_loss);
             // Only the sampled anchors go on, but the masks that pick them are saved: two bytes an anchor.
             let masks = pass.batch.images.saturating_mul(count) / 2;
-            let objectness = Tensor::cat(&logits, 1).fused([1], masks).reduce(Operator::Sum, None);
+            let objectness = Tensor::cat(&logits, 1)
+                .fused([1], masks)
+                .reduce(Operator::Sum, None);
             (self.propose(&deltas, 0), localization + objectness)
         })
     }
 
     pub(super) fn infer(&self, m: Scope, features: &[Tensor]) -> u64 {
         let (_logits, deltas) = self.head(m, features);
-        features[0].torch().counting_as(Category::Loss, || self.propose(&deltas, 1))
+        features[0]
+            .torch()
+            .counting_as(Category::Loss, || self.propose(&deltas, 1))
     }
 
     fn head(&self, m: Scope, features: &[Tensor]) -> (Vec<Tensor>, Vec<Tensor>) {
         let level = |&level: &usize| {
             let m = m.child("rpn_head");
             let hidden = self.conv.forward(m, "conv", features[level].clone());
-            let logits = conv(m.child("objectness_logits"), hidden.clone(), self.anchors, 1, None);
-            (logits, conv(m.child("anchor_deltas"), hidden, 4 * self.anchors, 1, None))
+            let logits = conv(
+                m.child("objectness_logits"),
+                hidden.clone(),
+                self.anchors,
+                1,
+                None,
+            );
+            (
+                logits,
+                conv(m.child("anchor_deltas"), hidden, 4 * self.anchors, 1, None),
+            )
         };
         let maps: Vec<_> = self.in_features.iter().map(level).collect();
-        maps.iter().map(|(logits, deltas)| (anchors::per_anchor(logits, 1), anchors::per_anchor(deltas, 4))).unzip()
+        maps.iter()
+            .map(|(logits, deltas)| {
+                (
+                    anchors::per_anchor(logits, 1),
+                    anchors::per_anchor(deltas, 4),
+                )
+            })
+            .unzip()
     }
 
     fn propose(&self, deltas: &[Tensor], mode: usize) -> u64 {
-        let _decoded: Vec<_> = deltas.iter().map(|level| level.empty_as(DType::F32)).collect();
-        let candidates = deltas.iter().map(|level| level.shape()[1].min(self.pre_nms_topk[mode])).sum();
+        let _decoded: Vec<_> = deltas
+            .iter()
+            .map(|level| level.empty_as(DType::F32))
+            .collect();
+        let candidates = deltas
+            .iter()
+            .map(|level| level.shape()[1].min(self.pre_nms_topk[mode]))
+            .sum();
         anchors::batched_nms(deltas[0].torch(), candidates, deltas.len() as u64);
         candidates.min(self.post_nms_topk[mode])
     }

@@ -19,7 +19,9 @@ pub struct SemSegHead {
 impl SemSegHead {
     pub(super) fn loss(&self, m: Scope, features: &[Tensor], images: &Tensor) -> Tensor {
         let torch = images.torch();
-        let targets = torch.counting_as(Category::Inputs, || torch.empty(images.shape().without(1), DType::I64));
+        let targets = torch.counting_as(Category::Inputs, || {
+            torch.empty(images.shape().without(1), DType::I64)
+        });
         let scores = self.layers(m, features);
         torch.counting_as(Category::Loss, || {
             let predictions = upsample(scores.clone().to(DType::F32), self.common_stride);
@@ -34,12 +36,15 @@ impl SemSegHead {
     fn layers(&self, m: Scope, features: &[Tensor]) -> Tensor {
         let scale_head = |&(level, doublings): &(usize, u32)| {
             (0..doublings.max(1) as usize).fold(features[level].clone(), |x, index| {
-                let x = conv(m.item(level).item(index), x, self.channels, 3, self.norm).map(Operator::Relu);
+                let x = conv(m.item(level).item(index), x, self.channels, 3, self.norm)
+                    .map(Operator::Relu);
                 if doublings == 0 { x } else { upsample(x, 2) }
             })
         };
         let first = scale_head(&self.in_features[0]);
-        let sum = self.in_features[1..].iter().fold(first, |sum, level| sum + scale_head(level));
+        let sum = self.in_features[1..]
+            .iter()
+            .fold(first, |sum, level| sum + scale_head(level));
         conv(m.child("predictor"), sum, self.classes, 1, None)
     }
 }

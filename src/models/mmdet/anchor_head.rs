@@ -35,8 +35,16 @@ pub(super) struct Targets {
 }
 
 impl AnchorHead {
-    pub fn read(node: &Node, cfgs: &Cfgs, num_classes: u64, generator: AnchorGenerator) -> Result<Self> {
-        let (train_cfg, loss_cls) = (cfgs.training(node)?, Loss::read(node, "loss_cls", Loss::BinaryCrossEntropy)?);
+    pub fn read(
+        node: &Node,
+        cfgs: &Cfgs,
+        num_classes: u64,
+        generator: AnchorGenerator,
+    ) -> Result<Self> {
+        let (train_cfg, loss_cls) = (
+            cfgs.training(node)?,
+            Loss::read(node, "loss_cls", Loss::BinaryCrossEntropy)?,
+        );
         Ok(Self {
             generator,
             assigner: MaxIouAssigner::read(&train_cfg.get("assigner")?)?,
@@ -53,7 +61,9 @@ impl AnchorHead {
     pub fn accepts(&self, x: &[Tensor]) -> bool {
         let (maps, levels) = (x.len(), self.generator.levels.len());
         if maps != levels {
-            x[0].torch().refuse(format!("`anchor_generator.strides` has {levels} levels, but there are {maps} maps"));
+            x[0].torch().refuse(format!(
+                "`anchor_generator.strides` has {levels} levels, but there are {maps} maps"
+            ));
         }
         maps == levels
     }
@@ -61,26 +71,42 @@ impl AnchorHead {
     /// The anchors of one image on each of these maps.
     pub fn counts(&self, maps: &[Tensor]) -> Vec<u64> {
         let count = |(level, map): (usize, &Tensor)| {
-            Shape::from([self.generator.per_cell(level), map.shape()[2], map.shape()[3]])
+            Shape::from([
+                self.generator.per_cell(level),
+                map.shape()[2],
+                map.shape()[3],
+            ])
         };
-        maps.iter().enumerate().map(|level| count(level).count()).collect()
+        maps.iter()
+            .enumerate()
+            .map(|level| count(level).count())
+            .collect()
     }
 
     pub fn get_targets(&self, maps: &[Tensor], batch: &Batch) -> Targets {
         let (torch, images) = (maps[0].torch(), batch.images);
         let all = self.counts(maps).into_iter().fold(0, u64::saturating_add);
         let levels = self.generator.levels.iter().zip(maps);
-        let inside = levels
-            .map(|(level, map)| level.inside([map.shape()[2], map.shape()[3]], batch.img_shape, self.allowed_border));
+        let inside = levels.map(|(level, map)| {
+            level.inside(
+                [map.shape()[2], map.shape()[3]],
+                batch.img_shape,
+                self.allowed_border,
+            )
+        });
         let inside = inside.fold(0, u64::saturating_add);
         let targets = |images: u64, anchors: u64| {
-            let (values, boxes) =
-                (|dtype| torch.empty([images, anchors], dtype), || torch.empty([images, anchors, 4], DType::F32));
+            let (values, boxes) = (
+                |dtype| torch.empty([images, anchors], dtype),
+                || torch.empty([images, anchors, 4], DType::F32),
+            );
             [values(DType::I64), values(DType::F32), boxes(), boxes()]
         };
 
         let _flat_anchors = torch.empty([images, all, 4], DType::F32);
-        let sampled = self.sampler.map_or(inside, |sampler| sampler.num.min(inside));
+        let sampled = self
+            .sampler
+            .map_or(inside, |sampler| sampler.num.min(inside));
         // Each `SamplingResult` has the indices and boxes of the anchors that were sampled: six floats' worth.
         let sampling_results = torch.empty([images, sampled, 6], DType::F32);
         let _per_image = batch.each_image(|objects| {
@@ -91,15 +117,26 @@ impl AnchorHead {
         });
         batch.kept.replace(vec![sampling_results]);
         let [labels, label_weights, bbox_targets, bbox_weights] = targets(images, all);
-        Targets { labels, label_weights, bbox_targets, bbox_weights }
+        Targets {
+            labels,
+            label_weights,
+            bbox_targets,
+            bbox_weights,
+        }
     }
 
-    pub fn loss_by_feat(&self, cls_scores: &[Tensor], bbox_preds: &[Tensor], batch: &Batch) -> Tensor {
+    pub fn loss_by_feat(
+        &self,
+        cls_scores: &[Tensor],
+        bbox_preds: &[Tensor],
+        batch: &Batch,
+    ) -> Tensor {
         let (torch, counts) = (cls_scores[0].torch(), self.counts(cls_scores));
         let all = counts.iter().copied().fold(0, u64::saturating_add);
         let _priors = torch.empty([all, 4], DType::F32);
         let targets = self.get_targets(cls_scores, batch);
-        let _concatenated_and_stacked = [(); 2].map(|()| torch.empty([batch.images, all, 4], DType::F32));
+        let _concatenated_and_stacked =
+            [(); 2].map(|()| torch.empty([batch.images, all, 4], DType::F32));
 
         let mut losses = Vec::new();
         for ((cls_score, bbox_pred), count) in cls_scores.iter().zip(bbox_preds).zip(counts) {
@@ -108,13 +145,22 @@ impl AnchorHead {
             let boxes = |all: &Tensor| all.clone().narrow(1, count).reshape([rows, 4]);
             let (labels, label_weights) = (values(&targets.labels), values(&targets.label_weights));
             let cls_score = by_rows(cls_score, self.cls_out_channels);
-            losses.push(self.loss_cls.forward(cls_score.clone(), labels.clone(), Some(label_weights.clone())));
-            let (bbox_targets, bbox_weights) = (boxes(&targets.bbox_targets), boxes(&targets.bbox_weights));
+            losses.push(self.loss_cls.forward(
+                cls_score.clone(),
+                labels.clone(),
+                Some(label_weights.clone()),
+            ));
+            let (bbox_targets, bbox_weights) =
+                (boxes(&targets.bbox_targets), boxes(&targets.bbox_weights));
             let mut bbox_pred = by_rows(bbox_pred, 4);
             if self.reg_decoded_bbox {
                 bbox_pred = bbox_pred.fused([rows, 4], rows.saturating_mul(SAVED_BY_DECODE));
             }
-            losses.push(self.loss_bbox.forward(bbox_pred.clone(), bbox_targets.clone(), Some(bbox_weights)));
+            losses.push(self.loss_bbox.forward(
+                bbox_pred.clone(),
+                bbox_targets.clone(),
+                Some(bbox_weights),
+            ));
         }
         total(&losses)
     }
@@ -122,5 +168,7 @@ impl AnchorHead {
 
 /// `map.permute(0, 2, 3, 1).reshape(-1, columns)`.
 pub(super) fn by_rows(map: &Tensor, columns: u64) -> Tensor {
-    map.clone().permute(&[0, 2, 3, 1]).reshape([map.shape().count() / columns, columns])
+    map.clone()
+        .permute(&[0, 2, 3, 1])
+        .reshape([map.shape().count() / columns, columns])
 }

@@ -21,13 +21,21 @@ pub(super) struct AnchorLevel {
 
 impl AnchorGenerator {
     pub fn read(node: &Node) -> Result<Self> {
-        by_type(node, &[("AnchorGenerator", ()), ("LegacyAnchorGenerator", ())])?;
+        by_type(
+            node,
+            &[("AnchorGenerator", ()), ("LegacyAnchorGenerator", ())],
+        )?;
         let ratios = node.numbers("ratios")?;
         let scales = match node.find("scales")? {
             Some(scales) => scales.each(Node::as_number)?,
             None => {
-                let (base, count) = (node.number("octave_base_scale")?, node.positive("scales_per_octave")?);
-                (0..count).map(|step| base * (step as f64 / count as f64).exp2()).collect()
+                let (base, count) = (
+                    node.number("octave_base_scale")?,
+                    node.positive("scales_per_octave")?,
+                );
+                (0..count)
+                    .map(|step| base * (step as f64 / count as f64).exp2())
+                    .collect()
             }
         };
         if !(1..=MOST_PER_CELL).contains(&ratios.len().saturating_mul(scales.len())) {
@@ -35,17 +43,33 @@ impl AnchorGenerator {
             return Err(node.error(cause, format!("Give 1 to {MOST_PER_CELL} anchors a cell")));
         }
         let strides = levels(&node.get("strides")?, |stride| {
-            stride.find("0").ok().flatten().unwrap_or(stride.clone()).as_positive()
+            stride
+                .find("0")
+                .ok()
+                .flatten()
+                .unwrap_or(stride.clone())
+                .as_positive()
         })?;
         let level = |(index, &stride): (usize, &u64)| {
             let base = node.number_or(&format!("base_sizes.{index}"), stride as f64)?;
             let shapes = |ratio: &f64| {
                 let root = ratio.sqrt();
-                scales.iter().map(move |scale| [base * scale * root, base * scale / root])
+                scales
+                    .iter()
+                    .map(move |scale| [base * scale * root, base * scale / root])
             };
-            Ok(AnchorLevel { stride, anchors: ratios.iter().flat_map(shapes).collect() })
+            Ok(AnchorLevel {
+                stride,
+                anchors: ratios.iter().flat_map(shapes).collect(),
+            })
         };
-        Ok(Self { levels: strides.iter().enumerate().map(level).collect::<Result<_>>()? })
+        Ok(Self {
+            levels: strides
+                .iter()
+                .enumerate()
+                .map(level)
+                .collect::<Result<_>>()?,
+        })
     }
 
     /// `num_base_priors`.
@@ -61,8 +85,15 @@ impl AnchorLevel {
         let cells = |anchor: &[f64; 2], axis: usize| {
             let (reach, stride) = (anchor[axis] / 2.0 - border, self.stride as f64);
             let end = (((image[axis] as f64 - reach) / stride).ceil() as u64).min(map[axis]);
-            if border < 0.0 { map[axis] } else { end.saturating_sub((reach / stride).ceil() as u64) }
+            if border < 0.0 {
+                map[axis]
+            } else {
+                end.saturating_sub((reach / stride).ceil() as u64)
+            }
         };
-        self.anchors.iter().map(|anchor| cells(anchor, 0).saturating_mul(cells(anchor, 1))).fold(0, u64::saturating_add)
+        self.anchors
+            .iter()
+            .map(|anchor| cells(anchor, 0).saturating_mul(cells(anchor, 1)))
+            .fold(0, u64::saturating_add)
     }
 }

@@ -52,7 +52,15 @@ impl Batch {
 
     /// Starts a section. `reason` ends the verdict's sentence if the peak falls in it.
     pub fn enter(&self, torch: &Torch, phase: Phase, reason: impl Into<Arc<str>>) {
-        torch.enter(self.stage, if self.stage == Stage::Validation { Phase::Eval } else { phase }, reason);
+        torch.enter(
+            self.stage,
+            if self.stage == Stage::Validation {
+                Phase::Eval
+            } else {
+                phase
+            },
+            reason,
+        );
     }
 
     /// Starts a section whose memory is the batch's feature maps.
@@ -63,20 +71,42 @@ impl Batch {
             Stage::LastBatch => "an epoch's leftover landscape and portrait images make",
             _ => "the peak is",
         };
-        self.enter(torch, phase, format!("{what} a batch of {images} at {width} × {height}"));
+        self.enter(
+            torch,
+            phase,
+            format!("{what} a batch of {images} at {width} × {height}"),
+        );
     }
 
     /// Starts a section of the loss, which adds `what` to the feature maps.
     pub(super) fn enter_loss(&self, torch: &Torch, what: &str) {
         let ([height, width], images) = (self.pad_shape, self.images);
-        let batch = if self.stage == Stage::LastBatch { "an epoch's leftover batch" } else { "a batch" };
-        self.enter(torch, Phase::Loss, format!("{batch} of {images} at {width} × {height} is held while {what}"));
+        let batch = if self.stage == Stage::LastBatch {
+            "an epoch's leftover batch"
+        } else {
+            "a batch"
+        };
+        self.enter(
+            torch,
+            Phase::Loss,
+            format!("{batch} of {images} at {width} × {height} is held while {what}"),
+        );
     }
 
     /// Runs a method under 2.x's `force_fp32`, which widens its arguments and leaves autocast. 3.x has none.
-    pub(super) fn force_fp32<T>(&self, outs: &[Vec<Tensor>], method: impl FnOnce(&Vec<Vec<Tensor>>) -> T) -> T {
-        let Some(torch) = outs.iter().flatten().next().map(Tensor::torch) else { return method(&outs.to_vec()) };
-        let widened = |kind: &Vec<Tensor>| kind.iter().map(|level| level.clone().to(DType::F32)).collect();
+    pub(super) fn force_fp32<T>(
+        &self,
+        outs: &[Vec<Tensor>],
+        method: impl FnOnce(&Vec<Vec<Tensor>>) -> T,
+    ) -> T {
+        let Some(torch) = outs.iter().flatten().next().map(Tensor::torch) else {
+            return method(&outs.to_vec());
+        };
+        let widened = |kind: &Vec<Tensor>| {
+            kind.iter()
+                .map(|level| level.clone().to(DType::F32))
+                .collect()
+        };
         torch.counting_as(Category::Loss, || match self.release {
             Release::Two => torch.autocast(false, || method(&outs.iter().map(widened).collect())),
             Release::Three => method(&outs.to_vec()),
@@ -86,9 +116,17 @@ impl Batch {
     /// A loop over the images, whose `body` takes an image's object count and returns what outlives its turn.
     /// Only the first and the last, which is the most crowded, are run. The others leave copies of the first's results.
     pub(super) fn each_image(&self, mut body: impl FnMut(u64) -> Vec<Tensor>) -> Vec<Tensor> {
-        let mut results = if self.images > 1 { body(self.usual) } else { Vec::new() };
+        let mut results = if self.images > 1 {
+            body(self.usual)
+        } else {
+            Vec::new()
+        };
         let others = self.images.saturating_sub(2);
-        let copies = |result: &Tensor| result.torch().empty([others, result.shape().count()], result.dtype());
+        let copies = |result: &Tensor| {
+            result
+                .torch()
+                .empty([others, result.shape().count()], result.dtype())
+        };
         results.extend(results.iter().map(copies).collect::<Vec<_>>());
         results.extend(body(self.most));
         results

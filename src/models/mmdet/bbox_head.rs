@@ -49,22 +49,37 @@ impl BboxHead {
             }
         }
         for key in ["cls_predictor_cfg", "reg_predictor_cfg"] {
-            node.find(key)?.map(|predictor| by_type(&predictor, &[("Linear", ())])).transpose()?;
+            node.find(key)?
+                .map(|predictor| by_type(&predictor, &[("Linear", ())]))
+                .transpose()?;
         }
         let branch = |name: &str, (convs, fcs)| -> Result<_> {
-            Ok((layers(node, &format!("num_{name}_convs"), convs)?, layers(node, &format!("num_{name}_fcs"), fcs)?))
+            Ok((
+                layers(node, &format!("num_{name}_convs"), convs)?,
+                layers(node, &format!("num_{name}_fcs"), fcs)?,
+            ))
         };
-        let branches @ [(_, shared_fcs), cls, reg] =
-            [branch("shared", shared)?, branch("cls", (0, 0))?, branch("reg", (0, 0))?];
+        let branches @ [(_, shared_fcs), cls, reg] = [
+            branch("shared", shared)?,
+            branch("cls", (0, 0))?,
+            branch("reg", (0, 0))?,
+        ];
         if shared_fcs > 0 && cls.0 + reg.0 > 0 {
-            return Err(node.error("has convolutions after its shared linear layers", "Set `num_shared_fcs` to 0"));
+            return Err(node.error(
+                "has convolutions after its shared linear layers",
+                "Set `num_shared_fcs` to 0",
+            ));
         }
         let classes = node.positive_or("num_classes", 80)?;
         Ok(Self {
             in_channels: node.positive_or("in_channels", 256)?,
             in_channels_key: node.key_of("in_channels"),
             classes,
-            boxes: if node.flag_or("reg_class_agnostic", false)? { 1 } else { classes },
+            boxes: if node.flag_or("reg_class_agnostic", false)? {
+                1
+            } else {
+                classes
+            },
             with_avg_pool: node.flag_or("with_avg_pool", false)?,
             branches,
             conv: ConvModule::RELU.configured(node)?,
@@ -78,18 +93,27 @@ impl BboxHead {
 
     /// The class scores, then the boxes.
     pub fn forward(&self, m: Scope, x: Tensor) -> Outs {
-        has_channels(std::slice::from_ref(&x), &self.in_channels_key, &[self.in_channels]);
+        has_channels(
+            std::slice::from_ref(&x),
+            &self.in_channels_key,
+            &[self.in_channels],
+        );
         let flat = |x: Tensor| match x.shape().len() {
             4 if self.with_avg_pool => x.interpolate(Operator::AvgPool, [1, 1]).flatten(1),
             _ => x.flatten(1),
         };
-        let branch = |[convs_name, fcs_name]: [&'static str; 2], x: Tensor, (convs, fcs): (usize, usize)| {
-            let x = self.conv.stack(m.child(convs_name), x, self.conv_out_channels, convs);
-            let fc = |x, index| {
-                flat(x).linear(m.child(fcs_name).item(index), self.fc_out_channels, true).map_in_place(Operator::Relu)
+        let branch =
+            |[convs_name, fcs_name]: [&'static str; 2], x: Tensor, (convs, fcs): (usize, usize)| {
+                let x = self
+                    .conv
+                    .stack(m.child(convs_name), x, self.conv_out_channels, convs);
+                let fc = |x, index| {
+                    flat(x)
+                        .linear(m.child(fcs_name).item(index), self.fc_out_channels, true)
+                        .map_in_place(Operator::Relu)
+                };
+                (0..fcs).fold(x, fc)
             };
-            (0..fcs).fold(x, fc)
-        };
         let [shared, cls, reg] = self.branches;
         let mut x = branch(["shared_convs", "shared_fcs"], x, shared);
         if [cls, reg] == [(0, 0); 2] {
@@ -107,13 +131,18 @@ impl BboxHead {
     pub fn loss(&self, outs: &Outs, foreground: u64) -> Tensor {
         let (cls_score, mut bbox_pred) = (outs[0][0].clone(), outs[1][0].clone());
         let (torch, rois) = (outs[0][0].torch(), cls_score.shape()[0]);
-        let (labels, weights) = (torch.empty([rois], DType::I64), torch.empty([rois], DType::F32));
+        let (labels, weights) = (
+            torch.empty([rois], DType::I64),
+            torch.empty([rois], DType::F32),
+        );
         let loss_cls = self.loss_cls.forward(cls_score, labels, Some(weights));
         if self.reg_decoded_bbox {
             let shape = bbox_pred.shape();
             bbox_pred = bbox_pred.fused(shape, (shape.count() / 4).saturating_mul(SAVED_BY_DECODE));
         }
-        let positive = bbox_pred.reshape([rois, self.boxes, 4]).index(&torch.empty([2, foreground], DType::I64));
+        let positive = bbox_pred
+            .reshape([rois, self.boxes, 4])
+            .index(&torch.empty([2, foreground], DType::I64));
         let boxes = || torch.empty([foreground, 4], DType::F32);
         loss_cls + self.loss_bbox.forward(positive, boxes(), Some(boxes()))
     }
@@ -122,10 +151,16 @@ impl BboxHead {
     pub fn predict(&self, torch: &Torch, rois: u64, score_thr: f64) -> u64 {
         let _scores = torch.empty([rois, self.classes + 1], DType::F32);
         torch.empty([rois, self.boxes, ALIVE_IN_DECODE], DType::F32);
-        let _boxes_and_labels =
-            (torch.empty([rois, self.classes, 4], DType::F32), torch.empty([rois, self.classes], DType::I64));
+        let _boxes_and_labels = (
+            torch.empty([rois, self.classes, 4], DType::F32),
+            torch.empty([rois, self.classes], DType::I64),
+        );
         // Softmax's scores add up to 1.
-        let passing = if score_thr > 0.0 { self.classes.min(score_thr.recip() as u64) } else { self.classes };
+        let passing = if score_thr > 0.0 {
+            self.classes.min(score_thr.recip() as u64)
+        } else {
+            self.classes
+        };
         let candidates = rois.saturating_mul(passing);
         batched_nms(torch, candidates, rois);
         candidates

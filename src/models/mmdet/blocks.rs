@@ -17,15 +17,21 @@ pub(super) struct Conv {
 
 impl Conv {
     pub fn read(node: &Node, defaults: ConvModule) -> Result<Self> {
-        Ok(Self { module: defaults.configured(node)?, separable: node.flag_or("use_depthwise", false)? })
+        Ok(Self {
+            module: defaults.configured(node)?,
+            separable: node.flag_or("use_depthwise", false)?,
+        })
     }
 
     pub fn forward(self, m: Scope, x: Tensor, out_channels: u64, window: Window) -> Tensor {
         if !self.separable {
             return self.module.forward(m, x, out_channels, window);
         }
-        let mixed = self.module.depthwise(m.child("depthwise_conv"), x.clone(), window);
-        self.module.pointwise(m.child("pointwise_conv"), mixed, out_channels)
+        let mixed = self
+            .module
+            .depthwise(m.child("depthwise_conv"), x.clone(), window);
+        self.module
+            .pointwise(m.child("pointwise_conv"), mixed, out_channels)
     }
 }
 
@@ -34,10 +40,20 @@ impl ConvModule {
     pub const SWISH: Self = Self::batch_normed(Activation::Swish);
     /// Also ReLU6, which keeps as much.
     pub const SILU: Self = Self::batch_normed(Activation::InPlace(Operator::Silu));
-    pub const GROUP_NORMED: Self = Self { norm: Some(Norm::Group { groups: 32, trained: true }), ..Self::RELU };
+    pub const GROUP_NORMED: Self = Self {
+        norm: Some(Norm::Group {
+            groups: 32,
+            trained: true,
+        }),
+        ..Self::RELU
+    };
 
     const fn batch_normed(activation: Activation) -> Self {
-        Self { norm: Some(Norm::BATCH), activation: Some(activation), ..Self::LINEAR }
+        Self {
+            norm: Some(Norm::BATCH),
+            activation: Some(activation),
+            ..Self::LINEAR
+        }
     }
 
     pub fn pointwise(self, m: Scope, x: Tensor, out_channels: u64) -> Tensor {
@@ -46,7 +62,11 @@ impl ConvModule {
 
     pub fn depthwise(self, m: Scope, x: Tensor, window: Window) -> Tensor {
         let channels = x.shape()[1];
-        Self { groups: channels.max(1), ..self }.forward(m, x, channels, window)
+        Self {
+            groups: channels.max(1),
+            ..self
+        }
+        .forward(m, x, channels, window)
     }
 }
 
@@ -62,11 +82,21 @@ pub(super) struct Tower {
 
 impl Tower {
     pub fn read(head: &Node, defaults: ConvModule, count: u64) -> Result<Self> {
-        let bias = head.find("conv_bias")?.filter(|bias| bias.as_text().is_err());
-        let defaults = ConvModule { bias: bias.map(|bias| bias.as_flag()).transpose()?, ..defaults };
+        let bias = head
+            .find("conv_bias")?
+            .filter(|bias| bias.as_text().is_err());
+        let defaults = ConvModule {
+            bias: bias.map(|bias| bias.as_flag()).transpose()?,
+            ..defaults
+        };
         Ok(Self {
             conv: Conv::read(head, defaults)?,
-            last: head.flag_or("dcn_on_last_conv", false)?.then_some(Deformable { modulated: true, groups: 1 }),
+            last: head
+                .flag_or("dcn_on_last_conv", false)?
+                .then_some(Deformable {
+                    modulated: true,
+                    groups: 1,
+                }),
             count: layers(head, "stacked_convs", count)?,
             channels: head.positive_or("feat_channels", 256)?,
         })
@@ -78,7 +108,10 @@ impl Tower {
 
     pub fn layer(&self, m: Scope, index: usize, x: Tensor) -> Tensor {
         let mut conv = self.conv;
-        conv.module.deformable = self.last.filter(|_| index + 1 == self.count).or(conv.module.deformable);
+        conv.module.deformable = self
+            .last
+            .filter(|_| index + 1 == self.count)
+            .or(conv.module.deformable);
         conv.forward(m.item(index), x, self.channels, Window::same(3, 1))
     }
 }

@@ -17,7 +17,9 @@ struct Darknet(Stages);
 pub(super) fn read(node: &Node) -> Result<Box<dyn Backbone>> {
     only(node, &format!("{} depth", stages::KEYS))?;
     if node.whole_or("depth", 53)? != 53 {
-        return Err(node.get("depth")?.error("is not the depth of a Darknet", "Use 53"));
+        return Err(node
+            .get("depth")?
+            .error("is not the depth of a Darknet", "Use 53"));
     }
     let layout = Layout {
         names: ["conv1", "conv_res_block"],
@@ -41,10 +43,20 @@ impl Backbone for Darknet {
     fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor> {
         self.0.forward(m, images, |m, stage, conv, x| {
             let channels = 32 << stage;
-            let x = conv.forward(m.child("conv"), x, channels, Window::same(3, if stage == 0 { 1 } else { 2 }));
+            let x = conv.forward(
+                m.child("conv"),
+                x,
+                channels,
+                Window::same(3, if stage == 0 { 1 } else { 2 }),
+            );
             (0..BLOCKS[stage]).fold(x, |x, block| {
                 let out = conv.pointwise(m.item(block).child("conv1"), x.clone(), channels / 2);
-                conv.forward(m.item(block).child("conv2"), out, channels, Window::same(3, 1)) + x
+                conv.forward(
+                    m.item(block).child("conv2"),
+                    out,
+                    channels,
+                    Window::same(3, 1),
+                ) + x
             })
         })
     }
@@ -58,13 +70,23 @@ struct YoloNeck {
 }
 
 pub(super) fn neck(node: &Node) -> Result<Box<dyn Neck>> {
-    only(node, "num_scales in_channels out_channels conv_cfg norm_cfg act_cfg")?;
+    only(
+        node,
+        "num_scales in_channels out_channels conv_cfg norm_cfg act_cfg",
+    )?;
     let channels = |key| levels(&node.get(key)?, |channels| channels.as_positive());
     let (in_channels, out_channels) = (channels("in_channels")?, channels("out_channels")?);
     if in_channels.len() != out_channels.len() {
-        return Err(node.error("has unequally many `in_channels` and `out_channels`", "Give one of each a scale"));
+        return Err(node.error(
+            "has unequally many `in_channels` and `out_channels`",
+            "Give one of each a scale",
+        ));
     }
-    Ok(Box::new(YoloNeck { in_channels, out_channels, conv: ConvModule::LEAKY.configured(node)? }))
+    Ok(Box::new(YoloNeck {
+        in_channels,
+        out_channels,
+        conv: ConvModule::LEAKY.configured(node)?,
+    }))
 }
 
 impl Part for YoloNeck {}
@@ -79,12 +101,18 @@ impl Neck for YoloNeck {
         for (scale, (x, &channels)) in inputs.iter().zip(&self.out_channels).enumerate() {
             let m = m.item(scale);
             let joined = outs.last().map_or(x.clone(), |above| {
-                let above = self.conv.pointwise(m.child("conv"), above.clone(), channels);
+                let above = self
+                    .conv
+                    .pointwise(m.child("conv"), above.clone(), channels);
                 Tensor::cat(&[doubled(above, Operator::UpsampleNearest), x.clone()], 1)
             });
-            outs.push((0..5).fold(joined.clone(), |x, layer| match layer % 2 {
-                0 => self.conv.pointwise(m.item(layer), x, channels),
-                _ => self.conv.forward(m.item(layer), x, 2 * channels, Window::same(3, 1)),
+            outs.push((0..5).fold(joined.clone(), |x, layer| {
+                match layer % 2 {
+                    0 => self.conv.pointwise(m.item(layer), x, channels),
+                    _ => self
+                        .conv
+                        .forward(m.item(layer), x, 2 * channels, Window::same(3, 1)),
+                }
             }));
         }
         outs

@@ -37,18 +37,35 @@ struct Layers {
 impl Layers {
     /// Also gives their width.
     fn read(node: &Node) -> Result<(Self, u64)> {
-        only(node, "num_layers layer_cfg transformerlayers return_intermediate post_norm_cfg")?;
+        only(
+            node,
+            "num_layers layer_cfg transformerlayers return_intermediate post_norm_cfg",
+        )?;
         let (attention, hidden, ffn_drop) = match node.find("transformerlayers")? {
             Some(layer) => {
                 let attention = layer.get("attn_cfgs")?;
-                let hidden = layer
-                    .positive_or("feedforward_channels", layer.positive_or("ffn_cfgs.feedforward_channels", 1024)?)?;
-                let ffn_drop = layer.number_or("ffn_dropout", layer.number_or("ffn_cfgs.ffn_drop", 0.0)?)?;
-                (if attention.is_list() { attention.get("0")? } else { attention }, hidden, ffn_drop)
+                let hidden = layer.positive_or(
+                    "feedforward_channels",
+                    layer.positive_or("ffn_cfgs.feedforward_channels", 1024)?,
+                )?;
+                let ffn_drop =
+                    layer.number_or("ffn_dropout", layer.number_or("ffn_cfgs.ffn_drop", 0.0)?)?;
+                (
+                    if attention.is_list() {
+                        attention.get("0")?
+                    } else {
+                        attention
+                    },
+                    hidden,
+                    ffn_drop,
+                )
             }
             None => {
                 let (layer, ffn) = (node.get("layer_cfg")?, node.get("layer_cfg.ffn_cfg")?);
-                only(&ffn, "embed_dims feedforward_channels num_fcs ffn_drop act_cfg")?;
+                only(
+                    &ffn,
+                    "embed_dims feedforward_channels num_fcs ffn_drop act_cfg",
+                )?;
                 (
                     layer.get("self_attn_cfg")?,
                     ffn.positive_or("feedforward_channels", 1024)?,
@@ -70,17 +87,34 @@ impl Layers {
     }
 
     /// Attends from `x` to itself, and in the decoder then to `memory`. Each comes with its positions.
-    fn forward(self, m: Scope, x: Tensor, positions: &Tensor, memory: Option<(&Tensor, &Tensor)>) -> Tensor {
+    fn forward(
+        self,
+        m: Scope,
+        x: Tensor,
+        positions: &Tensor,
+        memory: Option<(&Tensor, &Tensor)>,
+    ) -> Tensor {
         let placed = |x: &Tensor, positions: &Tensor| x.clone() + positions.clone();
         let attend = |m: Scope, x: Tensor, (value, key_positions): (&Tensor, &Tensor)| {
-            let out = self.attention.forward(m, placed(&x, positions), placed(value, key_positions), value.clone());
+            let out = self.attention.forward(
+                m,
+                placed(&x, positions),
+                placed(value, key_positions),
+                value.clone(),
+            );
             (x + out).layer_norm(m.child("norm"))
         };
         let mut out = attend(m.child("self_attn"), x.clone(), (&x, positions));
         if let Some(memory) = memory {
             out = attend(m.child("cross_attn"), out, memory);
         }
-        let fed = ffn(m.child("ffn"), out.clone(), self.hidden, self.ffn_drops, |x| x.map_in_place(Operator::Relu));
+        let fed = ffn(
+            m.child("ffn"),
+            out.clone(),
+            self.hidden,
+            self.ffn_drops,
+            |x| x.map_in_place(Operator::Relu),
+        );
         (out + fed).layer_norm(m.child("norm"))
     }
 }
@@ -95,18 +129,26 @@ pub(super) fn read(model: &Node, _: &Cfgs) -> Result<Box<dyn Detector>> {
     only(&head, HEAD_KEYS)?;
     let transformer = head.find("transformer")?;
     let owner = transformer.as_ref().unwrap_or(model);
-    let ((encoder, embed_dims), (decoder, _)) =
-        (Layers::read(&owner.get("encoder")?)?, Layers::read(&owner.get("decoder")?)?);
+    let ((encoder, embed_dims), (decoder, _)) = (
+        Layers::read(&owner.get("encoder")?)?,
+        Layers::read(&owner.get("decoder")?)?,
+    );
     let loss_cls = Loss::read(&head, "loss_cls", Loss::CrossEntropy)?;
     Ok(Box::new(Detr {
         extractor: Extractor::read(model)?,
-        input_proj: transformer.map(|_| head.positive("in_channels")).transpose()?,
+        input_proj: transformer
+            .map(|_| head.positive("in_channels"))
+            .transpose()?,
         embed_dims,
         encoder,
         decoder,
         queries: model.positive_or("num_queries", head.positive_or("num_query", 100)?)?,
         cls_out_channels: head.positive("num_classes")? + u64::from(!loss_cls.uses_sigmoid()),
-        losses: [loss_cls, Loss::read(&head, "loss_bbox", Loss::L1)?, Loss::read(&head, "loss_iou", Loss::GIOU)?],
+        losses: [
+            loss_cls,
+            Loss::read(&head, "loss_bbox", Loss::L1)?,
+            Loss::read(&head, "loss_iou", Loss::GIOU)?,
+        ],
     }))
 }
 
@@ -116,15 +158,27 @@ impl Detr {
         let (torch, channels) = (images.torch(), self.embed_dims);
         let maps = self.extractor.forward(m, images);
         let mut feat = maps.last()?.clone();
-        if !has_channels(std::slice::from_ref(&feat), "model.bbox_head", &[self.input_proj.unwrap_or(channels)]) {
+        if !has_channels(
+            std::slice::from_ref(&feat),
+            "model.bbox_head",
+            &[self.input_proj.unwrap_or(channels)],
+        ) {
             return None;
         }
         if self.input_proj.is_some() {
-            feat = ConvModule::LINEAR.forward(m.child("input_proj"), feat, channels, Window::same(1, 1));
+            feat = ConvModule::LINEAR.forward(
+                m.child("input_proj"),
+                feat,
+                channels,
+                Window::same(1, 1),
+            );
         }
         let tokens = feat.flatten(2).permute(&[0, 2, 1]);
         let positions = torch.empty(tokens.shape(), DType::F32);
-        let encode = |x, index| self.encoder.forward(m.child("encoder").item(index), x, &positions, None);
+        let encode = |x, index| {
+            self.encoder
+                .forward(m.child("encoder").item(index), x, &positions, None)
+        };
         let memory = (0..self.encoder.count).fold(tokens.clone(), encode);
 
         let embedding = m.child("query_embedding").weight([self.queries, channels]);
@@ -143,9 +197,17 @@ impl Detr {
         let rows = hidden.shape().count() / channels;
         let hidden = hidden.reshape([rows, channels]);
         let boxes = hidden.clone()
-            + ffn(m.child("reg_ffn"), hidden.clone(), channels, false, |x| x.map_in_place(Operator::Relu));
-        let boxes = boxes.map(Operator::Relu).linear(m.child("fc_reg"), 4, true).map(Operator::Sigmoid);
-        Some([hidden.linear(m.child("fc_cls"), self.cls_out_channels, true), boxes])
+            + ffn(m.child("reg_ffn"), hidden.clone(), channels, false, |x| {
+                x.map_in_place(Operator::Relu)
+            });
+        let boxes = boxes
+            .map(Operator::Relu)
+            .linear(m.child("fc_reg"), 4, true)
+            .map(Operator::Sigmoid);
+        Some([
+            hidden.linear(m.child("fc_cls"), self.cls_out_channels, true),
+            boxes,
+        ])
     }
 }
 
@@ -158,10 +220,13 @@ impl Part for Detr {
 impl Detector for Detr {
     /// The Hungarian matching compares only the queries with one image's objects, and is too small to count.
     fn loss(&self, m: Scope, images: &Tensor, batch: &Batch) -> Tensor {
-        let Some([scores, boxes]) = self.forward(m, images) else { return images.clone() };
+        let Some([scores, boxes]) = self.forward(m, images) else {
+            return images.clone();
+        };
         batch.enter_plain(images.torch(), Phase::Loss);
         batch.force_fp32(&[vec![scores, boxes]], |outs| {
-            let ([loss_cls, loss_bbox, loss_iou], scores, boxes) = (self.losses, &outs[0][0], &outs[0][1]);
+            let ([loss_cls, loss_bbox, loss_iou], scores, boxes) =
+                (self.losses, &outs[0][0], &outs[0][1]);
             let labels = images.torch().empty([scores.shape()[0]], DType::I64);
             let regress = |loss: Loss| loss.forward(boxes.clone(), boxes.empty_like(), None);
             loss_cls.forward(scores.clone(), labels, None) + regress(loss_bbox) + regress(loss_iou)

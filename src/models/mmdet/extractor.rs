@@ -13,8 +13,13 @@ pub(super) struct Extractor {
 impl Extractor {
     pub fn read(model: &Node) -> Result<Self> {
         let backbone = registry::backbone(&model.get("backbone")?)?;
-        let necks = model.find("neck")?.map_or_else(Vec::new, |necks| necks.one_or_many());
-        Ok(Self { backbone, necks: necks.iter().map(registry::neck).collect::<Result<_>>()? })
+        let necks = model
+            .find("neck")?
+            .map_or_else(Vec::new, |necks| necks.one_or_many());
+        Ok(Self {
+            backbone,
+            necks: necks.iter().map(registry::neck).collect::<Result<_>>()?,
+        })
     }
 
     pub fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor> {
@@ -22,7 +27,9 @@ impl Extractor {
         self.necks
             .iter()
             .enumerate()
-            .fold(maps, |maps, (index, neck)| neck.forward(m.child("neck").among(index, self.necks.len()), &maps))
+            .fold(maps, |maps, (index, neck)| {
+                neck.forward(m.child("neck").among(index, self.necks.len()), &maps)
+            })
     }
 
     /// The features, which live until the head is done, and its output. `None` after a refusal.

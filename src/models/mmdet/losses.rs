@@ -25,7 +25,9 @@ impl Loss {
 
     /// Reads the loss that a head has under `key`.
     pub fn read(head: &Node, key: &str, default: Self) -> Result<Self> {
-        let Some(node) = head.find(key)? else { return Ok(default) };
+        let Some(node) = head.find(key)? else {
+            return Ok(default);
+        };
         let table = [
             ("CrossEntropyLoss", Self::CrossEntropy),
             ("FocalLoss", Self::Focal),
@@ -55,7 +57,11 @@ impl Loss {
         let loss = match self {
             Self::CrossEntropy => pred.cross_entropy(target, false),
             Self::BinaryCrossEntropy => {
-                let onehot = if is_label { pred.empty_as(DType::I64) } else { target };
+                let onehot = if is_label {
+                    pred.empty_as(DType::I64)
+                } else {
+                    target
+                };
                 let (_valid_mask, weight) = (pred.empty_as(DType::F32), pred.empty_as(DType::F32));
                 let loss = pred.binary_cross_entropy(onehot.clone().to(DType::F32), false);
                 return weight_reduce_loss(loss, Some(weight));
@@ -63,17 +69,24 @@ impl Loss {
             // Its backward scales the kernel's gradient in place.
             Self::Focal => {
                 let pred = pred.contiguous();
-                pred.empty_like().made_from(&[&pred], &[&pred, &target], Bytes::ZERO)
+                pred.empty_like()
+                    .made_from(&[&pred], &[&pred, &target], Bytes::ZERO)
             }
             Self::L1 => (pred - target).map(Operator::Clamp),
             Self::SmoothL1 => {
                 let diff = (pred - target).map(Operator::Clamp);
                 let is_small = diff.empty_as(DType::Bool);
-                let square = (diff.clone().map(Operator::Scale) * diff.clone()).map(Operator::Scale);
+                let square =
+                    (diff.clone().map(Operator::Scale) * diff.clone()).map(Operator::Scale);
                 let linear = diff.clone().map(Operator::Shift);
-                diff.empty_like().made_from(&[&square, &linear], &[&is_small], Bytes::ZERO)
+                diff.empty_like()
+                    .made_from(&[&square, &linear], &[&is_small], Bytes::ZERO)
             }
-            Self::Iou(saved) => return pred.fused([rows], rows.saturating_mul(saved)).reduce(Operator::Sum, None),
+            Self::Iou(saved) => {
+                return pred
+                    .fused([rows], rows.saturating_mul(saved))
+                    .reduce(Operator::Sum, None);
+            }
         };
         weight_reduce_loss(loss, weight)
     }
@@ -82,7 +95,9 @@ impl Loss {
 /// A `weight` with one entry a row applies to the whole row.
 pub(super) fn weight_reduce_loss(loss: Tensor, weight: Option<Tensor>) -> Tensor {
     match weight {
-        Some(weight) if weight.shape().len() < loss.shape().len() => loss.clone() * weight.unsqueeze(1),
+        Some(weight) if weight.shape().len() < loss.shape().len() => {
+            loss.clone() * weight.unsqueeze(1)
+        }
         Some(weight) => loss.clone() * weight,
         None => loss.clone(),
     }
@@ -92,5 +107,7 @@ pub(super) fn weight_reduce_loss(loss: Tensor, weight: Option<Tensor>) -> Tensor
 /// `parse_losses`: the sum of scalar losses, of which there is at least one.
 pub(super) fn total(losses: &[Tensor]) -> Tensor {
     let operands: Vec<&Tensor> = losses.iter().collect();
-    losses[0].empty_like().made_from(&operands, &[], Bytes::ZERO)
+    losses[0]
+        .empty_like()
+        .made_from(&operands, &[], Bytes::ZERO)
 }

@@ -32,7 +32,9 @@ impl MaskHead {
         node.find("predictor_cfg")?
             .map(|predictor| by_type(&predictor, &[("Conv", ()), ("Conv2d", ())]))
             .transpose()?;
-        node.find("loss_mask")?.map(|loss| by_type(&loss, &[("CrossEntropyLoss", ())])).transpose()?;
+        node.find("loss_mask")?
+            .map(|loss| by_type(&loss, &[("CrossEntropyLoss", ())]))
+            .transpose()?;
         let table = [
             ("deconv", None),
             ("nearest", Some(Operator::UpsampleNearest)),
@@ -43,20 +45,30 @@ impl MaskHead {
             kernel: node.positive_or("conv_kernel_size", 3)?,
             conv: ConvModule::RELU.configured(node)?,
             conv_out_channels: node.positive_or("conv_out_channels", 256)?,
-            interpolation: node.find("upsample_cfg")?.map_or(Ok(None), |cfg| by_type(&cfg, &table))?,
+            interpolation: node
+                .find("upsample_cfg")?
+                .map_or(Ok(None), |cfg| by_type(&cfg, &table))?,
             scale_factor: node.positive_or("upsample_cfg.scale_factor", 2)?,
-            masks: if node.flag_or("class_agnostic", false)? { 1 } else { node.positive_or("num_classes", 80)? },
+            masks: if node.flag_or("class_agnostic", false)? {
+                1
+            } else {
+                node.positive_or("num_classes", 80)?
+            },
         })
     }
 
     pub fn forward(&self, m: Scope, feats: Tensor) -> Tensor {
         let (channels, window) = (self.conv_out_channels, Window::same(self.kernel, 1));
-        let mut x = (0..self.num_convs)
-            .fold(feats.clone(), |x, index| self.conv.forward(m.child("convs").item(index), x, channels, window));
+        let mut x = (0..self.num_convs).fold(feats.clone(), |x, index| {
+            self.conv
+                .forward(m.child("convs").item(index), x, channels, window)
+        });
         let size = [2, 3].map(|axis| x.shape()[axis].saturating_mul(self.scale_factor));
         x = match self.interpolation {
             Some(operator) => x.interpolate(operator, size),
-            None => x.conv_transpose2d(m.child("upsample"), channels, self.scale_factor).map_in_place(Operator::Relu),
+            None => x
+                .conv_transpose2d(m.child("upsample"), channels, self.scale_factor)
+                .map_in_place(Operator::Relu),
         };
         ConvModule::LINEAR.forward(m.child("conv_logits"), x, self.masks, Window::same(1, 1))
     }
@@ -66,7 +78,10 @@ impl MaskHead {
         let (torch, rois) = (preds.torch(), preds.shape()[0]);
         if batch.masks == Masks::Bitmaps && positives > 0 {
             let [height, width] = batch.pad_shape;
-            batch.enter_loss(torch, &format!("mask targets take a whole bitmap for each of {positives} RoIs"));
+            batch.enter_loss(
+                torch,
+                &format!("mask targets take a whole bitmap for each of {positives} RoIs"),
+            );
             torch.counting_as(Category::Loss, || {
                 let all = torch.empty([batch.most, height, width], DType::U8);
                 let selected = torch.empty([positives, height, width], DType::U8);
@@ -76,7 +91,9 @@ impl MaskHead {
             batch.enter_plain(torch, Phase::Loss);
         }
         batch.force_fp32(&[vec![preds.clone()]], |preds| {
-            let own_class = preds[0][0].clone().index(&torch.empty([2, rois], DType::I64));
+            let own_class = preds[0][0]
+                .clone()
+                .index(&torch.empty([2, rois], DType::I64));
             let targets = own_class.empty_as(DType::F32);
             own_class.binary_cross_entropy(targets, true)
         })
@@ -85,10 +102,17 @@ impl MaskHead {
     /// `_do_paste_mask` on the last image, while the masks of the others are kept.
     pub fn paste(preds: &Tensor, detections: u64, batch: &Batch) {
         let (torch, [height, width]) = (preds.torch(), batch.ori_shape);
-        batch.enter(torch, Phase::Eval, format!("validation pastes {detections} masks at {width} × {height}"));
+        batch.enter(
+            torch,
+            Phase::Eval,
+            format!("validation pastes {detections} masks at {width} × {height}"),
+        );
         let _probabilities = preds.empty_like();
         let _masks = torch.empty([batch.images, detections, height, width], DType::Bool);
-        let chunks = (DType::F32.size() * detections * height * width).0.div_ceil(GPU_MEM_LIMIT.0).max(1);
+        let chunks = (DType::F32.size() * detections * height * width)
+            .0
+            .div_ceil(GPU_MEM_LIMIT.0)
+            .max(1);
         let chunk = detections.div_ceil(chunks);
         let _last_chunk = (chunks > 1).then(|| torch.empty([chunk, height, width], DType::Bool));
         let _grid = torch.empty([chunk, height, width, 2], DType::F32);

@@ -10,8 +10,15 @@ use crate::syntax::python::Node;
 use crate::tensor::{Scope, Tensor, Window};
 
 /// (expansion, channels, blocks, stride) of each stage between the stem and the last convolution.
-const STAGES: [(u64, f64, usize, u64); 7] =
-    [(1, 16., 1, 1), (6, 24., 2, 2), (6, 32., 3, 2), (6, 64., 4, 2), (6, 96., 3, 1), (6, 160., 3, 2), (6, 320., 1, 1)];
+const STAGES: [(u64, f64, usize, u64); 7] = [
+    (1, 16., 1, 1),
+    (6, 24., 2, 2),
+    (6, 32., 3, 2),
+    (6, 64., 4, 2),
+    (6, 96., 3, 1),
+    (6, 160., 3, 2),
+    (6, 320., 1, 1),
+];
 
 struct MobileNet {
     stages: Stages,
@@ -44,13 +51,19 @@ impl MobileNet {
     fn widened(&self, channels: f64) -> u64 {
         let exact = channels * self.widen_factor;
         let nearest = ((exact + 4.0) as u64 / 8 * 8).max(8);
-        if (nearest as f64) < 0.9 * exact { nearest + 8 } else { nearest }
+        if (nearest as f64) < 0.9 * exact {
+            nearest + 8
+        } else {
+            nearest
+        }
     }
 }
 
 impl Part for MobileNet {
     fn advise(&self, advice: &mut Advice) {
-        advice.levers.push(Lever::with_cp(self.with_cp_path.clone(), self.with_cp));
+        advice
+            .levers
+            .push(Lever::with_cp(self.with_cp_path.clone(), self.with_cp));
         advice.frozen = Some(self.stages.freezing.clone());
     }
 }
@@ -65,20 +78,39 @@ impl Backbone for MobileNet {
                 return conv.pointwise(m, x, (1280.0 * self.widen_factor.max(1.0)) as u64);
             };
             (0..blocks).fold(x, |x, index| {
-                let (channels, stride) = (self.widened(channels), if index == 0 { stride } else { 1 });
-                let block = move |m: Scope, x| inverted_residual(m, x, conv, [expansion, channels, stride]);
-                if self.with_cp { m.item(index).checkpoint(x, block) } else { block(m.item(index), x) }
+                let (channels, stride) =
+                    (self.widened(channels), if index == 0 { stride } else { 1 });
+                let block =
+                    move |m: Scope, x| inverted_residual(m, x, conv, [expansion, channels, stride]);
+                if self.with_cp {
+                    m.item(index).checkpoint(x, block)
+                } else {
+                    block(m.item(index), x)
+                }
             })
         })
     }
 }
 
-fn inverted_residual(m: Scope, x: Tensor, conv: ConvModule, [expansion, channels, stride]: [u64; 3]) -> Tensor {
+fn inverted_residual(
+    m: Scope,
+    x: Tensor,
+    conv: ConvModule,
+    [expansion, channels, stride]: [u64; 3],
+) -> Tensor {
     let mut out = x.clone();
     if expansion > 1 {
         out = conv.pointwise(m.child("expand_conv"), out, x.shape()[1] * expansion);
     }
     out = conv.depthwise(m.child("depthwise_conv"), out, Window::same(3, stride));
-    out = ConvModule { activation: None, ..conv }.pointwise(m.child("linear_conv"), out, channels);
-    if stride == 1 && x.shape()[1] == channels { x + out } else { out }
+    out = ConvModule {
+        activation: None,
+        ..conv
+    }
+    .pointwise(m.child("linear_conv"), out, channels);
+    if stride == 1 && x.shape()[1] == channels {
+        x + out
+    } else {
+        out
+    }
 }

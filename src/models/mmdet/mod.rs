@@ -88,11 +88,16 @@ impl<'a> Cfgs<'a> {
     /// Those of one head of a two-stage detector.
     fn of(&self, key: &str) -> Result<Self> {
         let part = |cfg: &Option<Node<'a>>| cfg.as_ref().map_or(Ok(None), |cfg| cfg.find(key));
-        Ok(Self { train: part(&self.train)?, test: part(&self.test)? })
+        Ok(Self {
+            train: part(&self.train)?,
+            test: part(&self.test)?,
+        })
     }
 
     /// `train_cfg`, for a `head` that cannot train without it.
     fn training(&self, head: &Node) -> Result<&Node<'a>> {
-        self.train.as_ref().ok_or_else(|| head.error("has no `train_cfg`", "Set `model.train_cfg` in the config"))
+        self.train
+            .as_ref()
+            .ok_or_else(|| head.error("has no `train_cfg`", "Set `model.train_cfg` in the config"))
     }
 }

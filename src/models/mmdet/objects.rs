@@ -13,7 +13,10 @@ pub(super) fn sides(count: u64, [height, width]: [u64; 2]) -> impl Iterator<Item
     let (sizes, short) = (count.min(MOST_SIZES), height.min(width) as f64);
     (0..sizes).map(move |index| {
         let step = index as f64 / (sizes - 1).max(1) as f64;
-        (short * SMALLEST * (LARGEST / SMALLEST).powf(step), count as f64 / sizes as f64)
+        (
+            short * SMALLEST * (LARGEST / SMALLEST).powf(step),
+            count as f64 / sizes as f64,
+        )
     })
 }
 
@@ -23,7 +26,11 @@ pub(super) fn coverage(count: u64, image: [u64; 2], least_side: f64) -> f64 {
     let spans = |side: f64, axis: usize, sample: u32| {
         let length = image[axis] as f64;
         let place = length * (f64::from(sample) + 0.5) / f64::from(2 * SAMPLES);
-        (side.max(least_side).min(place + (least_side - side).max(0.0) / 2.0) / (length - side)).min(1.0)
+        (side
+            .max(least_side)
+            .min(place + (least_side - side).max(0.0) / 2.0)
+            / (length - side))
+            .min(1.0)
     };
     let is_free = |point: u32| -> f64 {
         let missed = |&(side, count): &(f64, f64)| {

@@ -16,6 +16,10 @@ pub(super) fn sort(scores: &Tensor) -> (Tensor, Tensor) {
 /// Of `boxes`, up to `in_one_class` share a class or a level.
 pub(super) fn batched_nms(torch: &Torch, boxes: u64, in_one_class: u64) {
     let _decoded_and_shifted = [(); 2].map(|()| torch.empty([boxes, 4], DType::F32));
-    let at_once = if boxes < SPLIT_THR { boxes } else { in_one_class.max(SPLIT_THR - 1) };
+    let at_once = if boxes < SPLIT_THR {
+        boxes
+    } else {
+        in_one_class.max(SPLIT_THR - 1)
+    };
     nms(torch, at_once);
 }

@@ -70,8 +70,18 @@ const DENSE_HEADS: &[(&str, ReadHead)] = &[
 /// Builds the config's `model`. Releases before 2.9 kept `train_cfg` and `test_cfg` beside it.
 pub fn detector(config: &Node) -> Result<Box<dyn Detector>> {
     let model = config.get("model")?;
-    let cfg = |key| model.find(key)?.map_or_else(|| config.find(key), |node| Ok(Some(node)));
-    by_type(&model, DETECTORS)?(&model, &Cfgs { train: cfg("train_cfg")?, test: cfg("test_cfg")? })
+    let cfg = |key| {
+        model
+            .find(key)?
+            .map_or_else(|| config.find(key), |node| Ok(Some(node)))
+    };
+    by_type(&model, DETECTORS)?(
+        &model,
+        &Cfgs {
+            train: cfg("train_cfg")?,
+            test: cfg("test_cfg")?,
+        },
+    )
 }
 
 pub(super) fn backbone(node: &Node) -> Result<Box<dyn Backbone>> {

@@ -9,8 +9,15 @@ const BACKGROUND_SCORE: f64 = 0.01;
 impl Cfgs<'_> {
     /// A count in `test_cfg`, such as `nms_pre`. One that is missing or not positive limits nothing.
     pub(super) fn test_limit(&self, key: &str) -> Result<u64> {
-        let limit = self.test.as_ref().map_or(Ok(-1), |cfg| cfg.integer_or(key, -1))?;
-        Ok(if limit > 0 { limit.unsigned_abs() } else { u64::MAX })
+        let limit = self
+            .test
+            .as_ref()
+            .map_or(Ok(-1), |cfg| cfg.integer_or(key, -1))?;
+        Ok(if limit > 0 {
+            limit.unsigned_abs()
+        } else {
+            u64::MAX
+        })
     }
 }
 
@@ -23,8 +30,14 @@ pub(super) struct ScoreThr {
 impl ScoreThr {
     pub fn read(cfgs: &Cfgs) -> Result<Self> {
         Ok(match &cfgs.test {
-            Some(cfg) => Self { value: cfg.number_or("score_thr", 0.0)?, path: cfg.key_of("score_thr") },
-            None => Self { value: 0.0, path: "model.test_cfg.score_thr".into() },
+            Some(cfg) => Self {
+                value: cfg.number_or("score_thr", 0.0)?,
+                path: cfg.key_of("score_thr"),
+            },
+            None => Self {
+                value: 0.0,
+                path: "model.test_cfg.score_thr".into(),
+            },
         })
     }
 
@@ -36,7 +49,11 @@ impl ScoreThr {
     /// them to add up to the image's `positives`, as probabilities do. That sum is c × ln(1 / background).
     pub fn passing(&self, scores: u64, positives: u64) -> u64 {
         let above_background = positives as f64 / -BACKGROUND_SCORE.ln() / self.value;
-        if self.admits_background() { scores } else { scores.min((above_background as u64).max(positives)) }
+        if self.admits_background() {
+            scores
+        } else {
+            scores.min((above_background as u64).max(positives))
+        }
     }
 
     /// A sentence on what `passing` assumes.
@@ -47,7 +64,10 @@ impl ScoreThr {
                       image. An early checkpoint can pass many more"
                 .into(),
         };
-        format!("How many scores pass score_thr={} depends on the trained weights. {rule}.", self.value)
+        format!(
+            "How many scores pass score_thr={} depends on the trained weights. {rule}.",
+            self.value
+        )
     }
 
     pub fn lever(&self) -> Lever {

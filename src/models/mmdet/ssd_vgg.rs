@@ -9,8 +9,12 @@ use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor, Window};
 
 /// The convolutions in each stage, by depth.
-const DEPTHS: [(u64, [usize; 5]); 4] =
-    [(11, [1, 1, 2, 2, 2]), (13, [2, 2, 2, 2, 2]), (16, [2, 2, 3, 3, 3]), (19, [2, 2, 4, 4, 4])];
+const DEPTHS: [(u64, [usize; 5]); 4] = [
+    (11, [1, 1, 2, 2, 2]),
+    (13, [2, 2, 2, 2, 2]),
+    (16, [2, 2, 3, 3, 3]),
+    (19, [2, 2, 4, 4, 4]),
+];
 
 /// An item of `features`.
 #[derive(Clone, Copy)]
@@ -27,23 +31,41 @@ struct Vgg {
 }
 
 pub(super) fn read(node: &Node) -> Result<Box<dyn Backbone>> {
-    only(node, "depth with_last_pool ceil_mode out_indices out_feature_indices input_size l2_norm_scale")?;
+    only(
+        node,
+        "depth with_last_pool ceil_mode out_indices out_feature_indices input_size l2_norm_scale",
+    )?;
     let (key, depth) = (node.get("depth")?, node.whole("depth")?);
     let stages = DEPTHS.iter().find(|row| row.0 == depth);
-    let (_, stages) = stages.ok_or_else(|| key.error("is not the depth of a VGG", "Use 11, 13, 16 or 19"))?;
+    let (_, stages) =
+        stages.ok_or_else(|| key.error("is not the depth of a VGG", "Use 11, 13, 16 or 19"))?;
     let mut features = Vec::new();
     for (stage, &count) in stages.iter().enumerate() {
-        features.extend([Layer::Conv(64 << stage.min(3), Window::same(3, 1)), Layer::Relu].repeat(count));
-        features.push(Layer::Halve { ceil_mode: node.flag_or("ceil_mode", true)? });
+        features.extend(
+            [
+                Layer::Conv(64 << stage.min(3), Window::same(3, 1)),
+                Layer::Relu,
+            ]
+            .repeat(count),
+        );
+        features.push(Layer::Halve {
+            ceil_mode: node.flag_or("ceil_mode", true)?,
+        });
     }
     if !node.flag_or("with_last_pool", false)? {
         features.pop();
     }
-    let (fc6, fc7) = (Layer::Conv(1024, Window::same(3, 1).dilated(6)), Layer::Conv(1024, Window::same(1, 1)));
+    let (fc6, fc7) = (
+        Layer::Conv(1024, Window::same(3, 1).dilated(6)),
+        Layer::Conv(1024, Window::same(1, 1)),
+    );
     features.extend([Layer::Pool, fc6, Layer::Relu, fc7, Layer::Relu]);
     let outputs = node.wholes_or("out_feature_indices", &[22, 34])?;
     if !outputs.iter().any(|&index| index < features.len() as u64) {
-        return Err(node.error("has no such `out_feature_indices`", format!("List layers below {}", features.len())));
+        return Err(node.error(
+            "has no such `out_feature_indices`",
+            format!("List layers below {}", features.len()),
+        ));
     }
     Ok(Box::new(Vgg { features, outputs }))
 }
@@ -55,9 +77,13 @@ impl Backbone for Vgg {
         let (mut x, mut outs) = (images.clone(), Vec::new());
         for (index, &layer) in self.features.iter().enumerate() {
             x = match layer {
-                Layer::Conv(channels, window) => ConvModule::LINEAR.forward(m.item(index), x, channels, window),
+                Layer::Conv(channels, window) => {
+                    ConvModule::LINEAR.forward(m.item(index), x, channels, window)
+                }
                 Layer::Relu => x.map_in_place(Operator::Relu),
-                Layer::Halve { ceil_mode: true } => x.clone().max_pool_to(size_of_map(&x).map(|side| side.div_ceil(2))),
+                Layer::Halve { ceil_mode: true } => x
+                    .clone()
+                    .max_pool_to(size_of_map(&x).map(|side| side.div_ceil(2))),
                 Layer::Halve { ceil_mode: false } => x.max_pool(Window::tiled(2)),
                 Layer::Pool => x.max_pool(Window::same(3, 1)),
             };
@@ -85,12 +111,24 @@ pub(super) fn neck(node: &Node) -> Result<Box<dyn Neck>> {
     let (in_channels, out_channels) = (channels("in_channels")?, channels("out_channels")?);
     let added = out_channels.get(in_channels.len()..).unwrap_or_default();
     let level = |(index, &channels): (usize, &u64)| {
-        let kernel = if index + 1 == added.len() { node.positive_or("last_kernel_size", 3)? } else { 3 };
+        let kernel = if index + 1 == added.len() {
+            node.positive_or("last_kernel_size", 3)?
+        } else {
+            3
+        };
         let window = Window::same(kernel, node.positive(&format!("level_strides.{index}"))?);
-        Ok((channels, Window { padding: [node.whole(&format!("level_paddings.{index}"))?; 2], ..window }))
+        Ok((
+            channels,
+            Window {
+                padding: [node.whole(&format!("level_paddings.{index}"))?; 2],
+                ..window
+            },
+        ))
     };
     Ok(Box::new(SsdNeck {
-        has_l2_norm: node.lookup("l2_norm_scale")?.map_or(Ok(true), |scale| scale.as_flag())?,
+        has_l2_norm: node
+            .lookup("l2_norm_scale")?
+            .map_or(Ok(true), |scale| scale.as_flag())?,
         extra: added.iter().enumerate().map(level).collect::<Result<_>>()?,
         conv: Conv::read(node, ConvModule::RELU)?,
         in_channels,
@@ -109,8 +147,15 @@ impl Neck for SsdNeck {
             outs[0] = l2_norm(m.child("l2_norm"), &inputs[0]);
         }
         for (index, &(channels, window)) in self.extra.iter().enumerate() {
-            let x = self.conv.module.pointwise(m.item(index).item(0), outs[outs.len() - 1].clone(), channels / 2);
-            outs.push(self.conv.forward(m.item(index).item(1), x, channels, window));
+            let x = self.conv.module.pointwise(
+                m.item(index).item(0),
+                outs[outs.len() - 1].clone(),
+                channels / 2,
+            );
+            outs.push(
+                self.conv
+                    .forward(m.item(index).item(1), x, channels, window),
+            );
         }
         outs
     }
@@ -118,7 +163,11 @@ impl Neck for SsdNeck {
 
 fn l2_norm(m: Scope, x: &Tensor) -> Tensor {
     let wide = x.clone().to(DType::F32);
-    let squares = wide.clone().map(Operator::Log).reduce(Operator::Sum, Some(1)).unsqueeze(1);
+    let squares = wide
+        .clone()
+        .map(Operator::Log)
+        .reduce(Operator::Sum, Some(1))
+        .unsqueeze(1);
     let norm = squares.map(Operator::Sqrt).map(Operator::Shift);
     (m.parameter("weight", [1, x.shape()[1], 1, 1]) * wide / norm).to(x.dtype())
 }

@@ -38,11 +38,17 @@ impl Stages {
         let outputs = node.wholes_or("out_indices", defaults.out_indices)?;
         let last = defaults.count as u64 - 1 - defaults.first_output;
         if outputs.is_empty() || outputs.iter().any(|&index| index > last) {
-            return Err(node.error("has no such `out_indices`", format!("List stages from 0 to {last}")));
+            return Err(node.error(
+                "has no such `out_indices`",
+                format!("List stages from 0 to {last}"),
+            ));
         }
         let frozen_stages = node.integer_or("frozen_stages", -1)?;
         Ok(Self {
-            outputs: outputs.iter().map(|index| index + defaults.first_output).collect(),
+            outputs: outputs
+                .iter()
+                .map(|index| index + defaults.first_output)
+                .collect(),
             frozen: frozen_stages + 1 - defaults.freezing_stem,
             freezing: FrozenStages {
                 path: node.key_of("frozen_stages"),
@@ -72,7 +78,11 @@ impl Stages {
                 *eval = is_frozen || self.layout.norm_eval;
             }
             let [stem, later] = self.layout.names;
-            let m = if index == 0 { m.child(stem) } else { m.numbered(later, index) };
+            let m = if index == 0 {
+                m.child(stem)
+            } else {
+                m.numbered(later, index)
+            };
             x = stage(m.frozen_if(is_frozen), index, conv, x.clone());
             if self.outputs.contains(&(index as u64)) {
                 outs.push(x.clone());

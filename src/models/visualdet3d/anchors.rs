@@ -20,7 +20,11 @@ impl Anchors {
         let mean_std = torch.empty([count, classes, PRIORS, 2], DType::F32);
         let boxes = torch.empty([count, 4], DType::F32);
         let [x_centres, y_centres] = [(); 2].map(|()| torch.empty([count], DType::F32));
-        Self { boxes, mean_std, _parts: [means, stds, x_centres, y_centres] }
+        Self {
+            boxes,
+            mean_std,
+            _parts: [means, stds, x_centres, y_centres],
+        }
     }
 
     pub fn count(&self) -> u64 {
@@ -34,7 +38,8 @@ impl Anchors {
     /// Which anchors stand near the ground, by image. That depends on the dataset's priors, so all are taken to.
     pub(super) fn useful_mask(&self, images: u64) -> Tensor {
         let torch = self.boxes.torch();
-        let _world_x_y_and_distance = [(); 3].map(|()| torch.empty([images, self.classes(), self.count()], DType::F32));
+        let _world_x_y_and_distance =
+            [(); 3].map(|()| torch.empty([images, self.classes(), self.count()], DType::F32));
         torch.empty([images, self.count()], DType::Bool)
     }
 }

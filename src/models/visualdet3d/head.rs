@@ -23,9 +23,13 @@ pub struct Predictions {
 
 impl Head {
     pub(super) fn forward(self, m: Scope, kind: Kind, features: &Tensor) -> Predictions {
-        let (cls, reg) = (m.child("cls_feature_extraction"), m.child("reg_feature_extraction"));
+        let (cls, reg) = (
+            m.child("cls_feature_extraction"),
+            m.child("reg_feature_extraction"),
+        );
         let hidden = (0..2).fold(features.clone(), |x, index| {
-            dropout2d(m, conv(cls.item(index), x, self.cls_feature_size, 3)).map_in_place(Operator::Relu)
+            dropout2d(m, conv(cls.item(index), x, self.cls_feature_size, 3))
+                .map_in_place(Operator::Relu)
         });
         let cls = self.predict(cls.item(2), hidden, self.num_cls_output);
 
@@ -33,24 +37,42 @@ impl Head {
         let activate = |m, x| norm(m, x).map_in_place(Operator::Relu);
         let hidden = match kind {
             Kind::Yolo3D => {
-                let (deformable, window) = (Deformable { modulated: true, groups: 1 }, Window::same(3, 1));
-                let x = deformable.conv2d(first, features.clone(), width, ConvOptions::biased(window));
+                let (deformable, window) = (
+                    Deformable {
+                        modulated: true,
+                        groups: 1,
+                    },
+                    Window::same(3, 1),
+                );
+                let x =
+                    deformable.conv2d(first, features.clone(), width, ConvOptions::biased(window));
                 activate(second, conv(second, activate(first, x), width, 3))
             }
             Kind::GroundAwareYolo3D => {
-                let x = conv_bn_relu(first, look_ground(reg.child("look_ground"), features), width, 3);
+                let x = conv_bn_relu(
+                    first,
+                    look_ground(reg.child("look_ground"), features),
+                    width,
+                    3,
+                );
                 activate(second, conv(second, x, width, 3))
             }
-            Kind::Stereo3D => basic_block(second, conv_bn_relu(first, features.clone(), width, 3)).map(Operator::Relu),
+            Kind::Stereo3D => basic_block(second, conv_bn_relu(first, features.clone(), width, 3))
+                .map(Operator::Relu),
         };
-        Predictions { cls, reg: self.predict(reg.item(2), hidden, self.num_reg_output) }
+        Predictions {
+            cls,
+            reg: self.predict(reg.item(2), hidden, self.num_reg_output),
+        }
     }
 
     /// The last convolution, and `AnchorFlatten`.
     fn predict(self, m: Scope, x: Tensor, outputs: u64) -> Tensor {
         let map = conv(m, x, self.num_anchors * outputs, 3);
         let (batch, anchors) = (map.shape()[0], map.shape().without(0).count() / outputs);
-        map.permute(&[0, 2, 3, 1]).contiguous().reshape([batch, anchors, outputs])
+        map.permute(&[0, 2, 3, 1])
+            .contiguous()
+            .reshape([batch, anchors, outputs])
     }
 }
 
@@ -70,6 +92,9 @@ fn look_ground(m: Scope, x: &Tensor) -> Tensor {
     let flow_field = disp.fused([shape[0], shape[2], shape[3], 2], 0);
     let features = Tensor::cat(&[torch.empty(shape.with(1, 1), DType::F32), x.clone()], 1);
     let operands = [&features, &flow_field];
-    let output = features.empty_like().made_from(&operands, &operands, Bytes::ZERO);
-    (x.clone() + conv(m.child("extract"), output.clone(), shape[1], 1) * m.parameter("alpha", [1])).map(Operator::Relu)
+    let output = features
+        .empty_like()
+        .made_from(&operands, &operands, Bytes::ZERO);
+    (x.clone() + conv(m.child("extract"), output.clone(), shape[1], 1) * m.parameter("alpha", [1]))
+        .map(Operator::Relu)
 }

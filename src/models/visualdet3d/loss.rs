@@ -19,13 +19,20 @@ pub struct Labels {
 }
 
 /// Each image leaves only its focal loss behind, so the last is followed and the others are taken as one.
-pub fn detection_loss(Predictions { cls, reg }: &Predictions, anchors: &Anchors, labels: Labels) -> Tensor {
+pub fn detection_loss(
+    Predictions { cls, reg }: &Predictions,
+    anchors: &Anchors,
+    labels: Labels,
+) -> Tensor {
     let (torch, count) = (cls.torch(), anchors.count());
     let _useful = anchors.useful_mask(labels.images);
     let scores = Shape::from([count, anchors.classes(), FOCAL_SAVED]);
     let mut losses = Vec::new();
     if labels.images > 1 {
-        losses.push(cls.clone().fused(Shape::SCALAR, scores.inserting(0, labels.images - 1).count()));
+        losses.push(cls.clone().fused(
+            Shape::SCALAR,
+            scores.inserting(0, labels.images - 1).count(),
+        ));
         losses.push(reg.clone().fused(Shape::SCALAR, 0));
     }
 
@@ -46,12 +53,18 @@ pub fn detection_loss(Predictions { cls, reg }: &Predictions, anchors: &Anchors,
 pub fn disparity_loss(cost: &Tensor) -> Tensor {
     let mask = cost.torch().empty(cost.shape().with(1, 1), DType::F32);
     let index = cost.empty_like();
-    let probability = index.clone().map(Operator::Clamp).map(Operator::Scale).softmax();
+    let probability = index
+        .clone()
+        .map(Operator::Clamp)
+        .map(Operator::Scale)
+        .softmax();
     let truth = (probability.clone() * mask.clone()).map(Operator::Shift);
     drop((index, probability));
     let estimate = cost.clone().softmax();
     let weight = truth.clone().map(Operator::Scale).map(Operator::Log);
-    (truth * estimate * weight * mask).reduce(Operator::Sum, Some(1)).reduce(Operator::Mean, None)
+    (truth * estimate * weight * mask)
+        .reduce(Operator::Sum, Some(1))
+        .reduce(Operator::Mean, None)
 }
 
 /// Decodes one image, in which `candidates` anchors score above `score_thr`.
@@ -59,7 +72,10 @@ pub fn get_bboxes(Predictions { cls, reg }: &Predictions, anchors: &Anchors, can
     let _useful = anchors.useful_mask(1);
     let _scores = cls.clone().map(Operator::Sigmoid);
     let useful = [&anchors.boxes, cls, reg, &anchors.mean_std].map(Tensor::empty_like);
-    let values = useful.iter().map(|tensor| tensor.shape().count() / anchors.count()).sum();
+    let values = useful
+        .iter()
+        .map(|tensor| tensor.shape().count() / anchors.count())
+        .sum();
     let _confident = cls.torch().empty([candidates, values], DType::F32);
     drop(useful);
     // `_decode` holds about two values for each that it reads.

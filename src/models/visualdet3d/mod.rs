@@ -45,10 +45,21 @@ impl Detector {
         let core = m.child("core");
         let (features, depth_output) = match self.kind {
             Kind::Stereo3D => stereo::core(core, &self.backbone, Tensor::cat(images, 1)),
-            _ => (self.backbone.forward(core.child("backbone"), &images[0]).swap_remove(0), None),
+            _ => (
+                self.backbone
+                    .forward(core.child("backbone"), &images[0])
+                    .swap_remove(0),
+                None,
+            ),
         };
-        let predictions = self.head.forward(m.child("bbox_head"), self.kind, &features);
-        Outputs { predictions, depth_output, _features: features }
+        let predictions = self
+            .head
+            .forward(m.child("bbox_head"), self.kind, &features);
+        Outputs {
+            predictions,
+            depth_output,
+            _features: features,
+        }
     }
 }
 
@@ -69,6 +80,9 @@ fn conv_bn_relu(m: Scope, x: Tensor, channels: u64, kernel: u64) -> Tensor {
 fn basic_block(m: Scope, x: Tensor) -> Tensor {
     let (plain, out_channels) = (ConvOptions::plain(Window::same(3, 1)), x.shape()[1]);
     let layer = |m, x: Tensor| norm(m, x.conv2d(m, out_channels, plain));
-    let out = layer(m.child("conv2"), layer(m.child("conv1"), x.clone()).map_in_place(Operator::Relu));
+    let out = layer(
+        m.child("conv2"),
+        layer(m.child("conv1"), x.clone()).map_in_place(Operator::Relu),
+    );
     out.add_in_place(x).map_in_place(Operator::Relu)
 }

@@ -44,20 +44,35 @@ pub struct Style {
 }
 
 impl Style {
-    pub const DEFAULT: Self = Self { act: Activation::SILU, release: Release::NEWEST };
+    pub const DEFAULT: Self = Self {
+        act: Activation::SILU,
+        release: Release::NEWEST,
+    };
 
     pub(super) fn activate(self, act: Activation, x: Tensor) -> Tensor {
-        match if act == Activation::Usual { self.act } else { act } {
+        match if act == Activation::Usual {
+            self.act
+        } else {
+            act
+        } {
             Activation::Usual | Activation::Identity => x,
             // Until then `initialize_weights` made them work in place.
-            Activation::New(operator) if self.release >= releases::COPYING_ACTIVATIONS => x.map(operator),
+            Activation::New(operator) if self.release >= releases::COPYING_ACTIVATIONS => {
+                x.map(operator)
+            }
             Activation::New(operator) | Activation::InPlace(operator) => x.map_in_place(operator),
         }
     }
 
     /// The arguments of a `Conv` with the usual padding and activation.
     pub(super) fn conv(self, c2: u64, k: u64, s: u64) -> Arguments {
-        Arguments { c2, k: [k; 2], s: Some([s; 2]), style: self, ..Arguments::DEFAULT }
+        Arguments {
+            c2,
+            k: [k; 2],
+            s: Some([s; 2]),
+            style: self,
+            ..Arguments::DEFAULT
+        }
     }
 }
 
@@ -143,7 +158,9 @@ impl Arguments {
         Window {
             kernel: self.k,
             stride: self.s.unwrap_or([1; 2]),
-            padding: self.p.unwrap_or(self.k.map(|k| (self.d * (k - 1)).div_ceil(2))),
+            padding: self
+                .p
+                .unwrap_or(self.k.map(|k| (self.d * (k - 1)).div_ceil(2))),
             dilation: self.d,
         }
     }

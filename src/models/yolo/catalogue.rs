@@ -79,10 +79,16 @@ pub struct Block {
 }
 
 const USUAL: Arguments = Arguments::DEFAULT;
-const UNPADDED: Arguments = Arguments { p: Some([0; 2]), ..USUAL };
+const UNPADDED: Arguments = Arguments {
+    p: Some([0; 2]),
+    ..USUAL
+};
 /// A bottleneck of a 1×1 and a 3×3 convolution.
 const NARROWING: Arguments = Arguments { k: [1, 3], ..USUAL };
-const NO_SHORTCUT: Arguments = Arguments { shortcut: false, ..USUAL };
+const NO_SHORTCUT: Arguments = Arguments {
+    shortcut: false,
+    ..USUAL
+};
 const RESIDUAL: &[Parameter] = &[C2, Shortcut, G, E];
 const UNDILATED: &[Parameter] = &[C2, K, S, P, G, Act];
 const DILATED: &[Parameter] = &[C2, K, S, P, G, D, Act];
@@ -92,9 +98,20 @@ fn kernel(k: u64) -> Arguments {
 }
 
 fn block(parameters: &'static [Parameter], defaults: Arguments, body: Body) -> Block {
-    let is_required = |parameter: &Parameter| matches!(parameter, C2 | FixedC2 | C3 | C4 | Sizes | Picks | Resnet);
-    let required = parameters.iter().rposition(is_required).map_or(0, |last| last + 1);
-    Block { parameters, required, defaults, repeats_inside: false, body }
+    let is_required = |parameter: &Parameter| {
+        matches!(parameter, C2 | FixedC2 | C3 | C4 | Sizes | Picks | Resnet)
+    };
+    let required = parameters
+        .iter()
+        .rposition(is_required)
+        .map_or(0, |last| last + 1);
+    Block {
+        parameters,
+        required,
+        defaults,
+        repeats_inside: false,
+        body,
+    }
 }
 
 fn one(parameters: &'static [Parameter], defaults: Arguments, forward: Forward) -> Block {
@@ -102,7 +119,10 @@ fn one(parameters: &'static [Parameter], defaults: Arguments, forward: Forward) 
 }
 
 fn inside(block: Block) -> Block {
-    Block { repeats_inside: true, ..block }
+    Block {
+        repeats_inside: true,
+        ..block
+    }
 }
 
 fn everywhere(name: &str) -> Option<Block> {
@@ -112,8 +132,14 @@ fn everywhere(name: &str) -> Option<Block> {
         "SPP" => one(&[C2, Pools], USUAL, pooling::spp),
         "SPPF" => one(&[C2, Unused], NO_SHORTCUT, pooling::sppf),
         "Bottleneck" => one(RESIDUAL, NARROWING, convs::bottleneck),
-        "Concat" => block(&[Exactly(1)], USUAL, Body::Many(|parts| Tensor::cat(parts, 1))),
-        "nn.BatchNorm2d" => one(&[Unused], USUAL, |m, x, _| x.clone().batch_norm(m, m.is_training())),
+        "Concat" => block(
+            &[Exactly(1)],
+            USUAL,
+            Body::Many(|parts| Tensor::cat(parts, 1)),
+        ),
+        "nn.BatchNorm2d" => one(&[Unused], USUAL, |m, x, _| {
+            x.clone().batch_norm(m, m.is_training())
+        }),
         "nn.MaxPool2d" => one(&[K, S, P], UNPADDED, torch_nn::max_pool2d),
         "nn.AvgPool2d" => one(&[K, S, P], UNPADDED, torch_nn::avg_pool2d),
         "nn.ZeroPad2d" => one(&[Sizes], USUAL, torch_nn::zero_pad2d),
@@ -127,9 +153,15 @@ fn yolov5_and_yolov7(name: &str) -> Option<Block> {
     Some(match name {
         "Contract" => one(&[K], kernel(2), torch_nn::contract),
         "Expand" => one(&[K], kernel(2), torch_nn::expand),
-        "CrossConv" => {
-            one(&[C2, K, S, G, E, Shortcut], Arguments { k: [3; 2], e: 1.0, ..NO_SHORTCUT }, convs::cross_conv)
-        }
+        "CrossConv" => one(
+            &[C2, K, S, G, E, Shortcut],
+            Arguments {
+                k: [3; 2],
+                e: 1.0,
+                ..NO_SHORTCUT
+            },
+            convs::cross_conv,
+        ),
         _ => return None,
     })
 }
@@ -142,24 +174,44 @@ fn yolov7(name: &str) -> Option<Block> {
         "DWConv" => one(&[C2, K, S, Act], USUAL, convs::dw_conv),
         "RepConv" => one(UNDILATED, kernel(3), convs::rep_conv_v7),
         "Stem" => block(UNDILATED, USUAL, Body::Filled(convs::stem, convs::conv)),
-        "GhostStem" => block(UNDILATED, USUAL, Body::Filled(convs::stem, convs::ghost_conv)),
+        "GhostStem" => block(
+            UNDILATED,
+            USUAL,
+            Body::Filled(convs::stem, convs::ghost_conv),
+        ),
         "DownC" => inside(one(&[C2, K], kernel(2), convs::down_c)),
-        "SPPCSPC" => inside(block(SPPCSPC, USUAL, Body::Filled(pooling::sppcspc, convs::conv))),
-        "GhostSPPCSPC" => inside(block(SPPCSPC, USUAL, Body::Filled(pooling::sppcspc, convs::ghost_conv))),
+        "SPPCSPC" => inside(block(
+            SPPCSPC,
+            USUAL,
+            Body::Filled(pooling::sppcspc, convs::conv),
+        )),
+        "GhostSPPCSPC" => inside(block(
+            SPPCSPC,
+            USUAL,
+            Body::Filled(pooling::sppcspc, convs::ghost_conv),
+        )),
         "Res" => one(RESIDUAL, USUAL, convs::res),
         "ResX" => one(RESIDUAL, grouped, convs::res),
         "RepRes" => one(RESIDUAL, USUAL, convs::rep_res),
         "RepResX" => one(RESIDUAL, grouped, convs::rep_res),
         "Ghost" => one(&[C2, K, S], kernel(3), convs::ghost),
         "ReOrg" => one(&[], USUAL, convs::reorg),
-        "MP" => one(&[K], kernel(2), |_, x, a| x.clone().max_pool(Window::tiled(a.k[0]))),
+        "MP" => one(&[K], kernel(2), |_, x, a| {
+            x.clone().max_pool(Window::tiled(a.k[0]))
+        }),
         "SP" => one(&[K, S], kernel(3), |_, x, a| x.clone().max_pool(a.window())),
         "Shortcut" => block(&[Unused], USUAL, Body::Many(torch_nn::shortcut)),
         "nn.Conv2d" => one(&[C2, K, S, P], UNPADDED, torch_nn::conv2d),
         _ => {
             let (unit, form) = name.split_once("CSP")?;
-            let form = [("A", Csp::A), ("B", Csp::B), ("C", Csp::C)].into_iter().find(|(name, _)| *name == form)?.1;
-            let no_shortcut_in_b = |defaults| Arguments { shortcut: form != Csp::B, ..defaults };
+            let form = [("A", Csp::A), ("B", Csp::B), ("C", Csp::C)]
+                .into_iter()
+                .find(|(name, _)| *name == form)?
+                .1;
+            let no_shortcut_in_b = |defaults| Arguments {
+                shortcut: form != Csp::B,
+                ..defaults
+            };
             let (forward, e, defaults): (Forward, _, _) = match unit {
                 "Bottleneck" => (convs::bottleneck, 1.0, no_shortcut_in_b(NARROWING)),
                 "Res" => (convs::res, 0.5, USUAL),
@@ -176,7 +228,8 @@ fn yolov7(name: &str) -> Option<Block> {
 
 fn yolov5_and_ultralytics(name: &str) -> Option<Block> {
     const TRANSPOSED: &[Parameter] = &[C2, K, S, P, Exactly(0)];
-    let c3 = |pattern, unit: Forward| inside(block(RESIDUAL, NARROWING, Body::Filled(pattern, unit)));
+    let c3 =
+        |pattern, unit: Forward| inside(block(RESIDUAL, NARROWING, Body::Filled(pattern, unit)));
     Some(match name {
         "Conv" => one(DILATED, USUAL, convs::conv),
         "DWConv" => one(&[C2, K, S, D, Act], USUAL, convs::dw_conv),
@@ -198,23 +251,57 @@ fn yolov5_and_ultralytics(name: &str) -> Option<Block> {
 }
 
 fn ultralytics(name: &str) -> Option<Block> {
-    let filled =
-        |parameters, defaults, pattern, unit: Forward| block(parameters, defaults, Body::Filled(pattern, unit));
-    let doubling = Arguments { k: [2; 2], s: Some([2; 2]), variant: true, ..UNPADDED };
+    let filled = |parameters, defaults, pattern, unit: Forward| {
+        block(parameters, defaults, Body::Filled(pattern, unit))
+    };
+    let doubling = Arguments {
+        k: [2; 2],
+        s: Some([2; 2]),
+        variant: true,
+        ..UNPADDED
+    };
     Some(match name {
         "Conv2" => one(DILATED, kernel(3), convs::conv2),
-        "LightConv" => one(&[C2, K, Act], USUAL.with(Activation::RELU), convs::light_conv),
-        "ConvTranspose" => one(&[C2, K, S, P, Variant, Act], doubling, convs::conv_transpose),
-        "RepConv" => one(&[C2, K, S, P, G, D, Act, Variant], kernel(3), convs::rep_conv),
+        "LightConv" => one(
+            &[C2, K, Act],
+            USUAL.with(Activation::RELU),
+            convs::light_conv,
+        ),
+        "ConvTranspose" => one(
+            &[C2, K, S, P, Variant, Act],
+            doubling,
+            convs::conv_transpose,
+        ),
+        "RepConv" => one(
+            &[C2, K, S, P, G, D, Act, Variant],
+            kernel(3),
+            convs::rep_conv,
+        ),
         "RepVGGDW" => one(&[Unused], USUAL, convs::rep_vgg_dw),
         "SCDown" => one(&[C2, K, S], USUAL, convs::sc_down),
         "Bottleneck" => one(&[C2, Shortcut, G, K, E], kernel(3), convs::bottleneck),
-        "SPPF" => one(&[C2, Unused, PoolCount, Shortcut], NO_SHORTCUT, pooling::sppf),
+        "SPPF" => one(
+            &[C2, Unused, PoolCount, Shortcut],
+            NO_SHORTCUT,
+            pooling::sppf,
+        ),
 
         "C1" => inside(one(&[C2], USUAL, csp::c1)),
         "C2" => inside(filled(RESIDUAL, kernel(3), csp::c2, convs::bottleneck)),
-        "C2f" => inside(filled(RESIDUAL, Arguments { shortcut: false, ..kernel(3) }, csp::c2f, convs::bottleneck)),
-        "C2fCIB" => inside(one(&[C2, Shortcut, Variant, G, E], NO_SHORTCUT, csp::c2f_cib)),
+        "C2f" => inside(filled(
+            RESIDUAL,
+            Arguments {
+                shortcut: false,
+                ..kernel(3)
+            },
+            csp::c2f,
+            convs::bottleneck,
+        )),
+        "C2fCIB" => inside(one(
+            &[C2, Shortcut, Variant, G, E],
+            NO_SHORTCUT,
+            csp::c2f_cib,
+        )),
         "C3k2" => inside(one(&[C2, Variant, E, Attn, G, Shortcut], USUAL, csp::c3k2)),
         "RepC3" => inside(one(&[C2, E], Arguments { e: 1.0, ..USUAL }, csp::rep_c3)),
 
@@ -222,10 +309,25 @@ fn ultralytics(name: &str) -> Option<Block> {
         "C2PSA" => inside(filled(&[C2, E], USUAL, csp::c2, attention::psa_block)),
         "C2fPSA" => inside(filled(&[C2, E], USUAL, csp::c2f, attention::psa_block)),
         "A2C2f" => {
-            let defaults = Arguments { variant: true, scale: 2.0, ..USUAL };
-            inside(one(&[C2, Variant, Area, Residual, Scale, E, G, Shortcut], defaults, csp::a2c2f))
+            let defaults = Arguments {
+                variant: true,
+                scale: 2.0,
+                ..USUAL
+            };
+            inside(one(
+                &[C2, Variant, Area, Residual, Scale, E, G, Shortcut],
+                defaults,
+                csp::a2c2f,
+            ))
         }
-        "AIFI" => Block { required: 0, ..one(&[C3, Heads, Dropout], Arguments { c3: 2048, ..USUAL }, attention::aifi) },
+        "AIFI" => Block {
+            required: 0,
+            ..one(
+                &[C3, Heads, Dropout],
+                Arguments { c3: 2048, ..USUAL },
+                attention::aifi,
+            )
+        },
 
         "ELAN1" => one(&[C2, C3, C4], USUAL, gelan::elan1),
         "RepNCSPELAN4" => one(&[C2, C3, C4, N], USUAL, gelan::rep_ncspelan4),
@@ -237,15 +339,26 @@ fn ultralytics(name: &str) -> Option<Block> {
 
         "HGStem" => one(&[C3, FixedC2], USUAL, backbones::hg_stem),
         "HGBlock" => {
-            let defaults = Arguments { shortcut: false, ..kernel(3) };
-            inside(one(&[C3, FixedC2, K, Variant, Shortcut], defaults, backbones::hg_block))
+            let defaults = Arguments {
+                shortcut: false,
+                ..kernel(3)
+            };
+            inside(one(
+                &[C3, FixedC2, K, Variant, Shortcut],
+                defaults,
+                backbones::hg_block,
+            ))
         }
-        "ResNetLayer" => {
-            one(&[Unused, FixedC2, S, Variant, N, E], Arguments { e: 4.0, ..USUAL }, backbones::resnet_layer)
-        }
-        "TorchVision" => {
-            one(&[Unused, Resnet, Unused, Exactly(1), Exactly(2), Exactly(0)], USUAL, backbones::torchvision)
-        }
+        "ResNetLayer" => one(
+            &[Unused, FixedC2, S, Variant, N, E],
+            Arguments { e: 4.0, ..USUAL },
+            backbones::resnet_layer,
+        ),
+        "TorchVision" => one(
+            &[Unused, Resnet, Unused, Exactly(1), Exactly(2), Exactly(0)],
+            USUAL,
+            backbones::torchvision,
+        ),
         _ => return None,
     })
 }
@@ -254,9 +367,11 @@ impl Block {
     pub fn named(name: &str, dialect: Dialect) -> Option<Self> {
         let own = match dialect {
             Dialect::Yolov7 => yolov7(name).or_else(|| yolov5_and_yolov7(name)),
-            Dialect::Yolov5 if name == "C3SPP" => {
-                Some(block(&[C2, Pools, Unused, Shortcut, G, E], USUAL, Body::Filled(csp::c3_with, pooling::spp)))
-            }
+            Dialect::Yolov5 if name == "C3SPP" => Some(block(
+                &[C2, Pools, Unused, Shortcut, G, E],
+                USUAL,
+                Body::Filled(csp::c3_with, pooling::spp),
+            )),
             Dialect::Yolov5 => yolov5_and_ultralytics(name).or_else(|| yolov5_and_yolov7(name)),
             Dialect::Ultralytics => ultralytics(name).or_else(|| yolov5_and_ultralytics(name)),
         };

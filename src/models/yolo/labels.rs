@@ -44,10 +44,13 @@ impl Labels {
 
     /// How many of an image's `points` lie inside a box, on average, counting up to `most`.
     pub(super) fn anchors_inside(&self, points: u64, most: u64) -> f64 {
-        let ([smallest, largest], pixels) = (self.box_sides(), self.size[0] as f64 * self.size[1] as f64);
+        let ([smallest, largest], pixels) =
+            (self.box_sides(), self.size[0] as f64 * self.size[1] as f64);
         let inside = |step: u32| {
-            let side = smallest * (largest / smallest).powf((f64::from(step) + 0.5) / f64::from(SIDES));
-            (points as f64 * (side * side).max(LEAST_BOX * LEAST_BOX / pixels).min(1.0)).min(most as f64)
+            let side =
+                smallest * (largest / smallest).powf((f64::from(step) + 0.5) / f64::from(SIDES));
+            (points as f64 * (side * side).max(LEAST_BOX * LEAST_BOX / pixels).min(1.0))
+                .min(most as f64)
         };
         (0..SIDES).map(inside).sum::<f64>() / f64::from(SIDES)
     }
@@ -59,21 +62,38 @@ impl Labels {
         let share = |&[anchor_width, anchor_height]: &[f64; 2], point: u32| {
             let stretch = ((f64::from(point) + 0.5) / f64::from(ASPECT_RATIOS) - 0.5).exp2();
             // The log of the side at which the box is as wide, and as high, as the anchor.
-            let (across, down) = ((anchor_width / width / stretch).ln(), (anchor_height / height * stretch).ln());
+            let (across, down) = (
+                (anchor_width / width / stretch).ln(),
+                (anchor_height / height * stretch).ln(),
+            );
             let least = (across.max(down) - tolerance).max(smallest.ln());
             let most = (across.min(down) + tolerance).min(largest.ln());
             (most - least).max(0.0) / (largest / smallest).ln()
         };
-        let shares = anchors.iter().flat_map(|anchor| (0..ASPECT_RATIOS).map(move |point| share(anchor, point)));
+        let shares = anchors
+            .iter()
+            .flat_map(|anchor| (0..ASPECT_RATIOS).map(move |point| share(anchor, point)));
         shares.sum::<f64>() / f64::from(ASPECT_RATIOS)
     }
 
     /// What autoanchor puts in place of `anchors`, where they are too large or too small for the dataset's boxes.
     pub(super) fn refitted(&self, anchors: &Anchors, ratio: f64) -> Option<Anchors> {
-        let (sides, side) = (self.sides.and(Some(self.box_sides()))?, self.size[0].max(self.size[1]) as f64);
-        let least = anchors.iter().flatten().map(|[width, height]| width.max(*height) / ratio).fold(f64::MAX, f64::min);
-        let most = anchors.iter().flatten().map(|[width, height]| width.min(*height) * ratio).fold(0.0, f64::max);
-        let beyond = [least / side / sides[0], sides[1] * side / most].map(|factor| factor.ln().max(0.0));
+        let (sides, side) = (
+            self.sides.and(Some(self.box_sides()))?,
+            self.size[0].max(self.size[1]) as f64,
+        );
+        let least = anchors
+            .iter()
+            .flatten()
+            .map(|[width, height]| width.max(*height) / ratio)
+            .fold(f64::MAX, f64::min);
+        let most = anchors
+            .iter()
+            .flatten()
+            .map(|[width, height]| width.min(*height) * ratio)
+            .fold(0.0, f64::max);
+        let beyond =
+            [least / side / sides[0], sides[1] * side / most].map(|factor| factor.ln().max(0.0));
         let missed = (beyond[0] + beyond[1]) / (sides[1] / sides[0]).ln();
         (missed > 1.0 - LEAST_RECALL).then(|| spread(anchors.len(), anchors[0].len(), side, sides))
     }
@@ -90,5 +110,11 @@ fn spread(levels: usize, per_level: usize, side: f64, [smallest, largest]: [f64;
         let position = (index as f64 + 0.5) / (levels * per_level) as f64;
         [side * smallest * (largest / smallest).powf(position); 2]
     };
-    (0..levels).map(|level| (0..per_level).map(|index| anchor(level * per_level + index)).collect()).collect()
+    (0..levels)
+        .map(|level| {
+            (0..per_level)
+                .map(|index| anchor(level * per_level + index))
+                .collect()
+        })
+        .collect()
 }

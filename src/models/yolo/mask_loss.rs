@@ -30,9 +30,23 @@ pub struct TrueMasks {
 
 impl TrueMasks {
     pub fn upload(torch: &Torch, labels: Labels, Drawing { ratio, overlap }: Drawing) -> Self {
-        let ([height, width], count) = (labels.size, if overlap { labels.images } else { labels.total() });
-        let drawn = torch.empty([count, height / ratio, width / ratio], DType::U8).to(DType::F32);
-        Self { drawn, overlap, resized: None, mask_gti: None }
+        let ([height, width], count) = (
+            labels.size,
+            if overlap {
+                labels.images
+            } else {
+                labels.total()
+            },
+        );
+        let drawn = torch
+            .empty([count, height / ratio, width / ratio], DType::U8)
+            .to(DType::F32);
+        Self {
+            drawn,
+            overlap,
+            resized: None,
+            mask_gti: None,
+        }
     }
 
     /// Adds one level's loss. `coefficients` has a row for each match of the batch, and `prototypes` is
@@ -58,9 +72,15 @@ impl TrueMasks {
             let pixels = matches(earlier * labels.usual).saturating_mul(size[2] * size[3]);
             let piece = |_| torch.empty([pixels / pieces, SAVED_PER_PIXEL], DType::U8);
             let saved: Vec<Tensor> = (0..pieces).map(piece).collect();
-            loss = loss.empty_like().made_from(&[&loss], &saved.iter().collect::<Vec<_>>(), Bytes::ZERO);
+            loss = loss.empty_like().made_from(
+                &[&loss],
+                &saved.iter().collect::<Vec<_>>(),
+                Bytes::ZERO,
+            );
         }
-        let last = [labels.usual, labels.most].into_iter().skip(usize::from(labels.images == 1));
+        let last = [labels.usual, labels.most]
+            .into_iter()
+            .skip(usize::from(labels.images == 1));
         for count in last.map(matches).filter(|&count| count > 0) {
             loss = loss + self.image_loss(&coefficients, prototypes.clone().select(0), count);
         }
@@ -78,7 +98,9 @@ impl TrueMasks {
         };
         let truth = self.mask_gti.insert(torch.empty(shape, DType::F32)).clone();
         drop(chosen);
-        let own = coefficients.clone().index(&torch.empty([1, count], DType::I64));
+        let own = coefficients
+            .clone()
+            .index(&torch.empty([1, count], DType::I64));
         let logits = own.matmul(prototypes.flatten(1)).reshape(shape);
         let loss = logits.clone().binary_cross_entropy(truth, false);
         crop(loss.clone()).reduce(Operator::Mean, None)
@@ -87,7 +109,11 @@ impl TrueMasks {
     /// `process_mask` and `process_batch` for an image with `labels` objects. Images go one at a time.
     pub fn evaluate(&self, prototypes: &Tensor, labels: u64) {
         let (torch, size) = (prototypes.torch(), prototypes.shape().without(0));
-        let predicted = crop(torch.empty(size.with(0, DETECTIONS), DType::F32).map(Operator::Sigmoid));
+        let predicted = crop(
+            torch
+                .empty(size.with(0, DETECTIONS), DType::F32)
+                .map(Operator::Sigmoid),
+        );
         let mut truth = torch.empty(self.drawn.shape().with(0, labels), DType::F32);
         if self.overlap {
             let _is_own = truth.empty_as(DType::Bool);
@@ -102,7 +128,10 @@ impl TrueMasks {
 
 /// Resizes masks of shape (count, height, width) as the channels of one image, as the validators do.
 pub(super) fn resize(masks: Tensor, size: [u64; 2]) -> Tensor {
-    masks.unsqueeze(0).interpolate(Operator::UpsampleBilinear, size).select(0)
+    masks
+        .unsqueeze(0)
+        .interpolate(Operator::UpsampleBilinear, size)
+        .select(0)
 }
 
 /// `crop_mask`.

@@ -57,17 +57,34 @@ impl Network {
 impl Network<FreeHead> {
     /// What the head gives, and outside training what it decodes from that. RT-DETR makes queries from the labels,
     /// by the count in the image that has most.
-    pub fn run(&self, model: Scope, images: &Tensor, most_labels: u64) -> Result<(Output, Option<Tensor>), Fault> {
-        self.through(model, images, |m, maps| self.head.forward(m, maps, most_labels))
+    pub fn run(
+        &self,
+        model: Scope,
+        images: &Tensor,
+        most_labels: u64,
+    ) -> Result<(Output, Option<Tensor>), Fault> {
+        self.through(model, images, |m, maps| {
+            self.head.forward(m, maps, most_labels)
+        })
     }
 }
 
 impl<H> Network<H> {
     pub fn new(layers: Vec<Layer>, head_from: Vec<Option<usize>>, head: H) -> Self {
         let mut is_saved = vec![false; layers.len()];
-        let sources = layers.iter().flat_map(|layer| &layer.from).chain(&head_from);
-        sources.flatten().for_each(|&source| is_saved[source] = true);
-        Self { layers, head_from, head, is_saved }
+        let sources = layers
+            .iter()
+            .flat_map(|layer| &layer.from)
+            .chain(&head_from);
+        sources
+            .flatten()
+            .for_each(|&source| is_saved[source] = true);
+        Self {
+            layers,
+            head_from,
+            head,
+            is_saved,
+        }
     }
 
     fn through<T>(
@@ -76,17 +93,37 @@ impl<H> Network<H> {
         images: &Tensor,
         head: impl FnOnce(Scope, Vec<Tensor>) -> T,
     ) -> Result<T, Fault> {
-        let check = |layer| images.torch().take_fault().map_or(Ok(()), |cause| Err(Fault { layer, cause }));
+        let check = |layer| {
+            images
+                .torch()
+                .take_fault()
+                .map_or(Ok(()), |cause| Err(Fault { layer, cause }))
+        };
         let mut saved: Vec<Outputs> = Vec::with_capacity(self.layers.len());
         let most_allocations = images.torch().allocations() + MOST_TENSORS;
         let mut x: Outputs = smallvec![images.clone()];
         for (i, layer) in self.layers.iter().enumerate() {
-            let picks: &[u64] = if layer.block.takes_many() { &layer.arguments.list } else { &[] };
-            x = layer.forward(model.item(i), gather(&layer.from, picks, x, &saved), most_allocations);
+            let picks: &[u64] = if layer.block.takes_many() {
+                &layer.arguments.list
+            } else {
+                &[]
+            };
+            x = layer.forward(
+                model.item(i),
+                gather(&layer.from, picks, x, &saved),
+                most_allocations,
+            );
             check(i)?;
-            saved.push(if self.is_saved[i] { x.clone() } else { Outputs::new() });
+            saved.push(if self.is_saved[i] {
+                x.clone()
+            } else {
+                Outputs::new()
+            });
         }
-        let output = head(model.item(self.layers.len()), gather(&self.head_from, &[], x, &saved).into_vec());
+        let output = head(
+            model.item(self.layers.len()),
+            gather(&self.head_from, &[], x, &saved).into_vec(),
+        );
         check(self.layers.len())?;
         Ok(output)
     }
@@ -96,12 +133,21 @@ impl<H> Network<H> {
 fn gather(from: &[Option<usize>], picks: &[u64], last: Outputs, saved: &[Outputs]) -> Maps {
     let take = |(position, source): (usize, &Option<usize>)| {
         let outputs = source.map_or(&last, |source| &saved[source]);
-        let pick = picks.get(position).map(|&pick| pick as usize).or((outputs.len() == 1).then_some(0));
-        pick.and_then(|pick| outputs.get(pick)).cloned().unwrap_or_else(|| {
-            let cause = format!("it does not pick one of the {} map(s) of its input {}", outputs.len(), position + 1);
-            outputs[0].torch().refuse(cause);
-            outputs[0].clone()
-        })
+        let pick = picks
+            .get(position)
+            .map(|&pick| pick as usize)
+            .or((outputs.len() == 1).then_some(0));
+        pick.and_then(|pick| outputs.get(pick))
+            .cloned()
+            .unwrap_or_else(|| {
+                let cause = format!(
+                    "it does not pick one of the {} map(s) of its input {}",
+                    outputs.len(),
+                    position + 1
+                );
+                outputs[0].torch().refuse(cause);
+                outputs[0].clone()
+            })
     };
     from.iter().enumerate().map(take).collect()
 }
@@ -111,11 +157,17 @@ impl Layer {
         let torch = inputs[0].torch();
         let once = |m, inputs: &[Tensor]| {
             let outputs = self.block.forward(m, inputs, &self.arguments);
-            if outputs[0].shape().iter().any(|size| !(1..=LONGEST_DIMENSION).contains(size)) {
+            if outputs[0]
+                .shape()
+                .iter()
+                .any(|size| !(1..=LONGEST_DIMENSION).contains(size))
+            {
                 torch.refuse(format!("it gives a map of shape {}", outputs[0].shape()));
             }
             if torch.allocations() > most_allocations {
-                torch.refuse(format!("with it, one forward pass makes over {MOST_TENSORS} tensors"));
+                torch.refuse(format!(
+                    "with it, one forward pass makes over {MOST_TENSORS} tensors"
+                ));
             }
             outputs
         };
@@ -124,7 +176,9 @@ impl Layer {
         }
         let (c1, c2) = (inputs[0].shape()[1], self.arguments.c2);
         if self.block.parameters.contains(&Parameter::C2) && c1 != c2 {
-            torch.refuse(format!("it is repeated, but takes {c1} channels and gives {c2}"));
+            torch.refuse(format!(
+                "it is repeated, but takes {c1} channels and gives {c2}"
+            ));
         }
         let rest = (1..self.repeats as usize).take_while(|_| !torch.has_fault());
         rest.fold(once(m.item(0), &inputs), |x, i| once(m.item(i), &x))

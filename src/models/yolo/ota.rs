@@ -24,7 +24,10 @@ pub(super) fn assign(predictions: &[Tensor], per_label: &[f64], labels: Labels) 
     let images = [labels.usual, labels.most];
     let mut variables = Variables::default();
     for &count in images.iter().skip(usize::from(labels.images == 1)) {
-        let candidates: Vec<u64> = per_label.iter().map(|share| (share * count as f64).round() as u64).collect();
+        let candidates: Vec<u64> = per_label
+            .iter()
+            .map(|share| (share * count as f64).round() as u64)
+            .collect();
         if candidates.iter().any(|&count| count > 0) {
             assign_image(predictions, &candidates, count, &mut variables);
         }
@@ -33,22 +36,47 @@ pub(super) fn assign(predictions: &[Tensor], per_label: &[f64], labels: Labels) 
 
 fn assign_image(predictions: &[Tensor], candidates: &[u64], labels: u64, v: &mut Variables) {
     let (torch, classes) = (predictions[0].torch(), predictions[0].shape()[4] - 5);
-    let pick = |(level, &count): (&Tensor, &u64)| level.clone().index(&torch.empty([4, count], DType::I64));
+    let pick = |(level, &count): (&Tensor, &u64)| {
+        level.clone().index(&torch.empty([4, count], DType::I64))
+    };
     let picked: Vec<Tensor> = predictions.iter().zip(candidates).map(pick).collect();
-    let columns = |count| Tensor::cat(&picked.iter().map(|rows| rows.clone().narrow(1, count)).collect::<Vec<_>>(), 0);
+    let columns = |count| {
+        Tensor::cat(
+            &picked
+                .iter()
+                .map(|rows| rows.clone().narrow(1, count))
+                .collect::<Vec<_>>(),
+            0,
+        )
+    };
     let (boxes, p_obj, p_cls) = (columns(4).to(DType::F32), columns(1), columns(classes));
     drop(picked);
 
-    let iou = v.pair_wise_iou.insert(box_iou(torch.empty([labels, 4], DType::F32), boxes)).clone();
-    let iou_loss = iou.map(Operator::Shift).map(Operator::Log).map(Operator::Scale);
+    let iou = v
+        .pair_wise_iou
+        .insert(box_iou(torch.empty([labels, 4], DType::F32), boxes))
+        .clone();
+    let iou_loss = iou
+        .map(Operator::Shift)
+        .map(Operator::Log)
+        .map(Operator::Scale);
     let iou_loss = v.pair_wise_iou_loss.insert(iou_loss).clone();
 
-    let truth = v.gt_cls_per_image.insert(torch.empty([labels, p_cls.shape()[0], classes], DType::F32)).clone();
-    let for_each_label = |x: Tensor| x.unsqueeze(0).repeat(0, labels).map_in_place(Operator::Sigmoid);
+    let truth = v
+        .gt_cls_per_image
+        .insert(torch.empty([labels, p_cls.shape()[0], classes], DType::F32))
+        .clone();
+    let for_each_label = |x: Tensor| {
+        x.unsqueeze(0)
+            .repeat(0, labels)
+            .map_in_place(Operator::Sigmoid)
+    };
     let scores = for_each_label(p_cls.clone().to(DType::F32)) * for_each_label(p_obj);
     let y = v.y.insert(scores.map_in_place(Operator::Sqrt)).clone();
     let logits = (y.clone() / y.map(Operator::Scale)).map(Operator::Log);
-    let class_loss = logits.binary_cross_entropy(truth, false).reduce(Operator::Sum, Some(2));
+    let class_loss = logits
+        .binary_cross_entropy(truth, false)
+        .reduce(Operator::Sum, Some(2));
     let class_loss = v.pair_wise_cls_loss.insert(class_loss).clone();
 
     let cost = v.cost.insert(class_loss + iou_loss.map(Operator::Scale));
@@ -57,8 +85,16 @@ fn assign_image(predictions: &[Tensor], candidates: &[u64], labels: u64, v: &mut
 
 /// `box_iou` of `utils/general.py`: every box of `first` against every box of `second`.
 fn box_iou(first: Tensor, second: Tensor) -> Tensor {
-    let corner = || first.clone().narrow(1, 2).unsqueeze(1).zip(Operator::Minimum, second.clone().narrow(1, 2));
-    let inter = (corner() - corner()).map(Operator::Clamp).reduce(Operator::Prod, Some(2));
+    let corner = || {
+        first
+            .clone()
+            .narrow(1, 2)
+            .unsqueeze(1)
+            .zip(Operator::Minimum, second.clone().narrow(1, 2))
+    };
+    let inter = (corner() - corner())
+        .map(Operator::Clamp)
+        .reduce(Operator::Prod, Some(2));
     let areas = first.clone().narrow(1, 1) + second.clone().select(1);
     inter.clone() / (areas - inter)
 }

@@ -47,39 +47,77 @@ pub struct Queries {
 fn mlp(m: Scope, x: &Tensor, widths: &[u64], style: Style) -> Tensor {
     widths.iter().enumerate().fold(x.clone(), |x, (i, &width)| {
         let y = x.linear(m.child("layers").item(i), width, true);
-        if i + 1 < widths.len() { style.activate(Activation::RELU, y) } else { y }
+        if i + 1 < widths.len() {
+            style.activate(Activation::RELU, y)
+        } else {
+            y
+        }
     })
 }
 
 /// `sigmoid(offsets + inverse_sigmoid(boxes))`.
 fn refine(offsets: &Tensor, boxes: &Tensor) -> Tensor {
     let clamped = boxes.clone().map(Operator::Clamp);
-    let odds = clamped.clone().map(Operator::Clamp) / clamped.map(Operator::Scale).map(Operator::Clamp);
+    let odds =
+        clamped.clone().map(Operator::Clamp) / clamped.map(Operator::Scale).map(Operator::Clamp);
     (offsets.clone() + odds.map(Operator::Log)).map(Operator::Sigmoid)
 }
 
 impl Decoder {
-    pub const DEFAULT: Self = Self { hd: 256, nq: 300, ndp: 4, nh: 8, ndl: 6, d_ffn: 1024 };
+    pub const DEFAULT: Self = Self {
+        hd: 256,
+        nq: 300,
+        ndp: 4,
+        nh: 8,
+        ndl: 6,
+        d_ffn: 1024,
+    };
 
-    pub(super) fn forward(self, m: Scope, maps: &[Tensor], head: &FreeHead, most_labels: u64) -> Queries {
+    pub(super) fn forward(
+        self,
+        m: Scope,
+        maps: &[Tensor],
+        head: &FreeHead,
+        most_labels: u64,
+    ) -> Queries {
         let (torch, batch, style) = (maps[0].torch(), maps[0].shape()[0], head.style);
         let project = |(i, x): (usize, &Tensor)| {
             let m = m.child("input_proj").item(i);
-            let projected = x.clone().conv2d(m.item(0), self.hd, ConvOptions::plain(Window::tiled(1)));
-            projected.batch_norm(m.item(1), m.is_training()).flatten(2).transpose(1, 2)
+            let projected =
+                x.clone()
+                    .conv2d(m.item(0), self.hd, ConvOptions::plain(Window::tiled(1)));
+            projected
+                .batch_norm(m.item(1), m.is_training())
+                .flatten(2)
+                .transpose(1, 2)
         };
         let levels: Vec<Tensor> = maps.iter().enumerate().map(project).collect();
-        let (feats, lengths) = (Tensor::cat(&levels, 1), levels.iter().map(|x| x.shape()[1]).collect::<Vec<_>>());
+        let (feats, lengths) = (
+            Tensor::cat(&levels, 1),
+            levels.iter().map(|x| x.shape()[1]).collect::<Vec<_>>(),
+        );
         drop(levels);
 
         // Before this release every label was denoised, so the attention grew with the square of their number.
-        let denoised = if style.release >= LIMITS_DENOISING { most_labels.min(DENOISING) } else { most_labels };
-        let groups = DENOISING.checked_div(denoised).filter(|_| m.is_training()).map_or(0, |groups| groups.max(1));
-        let class_embed = m.child("denoising_class_embed").weight([head.classes, self.hd]);
+        let denoised = if style.release >= LIMITS_DENOISING {
+            most_labels.min(DENOISING)
+        } else {
+            most_labels
+        };
+        let groups = DENOISING
+            .checked_div(denoised)
+            .filter(|_| m.is_training())
+            .map_or(0, |groups| groups.max(1));
+        let class_embed = m
+            .child("denoising_class_embed")
+            .weight([head.classes, self.hd]);
         let (mut embed, proposed) = self.propose(m, &feats, head);
         if groups > 0 {
             let noisy = torch.empty([batch, 2 * groups * denoised, self.hd], DType::F32);
-            embed = Tensor::cat(&[noisy.made_from(&[&class_embed], &[], Bytes::ZERO), embed], 1);
+            embed = Tensor::cat(
+                &[noisy.made_from(&[&class_embed], &[], Bytes::ZERO), embed],
+                1,
+            );
         }
 
         let count = embed.shape()[1];
@@ -87,67 +125,163 @@ impl Decoder {
         let mut boxes = torch.empty([batch, count, 4], DType::F32);
         let (mut output, mut all_boxes, mut all_scores) = (embed.clone(), Vec::new(), Vec::new());
         for i in 0..self.ndl as usize {
-            let position = mlp(m.child("query_pos_head"), &boxes.clone().detach(), &[2 * self.hd, self.hd], style);
-            output = self.layer(m.child("decoder").child("layers").item(i), output, position, &feats, &lengths, style);
-            let offsets = mlp(m.child("dec_bbox_head").item(i), &output, &[self.hd, self.hd, 4], style);
+            let position = mlp(
+                m.child("query_pos_head"),
+                &boxes.clone().detach(),
+                &[2 * self.hd, self.hd],
+                style,
+            );
+            output = self.layer(
+                m.child("decoder").child("layers").item(i),
+                output,
+                position,
+                &feats,
+                &lengths,
+                style,
+            );
+            let offsets = mlp(
+                m.child("dec_bbox_head").item(i),
+                &output,
+                &[self.hd, self.hd, 4],
+                style,
+            );
             let refined = refine(&offsets, &boxes.clone().detach());
             if m.is_training() || i + 1 == self.ndl as usize {
-                all_scores.push(output.clone().linear(m.child("dec_score_head").item(i), head.classes, true));
-                all_boxes.push(if i == 0 { refined.clone() } else { refine(&offsets, &boxes) });
+                all_scores.push(output.clone().linear(
+                    m.child("dec_score_head").item(i),
+                    head.classes,
+                    true,
+                ));
+                all_boxes.push(if i == 0 {
+                    refined.clone()
+                } else {
+                    refine(&offsets, &boxes)
+                });
             }
             boxes = refined;
         }
         let decoded = [Tensor::stack(&all_boxes, 0), Tensor::stack(&all_scores, 0)];
-        Queries { decoded, proposed, groups, most_labels, release: style.release }
+        Queries {
+            decoded,
+            proposed,
+            groups,
+            most_labels,
+            release: style.release,
+        }
     }
 
     /// The features of the positions with the highest scores, and their boxes and scores.
     fn propose(self, m: Scope, feats: &Tensor, head: &FreeHead) -> (Tensor, Pair) {
-        let (batch, positions, output) = (feats.shape()[0], feats.shape()[1], m.child("enc_output"));
+        let (batch, positions, output) =
+            (feats.shape()[0], feats.shape()[1], m.child("enc_output"));
         let valid = feats.torch().empty([1, positions, 1], DType::Bool) * feats.clone();
-        let features = valid.linear(output.item(0), self.hd, true).layer_norm(output.item(1));
-        let scores = features.clone().linear(m.child("enc_score_head"), head.classes, true);
+        let features = valid
+            .linear(output.item(0), self.hd, true)
+            .layer_norm(output.item(1));
+        let scores = features
+            .clone()
+            .linear(m.child("enc_score_head"), head.classes, true);
         drop(scores.clone().max(2));
-        let best = feats.torch().empty([2, batch, self.nq.min(positions)], DType::I64);
+        let best = feats
+            .torch()
+            .empty([2, batch, self.nq.min(positions)], DType::I64);
         let chosen = features.clone().index(&best);
-        let offsets = mlp(m.child("enc_bbox_head"), &chosen, &[self.hd, self.hd, 4], head.style);
-        (chosen.detach(), [offsets.to(DType::F32).map(Operator::Sigmoid), scores.index(&best)])
+        let offsets = mlp(
+            m.child("enc_bbox_head"),
+            &chosen,
+            &[self.hd, self.hd, 4],
+            head.style,
+        );
+        (
+            chosen.detach(),
+            [
+                offsets.to(DType::F32).map(Operator::Sigmoid),
+                scores.index(&best),
+            ],
+        )
     }
 
-    fn layer(self, m: Scope, mut x: Tensor, position: Tensor, feats: &Tensor, lengths: &[u64], style: Style) -> Tensor {
+    fn layer(
+        self,
+        m: Scope,
+        mut x: Tensor,
+        position: Tensor,
+        feats: &Tensor,
+        lengths: &[u64],
+        style: Style,
+    ) -> Tensor {
         let q = x.clone() + position.clone();
-        let attention = Attention { heads: self.nh, drops: false };
+        let attention = Attention {
+            heads: self.nh,
+            drops: false,
+        };
         let attended = attention.forward(m.child("self_attn"), q.clone(), q.clone(), x.clone());
         x = (x + attended).layer_norm(m.child("norm1"));
-        let sampled = self.deformable(m.child("cross_attn"), &(x.clone() + position), feats, lengths);
+        let sampled = self.deformable(
+            m.child("cross_attn"),
+            &(x.clone() + position),
+            feats,
+            lengths,
+        );
         x = (x + sampled).layer_norm(m.child("norm2"));
-        let hidden = style.activate(Activation::RELU, x.clone().linear(m.child("linear1"), self.d_ffn, true));
+        let hidden = style.activate(
+            Activation::RELU,
+            x.clone().linear(m.child("linear1"), self.d_ffn, true),
+        );
         (x + hidden.linear(m.child("linear2"), self.hd, true)).layer_norm(m.child("norm3"))
     }
 
     /// `MSDeformAttn`. `grid_sample` works in single precision, and keeps a copy of every level for each layer.
     fn deformable(self, m: Scope, query: &Tensor, feats: &Tensor, lengths: &[u64]) -> Tensor {
-        let (torch, batch, count, positions) = (query.torch(), query.shape()[0], query.shape()[1], feats.shape()[1]);
-        let (stack, width, points) = (batch * self.nh, self.hd / self.nh, self.ndp * lengths.len() as u64);
+        let (torch, batch, count, positions) = (
+            query.torch(),
+            query.shape()[0],
+            query.shape()[1],
+            feats.shape()[1],
+        );
+        let (stack, width, points) = (
+            batch * self.nh,
+            self.hd / self.nh,
+            self.ndp * lengths.len() as u64,
+        );
         let value = feats.clone().linear(m.child("value_proj"), self.hd, true);
-        let offsets = query.clone().linear(m.child("sampling_offsets"), self.nh * points * 2, true);
-        let weights = query.clone().linear(m.child("attention_weights"), self.nh * points, true).softmax();
-        let locations = offsets.clone().map(Operator::Scale) * torch.empty([batch, count, 1], DType::F32);
+        let offsets = query
+            .clone()
+            .linear(m.child("sampling_offsets"), self.nh * points * 2, true);
+        let weights = query
+            .clone()
+            .linear(m.child("attention_weights"), self.nh * points, true)
+            .softmax();
+        let locations =
+            offsets.clone().map(Operator::Scale) * torch.empty([batch, count, 1], DType::F32);
 
-        let by_head = |x: &Tensor, length, values| x.clone().reshape([batch, length, self.nh, values]);
-        let values =
-            by_head(&value, positions, width).permute(&[0, 2, 3, 1]).reshape([stack, width, positions]).splitting();
-        let grids =
-            by_head(&locations, count, 2 * points).transpose(1, 2).reshape([stack, count, 2 * points]).splitting();
+        let by_head =
+            |x: &Tensor, length, values| x.clone().reshape([batch, length, self.nh, values]);
+        let values = by_head(&value, positions, width)
+            .permute(&[0, 2, 3, 1])
+            .reshape([stack, width, positions])
+            .splitting();
+        let grids = by_head(&locations, count, 2 * points)
+            .transpose(1, 2)
+            .reshape([stack, count, 2 * points])
+            .splitting();
         let sample = |&length: &u64| {
-            let (level, grid) = (values.part(2, length).to(DType::F32), grids.part(2, 2 * self.ndp));
+            let (level, grid) = (
+                values.part(2, length).to(DType::F32),
+                grids.part(2, 2 * self.ndp),
+            );
             let sampled = torch.empty([stack, width, count, self.ndp], DType::F32);
             sampled.made_from(&[&level, &grid], &[&level, &grid], Bytes::ZERO)
         };
         let samples: Vec<Tensor> = lengths.iter().map(sample).collect();
-        let by_point = by_head(&weights, count, points).transpose(1, 2).reshape([stack, 1, count, points]);
+        let by_point = by_head(&weights, count, points)
+            .transpose(1, 2)
+            .reshape([stack, 1, count, points]);
         let mixed = (Tensor::cat(&samples, 3) * by_point).reduce(Operator::Sum, Some(3));
-        let output = mixed.reshape([batch, self.hd, count]).transpose(1, 2).contiguous();
+        let output = mixed
+            .reshape([batch, self.hd, count])
+            .transpose(1, 2)
+            .contiguous();
         drop((samples, values, grids));
         output.linear(m.child("output_proj"), self.hd, true)
     }
@@ -165,12 +299,27 @@ impl Queries {
         let (torch, shape) = (self.proposed[0].torch(), self.proposed[0].shape());
         let (batch, matching) = (shape[0], shape[1]);
         let wholes = self.decoded.clone().map(Tensor::splitting);
-        let noisy = (self.groups > 0)
-            .then(|| wholes.each_ref().map(|whole| whole.part(2, self.decoded[0].shape()[2] - matching)));
-        let all = [0, 1].map(|i| Tensor::cat(&[self.proposed[i].clone().unsqueeze(0), wholes[i].part(2, matching)], 0));
+        let noisy = (self.groups > 0).then(|| {
+            wholes
+                .each_ref()
+                .map(|whole| whole.part(2, self.decoded[0].shape()[2] - matching))
+        });
+        let all = [0, 1].map(|i| {
+            Tensor::cat(
+                &[
+                    self.proposed[i].clone().unsqueeze(0),
+                    wholes[i].part(2, matching),
+                ],
+                0,
+            )
+        });
 
         // Before this release each query was matched against the labels of the whole batch.
-        let candidates = if self.release >= MATCHES_BY_IMAGE { self.most_labels } else { labels };
+        let candidates = if self.release >= MATCHES_BY_IMAGE {
+            self.most_labels
+        } else {
+            labels
+        };
         let mut loss = torch.empty([1], DType::F32);
         for _ in 0..all[0].shape()[0] {
             torch.empty([MATCHER_BLOCKS, batch, matching, candidates], DType::F32);
@@ -178,7 +327,8 @@ impl Queries {
         }
         if let Some(noisy) = &noisy {
             let positives = (labels * self.groups).min(batch * noisy[0].shape()[2] / 2);
-            loss = (0..noisy[0].shape()[0]).fold(loss, |loss, _| loss + layer_loss(noisy, positives));
+            loss =
+                (0..noisy[0].shape()[0]).fold(loss, |loss, _| loss + layer_loss(noisy, positives));
         }
         loss
     }
@@ -188,8 +338,16 @@ impl Queries {
 fn layer_loss(predictions: &Pair, matches: u64) -> Tensor {
     let [boxes, scores] = predictions.clone().map(|x| x.select(0));
     let (one_hot, truth) = (scores.empty_as(DType::I64), scores.empty_as(DType::F32));
-    let focus = scores.clone().map(Operator::Sigmoid).map(Operator::Log).map(Operator::Scale);
+    let focus = scores
+        .clone()
+        .map(Operator::Sigmoid)
+        .map(Operator::Log)
+        .map(Operator::Scale);
     let weight = focus * one_hot.empty_like() + truth.empty_like();
-    let class_loss = scores.to(DType::F32).binary_cross_entropy(truth.clone(), false) * weight;
-    class_loss.reduce(Operator::Mean, None) + boxes.fused([1], matches.saturating_mul(SAVED_PER_BOX))
+    let class_loss = scores
+        .to(DType::F32)
+        .binary_cross_entropy(truth.clone(), false)
+        * weight;
+    class_loss.reduce(Operator::Mean, None)
+        + boxes.fused([1], matches.saturating_mul(SAVED_PER_BOX))
 }

@@ -31,22 +31,52 @@ pub(super) struct Launch {
     pub homes: Arc<[Home]>,
 }
 
-pub(super) fn calls(code: &Arc<Source>, shell: Shell, Reading { commands, homes, .. }: Reading) -> Result<Vec<Call>> {
+pub(super) fn calls(
+    code: &Arc<Source>,
+    shell: Shell,
+    Reading {
+        commands, homes, ..
+    }: Reading,
+) -> Result<Vec<Call>> {
     let (mut calls, mut follows_call, homes) = (Vec::new(), false, Arc::<[Home]>::from(homes));
-    for Command { words, folder, visible_devices } in commands {
-        if follows_call && words[0].text.starts_with("--") && words[0].text.ends_with(char::is_alphanumeric) {
-            let cause = format!("The command ends before `{}`, so the trainer would not get it", words[0].text);
+    for Command {
+        words,
+        folder,
+        visible_devices,
+    } in commands
+    {
+        if follows_call
+            && words[0].text.starts_with("--")
+            && words[0].text.ends_with(char::is_alphanumeric)
+        {
+            let cause = format!(
+                "The command ends before `{}`, so the trainer would not get it",
+                words[0].text
+            );
             let next_step = "Continue the line above with `\\` (cmd: `^`, PowerShell: a backtick), or join the two";
             return Err(Error::new(cause, next_step).at(code.place(words[0].span.start)));
         }
         let (code, homes) = (code.clone(), homes.clone());
-        let mut launch =
-            Launch { code, shell, words, program: 0, is_prelude: false, processes: None, visible_devices, homes };
-        let started = launch.find_program().filter(|started| !launch.is_chore(started));
+        let mut launch = Launch {
+            code,
+            shell,
+            words,
+            program: 0,
+            is_prelude: false,
+            processes: None,
+            visible_devices,
+            homes,
+        };
+        let started = launch
+            .find_program()
+            .filter(|started| !launch.is_chore(started));
         follows_call = started.is_some();
         calls.extend(started.map(|started| {
             let origin = Origin::literal(&launch.code, launch.span());
-            Call { folder, ..Call::new(origin, started, Carrier::Command(launch)) }
+            Call {
+                folder,
+                ..Call::new(origin, started, Carrier::Command(launch))
+            }
         }));
     }
     Ok(calls)
@@ -58,7 +88,9 @@ fn name(word: &Word) -> String {
     if word.text == "Ultralytics" {
         return word.text.clone();
     }
-    let name = file_name(&word.text).trim_start_matches('@').to_ascii_lowercase();
+    let name = file_name(&word.text)
+        .trim_start_matches('@')
+        .to_ascii_lowercase();
     name.strip_suffix(".exe").unwrap_or(&name).into()
 }
 
@@ -95,45 +127,71 @@ impl Launch {
     }
 
     pub fn is_behind_python(&self) -> bool {
-        self.words[..self.program].iter().any(|word| is_python(&name(word)))
+        self.words[..self.program]
+            .iter()
+            .any(|word| is_python(&name(word)))
     }
 
     /// `yolo` trains unless it is told another mode, or one of these.
     fn is_chore(&self, started: &Started) -> bool {
-        let is_chore = |word: &Word| CHORES.split_whitespace().any(|chore| chore == word.text.trim_start_matches('-'));
+        let is_chore = |word: &Word| {
+            CHORES
+                .split_whitespace()
+                .any(|chore| chore == word.text.trim_start_matches('-'))
+        };
         *started == Started::Tool("yolo".into()) && self.arguments().first().is_none_or(is_chore)
     }
 
     fn find_program(&mut self) -> Option<Started> {
-        let is_wrapped = WRAPPERS.split_whitespace().any(|wrapper| wrapper == name(&self.words[0]));
+        let is_wrapped = WRAPPERS
+            .split_whitespace()
+            .any(|wrapper| wrapper == name(&self.words[0]));
         let mut may_start = true;
         let (mut is_in_python, mut is_in_torchrun) = (false, false);
         for (index, word) in self.words.iter().enumerate() {
-            let (name, before) = (name(word), index.checked_sub(1).map_or("", |before| &self.words[before].text));
+            let (name, before) = (
+                name(word),
+                index
+                    .checked_sub(1)
+                    .map_or("", |before| &self.words[before].text),
+            );
             self.program = index;
             match before {
-                "-m" | "--module" if is_in_python && TORCHRUN.contains(&&*word.text) => is_in_torchrun = true,
+                "-m" | "--module" if is_in_python && TORCHRUN.contains(&&*word.text) => {
+                    is_in_torchrun = true
+                }
                 "-m" | "--module" if is_in_python => {
-                    return tool(&name).or_else(|| Some(Started::Script(word.text.replace('.', "/") + ".py")));
+                    return tool(&name)
+                        .or_else(|| Some(Started::Script(word.text.replace('.', "/") + ".py")));
                 }
                 "-c" if is_in_python => {
                     self.is_prelude = true;
                     let (_, script) = word.text.split_once("run_path(")?;
-                    return script.split(['"', '\'']).nth(1).map(|script| Started::Script(script.into()));
+                    return script
+                        .split(['"', '\''])
+                        .nth(1)
+                        .map(|script| Started::Script(script.into()));
                 }
                 _ if name.ends_with(".py") || name.ends_with("dist_train.sh") => {
                     return Some(Started::Script(word.text.replace('\\', "/")));
                 }
                 _ if is_in_torchrun => {
-                    if [before, &word.text].iter().any(|text| text.starts_with("--nproc")) {
+                    if [before, &word.text]
+                        .iter()
+                        .any(|text| text.starts_with("--nproc"))
+                    {
                         let is_value = before.starts_with("--nproc") && !before.contains('=');
-                        self.processes = self.processes.or((is_value || word.text.contains('=')).then_some(index));
+                        self.processes = self
+                            .processes
+                            .or((is_value || word.text.contains('=')).then_some(index));
                     }
                 }
                 _ if matches!(&*name, "pip" | "install" | "add") => return None,
                 // An environment's name is no program.
                 "-n" | "--name" | "-p" | "activate" => {}
-                _ if may_start && name == "torchrun" => (is_in_python, is_in_torchrun) = (true, true),
+                _ if may_start && name == "torchrun" => {
+                    (is_in_python, is_in_torchrun) = (true, true)
+                }
                 _ if may_start && is_python(&name) => is_in_python = true,
                 _ if may_start && tool(&name).is_some() => return tool(&name),
                 _ if is_in_python || is_wrapped => {}

@@ -87,7 +87,15 @@ pub struct Edited {
 impl Call {
     fn new(origin: Origin, started: Started, carrier: Carrier) -> Self {
         let (source, written) = (origin.source.clone(), Arc::default());
-        Self { source, started, origin, folder: String::new(), carrier, notebook: None, written }
+        Self {
+            source,
+            started,
+            origin,
+            folder: String::new(),
+            carrier,
+            notebook: None,
+            written,
+        }
     }
 
     /// Every call in `source`, in order, whether it trains or not.
@@ -101,12 +109,19 @@ impl Call {
         }
         if is_short {
             let shell = Shell::of(source);
-            let calls =
-                launch::calls(source, shell, shell::read(source.text(), 0..source.text().len(), shell, "", &[]));
+            let calls = launch::calls(
+                source,
+                shell,
+                shell::read(source.text(), 0..source.text().len(), shell, "", &[]),
+            );
             // A config may quote a command, but does not start with one.
-            let is_config = matches!(&*source.extension(), "yaml" | "yml" | "py" | "cfg") && !source.is_typed();
+            let is_config =
+                matches!(&*source.extension(), "yaml" | "yml" | "py" | "cfg") && !source.is_typed();
             let counts = |first: &Self| !is_config || first.place().line == Some(1);
-            if calls.as_ref().map_or(!is_config, |calls| calls.first().is_some_and(counts)) {
+            if calls
+                .as_ref()
+                .map_or(!is_config, |calls| calls.first().is_some_and(counts))
+            {
                 return calls;
             }
         }
@@ -116,7 +131,12 @@ impl Call {
     /// A command that no file holds.
     pub fn typed(command: &str) -> Result<Self> {
         let call = Self::all(&Arc::new(Source::typed(command)))?.pop();
-        call.ok_or_else(|| Error::new("This command starts no trainer", "Give the command that trains"))
+        call.ok_or_else(|| {
+            Error::new(
+                "This command starts no trainer",
+                "Give the command that trains",
+            )
+        })
     }
 
     /// What carries it.
@@ -139,7 +159,10 @@ impl Call {
     }
 
     pub fn place(&self) -> Place {
-        self.origin.place().unwrap_or_else(|| Place { file: self.source.path().into(), line: None })
+        self.origin.place().unwrap_or_else(|| Place {
+            file: self.source.path().into(),
+            line: None,
+        })
     }
 
     /// Its line and its text, short enough for a list.
@@ -150,10 +173,16 @@ impl Call {
             Carrier::Keywords(keywords) => keywords.summary(),
             Carrier::Configured(configured) => configured.summary(),
         };
-        let line = self.place().line.map_or(String::new(), |line| format!("line {line}: "));
+        let line = self
+            .place()
+            .line
+            .map_or(String::new(), |line| format!("line {line}: "));
         let mut letters = text.chars().filter(|letter| !letter.is_control());
         let start: String = letters.by_ref().take(LONGEST_SUMMARY).collect();
-        format!("{line}{start}{}", if letters.next().is_some() { "…" } else { "" })
+        format!(
+            "{line}{start}{}",
+            if letters.next().is_some() { "…" } else { "" }
+        )
     }
 
     /// Where `cd` had gone before it, if anywhere.
@@ -163,13 +192,19 @@ impl Call {
 
     /// What the earlier runs of the same Python model were given.
     pub fn earlier(&self) -> Option<Value> {
-        let Carrier::Keywords(keywords) = &self.carrier else { return None };
+        let Carrier::Keywords(keywords) = &self.carrier else {
+            return None;
+        };
         Some(Value::dict(keywords.earlier.clone(), self.origin.clone()))
     }
 
     /// What a script did to its model before this run and that was not followed. Each is a dotted path, as text.
     pub fn model_changes(&self) -> &[Value] {
-        if let Carrier::Keywords(keywords) = &self.carrier { &keywords.changes } else { &[] }
+        if let Carrier::Keywords(keywords) = &self.carrier {
+            &keywords.changes
+        } else {
+            &[]
+        }
     }
 
     /// Where it ends in its `code`.
@@ -179,7 +214,9 @@ impl Call {
 
     /// The annotation file that its script registers under this dataset name, if that is on this machine.
     pub fn registered(&self, name: &str) -> Option<PathBuf> {
-        let Carrier::Configured(configured) = &self.carrier else { return None };
+        let Carrier::Configured(configured) = &self.carrier else {
+            return None;
+        };
         self.find(configured.registered.get(name)?)
     }
 
@@ -219,27 +256,58 @@ impl Call {
     /// Where a path that it names is on this machine. It may have run in its carrier's folder or in one above, or on
     /// another machine, from which only the end of the path was copied.
     pub fn find(&self, path: &str) -> Option<PathBuf> {
-        let (path, carrier) = (path.replace('\\', "/"), path::absolute(self.source.path()).ok()?);
-        let folders = carrier.ancestors().skip(1).take(if self.source.is_typed() { 1 } else { DEEPEST_RUN });
-        let whole = folders.clone().flat_map(|folder| [folder.join(&self.folder).join(&path), folder.join(&path)]);
-        let ends = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]).take(64).flat_map(|end| {
-            // A name alone says too little to look far for it.
-            folders.clone().take(if end.contains('/') { DEEPEST_RUN } else { 1 }).map(move |folder| folder.join(end))
+        let (path, carrier) = (
+            path.replace('\\', "/"),
+            path::absolute(self.source.path()).ok()?,
+        );
+        let folders = carrier.ancestors().skip(1).take(if self.source.is_typed() {
+            1
+        } else {
+            DEEPEST_RUN
         });
-        whole.filter(|place| !path.is_empty() && place.exists()).chain(ends.filter(|place| place.is_file())).next()
+        let whole = folders
+            .clone()
+            .flat_map(|folder| [folder.join(&self.folder).join(&path), folder.join(&path)]);
+        let ends = path
+            .match_indices('/')
+            .map(|(slash, _)| &path[slash + 1..])
+            .take(64)
+            .flat_map(|end| {
+                // A name alone says too little to look far for it.
+                folders
+                    .clone()
+                    .take(if end.contains('/') { DEEPEST_RUN } else { 1 })
+                    .map(move |folder| folder.join(end))
+            });
+        whole
+            .filter(|place| !path.is_empty() && place.exists())
+            .chain(ends.filter(|place| place.is_file()))
+            .next()
     }
 
     /// A file that it names: the companion with the most of that path, what its notebook wrote, or else the one on this machine.
     pub fn file(&self, path: &str, companions: &[Arc<Source>]) -> Result<Option<Arc<Source>>> {
         let shared = |file: &&Arc<Source>| {
             let own = path::absolute(file.path()).unwrap_or_default();
-            own.iter().rev().zip(path.rsplit(['/', '\\'])).take_while(|(own, named)| own == named).count()
+            own.iter()
+                .rev()
+                .zip(path.rsplit(['/', '\\']))
+                .take_while(|(own, named)| own == named)
+                .count()
         };
-        match self.written.iter().chain(companions).filter(|file| shared(file) > 0).max_by_key(shared) {
+        match self
+            .written
+            .iter()
+            .chain(companions)
+            .filter(|file| shared(file) > 0)
+            .max_by_key(shared)
+        {
             Some(given) => Ok(Some(given.clone())),
-            None => {
-                self.find(path).filter(|path| path.is_file()).map(|path| Source::read(&path).map(Arc::new)).transpose()
-            }
+            None => self
+                .find(path)
+                .filter(|path| path.is_file())
+                .map(|path| Source::read(&path).map(Arc::new))
+                .transpose(),
         }
     }
 }
@@ -247,27 +315,52 @@ impl Call {
 impl Arguments {
     /// The carrier at `output`, with each key set or added, or without a value removed. Every other byte stays.
     pub fn edited(&self, changes: &[(&str, Option<Value>)], output: &Path) -> Result<Edited> {
-        let Call { source, origin, carrier, notebook, .. } = &self.call;
+        let Call {
+            source,
+            origin,
+            carrier,
+            notebook,
+            ..
+        } = &self.call;
         let is_change = |(key, new): &&(&str, Option<Value>)| self.given(key) != new.as_ref();
-        let changes: Vec<_> = changes.iter().filter(is_change).map(|(key, new)| (*key, new.as_ref())).collect();
+        let changes: Vec<_> = changes
+            .iter()
+            .filter(is_change)
+            .map(|(key, new)| (*key, new.as_ref()))
+            .collect();
         let splices = match carrier {
             Carrier::Saved(root) => Ok(saved::splices(source, root, &changes)),
             Carrier::Command(launch) => launch.splices(self, &changes),
             Carrier::Keywords(keywords) => script::keyword_splices(keywords, origin, &changes),
-            Carrier::Configured(configured) => script::step_splices(configured, &origin.source, &changes),
+            Carrier::Configured(configured) => {
+                script::step_splices(configured, &origin.source, &changes)
+            }
         };
         let mut splices = splices.map_err(|error| error.at(self.call.place()))?;
         splices.sort_by_key(|splice| (splice.span.start, splice.span.end));
         if !splices.is_sorted_by(|one, next| one.span.end <= next.span.start) {
             let cause = "Two of these settings come from the same place";
-            return Err(Error::new(cause, "Write each out by itself, and open it again").at(self.call.place()));
+            return Err(
+                Error::new(cause, "Write each out by itself, and open it again")
+                    .at(self.call.place()),
+            );
         }
-        let command = if let Carrier::Command(launch) = carrier { Some(launch.text_with(&splices)) } else { None };
+        let command = if let Carrier::Command(launch) = carrier {
+            Some(launch.text_with(&splices))
+        } else {
+            None
+        };
         let file = match notebook {
             Some(notebook) => notebook.edited(output, splices),
             None => source.edited(output, splices),
         };
-        Ok(Edited { command: source.is_typed().then(|| file.text().trim_end().into()).or(command), file })
+        Ok(Edited {
+            command: source
+                .is_typed()
+                .then(|| file.text().trim_end().into())
+                .or(command),
+            file,
+        })
     }
 
     /// What it does to a config, in order: a script's statements, or a command's trailing overrides as text.
@@ -275,9 +368,18 @@ impl Arguments {
         if let Carrier::Configured(configured) = &self.call.carrier {
             return configured.steps.clone();
         }
-        let overrides = self.slots.iter().filter(|slot| matches!(slot.takes, Takes::Pairs | Takes::Rest));
+        let overrides = self
+            .slots
+            .iter()
+            .filter(|slot| matches!(slot.takes, Takes::Pairs | Takes::Rest));
         let step = |slot: &Slot| {
-            Some(Step::Set(slot.key.clone(), Given { value: self.given(&slot.key)?.clone(), spot: Spot::Nowhere }))
+            Some(Step::Set(
+                slot.key.clone(),
+                Given {
+                    value: self.given(&slot.key)?.clone(),
+                    spot: Spot::Nowhere,
+                },
+            ))
         };
         overrides.filter_map(step).collect()
     }
@@ -294,12 +396,17 @@ impl Arguments {
 
 /// The GPUs that `device` lists among these arguments, or else the command's own `CUDA_VISIBLE_DEVICES`.
 pub fn devices(values: &Value) -> Vec<usize> {
-    device_numbers(values, "device").or_else(|| device_numbers(values, VISIBLE_DEVICES)).unwrap_or_default()
+    device_numbers(values, "device")
+        .or_else(|| device_numbers(values, VISIBLE_DEVICES))
+        .unwrap_or_default()
 }
 
 /// The numbers under `key`, as in `0,1` or `cuda:0`. Ultralytics' -1 is whichever is idle, and has no number.
 pub fn device_numbers(values: &Value, key: &str) -> Option<Vec<usize>> {
-    let text = values.at(key).filter(|value| !matches!(value.data, Data::Unknown(_)))?.to_string();
+    let text = values
+        .at(key)
+        .filter(|value| !matches!(value.data, Data::Unknown(_)))?
+        .to_string();
     let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
     let numbers: Vec<_> = words.filter_map(|word| word.parse().ok()).collect();
     (!numbers.is_empty()).then_some(numbers)

@@ -12,8 +12,14 @@ pub(super) fn call(source: &Arc<Source>) -> Option<Call> {
     if Checkpoint::of(source).is_some() {
         return None;
     }
-    let root = yaml::parse(source).ok().filter(|root| matches!(root.value, yaml::Value::Map(_)))?;
-    Some(Call::new(Origin::file(source), Started::Saved, Carrier::Saved(root)))
+    let root = yaml::parse(source)
+        .ok()
+        .filter(|root| matches!(root.value, yaml::Value::Map(_)))?;
+    Some(Call::new(
+        Origin::file(source),
+        Started::Saved,
+        Carrier::Saved(root),
+    ))
 }
 
 /// `node`, which stands at the line of `key`. A tag is never acted on.
@@ -24,27 +30,40 @@ pub fn value(source: &Arc<Source>, key: &yaml::Node, node: &yaml::Node) -> Value
         yaml::Value::Int(number) => Data::Int(*number),
         yaml::Value::Float(number) => Data::Float(*number),
         yaml::Value::Text(text) => Data::Text(text.clone()),
-        yaml::Value::List(items) => {
-            Data::Sequence(Shape::List, items.iter().map(|item| value(source, key, item)).collect())
-        }
+        yaml::Value::List(items) => Data::Sequence(
+            Shape::List,
+            items.iter().map(|item| value(source, key, item)).collect(),
+        ),
         yaml::Value::Map(entries) => {
-            let named =
-                entries.iter().filter_map(|(key, node)| Some((key.value.text()?.into(), value(source, key, node))));
+            let named = entries.iter().filter_map(|(key, node)| {
+                Some((key.value.text()?.into(), value(source, key, node)))
+            });
             Data::Dict(Arc::new(named.collect()))
         }
     };
-    Value { data, origin: Origin::literal(source, key.span.clone()) }
+    Value {
+        data,
+        origin: Origin::literal(source, key.span.clone()),
+    }
 }
 
 /// The trainers save every key, so one that is taken away becomes null.
-pub(super) fn splices(source: &Source, root: &yaml::Node, changes: &[(&str, Option<&Value>)]) -> Vec<Splice> {
+pub(super) fn splices(
+    source: &Source,
+    root: &yaml::Node,
+    changes: &[(&str, Option<&Value>)],
+) -> Vec<Splice> {
     let splice = |&(key, new): &(&str, Option<&Value>)| {
         let text = match new {
-            Some(Value { data: Data::Bool(flag), .. }) => flag.to_string(),
+            Some(Value {
+                data: Data::Bool(flag),
+                ..
+            }) => flag.to_string(),
             new => new.map_or("null".into(), yaml::spell),
         };
         root.assign(source, key, &text)
     };
-    let (present, absent): (Vec<_>, Vec<_>) = changes.iter().partition(|(key, _)| root.get(key).is_some());
+    let (present, absent): (Vec<_>, Vec<_>) =
+        changes.iter().partition(|(key, _)| root.get(key).is_some());
     present.into_iter().chain(absent).map(splice).collect()
 }

@@ -12,8 +12,13 @@ const DEEPEST: usize = 16;
 /// MMDetection keeps its whole config. The YOLO trainers keep the model's YAML and their arguments.
 pub(super) fn digest(pickle: &Pickle) -> Option<String> {
     let top = |key| pickle.get(pickle.root, key);
-    if let Some(config) = top("meta").and_then(|meta| pickle.get(meta, "cfg").or(pickle.get(meta, "config"))) {
-        return pickle.text(config).filter(|config| config.len() <= LONGEST).map(String::from);
+    if let Some(config) =
+        top("meta").and_then(|meta| pickle.get(meta, "cfg").or(pickle.get(meta, "config")))
+    {
+        return pickle
+            .text(config)
+            .filter(|config| config.len() <= LONGEST)
+            .map(String::from);
     }
     let network = top("ema").or(top("model"))?;
     let parts = [
@@ -28,7 +33,8 @@ pub(super) fn digest(pickle: &Pickle) -> Option<String> {
         write_value(pickle, id, 0, &mut text)?;
         text.push('\n');
     }
-    let has_epoch = top("epoch").is_some_and(|epoch| matches!(pickle.objects[epoch], Object::Int(0..)));
+    let has_epoch =
+        top("epoch").is_some_and(|epoch| matches!(pickle.objects[epoch], Object::Int(0..)));
     if has_epoch && top("optimizer").is_some() {
         writeln!(text, "{RESUMABLE}: true").ok()?;
     }
@@ -59,7 +65,9 @@ fn write_value(pickle: &Pickle, id: Id, depth: usize, out: &mut String) -> Optio
         Object::Bool(value) => write!(out, "{value}"),
         Object::Int(value) => write!(out, "{value}"),
         // YAML 1.1 needs the point, and `Display` never writes an exponent.
-        Object::Float(value) if value.is_finite() && value.fract() == 0.0 => write!(out, "{value:.1}"),
+        Object::Float(value) if value.is_finite() && value.fract() == 0.0 => {
+            write!(out, "{value:.1}")
+        }
         Object::Float(value) if value.is_finite() => write!(out, "{value}"),
         Object::Text(text) => write!(out, "{}", quoted(text)),
         Object::List(items) => {
@@ -70,9 +78,18 @@ fn write_value(pickle: &Pickle, id: Id, depth: usize, out: &mut String) -> Optio
             }
             write!(out, "]")
         }
-        &Object::Instance { arguments, .. } if pickle.class(id).is_some_and(|class| class.starts_with("pathlib.")) => {
-            let Object::List(parts) = &pickle.objects[arguments] else { return None };
-            let parts = parts.iter().map(|&part| pickle.text(part)).collect::<Option<Vec<_>>>()?;
+        &Object::Instance { arguments, .. }
+            if pickle
+                .class(id)
+                .is_some_and(|class| class.starts_with("pathlib.")) =>
+        {
+            let Object::List(parts) = &pickle.objects[arguments] else {
+                return None;
+            };
+            let parts = parts
+                .iter()
+                .map(|&part| pickle.text(part))
+                .collect::<Option<Vec<_>>>()?;
             (parts.iter().map(|part| part.len() + 1).sum::<usize>() <= LONGEST).then_some(())?;
             write!(out, "{}", quoted(&parts.join("/").replacen("//", "/", 1)))
         }

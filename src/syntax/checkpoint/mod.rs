@@ -44,11 +44,24 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// `None` unless `source` was read from such a checkpoint.
     pub fn of(source: &Source) -> Option<Self> {
-        let root = source.text().starts_with(KEY).then(|| yaml::parse(source).ok())??;
-        let (node, text) = (|key| root.get(key).cloned(), |key| root.get(key)?.value.text().map(String::from));
+        let root = source
+            .text()
+            .starts_with(KEY)
+            .then(|| yaml::parse(source).ok())??;
+        let (node, text) = (
+            |key| root.get(key).cloned(),
+            |key| root.get(key)?.value.text().map(String::from),
+        );
         let (class, version, model) = (text(KEY)?, text("version"), node("model")?);
         let is_resumable = root.get(RESUMABLE).is_some();
-        Some(Self { class, version, model, arguments: node("arguments"), hyp: node("hyp"), is_resumable })
+        Some(Self {
+            class,
+            version,
+            model,
+            arguments: node("arguments"),
+            hyp: node("hyp"),
+            is_resumable,
+        })
     }
 }
 
@@ -61,11 +74,17 @@ pub(super) fn starts(head: &[u8]) -> bool {
 pub(super) fn read(file: File, head: &[u8]) -> Result<String> {
     let pickle = main_pickle(BufReader::new(file), head).map_err(|error| {
         let next_step = "Copy or download it again, or give the run's config instead";
-        Error::new(format!("It is not a whole PyTorch checkpoint: {error}"), next_step)
+        Error::new(
+            format!("It is not a whole PyTorch checkpoint: {error}"),
+            next_step,
+        )
     })?;
     digest::digest(&pickle).ok_or_else(|| {
         let next_step = "Give the config or the command that it was trained with";
-        Error::new("This checkpoint does not say which model its weights belong to", next_step)
+        Error::new(
+            "This checkpoint does not say which model its weights belong to",
+            next_step,
+        )
     })
 }
 
@@ -78,7 +97,12 @@ fn main_pickle(mut file: BufReader<File>, head: &[u8]) -> io::Result<Pickle> {
         return pickle::read(file);
     }
     let mut archive = ZipArchive::new(file)?;
-    let name = archive.file_names().flatten().find(|name| name.ends_with("/data.pkl")).map(|name| name.into_owned());
-    let entry = archive.by_name(&name.ok_or_else(|| io::Error::other("the archive has no data.pkl"))?)?;
+    let name = archive
+        .file_names()
+        .flatten()
+        .find(|name| name.ends_with("/data.pkl"))
+        .map(|name| name.into_owned());
+    let entry =
+        archive.by_name(&name.ok_or_else(|| io::Error::other("the archive has no data.pkl"))?)?;
     pickle::read(BufReader::new(entry.take(LARGEST_PICKLE.0)))
 }

@@ -47,15 +47,27 @@ struct Machine<R> {
 
 /// Reads up to the first STOP.
 pub(super) fn read(input: impl BufRead) -> io::Result<Pickle> {
-    let mut machine =
-        Machine { input, objects: Vec::new(), stack: Vec::new(), marks: Vec::new(), memo: <_>::default() };
+    let mut machine = Machine {
+        input,
+        objects: Vec::new(),
+        stack: Vec::new(),
+        marks: Vec::new(),
+        memo: <_>::default(),
+    };
     for _ in 0..MOST_OPCODES {
         match machine.number(1)? as u8 {
-            b'.' => return Ok(Pickle { root: machine.pop()?, objects: machine.objects }),
+            b'.' => {
+                return Ok(Pickle {
+                    root: machine.pop()?,
+                    objects: machine.objects,
+                });
+            }
             opcode => machine.step(opcode)?,
         }
     }
-    Err(io::Error::other(format!("its pickle has over {MOST_OPCODES} steps")))
+    Err(io::Error::other(format!(
+        "its pickle has over {MOST_OPCODES} steps"
+    )))
 }
 
 fn broken() -> io::Error {
@@ -84,7 +96,12 @@ impl<R: BufRead> Machine<R> {
             b'd' => Object::Dict(self.marked()?),
             0x85..=0x87 => Object::List(self.last(usize::from(opcode - 0x84))?),
             b'c' => Object::Global(format!("{}.{}", self.line()?, self.line()?)),
-            0x93 => match self.last(2)?.iter().map(|&id| &self.objects[id]).collect::<Vec<_>>()[..] {
+            0x93 => match self
+                .last(2)?
+                .iter()
+                .map(|&id| &self.objects[id])
+                .collect::<Vec<_>>()[..]
+            {
                 // A name is copied, so a long one must not be repeated at will.
                 [Object::Text(module), Object::Text(name)] if module.len() + name.len() < 256 => {
                     Object::Global(format!("{module}.{name}"))
@@ -93,7 +110,12 @@ impl<R: BufRead> Machine<R> {
             },
             b'R' | 0x81 | 0x92 => {
                 let call = self.last(if opcode == 0x92 { 3 } else { 2 })?;
-                Object::Instance { class: call[0], arguments: call[1], state: None, items: Vec::new() }
+                Object::Instance {
+                    class: call[0],
+                    arguments: call[1],
+                    state: None,
+                    items: Vec::new(),
+                }
             }
             _ => return self.rearrange(opcode),
         };
@@ -130,22 +152,32 @@ impl<R: BufRead> Machine<R> {
                 };
                 let top = self.top()?;
                 match &mut self.objects[top] {
-                    Object::List(items) | Object::Dict(items) | Object::Instance { items, .. } => items.extend(new),
+                    Object::List(items) | Object::Dict(items) | Object::Instance { items, .. } => {
+                        items.extend(new)
+                    }
                     _ => return Err(broken()),
                 }
             }
             // A persistent ID's second item is a storage's type or, before PyTorch 1.6, a module's class.
             b'Q' => {
                 let id = self.pop()?;
-                let Object::List(items) = &self.objects[id] else { return Err(broken()) };
+                let Object::List(items) = &self.objects[id] else {
+                    return Err(broken());
+                };
                 self.stack.push(*items.get(1).ok_or_else(broken)?);
             }
             b'b' => {
                 let (new, top) = (self.pop()?, self.top()?);
-                let Object::Instance { state, .. } = &mut self.objects[top] else { return Err(broken()) };
+                let Object::Instance { state, .. } = &mut self.objects[top] else {
+                    return Err(broken());
+                };
                 *state = Some(new);
             }
-            _ => return Err(io::Error::other(format!("its pickle has the unknown opcode {opcode:#04x}"))),
+            _ => {
+                return Err(io::Error::other(format!(
+                    "its pickle has the unknown opcode {opcode:#04x}"
+                )));
+            }
         }
         Ok(())
     }
@@ -159,11 +191,17 @@ impl<R: BufRead> Machine<R> {
     }
 
     fn last(&mut self, count: usize) -> io::Result<Vec<Id>> {
-        Ok(self.stack.split_off(self.stack.len().checked_sub(count).ok_or_else(broken)?))
+        Ok(self
+            .stack
+            .split_off(self.stack.len().checked_sub(count).ok_or_else(broken)?))
     }
 
     fn marked(&mut self) -> io::Result<Vec<Id>> {
-        let mark = self.marks.pop().filter(|&mark| mark <= self.stack.len()).ok_or_else(broken)?;
+        let mark = self
+            .marks
+            .pop()
+            .filter(|&mark| mark <= self.stack.len())
+            .ok_or_else(broken)?;
         Ok(self.stack.split_off(mark))
     }
 
@@ -178,18 +216,31 @@ impl<R: BufRead> Machine<R> {
     fn counted(&mut self, width: usize) -> io::Result<Vec<u8>> {
         let (length, mut bytes) = (self.number(width)?, Vec::new());
         (&mut self.input).take(length).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 == length { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+        if bytes.len() as u64 == length {
+            Ok(bytes)
+        } else {
+            Err(io::ErrorKind::UnexpectedEof.into())
+        }
     }
 
     fn text(&mut self, width: usize) -> io::Result<Object> {
-        Ok(Object::Text(String::from_utf8_lossy(&self.counted(width)?).into()))
+        Ok(Object::Text(
+            String::from_utf8_lossy(&self.counted(width)?).into(),
+        ))
     }
 
     fn long(&mut self) -> io::Result<Object> {
         let bytes = self.counted(1)?;
         let sign = -i64::from(bytes.last().is_some_and(|&high| high >= 0x80));
-        let value = bytes.iter().rev().fold(sign, |value, &byte| value << 8 | i64::from(byte));
-        Ok(if bytes.len() <= 8 { Object::Int(value) } else { Object::None })
+        let value = bytes
+            .iter()
+            .rev()
+            .fold(sign, |value, &byte| value << 8 | i64::from(byte));
+        Ok(if bytes.len() <= 8 {
+            Object::Int(value)
+        } else {
+            Object::None
+        })
     }
 
     fn line(&mut self) -> io::Result<String> {
@@ -201,19 +252,33 @@ impl<R: BufRead> Machine<R> {
 
 impl Pickle {
     pub fn text(&self, id: Id) -> Option<&str> {
-        if let Object::Text(text) = &self.objects[id] { Some(text) } else { None }
+        if let Object::Text(text) = &self.objects[id] {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The dotted name of an instance's class.
     pub fn class(&self, id: Id) -> Option<&str> {
-        let Object::Instance { class, .. } = self.objects[id] else { return None };
-        if let Object::Global(name) = &self.objects[class] { Some(name) } else { None }
+        let Object::Instance { class, .. } = self.objects[id] else {
+            return None;
+        };
+        if let Object::Global(name) = &self.objects[class] {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     /// A dict's keys and values, or an instance's attributes.
     pub fn entries(&self, id: Id) -> Option<&[[Id; 2]]> {
         let holder = match &self.objects[id] {
-            Object::Instance { state: Some(state), items, .. } if items.is_empty() => *state,
+            Object::Instance {
+                state: Some(state),
+                items,
+                ..
+            } if items.is_empty() => *state,
             _ => id,
         };
         match &self.objects[holder] {
@@ -225,7 +290,10 @@ impl Pickle {
 
     /// Python's `None` counts as absent.
     pub fn get(&self, id: Id, key: &str) -> Option<Id> {
-        let &[_, value] = self.entries(id)?.iter().rfind(|&&[name, _]| self.text(name) == Some(key))?;
+        let &[_, value] = self
+            .entries(id)?
+            .iter()
+            .rfind(|&&[name, _]| self.text(name) == Some(key))?;
         (!matches!(self.objects[value], Object::None)).then_some(value)
     }
 }

@@ -64,7 +64,13 @@ pub(super) struct Heap {
 
 impl Heap {
     pub fn new(here: Origin) -> Self {
-        Self { cells: Vec::new(), writes: Vec::new(), steps: 0, here, base: None }
+        Self {
+            cells: Vec::new(),
+            writes: Vec::new(),
+            steps: 0,
+            here,
+            base: None,
+        }
     }
 
     pub fn spend(&mut self, steps: usize) -> Outcome<()> {
@@ -72,7 +78,10 @@ impl Heap {
         if self.steps <= MOST_STEPS {
             return effort::spend(steps).map_err(|error| Stop::Refused(error.into()));
         }
-        Err(self.refuse(format!("Reading the file takes over {MOST_STEPS} steps"), "Write the computed values out"))
+        Err(self.refuse(
+            format!("Reading the file takes over {MOST_STEPS} steps"),
+            "Write the computed values out",
+        ))
     }
 
     /// Starts the count of steps again if they are used up, and says whether they were.
@@ -95,7 +104,10 @@ impl Heap {
     }
 
     pub fn value(&self, data: Data) -> Value {
-        Value { data, origin: self.here.clone() }
+        Value {
+            data,
+            origin: self.here.clone(),
+        }
     }
 
     /// The object for a value computed here.
@@ -115,7 +127,10 @@ impl Heap {
 
     /// A dict that holds variables.
     pub fn scope(&mut self) -> usize {
-        self.cells.push((Contents::Dict(Flavour::Plain, Slots::new()), self.here.clone()));
+        self.cells.push((
+            Contents::Dict(Flavour::Plain, Slots::new()),
+            self.here.clone(),
+        ));
         self.cells.len() - 1
     }
 
@@ -130,7 +145,11 @@ impl Heap {
     }
 
     pub fn check_length(&self, length: usize) -> Outcome<()> {
-        if length <= MOST_ITEMS { Ok(()) } else { Err(self.unknown(format!("it has over {MOST_ITEMS} items"))) }
+        if length <= MOST_ITEMS {
+            Ok(())
+        } else {
+            Err(self.unknown(format!("it has over {MOST_ITEMS} items")))
+        }
     }
 
     /// Fails with the cause if the object is unknown.
@@ -140,7 +159,12 @@ impl Heap {
                 Contents::Lost(cause) => Err(Stop::Unknown(cause.clone())),
                 contents => Ok(contents),
             },
-            Object::Scalar(cause @ Value { data: Data::Unknown(_), .. }) => Err(Stop::Unknown(cause.clone())),
+            Object::Scalar(
+                cause @ Value {
+                    data: Data::Unknown(_),
+                    ..
+                },
+            ) => Err(Stop::Unknown(cause.clone())),
             _ => Err(self.unsupported()),
         }
     }
@@ -167,12 +191,21 @@ impl Heap {
     pub fn items(&mut self, object: &Object) -> Outcome<Vec<Object>> {
         let scalar = |data| Object::Scalar(self.value(data));
         let items: Vec<_> = match object {
-            Object::Scalar(Value { data: Data::Text(text), .. }) => {
-                text.chars().map(|letter| scalar(Data::Text(letter.to_string().into()))).collect()
-            }
+            Object::Scalar(Value {
+                data: Data::Text(text),
+                ..
+            }) => text
+                .chars()
+                .map(|letter| scalar(Data::Text(letter.to_string().into())))
+                .collect(),
             _ => match self.contents(object)? {
                 Contents::Sequence(_, items) => items.clone(),
-                _ => self.slots(object)?.1.keys().map(|key| scalar(key.data())).collect(),
+                _ => self
+                    .slots(object)?
+                    .1
+                    .keys()
+                    .map(|key| scalar(key.data()))
+                    .collect(),
             },
         };
         self.spend(items.len())?;
@@ -182,7 +215,9 @@ impl Heap {
     /// Changes a container in place. `key` names the only entry that changes, if there is just one.
     pub fn change(&mut self, object: &Object, key: Option<Key>) -> Outcome<&mut Contents> {
         self.contents(object)?;
-        let &Object::Cell(cell) = object else { return Err(self.unsupported()) };
+        let &Object::Cell(cell) = object else {
+            return Err(self.unsupported());
+        };
         self.writes.push((cell, key));
         Ok(&mut self.cells[cell].0)
     }
@@ -206,10 +241,13 @@ impl Heap {
 
     /// EasyDict and ConfigDict copy the lists and plain dicts that they are given, and share their own kind.
     pub fn adopt(&mut self, value: Object, flavour: Flavour, depth: usize) -> Outcome<Object> {
-        let Object::Cell(cell) = value else { return Ok(value) };
+        let Object::Cell(cell) = value else {
+            return Ok(value);
+        };
         match self.cells[cell].0 {
             _ if flavour == Flavour::Plain || depth > DEEPEST_VALUE => Ok(value),
-            Contents::Dict(Flavour::Plain, _) | Contents::Sequence(Shape::List | Shape::Tuple, _) => {
+            Contents::Dict(Flavour::Plain, _)
+            | Contents::Sequence(Shape::List | Shape::Tuple, _) => {
                 self.converted(cell, flavour, depth)
             }
             _ => Ok(value),
@@ -230,7 +268,9 @@ impl Heap {
                 for item in items {
                     *item = match *item {
                         // In a list, EasyDict copies even its own kind.
-                        Object::Cell(cell) if flavour == Flavour::Easy && self.slots(item).is_ok() => {
+                        Object::Cell(cell)
+                            if flavour == Flavour::Easy && self.slots(item).is_ok() =>
+                        {
                             self.converted(cell, flavour, depth + 1)?
                         }
                         _ => self.adopt(item.clone(), flavour, depth + 1)?,
@@ -245,7 +285,9 @@ impl Heap {
 
     /// A copy down to `depth` levels of containers.
     pub fn copy(&mut self, object: &Object, depth: usize) -> Outcome<Object> {
-        let (&Object::Cell(cell), 1..) = (object, depth) else { return Ok(object.clone()) };
+        let (&Object::Cell(cell), 1..) = (object, depth) else {
+            return Ok(object.clone());
+        };
         let (mut contents, origin) = self.cells[cell].clone();
         self.charge(&contents)?;
         let children: Vec<_> = match &mut contents {
@@ -273,10 +315,17 @@ impl Heap {
 
     /// Makes unknown whatever was written since `mark`.
     pub fn doubt(&mut self, mark: usize, cause: &Value) -> Outcome<()> {
-        self.spend(self.writes[mark..].iter().map(|(_, key)| key.as_ref().map_or(1, Key::steps)).sum())?;
+        self.spend(
+            self.writes[mark..]
+                .iter()
+                .map(|(_, key)| key.as_ref().map_or(1, Key::steps))
+                .sum(),
+        )?;
         for (cell, key) in &self.writes[mark..] {
             match (&mut self.cells[*cell].0, key) {
-                (Contents::Dict(_, slots), Some(key)) => drop(slots.insert(key.clone(), Object::Scalar(cause.clone()))),
+                (Contents::Dict(_, slots), Some(key)) => {
+                    drop(slots.insert(key.clone(), Object::Scalar(cause.clone())))
+                }
                 (contents, _) => *contents = Contents::Lost(cause.clone()),
             }
         }
@@ -285,15 +334,23 @@ impl Heap {
 
     pub fn thaw(&mut self, value: &Value, flavour: Flavour) -> Outcome<Object> {
         let contents = match &value.data {
-            Data::Sequence(shape, items) => {
-                Contents::Sequence(*shape, items.iter().map(|item| self.thaw(item, flavour)).collect::<Outcome<_>>()?)
-            }
+            Data::Sequence(shape, items) => Contents::Sequence(
+                *shape,
+                items
+                    .iter()
+                    .map(|item| self.thaw(item, flavour))
+                    .collect::<Outcome<_>>()?,
+            ),
             Data::Dict(entries) => {
-                let slots = entries.iter().map(|(key, item)| Ok((key.clone(), self.thaw(item, flavour)?)));
+                let slots = entries
+                    .iter()
+                    .map(|(key, item)| Ok((key.clone(), self.thaw(item, flavour)?)));
                 Contents::Dict(flavour, slots.collect::<Outcome<_>>()?)
             }
             Data::Text(text) => {
-                return self.spend(text.len() / BYTES_IN_A_STEP).map(|()| Object::Scalar(value.clone()));
+                return self
+                    .spend(text.len() / BYTES_IN_A_STEP)
+                    .map(|()| Object::Scalar(value.clone()));
             }
             _ => return Ok(Object::Scalar(value.clone())),
         };
@@ -305,13 +362,18 @@ impl Heap {
     /// The object as an operand: it fails if any part is unknown.
     pub fn known(&mut self, object: &Object) -> Outcome<Value> {
         let value = self.freeze(object, 0)?;
-        value.first_unknown().cloned().map_or(Ok(value), |cause| Err(Stop::Unknown(cause)))
+        value
+            .first_unknown()
+            .cloned()
+            .map_or(Ok(value), |cause| Err(Stop::Unknown(cause)))
     }
 
     pub fn freeze(&mut self, object: &Object, depth: usize) -> Outcome<Value> {
         self.spend(1)?;
         let cell = match object {
-            _ if depth > DEEPEST_VALUE => return Ok(self.value(Data::Unknown("it is nested too deeply".into()))),
+            _ if depth > DEEPEST_VALUE => {
+                return Ok(self.value(Data::Unknown("it is nested too deeply".into())));
+            }
             Object::Scalar(value) => {
                 // Sharing makes long text cheap here, but not for whoever compares or prints it.
                 if let Data::Text(text) | Data::Imported(text) = &value.data {
@@ -321,12 +383,15 @@ impl Heap {
             }
             Object::Function(_) => return Ok(self.value(Data::Imported("function".into()))),
             Object::Placeholder(path, origin) => {
-                let found = self
-                    .base
-                    .clone()
-                    .and_then(|base| path.split('.').try_fold(base, |object, name| self.slot(&object, &name.into())));
+                let found = self.base.clone().and_then(|base| {
+                    path.split('.')
+                        .try_fold(base, |object, name| self.slot(&object, &name.into()))
+                });
                 let data = Data::Unknown(format!("no base sets `{path}`").into());
-                let missing = Value { data, origin: origin.clone() };
+                let missing = Value {
+                    data,
+                    origin: origin.clone(),
+                };
                 return found.map_or(Ok(missing), |object| self.freeze(&object, depth + 1));
             }
             Object::Cell(cell) => *cell,
@@ -334,12 +399,18 @@ impl Heap {
         let (contents, origin) = self.cells[cell].clone();
         let data = match contents {
             Contents::Lost(cause) => return Ok(cause),
-            Contents::Sequence(shape, items) => {
-                Data::Sequence(shape, items.iter().map(|item| self.freeze(item, depth + 1)).collect::<Outcome<_>>()?)
-            }
+            Contents::Sequence(shape, items) => Data::Sequence(
+                shape,
+                items
+                    .iter()
+                    .map(|item| self.freeze(item, depth + 1))
+                    .collect::<Outcome<_>>()?,
+            ),
             Contents::Dict(_, slots) => {
                 self.spend(slots.keys().map(|key| key.steps() - 1).sum())?;
-                let entries = slots.into_iter().map(|(key, item)| Ok((key, self.freeze(&item, depth + 1)?)));
+                let entries = slots
+                    .into_iter()
+                    .map(|(key, item)| Ok((key, self.freeze(&item, depth + 1)?)));
                 Data::Dict(Arc::new(entries.collect::<Outcome<_>>()?))
             }
         };
@@ -349,12 +420,18 @@ impl Heap {
     pub fn key(&mut self, object: &Object) -> Outcome<Key> {
         match self.known(object)?.data {
             Data::Text(name) => Ok(Key::Text(name)),
-            other => other.integer().map(Key::Int).ok_or_else(|| self.unsupported()),
+            other => other
+                .integer()
+                .map(Key::Int)
+                .ok_or_else(|| self.unsupported()),
         }
     }
 
     pub fn integer(&mut self, object: &Object) -> Outcome<i64> {
-        self.known(object)?.data.integer().ok_or_else(|| self.unsupported())
+        self.known(object)?
+            .data
+            .integer()
+            .ok_or_else(|| self.unsupported())
     }
 
     pub fn truth(&mut self, object: &Object) -> Outcome<bool> {

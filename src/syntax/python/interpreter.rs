@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ruff_python_ast::{ExceptHandler, Expr, Parameters, Stmt, StmtGlobal, StmtIf, StmtImportFrom, StmtNonlocal};
+use ruff_python_ast::{
+    ExceptHandler, Expr, Parameters, Stmt, StmtGlobal, StmtIf, StmtImportFrom, StmtNonlocal,
+};
 use ruff_text_size::Ranged;
 
 use super::heap::{Flavour, Heap, Object, Outcome, Slots, Stop, settled};
@@ -70,13 +72,19 @@ pub(super) struct Interpreter<'a> {
 
 impl Inheritance {
     pub fn none(source: &Arc<Source>) -> Self {
-        Self { base: Value::dict(Entries::new(), Origin::file(source)), modules: HashMap::new() }
+        Self {
+            base: Value::dict(Entries::new(), Origin::file(source)),
+            modules: HashMap::new(),
+        }
     }
 }
 
 impl Frame<'_> {
     pub fn within(scopes: Vec<usize>) -> Self {
-        Self { scopes, ..Self::default() }
+        Self {
+            scopes,
+            ..Self::default()
+        }
     }
 }
 
@@ -84,7 +92,15 @@ impl<'a> Interpreter<'a> {
     pub fn new(source: &Arc<Source>, inheritance: Option<&'a Inheritance>) -> Self {
         let mut heap = Heap::new(Origin::file(source));
         let frame = Frame::within(vec![heap.scope()]);
-        Self { heap, frame, functions: Vec::new(), inheritance, trace: None, assigned: None, depth: 0 }
+        Self {
+            heap,
+            frame,
+            functions: Vec::new(),
+            inheritance,
+            trace: None,
+            assigned: None,
+            depth: 0,
+        }
     }
 
     pub fn on_command_line(mut self) -> Self {
@@ -95,15 +111,26 @@ impl<'a> Interpreter<'a> {
     /// The file's names, and `_base_` as the file left it.
     pub fn run(mut self, body: &'a [Stmt]) -> Result<(Value, Value)> {
         let untouched = Inheritance::none(&self.heap.here.source).base;
-        let untouched = self.inheritance.map_or(untouched, |inheritance| inheritance.base.clone());
+        let untouched = self
+            .inheritance
+            .map_or(untouched, |inheritance| inheritance.base.clone());
         let names = Object::Cell(self.frame.scopes[0]);
-        let own = self.block(body).and_then(|_| self.heap.freeze(&names, 0)).map_err(refusal)?;
-        let base = self.heap.base.clone().map_or(Ok(untouched), |base| self.heap.freeze(&base, 0));
+        let own = self
+            .block(body)
+            .and_then(|_| self.heap.freeze(&names, 0))
+            .map_err(refusal)?;
+        let base = self
+            .heap
+            .base
+            .clone()
+            .map_or(Ok(untouched), |base| self.heap.freeze(&base, 0));
         Ok((own, base.map_err(refusal)?))
     }
 
     pub fn value_of(&mut self, expression: &'a Expr) -> Result<Value> {
-        self.evaluate(expression).and_then(|object| self.heap.freeze(&object, 0)).map_err(refusal)
+        self.evaluate(expression)
+            .and_then(|object| self.heap.freeze(&object, 0))
+            .map_err(refusal)
     }
 
     /// `_base_` is copied into the heap on first use, which most configs never make.
@@ -140,10 +167,15 @@ impl<'a> Interpreter<'a> {
 
     pub fn block(&mut self, body: &'a [Stmt]) -> Outcome<Flow> {
         for statement in body {
-            let enter =
-                |this: &mut Self, span| this.trace.as_mut().map(|trace| std::mem::replace(&mut trace.statement, span));
+            let enter = |this: &mut Self, span| {
+                this.trace
+                    .as_mut()
+                    .map(|trace| std::mem::replace(&mut trace.statement, span))
+            };
             let outer = enter(self, statement.range().into());
-            let outcome = self.at(statement, OriginKind::Computed, |this| this.statement(statement));
+            let outcome = self.at(statement, OriginKind::Computed, |this| {
+                this.statement(statement)
+            });
             enter(self, outer.unwrap_or_default());
             match outcome {
                 // What it would have changed is unknown already.
@@ -157,12 +189,23 @@ impl<'a> Interpreter<'a> {
     fn statement(&mut self, statement: &'a Stmt) -> Outcome<Flow> {
         match statement {
             Stmt::If(branches) => return self.branch(branches),
-            Stmt::For(repeat) => return self.repeat(Some(&repeat.target), &repeat.iter, &repeat.body, &repeat.orelse),
-            Stmt::While(repeat) => return self.repeat(None, &repeat.test, &repeat.body, &repeat.orelse),
+            Stmt::For(repeat) => {
+                return self.repeat(
+                    Some(&repeat.target),
+                    &repeat.iter,
+                    &repeat.body,
+                    &repeat.orelse,
+                );
+            }
+            Stmt::While(repeat) => {
+                return self.repeat(None, &repeat.test, &repeat.body, &repeat.orelse);
+            }
             Stmt::With(block) => {
                 for item in &block.items {
                     let context = self.evaluate(&item.context_expr)?;
-                    item.optional_vars.as_ref().map_or(Ok(()), |target| self.assign(target, context))?;
+                    item.optional_vars
+                        .as_ref()
+                        .map_or(Ok(()), |target| self.assign(target, context))?;
                 }
                 return self.block(&block.body);
             }
@@ -172,9 +215,14 @@ impl<'a> Interpreter<'a> {
                     flow = self.block(&attempt.orelse)?;
                 }
                 for ExceptHandler::ExceptHandler(handler) in &attempt.handlers {
-                    self.perhaps(&handler.body, &self.doubtful("it depends on whether an exception is raised"))?;
+                    self.perhaps(
+                        &handler.body,
+                        &self.doubtful("it depends on whether an exception is raised"),
+                    )?;
                 }
-                return self.block(&attempt.finalbody).map(|last| if let Flow::Next = last { flow } else { last });
+                return self
+                    .block(&attempt.finalbody)
+                    .map(|last| if let Flow::Next = last { flow } else { last });
             }
             Stmt::Match(choice) => {
                 for case in &choice.cases {
@@ -184,7 +232,9 @@ impl<'a> Interpreter<'a> {
             Stmt::Break(_) => return Ok(Flow::Break),
             Stmt::Continue(_) => return Ok(Flow::Continue),
             Stmt::Return(result) => {
-                let Some(value) = &result.value else { return self.heap.make(Data::None).map(Flow::Return) };
+                let Some(value) = &result.value else {
+                    return self.heap.make(Data::None).map(Flow::Return);
+                };
                 return self.evaluate(value).map(Flow::Return);
             }
             _ => self.simple(statement)?,
@@ -194,35 +244,58 @@ impl<'a> Interpreter<'a> {
 
     fn simple(&mut self, statement: &'a Stmt) -> Outcome<()> {
         match statement {
-            Stmt::Assign(_) if self.inheritance.is_some() && base_assignment(statement).is_some() => {}
+            Stmt::Assign(_)
+                if self.inheritance.is_some() && base_assignment(statement).is_some() => {}
             Stmt::Assign(assignment) => {
                 let value = self.evaluate(&assignment.value)?;
-                let is_plain = matches!(assignment.targets[..], [Expr::Attribute(_) | Expr::Subscript(_)]);
+                let is_plain = matches!(
+                    assignment.targets[..],
+                    [Expr::Attribute(_) | Expr::Subscript(_)]
+                );
                 self.assigned = is_plain.then_some(&assignment.value);
-                let outcome = assignment.targets.iter().try_for_each(|target| self.assign(target, value.clone()));
+                let outcome = assignment
+                    .targets
+                    .iter()
+                    .try_for_each(|target| self.assign(target, value.clone()));
                 self.assigned = None;
                 outcome?;
             }
             Stmt::AnnAssign(assignment) if let Some(value) = &assignment.value => {
-                self.evaluate(value).and_then(|value| self.assign(&assignment.target, value))?;
+                self.evaluate(value)
+                    .and_then(|value| self.assign(&assignment.target, value))?;
             }
             Stmt::AugAssign(assignment) => {
-                let (left, right) = (self.evaluate(&assignment.target)?, self.evaluate(&assignment.value)?);
+                let (left, right) = (
+                    self.evaluate(&assignment.target)?,
+                    self.evaluate(&assignment.value)?,
+                );
                 let result = settled(self.heap.in_place(assignment.op, &left, &right))?;
                 self.assign(&assignment.target, result)?;
             }
-            Stmt::Delete(deletion) => deletion.targets.iter().try_for_each(|target| self.write(target, None))?,
+            Stmt::Delete(deletion) => deletion
+                .targets
+                .iter()
+                .try_for_each(|target| self.write(target, None))?,
             Stmt::Expr(_) if let Some(magic) = self.magic_at(statement) => self.magic(magic)?,
             Stmt::Expr(line) => match &*line.value {
-                Expr::Call(call) => drop(self.at(call, OriginKind::Computed, |this| this.call(call, true))?),
+                Expr::Call(call) => {
+                    drop(self.at(call, OriginKind::Computed, |this| this.call(call, true))?)
+                }
                 other => drop(self.evaluate(other)?),
             },
             Stmt::Import(import) => {
                 for alias in &import.names {
                     let package = alias.name.split('.').next().unwrap_or_default();
-                    let module = if alias.asname.is_some() { alias.name.as_str() } else { package };
+                    let module = if alias.asname.is_some() {
+                        alias.name.as_str()
+                    } else {
+                        package
+                    };
                     let module = self.heap.make(Data::Imported(module.into()))?;
-                    self.bind(alias.asname.as_ref().map_or(package, |name| name.as_str()), module)?;
+                    self.bind(
+                        alias.asname.as_ref().map_or(package, |name| name.as_str()),
+                        module,
+                    )?;
                 }
             }
             Stmt::ImportFrom(import) => self.import_from(import)?,
@@ -243,7 +316,9 @@ impl<'a> Interpreter<'a> {
             }
             Stmt::Global(StmtGlobal { names, .. }) | Stmt::Nonlocal(StmtNonlocal { names, .. }) => {
                 self.heap.spend(names.len())?;
-                self.frame.outer.extend(names.iter().map(|name| name.as_str()));
+                self.frame
+                    .outer
+                    .extend(names.iter().map(|name| name.as_str()));
             }
             _ => {}
         }
@@ -252,7 +327,9 @@ impl<'a> Interpreter<'a> {
 
     fn import_from(&mut self, import: &StmtImportFrom) -> Outcome<()> {
         let module = module_name(import);
-        let base = self.inheritance.and_then(|inheritance| inheritance.modules.get(&module)?.entries());
+        let base = self
+            .inheritance
+            .and_then(|inheritance| inheritance.modules.get(&module)?.entries());
         for alias in &import.names {
             let name = alias.name.as_str();
             if name == "*" {
@@ -264,8 +341,12 @@ impl<'a> Interpreter<'a> {
             }
             let object = match base.map(|names| names.get(&Key::from(name))) {
                 Some(Some(value)) => self.heap.thaw(value, Flavour::Config)?,
-                Some(None) => Object::Scalar(self.doubtful(&format!("`{module}` does not set `{name}`"))),
-                None => self.heap.make(Data::Imported(format!("{module}.{name}").into()))?,
+                Some(None) => {
+                    Object::Scalar(self.doubtful(&format!("`{module}` does not set `{name}`")))
+                }
+                None => self
+                    .heap
+                    .make(Data::Imported(format!("{module}.{name}").into()))?,
             };
             self.bind(alias.asname.as_ref().unwrap_or(&alias.name), object)?;
         }
@@ -290,17 +371,30 @@ impl<'a> Interpreter<'a> {
     /// The condition's truth, or else the unknown value for what is set under it.
     pub fn condition(&mut self, test: &'a Expr) -> Outcome<Result<bool, Value>> {
         let object = self.evaluate(test)?;
-        self.at(test, OriginKind::Computed, |this| match this.heap.truth(&object) {
-            Err(Stop::Unknown(_)) => Ok(Err(this.doubtful("it depends on a condition that is unknown"))),
-            truth => truth.map(Ok),
+        self.at(test, OriginKind::Computed, |this| {
+            match this.heap.truth(&object) {
+                Err(Stop::Unknown(_)) => Ok(Err(
+                    this.doubtful("it depends on a condition that is unknown")
+                )),
+                truth => truth.map(Ok),
+            }
         })
     }
 
     fn branch(&mut self, branches: &'a StmtIf) -> Outcome<Flow> {
-        let others = branches.elif_else_clauses.iter().map(|clause| (clause.test.as_ref(), &clause.body));
+        let others = branches
+            .elif_else_clauses
+            .iter()
+            .map(|clause| (clause.test.as_ref(), &clause.body));
         let mut doubt = None;
-        for (test, body) in [(Some(&*branches.test), &branches.body)].into_iter().chain(others) {
-            match (test.map_or(Ok(Ok(true)), |test| self.condition(test))?, &doubt) {
+        for (test, body) in [(Some(&*branches.test), &branches.body)]
+            .into_iter()
+            .chain(others)
+        {
+            match (
+                test.map_or(Ok(Ok(true)), |test| self.condition(test))?,
+                &doubt,
+            ) {
                 (Ok(false), _) => {}
                 (Ok(true), None) => return self.block(body),
                 (Ok(true), Some(cause)) => return self.perhaps(body, cause).map(|()| Flow::Next),
@@ -315,7 +409,9 @@ impl<'a> Interpreter<'a> {
         let mark = self.heap.mark();
         match self.block(body)? {
             Flow::Next => {}
-            Flow::Break | Flow::Continue => drop(self.frame.left_loop.get_or_insert((mark, cause.clone()))),
+            Flow::Break | Flow::Continue => {
+                drop(self.frame.left_loop.get_or_insert((mark, cause.clone())))
+            }
             Flow::Return(_) => drop(self.frame.returned.get_or_insert((mark, cause.clone()))),
         }
         self.heap.doubt(mark, cause)
@@ -330,23 +426,33 @@ impl<'a> Interpreter<'a> {
         otherwise: &'a [Stmt],
     ) -> Outcome<Flow> {
         let outer = self.frame.left_loop.take();
-        let mut items = match target.map(|_| self.evaluate(source).and_then(|all| self.loop_items(&all))) {
-            Some(Err(Stop::Unknown(cause))) => Err(cause),
-            items => Ok(items.transpose()?.unwrap_or_default().into_iter()),
-        };
+        let mut items =
+            match target.map(|_| self.evaluate(source).and_then(|all| self.loop_items(&all))) {
+                Some(Err(Stop::Unknown(cause))) => Err(cause),
+                items => Ok(items.transpose()?.unwrap_or_default().into_iter()),
+            };
         let ended = loop {
             let goes_on = match (target, &mut items) {
                 (None, _) => self.condition(source)?,
-                (Some(target), Ok(items)) => {
-                    Ok(items.next().map(|item| self.assign(target, item)).transpose()?.is_some())
-                }
-                (Some(target), Err(cause)) => {
-                    self.assign(target, Object::Scalar(cause.clone())).map(|()| Err(cause.clone()))?
-                }
+                (Some(target), Ok(items)) => Ok(items
+                    .next()
+                    .map(|item| self.assign(target, item))
+                    .transpose()?
+                    .is_some()),
+                (Some(target), Err(cause)) => self
+                    .assign(target, Object::Scalar(cause.clone()))
+                    .map(|()| Err(cause.clone()))?,
             };
             // A `while True` that may have been left already would never end.
-            let may_have_left = self.frame.left_loop.as_ref().or(self.frame.returned.as_ref());
-            match may_have_left.filter(|_| target.is_none()).map_or(goes_on, |(_, cause)| Err(cause.clone())) {
+            let may_have_left = self
+                .frame
+                .left_loop
+                .as_ref()
+                .or(self.frame.returned.as_ref());
+            match may_have_left
+                .filter(|_| target.is_none())
+                .map_or(goes_on, |(_, cause)| Err(cause.clone()))
+            {
                 Ok(false) => break None,
                 Ok(true) => match self.block(body)? {
                     Flow::Next | Flow::Continue => {}
@@ -355,7 +461,9 @@ impl<'a> Interpreter<'a> {
                 },
                 Err(cause) => {
                     // The second pass takes the branches that the first pass's changes open.
-                    [body, body, otherwise].into_iter().try_for_each(|body| self.perhaps(body, &cause))?;
+                    [body, body, otherwise]
+                        .into_iter()
+                        .try_for_each(|body| self.perhaps(body, &cause))?;
                     break Some(Flow::Next);
                 }
             }
@@ -370,6 +478,8 @@ impl<'a> Interpreter<'a> {
 pub(super) fn refusal(stop: Stop) -> Error {
     match stop {
         Stop::Refused(error) => *error,
-        Stop::Unknown(cause) => cause.origin.error("This is too large to read", "Make the value smaller"),
+        Stop::Unknown(cause) => cause
+            .origin
+            .error("This is too large to read", "Make the value smaller"),
     }
 }

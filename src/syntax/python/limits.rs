@@ -32,13 +32,23 @@ pub(super) fn first_excess(text: &str) -> usize {
     }
     // The lexer keeps its position to itself, so find the shortest run of lines that fails.
     let ends: Vec<_> = text.match_indices('\n').map(|(end, _)| end).collect();
-    ends.get(ends.partition_point(|&end| tokens(&text[..end]).is_ok())).copied().unwrap_or(text.len())
+    ends.get(ends.partition_point(|&end| tokens(&text[..end]).is_ok()))
+        .copied()
+        .unwrap_or(text.len())
 }
 
 /// The offset of the first name that is too long, and its refusal.
 pub(super) fn long_name(tokens: &[Token]) -> Option<(usize, Error)> {
-    let name = tokens.iter().find(|it| it.kind() == TokenKind::Name && it.range().len().to_usize() > LONGEST_NAME)?;
-    Some((name.start().into(), Error::new(format!("A name here has over {LONGEST_NAME} letters"), "Shorten it")))
+    let name = tokens
+        .iter()
+        .find(|it| it.kind() == TokenKind::Name && it.range().len().to_usize() > LONGEST_NAME)?;
+    Some((
+        name.start().into(),
+        Error::new(
+            format!("A name here has over {LONGEST_NAME} letters"),
+            "Shorten it",
+        ),
+    ))
 }
 
 fn tokens(text: &str) -> Result<usize> {
@@ -63,9 +73,17 @@ fn tokens(text: &str) -> Result<usize> {
             _ => chain += 1,
         }
         if brackets.len().max(blocks) > DEEPEST_NESTING || chain + lambdas > LONGEST_CHAIN {
-            let cause = format!("This nests over {DEEPEST_NESTING} deep, or chains over {LONGEST_CHAIN} operators");
-            return Err(Error::new(cause, "Split the expression into several assignments"));
+            let cause = format!(
+                "This nests over {DEEPEST_NESTING} deep, or chains over {LONGEST_CHAIN} operators"
+            );
+            return Err(Error::new(
+                cause,
+                "Split the expression into several assignments",
+            ));
         }
     }
-    Err(Error::new(format!("It has over {MOST_TOKENS} words and signs of Python"), "Move its data to another file"))
+    Err(Error::new(
+        format!("It has over {MOST_TOKENS} words and signs of Python"),
+        "Move its data to another file",
+    ))
 }

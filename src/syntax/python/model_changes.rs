@@ -12,10 +12,29 @@ use super::trace::{Handle, handle_of};
 use super::{Data, Origin, Value};
 
 /// The methods by which a dict or a list changes.
-const MUTATORS: [&str; 8] = ["append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"];
+const MUTATORS: [&str; 8] = [
+    "append",
+    "clear",
+    "extend",
+    "insert",
+    "pop",
+    "remove",
+    "setdefault",
+    "update",
+];
 /// Functions that only look at what they get.
-const INSPECTING: [&str; 10] =
-    ["dir", "getattr", "hasattr", "help", "id", "isinstance", "repr", "str", "type", "display"];
+const INSPECTING: [&str; 10] = [
+    "dir",
+    "getattr",
+    "hasattr",
+    "help",
+    "id",
+    "isinstance",
+    "repr",
+    "str",
+    "type",
+    "display",
+];
 /// One change is enough to withhold the verdict, so a long list tells nothing more.
 const MOST_CHANGES: usize = 100;
 /// In steps. What lies deeper below a variable is not looked at.
@@ -23,7 +42,12 @@ const LONGEST_PATH: usize = 16;
 
 /// Whether `Model.train` reads what is at this path below the model.
 fn reaches_training(path: &[&str]) -> bool {
-    matches!(path, ["overrides" | "callbacks" | "task" | "_smart_load", ..] | ["model"] | ["model", "yaml", ..])
+    matches!(
+        path,
+        ["overrides" | "callbacks" | "task" | "_smart_load", ..]
+            | ["model"]
+            | ["model", "yaml", ..]
+    )
 }
 
 /// The variable that `model.a["b"][0]` starts with, and the names after it: `a` and `b`.
@@ -67,7 +91,12 @@ impl<'a> Interpreter<'a> {
     }
 
     /// For `model.add_callback(...)`, `model.overrides.update(...)`, and other code that is given the whole model.
-    pub fn note_model_call(&mut self, call: &'a ExprCall, name: &str, arguments: &Outcome<Arguments>) -> Outcome<()> {
+    pub fn note_model_call(
+        &mut self,
+        call: &'a ExprCall,
+        name: &str,
+        arguments: &Outcome<Arguments>,
+    ) -> Outcome<()> {
         if let Some((variable, mut path)) = split(&call.func) {
             let is_change = match path[..] {
                 ["add_callback"] => true,
@@ -94,14 +123,31 @@ impl<'a> Interpreter<'a> {
 
     /// Does nothing unless `owner` is a model.
     fn note_change(&mut self, owner: &Object, path: &[&str], place: &Expr) {
-        let Object::Scalar(Value { data: Data::Imported(name), .. }) = owner else { return };
-        let Some((number, "")) = handle_of(name) else { return };
+        let Object::Scalar(Value {
+            data: Data::Imported(name),
+            ..
+        }) = owner
+        else {
+            return;
+        };
+        let Some((number, "")) = handle_of(name) else {
+            return;
+        };
         let origin = Origin::literal(&self.heap.here.source, place.range().into());
-        if let Some(Handle::Model(model)) = self.trace.as_mut().and_then(|trace| trace.handles.get_mut(number))
+        if let Some(Handle::Model(model)) = self
+            .trace
+            .as_mut()
+            .and_then(|trace| trace.handles.get_mut(number))
             && model.changes.len() < MOST_CHANGES
-            && model.changes.iter().all(|change| change.origin.span() != origin.span())
+            && model
+                .changes
+                .iter()
+                .all(|change| change.origin.span() != origin.span())
         {
-            model.changes.push(Value { data: Data::Text(path.join(".").into()), origin });
+            model.changes.push(Value {
+                data: Data::Text(path.join(".").into()),
+                origin,
+            });
         }
     }
 }

@@ -33,7 +33,10 @@ macro_rules! keyed {
 impl Value {
     /// The reader of a tree that has this value as its root.
     pub fn node(&self) -> Node<'_> {
-        Node { value: self, key: String::new() }
+        Node {
+            value: self,
+            key: String::new(),
+        }
     }
 }
 
@@ -49,7 +52,11 @@ impl<'a> Node<'a> {
 
     /// The dotted path of something below this node, set or not.
     pub fn key_of(&self, key: &str) -> String {
-        if self.key.is_empty() { key.into() } else { [&self.key, key].join(".") }
+        if self.key.is_empty() {
+            key.into()
+        } else {
+            [&self.key, key].join(".")
+        }
     }
 
     pub fn place(&self) -> Option<Place> {
@@ -58,13 +65,18 @@ impl<'a> Node<'a> {
 
     /// An error at this value. `cause` continues a sentence that starts with the key, as in "must be even".
     pub fn error(&self, cause: impl std::fmt::Display, next_step: impl Into<String>) -> Error {
-        self.value.origin.error(format!("`{}` {cause}", self.key), next_step)
+        self.value
+            .origin
+            .error(format!("`{}` {cause}", self.key), next_step)
     }
 
     pub fn get(&self, key: &str) -> Result<Self> {
         self.lookup(key)?.ok_or_else(|| {
             let key = self.key_of(key);
-            self.value.origin.error(format!("`{key}` is missing"), format!("Set `{key}` in the config"))
+            self.value.origin.error(
+                format!("`{key}` is missing"),
+                format!("Set `{key}` in the config"),
+            )
         })
     }
 
@@ -79,14 +91,28 @@ impl<'a> Node<'a> {
         for step in key.split('.') {
             let parent: &Self = node.as_ref().unwrap_or(self);
             match (parent.value.at(step), &parent.value.data) {
-                (Some(value), _) => node = Some(Self { value, key: parent.key_of(step) }),
+                (Some(value), _) => {
+                    node = Some(Self {
+                        value,
+                        key: parent.key_of(step),
+                    })
+                }
                 (None, Data::Dict(_) | Data::None) => return Ok(None),
                 (None, Data::Sequence(..)) if step.parse::<usize>().is_ok() => return Ok(None),
                 (None, _) => return Err(parent.not("a dict")),
             }
         }
         match node {
-            Some(node @ Self { value: Value { data: Data::Unknown(_), .. }, .. }) => Err(node.not("known")),
+            Some(
+                node @ Self {
+                    value:
+                        Value {
+                            data: Data::Unknown(_),
+                            ..
+                        },
+                    ..
+                },
+            ) => Err(node.not("known")),
             node => Ok(node),
         }
     }
@@ -105,7 +131,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn wholes_or(&self, key: &str, default: &[u64]) -> Result<Vec<u64>> {
-        self.find(key)?.map_or_else(|| Ok(default.into()), |node| node.each(Self::as_whole))
+        self.find(key)?
+            .map_or_else(|| Ok(default.into()), |node| node.each(Self::as_whole))
     }
 
     pub fn numbers(&self, key: &str) -> Result<Vec<f64>> {
@@ -113,7 +140,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn numbers_or(&self, key: &str, default: &[f64]) -> Result<Vec<f64>> {
-        self.find(key)?.map_or_else(|| Ok(default.into()), |node| node.each(Self::as_number))
+        self.find(key)?
+            .map_or_else(|| Ok(default.into()), |node| node.each(Self::as_number))
     }
 
     /// The class that `type` names, as text or by import, without its module or scope.
@@ -139,13 +167,27 @@ impl<'a> Node<'a> {
     }
 
     pub fn items(&self) -> Result<Vec<Self>> {
-        let items = self.value.items().ok_or_else(|| self.not("a list"))?.iter().enumerate();
-        Ok(items.map(|(index, value)| Self { value, key: self.key_of(&index.to_string()) }).collect())
+        let items = self
+            .value
+            .items()
+            .ok_or_else(|| self.not("a list"))?
+            .iter()
+            .enumerate();
+        Ok(items
+            .map(|(index, value)| Self {
+                value,
+                key: self.key_of(&index.to_string()),
+            })
+            .collect())
     }
 
     /// The items of a list, or else this value alone.
     pub fn one_or_many(&self) -> Vec<Self> {
-        if self.is_list() { self.items().unwrap_or_default() } else { vec![self.clone()] }
+        if self.is_list() {
+            self.items().unwrap_or_default()
+        } else {
+            vec![self.clone()]
+        }
     }
 
     /// Reads every item of a list, as in `node.each(Node::as_positive)`.
@@ -155,9 +197,23 @@ impl<'a> Node<'a> {
 
     /// The entries of a dict that have names.
     pub fn entries(&self) -> Result<Vec<(&'a str, Self)>> {
-        let entries = self.value.entries().ok_or_else(|| self.not("a dict"))?.iter();
+        let entries = self
+            .value
+            .entries()
+            .ok_or_else(|| self.not("a dict"))?
+            .iter();
         let named = entries.filter_map(|(key, value)| Some((key.name()?, value)));
-        Ok(named.map(|(name, value)| (name, Self { value, key: self.key_of(name) })).collect())
+        Ok(named
+            .map(|(name, value)| {
+                (
+                    name,
+                    Self {
+                        value,
+                        key: self.key_of(name),
+                    },
+                )
+            })
+            .collect())
     }
 
     /// From 0 to `LARGEST_WHOLE`.
@@ -171,25 +227,51 @@ impl<'a> Node<'a> {
     }
 
     pub fn as_whole_in(&self, range: RangeInclusive<u64>) -> Result<u64> {
-        let whole = self.exact().and_then(|number| u64::try_from(number).ok()).filter(|whole| range.contains(whole));
-        whole.ok_or_else(|| self.not(&format!("a whole number from {} to {}", range.start(), range.end())))
+        let whole = self
+            .exact()
+            .and_then(|number| u64::try_from(number).ok())
+            .filter(|whole| range.contains(whole));
+        whole.ok_or_else(|| {
+            self.not(&format!(
+                "a whole number from {} to {}",
+                range.start(),
+                range.end()
+            ))
+        })
     }
 
     /// Of either sign, up to `LARGEST_WHOLE`.
     pub fn as_integer(&self) -> Result<i64> {
-        let integer = self.exact().filter(|number| number.unsigned_abs() <= LARGEST_WHOLE);
-        integer.ok_or_else(|| self.not(&format!("a whole number from -{LARGEST_WHOLE} to {LARGEST_WHOLE}")))
+        let integer = self
+            .exact()
+            .filter(|number| number.unsigned_abs() <= LARGEST_WHOLE);
+        integer.ok_or_else(|| {
+            self.not(&format!(
+                "a whole number from -{LARGEST_WHOLE} to {LARGEST_WHOLE}"
+            ))
+        })
     }
 
     /// Finite, and at most 1e12 in size.
     pub fn as_number(&self) -> Result<f64> {
-        let number = self.value.data.number().filter(|number| number.abs() <= LARGEST_NUMBER);
-        number.ok_or_else(|| self.not(&format!("a number from -{LARGEST_NUMBER:e} to {LARGEST_NUMBER:e}")))
+        let number = self
+            .value
+            .data
+            .number()
+            .filter(|number| number.abs() <= LARGEST_NUMBER);
+        number.ok_or_else(|| {
+            self.not(&format!(
+                "a number from -{LARGEST_NUMBER:e} to {LARGEST_NUMBER:e}"
+            ))
+        })
     }
 
     /// Python's truth, as the trainer's `if` would see it.
     pub fn as_flag(&self) -> Result<bool> {
-        self.value.data.truth().ok_or_else(|| self.not("True or False"))
+        self.value
+            .data
+            .truth()
+            .ok_or_else(|| self.not("True or False"))
     }
 
     pub fn as_text(&self) -> Result<&'a str> {
@@ -200,17 +282,32 @@ impl<'a> Node<'a> {
     }
 
     fn exact(&self) -> Option<i64> {
-        self.value.data.number().filter(|number| number.fract() == 0.0).map(|number| number as i64)
+        self.value
+            .data
+            .number()
+            .filter(|number| number.fract() == 0.0)
+            .map(|number| number as i64)
     }
 
     fn not(&self, expected: &str) -> Error {
         let why = match &self.value.data {
             Data::Unknown(why) => why.to_string(),
             Data::Imported(name) => format!("it is `{name}`, which is imported"),
-            _ => return self.error(format!("is {}, not {expected}", self.value.summary()), "Correct the value"),
+            _ => {
+                return self.error(
+                    format!("is {}, not {expected}", self.value.summary()),
+                    "Correct the value",
+                );
+            }
         };
-        let next_step = format!("Write the value out, or give it with --set {}=VALUE", self.key);
-        self.error(format!("cannot be known without running the file: {why}"), next_step)
-            .for_want_of(Missing::Value(self.key.to_string()))
+        let next_step = format!(
+            "Write the value out, or give it with --set {}=VALUE",
+            self.key
+        );
+        self.error(
+            format!("cannot be known without running the file: {why}"),
+            next_step,
+        )
+        .for_want_of(Missing::Value(self.key.to_string()))
     }
 }

@@ -28,25 +28,42 @@ pub(super) struct Open {
 impl Paste {
     pub fn clean(text: &str) -> Self {
         if text.len() > LONGEST_PASTE {
-            return Self { code: text.into(), repairs: Vec::new() };
+            return Self {
+                code: text.into(),
+                repairs: Vec::new(),
+            };
         }
-        let mut paste = Self { code: String::with_capacity(text.len()), repairs: Vec::new() };
+        let mut paste = Self {
+            code: String::with_capacity(text.len()),
+            repairs: Vec::new(),
+        };
         let (mut open, mut margin, mut in_traceback) = (Open::default(), "", false);
         for line in text.split_inclusive('\n') {
             let (start, words) = (paste.code.len(), line.trim());
             let mut rest = line;
             if open.is_between_statements() && !words.is_empty() && !words.starts_with('#') {
                 let indentation = &line[..line.len() - line.trim_start().len()];
-                if std::mem::replace(&mut in_traceback, words.starts_with("File \"")) || !is_code(words) {
-                    paste.repairs.push(Splice { span: start..start, text: "# ".into() });
-                    paste.code.extend(line.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+                if std::mem::replace(&mut in_traceback, words.starts_with("File \""))
+                    || !is_code(words)
+                {
+                    paste.repairs.push(Splice {
+                        span: start..start,
+                        text: "# ".into(),
+                    });
+                    paste.code.extend(
+                        line.bytes()
+                            .map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
+                    );
                     continue;
                 }
                 if !open.block || indentation.len() <= margin.len() {
                     (margin, open.block) = (indentation, false);
                 }
                 if let Some(inside) = line.strip_prefix(margin).filter(|_| !margin.is_empty()) {
-                    paste.repairs.push(Splice { span: start..start + margin.len(), text: String::new() });
+                    paste.repairs.push(Splice {
+                        span: start..start + margin.len(),
+                        text: String::new(),
+                    });
                     // Python counts indentation from the last form feed.
                     paste.code.push_str(&"\x0c".repeat(margin.len()));
                     rest = inside;
@@ -63,11 +80,15 @@ impl Paste {
             let mut length = letter.len_utf8();
             match (open.quotes, letter) {
                 (Some(_), '\\') => length += rest[1..].chars().next().map_or(0, char::len_utf8),
-                (Some(quotes), _) if rest.starts_with(quotes) => (open.quotes, length) = (None, quotes.len()),
+                (Some(quotes), _) if rest.starts_with(quotes) => {
+                    (open.quotes, length) = (None, quotes.len())
+                }
                 (Some("'" | "\""), '\n') => open.quotes = None,
                 (Some(_), _) => {}
                 (None, '\'' | '"') => {
-                    open.quotes = ["'''", "\"\"\"", "'", "\""].into_iter().find(|quotes| rest.starts_with(quotes));
+                    open.quotes = ["'''", "\"\"\"", "'", "\""]
+                        .into_iter()
+                        .find(|quotes| rest.starts_with(quotes));
                     length = open.quotes.map_or(1, str::len);
                 }
                 (None, '#') => length = rest.len(),
@@ -76,7 +97,10 @@ impl Paste {
                 (None, _) => {}
             }
             if letter == NO_BREAK_SPACE && open.quotes.is_none() {
-                self.repairs.push(Splice { span: self.code.len()..self.code.len() + length, text: " ".into() });
+                self.repairs.push(Splice {
+                    span: self.code.len()..self.code.len() + length,
+                    text: " ".into(),
+                });
                 self.code.push_str(&" ".repeat(length));
             } else {
                 self.code.push_str(&rest[..length]);
@@ -99,17 +123,25 @@ impl Open {
 
 /// Whatever starts as a statement does is code, valid or not: a mistyped setting must not pass for prose.
 fn is_code(line: &str) -> bool {
-    let after = line.trim_start_matches(|letter: char| letter.is_ascii_alphanumeric() || "_.[]'\",".contains(letter));
+    let after = line.trim_start_matches(|letter: char| {
+        letter.is_ascii_alphanumeric() || "_.[]'\",".contains(letter)
+    });
     let first = &line[..line.len() - after.len()];
-    let operator = after.trim_start().trim_start_matches(['+', '-', '*', '/', '|']);
-    let has_block = ["if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally"]
-        .contains(&first)
+    let operator = after
+        .trim_start()
+        .trim_start_matches(['+', '-', '*', '/', '|']);
+    let has_block = [
+        "if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally",
+    ]
+    .contains(&first)
         && (line.contains(':') || line.ends_with(['(', '[', ',', '\\']));
     has_block
         || (first.starts_with(|letter: char| letter.is_alphabetic() || letter == '_')
             && (operator.starts_with('=') || after.starts_with('(')))
         || (first.trim_end_matches('.').contains(['.', '_', '[']) && line.contains('='))
         || (first == "from" && line.contains(" import "))
-        || ["'''", "\"\"\"", ")", "]", "}"].iter().any(|start| line.starts_with(start))
+        || ["'''", "\"\"\"", ")", "]", "}"]
+            .iter()
+            .any(|start| line.starts_with(start))
         || (limits::check(line).is_ok() && parse_module(line).is_ok())
 }

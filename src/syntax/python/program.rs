@@ -29,11 +29,20 @@ pub struct BaseImport {
 impl Program {
     /// A paste may have prose around it, or a margin.
     pub fn parse(source: &Arc<Source>) -> Result<Self> {
-        let attempt =
-            |text: &str, repairs| Ok(Self { source: source.clone(), body: parse_text(source, text)?, repairs });
+        let attempt = |text: &str, repairs| {
+            Ok(Self {
+                source: source.clone(),
+                body: parse_text(source, text)?,
+                repairs,
+            })
+        };
         attempt(source.text(), Vec::new()).or_else(|error| {
             let paste = Paste::clean(source.text());
-            if paste.repairs.is_empty() { Err(error) } else { attempt(&paste.code, paste.repairs) }
+            if paste.repairs.is_empty() {
+                Err(error)
+            } else {
+                attempt(&paste.code, paste.repairs)
+            }
         })
     }
 
@@ -59,7 +68,9 @@ impl Program {
     /// The first top-level `_base_ = ...`. MMEngine evaluates it alone; MMCV 1.x runs the file, so it may use names.
     pub fn bases(&self) -> Result<Option<Value>> {
         let inheritance = Inheritance::none(&self.source);
-        let Some(expression) = self.body.iter().find_map(base_assignment) else { return Ok(None) };
+        let Some(expression) = self.body.iter().find_map(base_assignment) else {
+            return Ok(None);
+        };
         match Interpreter::new(&self.source, Some(&inheritance)).value_of(expression)? {
             alone if alone.first_unknown().is_none() => Ok(Some(alone)),
             _ => Ok(self.run()?.at("_base_").cloned()),
@@ -67,14 +78,27 @@ impl Program {
     }
 
     pub fn base_imports(&self) -> Vec<BaseImport> {
-        let blocks = self.body.iter().filter_map(Stmt::as_with_stmt).filter(|block| {
-            let called = block.items.first().and_then(|item| item.context_expr.as_call_expr()?.func.as_name_expr());
-            called.is_some_and(|name| name.id == "read_base")
-        });
-        let imports = blocks.flat_map(|block| &block.body).filter_map(Stmt::as_import_from_stmt);
+        let blocks = self
+            .body
+            .iter()
+            .filter_map(Stmt::as_with_stmt)
+            .filter(|block| {
+                let called = block
+                    .items
+                    .first()
+                    .and_then(|item| item.context_expr.as_call_expr()?.func.as_name_expr());
+                called.is_some_and(|name| name.id == "read_base")
+            });
+        let imports = blocks
+            .flat_map(|block| &block.body)
+            .filter_map(Stmt::as_import_from_stmt);
         let base = |import: &StmtImportFrom| {
-            let span = usize::from(import.start()) + "from".len()..import.module.as_ref()?.end().into();
-            Some(BaseImport { module: module_name(import), span })
+            let span =
+                usize::from(import.start()) + "from".len()..import.module.as_ref()?.end().into();
+            Some(BaseImport {
+                module: module_name(import),
+                span,
+            })
         };
         imports.filter_map(base).collect()
     }
@@ -86,20 +110,43 @@ impl Value {
         let text = text.trim();
         limits::check(text)?;
         let source = Arc::new(Source::new("", text));
-        let parsed = parse_expression(source.text()).ok().filter(|parsed| limits::long_name(parsed.tokens()).is_none());
-        let value = parsed.map(|parsed| Interpreter::new(&source, None).on_command_line().value_of(parsed.expr()));
+        let parsed = parse_expression(source.text())
+            .ok()
+            .filter(|parsed| limits::long_name(parsed.tokens()).is_none());
+        let value = parsed.map(|parsed| {
+            Interpreter::new(&source, None)
+                .on_command_line()
+                .value_of(parsed.expr())
+        });
         let is_unread = |value: &Self| matches!(value.data, Data::Unknown(_) | Data::Imported(_));
         let data = match text {
-            _ if let Some(value) = value.transpose()?.filter(|value| value.search(&is_unread).is_none()) => value.data,
+            _ if let Some(value) = value
+                .transpose()?
+                .filter(|value| value.search(&is_unread).is_none()) =>
+            {
+                value.data
+            }
             "true" => Data::Bool(true),
             "false" => Data::Bool(false),
-            _ if !text.is_empty() && !text.contains(['(', '[', '{', '\'', '"']) => Data::Text(text.into()),
+            _ if !text.is_empty() && !text.contains(['(', '[', '{', '\'', '"']) => {
+                Data::Text(text.into())
+            }
             _ => {
-                let next_step = "Write it as in the config, such as 4, (1333, 800), 'text' or dict(type='GN')";
-                return Err(Error::new(format!("`{text}` is not a Python value"), next_step));
+                let next_step =
+                    "Write it as in the config, such as 4, (1333, 800), 'text' or dict(type='GN')";
+                return Err(Error::new(
+                    format!("`{text}` is not a Python value"),
+                    next_step,
+                ));
             }
         };
-        Ok(Self { data, origin: Origin { kind: OriginKind::CommandLine, ..Origin::file(&source) } })
+        Ok(Self {
+            data,
+            origin: Origin {
+                kind: OriginKind::CommandLine,
+                ..Origin::file(&source)
+            },
+        })
     }
 }
 
@@ -108,8 +155,11 @@ pub(super) fn parse_text(source: &Source, text: &str) -> Result<Suite> {
     limits::check(text).map_err(|error| error.at(source.place(limits::first_excess(text))))?;
     let parsed = parse_module(text).map_err(|error| {
         let next_step = "Correct the syntax there. If the file was pasted, restore its indentation";
-        Error::new(format!("This is not valid Python: {}", error.error), next_step)
-            .at(source.place(error.location.start().into()))
+        Error::new(
+            format!("This is not valid Python: {}", error.error),
+            next_step,
+        )
+        .at(source.place(error.location.start().into()))
     })?;
     match limits::long_name(parsed.tokens()) {
         Some((offset, error)) => Err(error.at(source.place(offset))),

@@ -16,7 +16,9 @@ type Parts<'a> = (&'static str, Vec<(String, &'a Value)>, &'static str);
 /// Whether Python takes this as a keyword argument or an attribute.
 pub fn is_identifier(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
         && !KEYWORDS.split(' ').any(|keyword| keyword == name)
 }
 
@@ -41,9 +43,13 @@ impl Value {
     /// Python source, broken over lines where it is long. Lines after the first start with `margin`.
     pub fn pretty(&self, margin: &str) -> String {
         let flat = self.to_string();
-        let Some((open, parts, close)) = self.parts().filter(|_| flat.len() > LINE) else { return flat };
+        let Some((open, parts, close)) = self.parts().filter(|_| flat.len() > LINE) else {
+            return flat;
+        };
         let inner = format!("{margin}    ");
-        let lines = parts.iter().map(|(label, value)| format!("\n{inner}{label}{}", value.pretty(&inner)));
+        let lines = parts
+            .iter()
+            .map(|(label, value)| format!("\n{inner}{label}{}", value.pretty(&inner)));
         format!("{open}{}{close}", lines.collect::<Vec<_>>().join(","))
     }
 
@@ -64,17 +70,30 @@ impl Value {
                     Shape::Tuple => ("(", if items.len() == 1 { ",)" } else { ")" }),
                     Shape::Array => ("np.array([", "])"),
                 };
-                Some((open, items.iter().map(|item| (String::new(), item)).collect(), close))
+                Some((
+                    open,
+                    items.iter().map(|item| (String::new(), item)).collect(),
+                    close,
+                ))
             }
             Data::Dict(entries) => {
-                let call = entries.keys().all(|key| key.name().is_some_and(is_identifier));
+                let call = entries
+                    .keys()
+                    .all(|key| key.name().is_some_and(is_identifier));
                 let label = |key: &Key| match key {
                     _ if call => format!("{key}="),
                     Key::Text(name) => format!("{}: ", quoted(name)),
                     Key::Int(number) => format!("{number}: "),
                 };
-                let parts = entries.iter().map(|(key, value)| (label(key), value)).collect();
-                Some(if call { ("dict(", parts, ")") } else { ("{", parts, "}") })
+                let parts = entries
+                    .iter()
+                    .map(|(key, value)| (label(key), value))
+                    .collect();
+                Some(if call {
+                    ("dict(", parts, ")")
+                } else {
+                    ("{", parts, "}")
+                })
             }
             _ => None,
         }

@@ -93,7 +93,9 @@ impl Script {
         let mut endless = 0;
         for statement in &self.body {
             let mark = interpreter.heap.mark();
-            let Err(stop) = interpreter.block(std::slice::from_ref(statement)) else { continue };
+            let Err(stop) = interpreter.block(std::slice::from_ref(statement)) else {
+                continue;
+            };
             let error = refusal(stop);
             endless += usize::from(interpreter.heap.rest());
             if endless > MOST_ENDLESS {
@@ -101,19 +103,34 @@ impl Script {
             }
             let cause = interpreter
                 .doubtful("the code that sets it could not be followed")
-                .moved(&super::Origin::literal(&self.code, statement.range().into()));
+                .moved(&super::Origin::literal(
+                    &self.code,
+                    statement.range().into(),
+                ));
             interpreter.heap.doubt(mark, &cause).map_err(refusal)?;
             fault.get_or_insert(error);
         }
         // Fire, click or another module may call the function that trains.
-        let trains = |trace: &Trace| trace.events.iter().any(|event| !matches!(event, Event::Magic(..)));
+        let trains = |trace: &Trace| {
+            trace
+                .events
+                .iter()
+                .any(|event| !matches!(event, Event::Magic(..)))
+        };
         if !interpreter.trace.as_ref().is_some_and(trains) {
             interpreter.call_every_function();
         }
-        let mut events = interpreter.trace.map(|trace| trace.events).unwrap_or_default();
+        let mut events = interpreter
+            .trace
+            .map(|trace| trace.events)
+            .unwrap_or_default();
         // A loop that cannot be followed is passed twice.
         let mut seen = HashSet::new();
-        events.retain(|event| event.fingerprint().is_none_or(|fingerprint| seen.insert(fingerprint)));
+        events.retain(|event| {
+            event
+                .fingerprint()
+                .is_none_or(|fingerprint| seen.insert(fingerprint))
+        });
         part_sweeps(events.iter_mut().flat_map(Event::givens).collect());
         Ok((events, fault))
     }
@@ -122,23 +139,38 @@ impl Script {
 impl Event {
     fn givens(&mut self) -> Vec<(&str, &mut Given)> {
         match self {
-            Self::Magic(_, _, fields) => {
-                fields.iter_mut().filter_map(|(_, _, given)| Some(("", given.as_mut()?))).collect()
-            }
-            Self::Keywords(keywords) => keywords.entries.iter_mut().map(|(key, given)| (key.as_str(), given)).collect(),
+            Self::Magic(_, _, fields) => fields
+                .iter_mut()
+                .filter_map(|(_, _, given)| Some(("", given.as_mut()?)))
+                .collect(),
+            Self::Keywords(keywords) => keywords
+                .entries
+                .iter_mut()
+                .map(|(key, given)| (key.as_str(), given))
+                .collect(),
             Self::Configured(configured) => configured.givens(),
         }
     }
 
     fn keywords(&self) -> impl Iterator<Item = (&String, &Given)> {
-        if let Self::Keywords(keywords) = self { Some(&keywords.entries) } else { None }.into_iter().flatten()
+        if let Self::Keywords(keywords) = self {
+            Some(&keywords.entries)
+        } else {
+            None
+        }
+        .into_iter()
+        .flatten()
     }
 
     fn fingerprint(&self) -> Option<(Span, String)> {
         match self {
-            Self::Magic(MagicKind::Line, span, fields) => {
-                Some((span.clone(), fields.iter().map(|(_, text, _)| format!("{text}\n")).collect()))
-            }
+            Self::Magic(MagicKind::Line, span, fields) => Some((
+                span.clone(),
+                fields
+                    .iter()
+                    .map(|(_, text, _)| format!("{text}\n"))
+                    .collect(),
+            )),
             Self::Magic(..) => None,
             Self::Keywords(keywords) => Some((keywords.call.clone(), keywords.summary())),
             Self::Configured(configured) => Some((configured.call.clone(), configured.summary())),
@@ -148,8 +180,16 @@ impl Event {
 
 impl Keywords {
     pub fn summary(&self) -> String {
-        let shown = |value: &Value| value.node().as_text().map_or_else(|_| value.to_string(), String::from);
-        let entries = self.entries.iter().map(|(key, given)| format!("{key}={}", shown(&given.value)));
+        let shown = |value: &Value| {
+            value
+                .node()
+                .as_text()
+                .map_or_else(|_| value.to_string(), String::from)
+        };
+        let entries = self
+            .entries
+            .iter()
+            .map(|(key, given)| format!("{key}={}", shown(&given.value)));
         format!("train({})", entries.collect::<Vec<_>>().join(", "))
     }
 }
@@ -162,7 +202,10 @@ impl<'a> Interpreter<'a> {
 
     pub fn record(&mut self, event: Event) -> Outcome<Object> {
         if self.tracing()?.events.len() >= MOST_EVENTS {
-            return Err(self.heap.refuse(format!("It starts over {MOST_EVENTS} commands"), "Give the one that trains"));
+            return Err(self.heap.refuse(
+                format!("It starts over {MOST_EVENTS} commands"),
+                "Give the one that trains",
+            ));
         }
         self.tracing()?.events.push(event);
         Err(self.heap.unknown("it comes from training"))
@@ -177,7 +220,11 @@ impl<'a> Interpreter<'a> {
 
     /// The magic that this statement stands in for.
     pub fn magic_at(&self, statement: &Stmt) -> Option<&'a Magic> {
-        self.trace.as_ref()?.script.magics.get(&statement.start().into())
+        self.trace
+            .as_ref()?
+            .script
+            .magics
+            .get(&statement.start().into())
     }
 
     pub fn magic(&mut self, magic: &'a Magic) -> Outcome<()> {
@@ -188,14 +235,17 @@ impl<'a> Interpreter<'a> {
                 Field::Escaped(letter) => (Some(letter.to_string()), None),
                 Field::Python(None) => (None, None),
                 Field::Python(Some(expression)) => {
-                    let given = self.evaluate(expression).and_then(|object| self.given(expression, &object))?;
+                    let given = self
+                        .evaluate(expression)
+                        .and_then(|object| self.given(expression, &object))?;
                     (text::formatted(&given.value, ""), Some(given))
                 }
             };
             self.heap.spend(text.as_ref().map_or(0, String::len))?;
             fields.push((span.clone(), text.unwrap_or_else(|| UNKNOWN.into()), given));
         }
-        self.record(Event::Magic(magic.kind.clone(), magic.span.clone(), fields)).map(drop)
+        self.record(Event::Magic(magic.kind.clone(), magic.span.clone(), fields))
+            .map(drop)
     }
 
     pub fn given(&mut self, expression: &'a Expr, object: &Object) -> Outcome<Given> {
@@ -205,8 +255,11 @@ impl<'a> Interpreter<'a> {
 
     /// Methods and decorated functions are not followed where they are called, but one of them may train.
     pub fn keep_functions(&mut self, body: &'a [Stmt]) -> Outcome<()> {
-        for function in
-            body.iter().filter_map(Stmt::as_function_def_stmt).filter(|_| self.trace.is_some()).collect::<Vec<_>>()
+        for function in body
+            .iter()
+            .filter_map(Stmt::as_function_def_stmt)
+            .filter(|_| self.trace.is_some())
+            .collect::<Vec<_>>()
         {
             self.define(Some(&function.parameters), Body::Block(&function.body))?;
         }
@@ -215,13 +268,28 @@ impl<'a> Interpreter<'a> {
 
     fn call_every_function(&mut self) {
         for index in 0..self.functions.len() {
-            let Some(parameters) = self.functions[index].parameters else { continue };
+            let Some(parameters) = self.functions[index].parameters else {
+                continue;
+            };
             let origin = super::Origin::literal(&self.heap.here.source, parameters.range().into());
-            let unknown = Value { data: Data::Unknown("nothing here calls the function that takes it".into()), origin };
-            let names = parameters.iter_non_variadic_params().map(|parameter| parameter.name().as_str().into());
-            let named = names.map(|name| (name, Object::Scalar(unknown.clone()))).collect();
+            let unknown = Value {
+                data: Data::Unknown("nothing here calls the function that takes it".into()),
+                origin,
+            };
+            let names = parameters
+                .iter_non_variadic_params()
+                .map(|parameter| parameter.name().as_str().into());
+            let named = names
+                .map(|name| (name, Object::Scalar(unknown.clone())))
+                .collect();
             let mark = self.heap.mark();
-            let _ = self.invoke(index, Arguments { positional: Vec::new(), named });
+            let _ = self.invoke(
+                index,
+                Arguments {
+                    positional: Vec::new(),
+                    named,
+                },
+            );
             // The order of the calls is not known, so none may rely on another.
             let _ = self.heap.doubt(mark, &unknown);
         }
@@ -237,7 +305,9 @@ impl<'a> Interpreter<'a> {
     ) -> Outcome<Option<Object>> {
         self.note_model_call(call, name, arguments)?;
         let (owner, last) = name.rsplit_once('.').unwrap_or(("", name));
-        let handle = handle_of(owner).filter(|(_, path)| path.is_empty()).map(|(number, _)| number);
+        let handle = handle_of(owner)
+            .filter(|(_, path)| path.is_empty())
+            .map(|(number, _)| number);
         let model = match handle.and_then(|number| self.trace.as_ref()?.handles.get(number)) {
             Some(Handle::Model(model)) => Some(model.clone()),
             _ => None,
@@ -246,11 +316,23 @@ impl<'a> Interpreter<'a> {
         let object = match (model, last, arguments) {
             (Some(mut model), "train", _) => {
                 let outcome = self.train(call, model.clone(), arguments);
-                for (key, Given { value, .. }) in self.tracing()?.events.last().into_iter().flat_map(Event::keywords) {
+                for (key, Given { value, .. }) in self
+                    .tracing()?
+                    .events
+                    .last()
+                    .into_iter()
+                    .flat_map(Event::keywords)
+                {
                     model.earlier.insert(key.as_str().into(), value.clone());
                     // In every release, a trained model keeps these for its next run.
                     if matches!(key.as_str(), "imgsz" | "data") {
-                        model.entries.insert(key.clone(), Given { value: value.clone(), spot: Spot::Keyword });
+                        model.entries.insert(
+                            key.clone(),
+                            Given {
+                                value: value.clone(),
+                                spot: Spot::Keyword,
+                            },
+                        );
                     }
                 }
                 self.heap.spend(model.earlier.len())?;
@@ -259,27 +341,55 @@ impl<'a> Interpreter<'a> {
             }
             (Some(mut model), "load", Ok(arguments)) => {
                 let weights = self.first(call, arguments, "weights")?;
-                model.entries.extend(weights.map(|weights| ("pretrained".into(), weights)));
+                model
+                    .entries
+                    .extend(weights.map(|weights| ("pretrained".into(), weights)));
                 self.tracing()?.handles[handle.unwrap_or_default()] = Handle::Model(model);
                 Ok(callee.clone())
             }
             (Some(_), "to" | "cuda" | "reset_weights", _) => Ok(callee.clone()),
             (None, class, Ok(arguments)) if MODELS.contains(&class) => {
-                let entries = self.first(call, arguments, "model")?.map(|model| ("model".into(), model));
+                let entries = self
+                    .first(call, arguments, "model")?
+                    .map(|model| ("model".into(), model));
                 let mut entries: IndexMap<_, _> = entries.into_iter().collect();
                 entries.extend(self.keywords(call, arguments)?.shift_remove_entry("task"));
-                self.handle(Handle::Model(Model { class: class.into(), entries, ..Model::default() }))
+                self.handle(Handle::Model(Model {
+                    class: class.into(),
+                    entries,
+                    ..Model::default()
+                }))
             }
-            (None, "train", _) if handle.is_none() && (has_keyword("data") || has_keyword("imgsz")) => {
+            (None, "train", _)
+                if handle.is_none() && (has_keyword("data") || has_keyword("imgsz")) =>
+            {
                 let why = Data::Unknown(format!("nothing here says what `{owner}` is").into());
-                let model = Given { value: self.heap.value(why), spot: Spot::Keyword };
+                let model = Given {
+                    value: self.heap.value(why),
+                    spot: Spot::Keyword,
+                };
                 let entries = IndexMap::from([("model".into(), model)]);
-                self.train(call, Model { class: MODELS[0].into(), entries, ..Model::default() }, arguments)
+                self.train(
+                    call,
+                    Model {
+                        class: MODELS[0].into(),
+                        entries,
+                        ..Model::default()
+                    },
+                    arguments,
+                )
             }
-            (None, "run", _) if owner == "train" || owner.ends_with(".train") => {
-                self.train(call, Model { class: owner.replace('.', "/") + ".py", ..Model::default() }, arguments)
+            (None, "run", _) if owner == "train" || owner.ends_with(".train") => self.train(
+                call,
+                Model {
+                    class: owner.replace('.', "/") + ".py",
+                    ..Model::default()
+                },
+                arguments,
+            ),
+            (None, "Path", Ok(Arguments { positional, .. })) if let [path] = &positional[..] => {
+                Ok(path.clone())
             }
-            (None, "Path", Ok(Arguments { positional, .. })) if let [path] = &positional[..] => Ok(path.clone()),
             (None, _, Ok(arguments)) => return self.configuring(call, name, arguments),
             _ => return Ok(None),
         };
@@ -287,24 +397,46 @@ impl<'a> Interpreter<'a> {
     }
 
     /// The first argument, which may come by name.
-    pub fn first(&mut self, call: &'a ExprCall, arguments: &Arguments, name: &str) -> Outcome<Option<Given>> {
-        let object = arguments.positional.first().or(arguments.named.get(&super::Key::from(name)));
+    pub fn first(
+        &mut self,
+        call: &'a ExprCall,
+        arguments: &Arguments,
+        name: &str,
+    ) -> Outcome<Option<Given>> {
+        let object = arguments
+            .positional
+            .first()
+            .or(arguments.named.get(&super::Key::from(name)));
         let expression = call.arguments.find_argument_value(name, 0);
-        object.zip(expression).map(|(object, expression)| self.given(expression, object)).transpose()
+        object
+            .zip(expression)
+            .map(|(object, expression)| self.given(expression, object))
+            .transpose()
     }
 
-    fn keywords(&mut self, call: &'a ExprCall, arguments: &Arguments) -> Outcome<IndexMap<String, Given>> {
+    fn keywords(
+        &mut self,
+        call: &'a ExprCall,
+        arguments: &Arguments,
+    ) -> Outcome<IndexMap<String, Given>> {
         let mut entries = IndexMap::new();
         for keyword in &call.arguments.keywords {
             if let Some(name) = &keyword.arg {
-                let Some(object) = arguments.named.get(&super::Key::from(name.as_str())) else { continue };
+                let Some(object) = arguments.named.get(&super::Key::from(name.as_str())) else {
+                    continue;
+                };
                 entries.insert(name.to_string(), self.given(&keyword.value, object)?);
                 continue;
             }
-            let dict = self.evaluate(&keyword.value).and_then(|dict| self.heap.freeze(&dict, 0))?;
+            let dict = self
+                .evaluate(&keyword.value)
+                .and_then(|dict| self.heap.freeze(&dict, 0))?;
             for (key, value) in dict.entries().into_iter().flatten() {
                 let key = key.to_string();
-                let given = self.tracing()?.variables.spread(&keyword.value, &dict, &key, value.clone());
+                let given =
+                    self.tracing()?
+                        .variables
+                        .spread(&keyword.value, &dict, &key, value.clone());
                 entries.insert(key, given);
             }
         }
@@ -314,32 +446,58 @@ impl<'a> Interpreter<'a> {
     fn train(
         &mut self,
         call: &'a ExprCall,
-        Model { class: callee, mut entries, earlier, changes }: Model,
+        Model {
+            class: callee,
+            mut entries,
+            earlier,
+            changes,
+        }: Model,
         arguments: &Outcome<Arguments>,
     ) -> Outcome<Object> {
         let mut unknown = None;
         match arguments {
             Ok(arguments) => {
                 if !callee.ends_with(".py") && !call.arguments.args.is_empty() {
-                    entries.extend(self.first(call, arguments, "trainer")?.map(|trainer| ("trainer".into(), trainer)));
+                    entries.extend(
+                        self.first(call, arguments, "trainer")?
+                            .map(|trainer| ("trainer".into(), trainer)),
+                    );
                 }
                 entries.extend(self.keywords(call, arguments)?);
             }
             Err(Stop::Unknown(cause)) => unknown = Some(cause.clone()),
             Err(Stop::Refused(error)) => return Err(Stop::Refused(error.clone())),
         }
-        self.record(Event::Keywords(Keywords { callee, call: call.range().into(), entries, earlier, changes, unknown }))
+        self.record(Event::Keywords(Keywords {
+            callee,
+            call: call.range().into(),
+            entries,
+            earlier,
+            changes,
+            unknown,
+        }))
     }
 
     /// A path whose folder is unknown still names its file, and a model goes by that name.
     pub fn path_end(&mut self, expression: &Expr) -> Option<Outcome<Object>> {
-        let literal = |expression: &Expr| Some(expression.as_string_literal_expr()?.value.to_str().to_owned());
+        let literal = |expression: &Expr| {
+            Some(
+                expression
+                    .as_string_literal_expr()?
+                    .value
+                    .to_str()
+                    .to_owned(),
+            )
+        };
         let from_slash = |text: &str| Some(text[text.find(['/', '\\'])?..].to_owned());
         let end = match expression {
             Expr::BinOp(sum) if sum.op == Operator::Div => format!("/{}", literal(&sum.right)?),
             Expr::BinOp(sum) if sum.op == Operator::Add => from_slash(&literal(&sum.right)?)?,
             Expr::Call(call)
-                if call.func.as_attribute_expr().is_some_and(|function| function.attr.as_str() == "join") =>
+                if call
+                    .func
+                    .as_attribute_expr()
+                    .is_some_and(|function| function.attr.as_str() == "join") =>
             {
                 format!("/{}", literal(call.arguments.args.get(1..)?.last()?)?)
             }
@@ -352,6 +510,9 @@ impl<'a> Interpreter<'a> {
             },
             _ => return None,
         };
-        Some(self.heap.make(Data::Text(format!("{ELSEWHERE}{end}").into())))
+        Some(
+            self.heap
+                .make(Data::Text(format!("{ELSEWHERE}{end}").into())),
+        )
     }
 }

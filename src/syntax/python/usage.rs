@@ -12,7 +12,8 @@ struct Names<'a>(Vec<&'a str>);
 
 impl<'a> Visitor<'a> for Names<'a> {
     fn visit_expr(&mut self, expression: &'a Expr) {
-        self.0.extend(expression.as_name_expr().map(|name| name.id.as_str()));
+        self.0
+            .extend(expression.as_name_expr().map(|name| name.id.as_str()));
         walk_expr(self, expression);
     }
 }
@@ -23,9 +24,15 @@ impl Program {
     pub fn used_names(&self, is_result: impl Fn(&str) -> bool) -> HashSet<&str> {
         let (mut pending, mut sources) = (Names::default(), HashMap::<_, Names>::new());
         for statement in &self.body {
-            match statement.as_assign_stmt().map(|assignment| (&assignment.targets[..], &assignment.value)) {
+            match statement
+                .as_assign_stmt()
+                .map(|assignment| (&assignment.targets[..], &assignment.value))
+            {
                 Some(([Expr::Name(name)], value)) if !is_result(&name.id) => {
-                    sources.entry(name.id.as_str()).or_default().visit_expr(value);
+                    sources
+                        .entry(name.id.as_str())
+                        .or_default()
+                        .visit_expr(value);
                 }
                 _ => pending.visit_stmt(statement),
             }

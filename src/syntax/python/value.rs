@@ -69,13 +69,21 @@ pub struct Value {
 impl Origin {
     /// A file as a whole.
     pub fn file(source: &Arc<Source>) -> Self {
-        Self { source: source.clone(), range: TextRange::default(), kind: OriginKind::Computed }
+        Self {
+            source: source.clone(),
+            range: TextRange::default(),
+            kind: OriginKind::Computed,
+        }
     }
 
     /// A value that a file in another language spells out.
     pub fn literal(source: &Arc<Source>, span: Span) -> Self {
         let range = TextRange::new((span.start as u32).into(), (span.end as u32).into());
-        Self { source: source.clone(), range, kind: OriginKind::Literal }
+        Self {
+            source: source.clone(),
+            range,
+            kind: OriginKind::Literal,
+        }
     }
 
     pub fn span(&self) -> Span {
@@ -89,17 +97,29 @@ impl Origin {
     /// `None` for a value from the command line.
     pub fn place(&self) -> Option<Place> {
         let line = (!self.range.is_empty()).then(|| self.source.line(self.range.start().into()));
-        (self.kind != OriginKind::CommandLine).then(|| Place { file: self.source.path().into(), line })
+        (self.kind != OriginKind::CommandLine).then(|| Place {
+            file: self.source.path().into(),
+            line,
+        })
     }
 
     pub fn error(&self, cause: impl Into<String>, next_step: impl Into<String>) -> Error {
-        Error { place: self.place(), ..Error::new(cause, next_step) }
+        Error {
+            place: self.place(),
+            ..Error::new(cause, next_step)
+        }
     }
 }
 
 impl std::fmt::Debug for Origin {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "{:?} at {}:{:?}", self.kind, self.source.path().display(), self.range)
+        write!(
+            out,
+            "{:?} at {}:{:?}",
+            self.kind,
+            self.source.path().display(),
+            self.range
+        )
     }
 }
 
@@ -172,10 +192,15 @@ impl PartialEq for Value {
         match (&self.data, &other.data) {
             (Data::None, Data::None) | (Data::Unknown(_), Data::Unknown(_)) => true,
             (Data::Int(left), Data::Int(right)) => left == right,
-            (Data::Text(left), Data::Text(right)) | (Data::Imported(left), Data::Imported(right)) => left == right,
-            (Data::Sequence(shape, left), Data::Sequence(other, right)) => shape == other && left == right,
+            (Data::Text(left), Data::Text(right))
+            | (Data::Imported(left), Data::Imported(right)) => left == right,
+            (Data::Sequence(shape, left), Data::Sequence(other, right)) => {
+                shape == other && left == right
+            }
             (Data::Dict(left), Data::Dict(right)) => Arc::ptr_eq(left, right) || left == right,
-            (left, right) => left.number().is_some_and(|left| right.number() == Some(left)),
+            (left, right) => left
+                .number()
+                .is_some_and(|left| right.number() == Some(left)),
         }
     }
 }
@@ -183,7 +208,10 @@ impl PartialEq for Value {
 /// A value that no file gave.
 impl From<Data> for Value {
     fn from(data: Data) -> Self {
-        let origin = Origin { kind: OriginKind::CommandLine, ..Origin::file(&Arc::new(Source::new("", ""))) };
+        let origin = Origin {
+            kind: OriginKind::CommandLine,
+            ..Origin::file(&Arc::new(Source::new("", "")))
+        };
         Self { data, origin }
     }
 }
@@ -196,19 +224,29 @@ impl Value {
     /// This value and all within it, with another origin.
     pub fn moved(&self, origin: &Origin) -> Self {
         let data = match &self.data {
-            Data::Sequence(shape, items) => {
-                Data::Sequence(*shape, items.iter().map(|item| item.moved(origin)).collect())
-            }
-            Data::Dict(entries) => {
-                Data::Dict(Arc::new(entries.iter().map(|(key, item)| (key.clone(), item.moved(origin))).collect()))
-            }
+            Data::Sequence(shape, items) => Data::Sequence(
+                *shape,
+                items.iter().map(|item| item.moved(origin)).collect(),
+            ),
+            Data::Dict(entries) => Data::Dict(Arc::new(
+                entries
+                    .iter()
+                    .map(|(key, item)| (key.clone(), item.moved(origin)))
+                    .collect(),
+            )),
             other => other.clone(),
         };
-        Self { data, origin: origin.clone() }
+        Self {
+            data,
+            origin: origin.clone(),
+        }
     }
 
     pub fn dict(entries: Entries, origin: Origin) -> Self {
-        Self { data: Data::Dict(Arc::new(entries)), origin }
+        Self {
+            data: Data::Dict(Arc::new(entries)),
+            origin,
+        }
     }
 
     pub fn entries(&self) -> Option<&Entries> {
@@ -227,12 +265,16 @@ impl Value {
 
     /// The value at a dotted path, in which a number indexes a list.
     pub fn at(&self, path: &str) -> Option<&Self> {
-        path.split('.').try_fold(self, |value, step| match &value.data {
-            // Configs' dicts are small, so a scan beats making and hashing a key.
-            Data::Dict(entries) => entries.iter().find(|(key, _)| key.name() == Some(step)).map(|(_, value)| value),
-            Data::Sequence(_, items) => items.get(step.parse::<usize>().ok()?),
-            _ => None,
-        })
+        path.split('.')
+            .try_fold(self, |value, step| match &value.data {
+                // Configs' dicts are small, so a scan beats making and hashing a key.
+                Data::Dict(entries) => entries
+                    .iter()
+                    .find(|(key, _)| key.name() == Some(step))
+                    .map(|(_, value)| value),
+                Data::Sequence(_, items) => items.get(step.parse::<usize>().ok()?),
+                _ => None,
+            })
     }
 
     /// This tree with `value` at a dotted path. Dicts on the way that are missing or `None` are made.
@@ -246,30 +288,52 @@ impl Value {
     }
 
     fn replaced(&self, steps: &[&str], done: usize, value: Self) -> Result<Self> {
-        let Some(&step) = steps.get(done) else { return Ok(value) };
+        let Some(&step) = steps.get(done) else {
+            return Ok(value);
+        };
         let refuse = |why: String| {
-            let cause = format!("Cannot set `{}`: `{}` {why}", steps.join("."), steps[..done].join("."));
+            let cause = format!(
+                "Cannot set `{}`: `{}` {why}",
+                steps.join("."),
+                steps[..done].join(".")
+            );
             self.origin.error(cause, "Check the key against the config")
         };
-        let absent = Self { data: Data::None, origin: value.origin.clone() };
+        let absent = Self {
+            data: Data::None,
+            origin: value.origin.clone(),
+        };
         let data = match &self.data {
-            Data::None => return Self::dict(Entries::new(), absent.origin).replaced(steps, done, value),
+            Data::None => {
+                return Self::dict(Entries::new(), absent.origin).replaced(steps, done, value);
+            }
             Data::Dict(entries) => {
-                let child = self.at(step).unwrap_or(&absent).replaced(steps, done + 1, value)?;
+                let child = self
+                    .at(step)
+                    .unwrap_or(&absent)
+                    .replaced(steps, done + 1, value)?;
                 let mut entries = Entries::clone(entries);
                 entries.insert(step.into(), child);
                 Data::Dict(Arc::new(entries))
             }
             Data::Sequence(shape, items) => {
-                let index = step.parse().ok().filter(|&index: &usize| index < items.len());
-                let index = index.ok_or_else(|| refuse(format!("is a list of {}, counted from 0", items.len())))?;
+                let index = step
+                    .parse()
+                    .ok()
+                    .filter(|&index: &usize| index < items.len());
+                let index = index.ok_or_else(|| {
+                    refuse(format!("is a list of {}, counted from 0", items.len()))
+                })?;
                 let mut items = items.to_vec();
                 items[index] = items[index].replaced(steps, done + 1, value)?;
                 Data::Sequence(*shape, items.into())
             }
             _ => return Err(refuse(format!("is {}, not a dict", self.summary()))),
         };
-        Ok(Self { data, origin: self.origin.clone() })
+        Ok(Self {
+            data,
+            origin: self.origin.clone(),
+        })
     }
 
     /// The first value, this one or one inside it, that `test` accepts.

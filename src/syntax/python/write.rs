@@ -26,7 +26,13 @@ pub trait Language {
     fn reads(&self, name: &str) -> bool;
 
     /// Edits, best first, that may give `path` the value that it has in the tree `wanted`. `current` is the tree now.
-    fn overrides(&self, source: &Arc<Source>, current: &Value, wanted: &Value, path: &str) -> Result<Vec<Edit>>;
+    fn overrides(
+        &self,
+        source: &Arc<Source>,
+        current: &Value,
+        wanted: &Value,
+        path: &str,
+    ) -> Result<Vec<Edit>>;
 }
 
 /// A file that is run as it is, after which the trainer takes these top-level names from it.
@@ -41,8 +47,17 @@ impl Language for Plain<'_> {
         self.0.contains(&name)
     }
 
-    fn overrides(&self, source: &Arc<Source>, _: &Value, wanted: &Value, path: &str) -> Result<Vec<Edit>> {
-        Ok(assignments(wanted, path).iter().map(|line| appended(source, line)).collect())
+    fn overrides(
+        &self,
+        source: &Arc<Source>,
+        _: &Value,
+        wanted: &Value,
+        path: &str,
+    ) -> Result<Vec<Edit>> {
+        Ok(assignments(wanted, path)
+            .iter()
+            .map(|line| appended(source, line))
+            .collect())
     }
 }
 
@@ -53,27 +68,44 @@ pub fn write(
     output: &Path,
     language: &impl Language,
 ) -> Result<Source> {
-    let changed =
-        |tree: &Value| changes.iter().try_fold(tree.clone(), |tree, (path, new)| tree.with(path, new.clone()));
-    let mut source = Arc::new(source.edited(source.path(), Program::parse(source)?.repairs().to_vec()));
+    let changed = |tree: &Value| {
+        changes.iter().try_fold(tree.clone(), |tree, (path, new)| {
+            tree.with(path, new.clone())
+        })
+    };
+    let mut source =
+        Arc::new(source.edited(source.path(), Program::parse(source)?.repairs().to_vec()));
     let mut current = language.read(&source)?;
     let wanted = changed(&current)?;
     let agrees = |tree: &Value| {
-        let names = [tree, &wanted].into_iter().flat_map(|tree| tree.entries().into_iter().flatten());
-        let mut names = names.filter_map(|(key, _)| key.name()).filter(|name| language.reads(name));
+        let names = [tree, &wanted]
+            .into_iter()
+            .flat_map(|tree| tree.entries().into_iter().flatten());
+        let mut names = names
+            .filter_map(|(key, _)| key.name())
+            .filter(|name| language.reads(name));
         names.all(|name| tree.at(name) == wanted.at(name))
     };
     for (index, (path, _)) in changes.iter().enumerate() {
-        let Some(new) = wanted.at(path).filter(|&new| current.at(path) != Some(new)) else { continue };
+        let Some(new) = wanted.at(path).filter(|&new| current.at(path) != Some(new)) else {
+            continue;
+        };
         let is_right = |tree: &Value| {
-            changes[..=index].iter().all(|(path, _)| tree.at(path) == wanted.at(path))
+            changes[..=index]
+                .iter()
+                .all(|(path, _)| tree.at(path) == wanted.at(path))
                 && changed(tree).is_ok_and(|tree| agrees(&tree))
         };
-        let mut edits = current.at(path).map_or_else(Vec::new, |old| replacements(&source, old, new));
+        let mut edits = current
+            .at(path)
+            .map_or_else(Vec::new, |old| replacements(&source, old, new));
         edits.extend(language.overrides(&source, &current, &wanted, path)?);
         let mut attempts = edits.into_iter().filter_map(|edit| {
             let edited = Arc::new(source.edited(source.path(), edit));
-            Some((edited.clone(), language.read(&edited).ok().filter(is_right)?))
+            Some((
+                edited.clone(),
+                language.read(&edited).ok().filter(is_right)?,
+            ))
         });
         (source, current) = attempts.next().ok_or_else(|| {
             let cause = format!("No edit of this file sets `{path}` and nothing else");
@@ -90,28 +122,44 @@ pub fn replacements(source: &Arc<Source>, old: &Value, new: &Value) -> Vec<Edit>
     parts.sort_by_key(|(old, _)| old.origin.range.start());
     parts.dedup_by_key(|(old, _)| old.origin.range);
     let is_possible = |parts: &Vec<(&Value, &Value)>| {
-        parts.iter().all(|(old, _)| old.origin.is_in(source) && !old.origin.range.is_empty())
-            && parts.is_sorted_by(|(left, _), (right, _)| left.origin.range.end() <= right.origin.range.start())
+        parts
+            .iter()
+            .all(|(old, _)| old.origin.is_in(source) && !old.origin.range.is_empty())
+            && parts.is_sorted_by(|(left, _), (right, _)| {
+                left.origin.range.end() <= right.origin.range.start()
+            })
     };
     let splice = |(old, new): (&Value, &Value)| spliced(source, old.origin.span(), new);
     let choices = [parts, vec![(old, new)]].into_iter().filter(is_possible);
-    choices.map(|parts| parts.into_iter().map(splice).collect()).collect()
+    choices
+        .map(|parts| parts.into_iter().map(splice).collect())
+        .collect()
 }
 
 fn spliced(source: &Source, span: Span, value: &Value) -> Splice {
-    Splice { text: value.pretty(margin(source, span.start)).replace('\n', source.line_end()), span }
+    Splice {
+        text: value
+            .pretty(margin(source, span.start))
+            .replace('\n', source.line_end()),
+        span,
+    }
 }
 
 fn differences<'a>(old: &'a Value, new: &'a Value, found: &mut Vec<(&'a Value, &'a Value)>) {
     match (&old.data, &new.data) {
         _ if old == new => {}
-        (Data::Sequence(shape, olds), Data::Sequence(other, news)) if shape == other && olds.len() == news.len() => {
-            olds.iter().zip(&**news).for_each(|(old, new)| differences(old, new, found));
+        (Data::Sequence(shape, olds), Data::Sequence(other, news))
+            if shape == other && olds.len() == news.len() =>
+        {
+            olds.iter()
+                .zip(&**news)
+                .for_each(|(old, new)| differences(old, new, found));
         }
         (Data::Dict(olds), Data::Dict(news))
             if olds.len() == news.len() && news.keys().all(|key| olds.contains_key(key)) =>
         {
-            olds.iter().for_each(|(key, old)| differences(old, &news[key], found));
+            olds.iter()
+                .for_each(|(key, old)| differences(old, &news[key], found));
         }
         _ => found.push((old, new)),
     }
@@ -119,7 +167,10 @@ fn differences<'a>(old: &'a Value, new: &'a Value, found: &mut Vec<(&'a Value, &
 
 /// The indentation of the line that holds `offset`.
 fn margin(source: &Source, offset: usize) -> &str {
-    let line = source.text()[..offset].rsplit('\n').next().unwrap_or_default();
+    let line = source.text()[..offset]
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default();
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
@@ -133,11 +184,19 @@ pub fn assignments(wanted: &Value, path: &str) -> Vec<String> {
         targets = match owner.data {
             _ if dotted.is_empty() && is_identifier(step) => [step.into(), step.into()],
             Data::Sequence(..) => [dotted, bracketed].map(|target| format!("{target}[{step}]")),
-            _ if is_identifier(step) => [format!("{dotted}.{step}"), format!("{bracketed}[{}]", quoted(step))],
+            _ if is_identifier(step) => [
+                format!("{dotted}.{step}"),
+                format!("{bracketed}[{}]", quoted(step)),
+            ],
             _ => [dotted, bracketed].map(|target| format!("{target}[{}]", quoted(step))),
         };
         let text = value.pretty("");
-        lines.extend(targets.iter().rev().map(|target| format!("{target} = {text}")));
+        lines.extend(
+            targets
+                .iter()
+                .rev()
+                .map(|target| format!("{target} = {text}")),
+        );
         owner = value;
     }
     lines.reverse();
@@ -148,7 +207,11 @@ pub fn assignments(wanted: &Value, path: &str) -> Vec<String> {
 /// Adds a statement at the end of the file.
 pub fn appended(source: &Source, statement: &str) -> Edit {
     let text = source.text();
-    let start = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    let start = if text.is_empty() || text.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
     vec![Splice {
         span: text.len()..text.len(),
         text: format!("{start}{statement}\n").replace('\n', source.line_end()),
@@ -161,13 +224,31 @@ pub fn inserted(source: &Arc<Source>, dict: &Value, name: &str, value: &Value) -
     let parsed = parse_parenthesized_expression_range(source.text(), range).ok()?;
     let (label, old, last) = match parsed.expr() {
         Expr::Call(call) if is_identifier(name) => {
-            let old = call.arguments.find_keyword(name).map(|keyword| &keyword.value);
-            (format!("{name}="), old, call.arguments.keywords.last().map(Ranged::range))
+            let old = call
+                .arguments
+                .find_keyword(name)
+                .map(|keyword| &keyword.value);
+            (
+                format!("{name}="),
+                old,
+                call.arguments.keywords.last().map(Ranged::range),
+            )
         }
         Expr::Dict(dict) => {
-            let is_name = |key: &Expr| key.as_string_literal_expr().is_some_and(|key| key.value.to_str() == name);
-            let old = dict.items.iter().rfind(|item| item.key.as_ref().is_some_and(is_name)).map(|item| &item.value);
-            (format!("{}: ", quoted(name)), old, dict.items.last().map(Ranged::range))
+            let is_name = |key: &Expr| {
+                key.as_string_literal_expr()
+                    .is_some_and(|key| key.value.to_str() == name)
+            };
+            let old = dict
+                .items
+                .iter()
+                .rfind(|item| item.key.as_ref().is_some_and(is_name))
+                .map(|item| &item.value);
+            (
+                format!("{}: ", quoted(name)),
+                old,
+                dict.items.last().map(Ranged::range),
+            )
         }
         _ => return None,
     };
@@ -175,14 +256,19 @@ pub fn inserted(source: &Arc<Source>, dict: &Value, name: &str, value: &Value) -
         return Some(vec![spliced(source, old.range().into(), value)]);
     }
     let closing = usize::from(range.end()) - 1;
-    let (start, end) = last.map_or((closing, closing), |last| (last.start().into(), last.end().into()));
+    let (start, end) = last.map_or((closing, closing), |last| {
+        (last.start().into(), last.end().into())
+    });
     let mut margin = margin(source, start).to_owned();
     let is_first_line = source.line(start) == source.line(range.start().into());
     if is_first_line {
         margin.push_str("    ");
     }
     let entry = format!("{label}{}", value.pretty(&margin));
-    let has_comment = source.text()[end..].lines().next().is_some_and(|rest| rest.contains('#'));
+    let has_comment = source.text()[end..]
+        .lines()
+        .next()
+        .is_some_and(|rest| rest.contains('#'));
     let (at, text) = match last {
         None => (closing, entry),
         Some(_) if is_first_line && entry.len() < 40 => (end, format!(", {entry}")),
@@ -190,5 +276,8 @@ pub fn inserted(source: &Arc<Source>, dict: &Value, name: &str, value: &Value) -
         Some(_) if has_comment && !is_first_line => (start, format!("{entry},\n{margin}")),
         Some(_) => (end, format!(",\n{margin}{entry}")),
     };
-    Some(vec![Splice { span: at..at, text: text.replace('\n', source.line_end()) }])
+    Some(vec![Splice {
+        span: at..at,
+        text: text.replace('\n', source.line_end()),
+    }])
 }

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Command, Expansion, Home, LONGEST_PATH, Reading, Shell, UNKNOWN, VISIBLE_DEVICES, Word, entered};
+use super::{
+    Command, Expansion, Home, LONGEST_PATH, Reading, Shell, UNKNOWN, VISIBLE_DEVICES, Word, entered,
+};
 use crate::syntax::Span;
 
 /// What variables may add to one script, in bytes. Past that they are unknown.
@@ -16,7 +18,8 @@ const LONGEST_COMMAND: usize = 16_384;
 
 static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
     let place = r"PS [^>]*>|[A-Za-z]:\\[^>]*>|[^ =]+@[^ ]+( [^ ]+)? ?[$#%] |\[[^\]]*\][$#]|[$>%❯] ";
-    Regex::new(&format!(r"^ *((\([^ ]*\) +)?({place})|\([^ ]*\) )")).expect("the built-in patterns are valid")
+    Regex::new(&format!(r"^ *((\([^ ]*\) +)?({place})|\([^ ]*\) )"))
+        .expect("the built-in patterns are valid")
 });
 
 pub(super) struct Lexer<'a> {
@@ -40,11 +43,15 @@ impl<'a> Lexer<'a> {
     pub fn new(text: &'a str, span: Span, shell: Shell, expansions: &[Expansion]) -> Self {
         let own = |span: Span| {
             let letters = text[span.clone()].char_indices();
-            letters.map(move |(at, letter)| (letter, span.start + at..span.start + at + letter.len_utf8()))
+            letters.map(move |(at, letter)| {
+                (letter, span.start + at..span.start + at + letter.len_utf8())
+            })
         };
         let (mut letters, mut done) = (Vec::new(), span.start);
         for Expansion { span, text } in expansions {
-            letters.extend(own(done..span.start).chain(text.chars().map(|letter| (letter, span.clone()))));
+            letters.extend(
+                own(done..span.start).chain(text.chars().map(|letter| (letter, span.clone()))),
+            );
             done = span.end;
         }
         letters.extend(own(done..span.end));
@@ -76,11 +83,17 @@ impl<'a> Lexer<'a> {
             commands.extend(self.follow(words, &mut folder));
         }
         let once = self.usages.into_values().filter(|usages| usages.len() == 1);
-        Reading { commands, homes: once.flatten().flatten().collect(), folder }
+        Reading {
+            commands,
+            homes: once.flatten().flatten().collect(),
+            folder,
+        }
     }
 
     fn ahead(&self) -> impl Iterator<Item = char> + '_ {
-        self.letters[self.at.min(self.letters.len())..].iter().map(|(letter, _)| *letter)
+        self.letters[self.at.min(self.letters.len())..]
+            .iter()
+            .map(|(letter, _)| *letter)
     }
 
     fn peek(&self) -> Option<char> {
@@ -94,9 +107,19 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_prompt(&mut self) {
-        let line: String = self.ahead().take_while(|&letter| letter != '\n').take(512).collect();
-        let first = line.split_whitespace().next().unwrap_or_default().trim_start_matches('@');
-        if self.shell == Shell::Cmd && (first.eq_ignore_ascii_case("rem") || first.starts_with("::")) {
+        let line: String = self
+            .ahead()
+            .take_while(|&letter| letter != '\n')
+            .take(512)
+            .collect();
+        let first = line
+            .split_whitespace()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches('@');
+        if self.shell == Shell::Cmd
+            && (first.eq_ignore_ascii_case("rem") || first.starts_with("::"))
+        {
             self.take_while(|letter| letter != '\n');
         } else if let Some(prompt) = PROMPT.find(&line) {
             self.at += prompt.as_str().chars().count();
@@ -106,7 +129,10 @@ impl<'a> Lexer<'a> {
     /// Adds `text` to the word, for the letters from `start` to here.
     fn push(&mut self, start: usize, text: &str) {
         let span = self.span_from(start);
-        let word = self.word.get_or_insert(Word { span: span.clone(), text: String::new() });
+        let word = self.word.get_or_insert(Word {
+            span: span.clone(),
+            text: String::new(),
+        });
         word.span.end = span.end;
         word.text.push_str(text);
     }
@@ -116,7 +142,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn end_word(&mut self) {
-        if let Some(word) = self.word.take().filter(|_| !std::mem::take(&mut self.redirects)) {
+        if let Some(word) = self
+            .word
+            .take()
+            .filter(|_| !std::mem::take(&mut self.redirects))
+        {
             self.words.push(word);
         }
     }
@@ -142,10 +172,17 @@ impl<'a> Lexer<'a> {
                 '\n' | '&' | '|' => break,
                 ';' if self.shell != Shell::Cmd => break,
                 '(' if self.word.is_none() && self.words.is_empty() => {}
-                ')' if self.word.as_ref().is_none_or(|word| !word.text.contains(['(', ','])) => break,
+                ')' if self
+                    .word
+                    .as_ref()
+                    .is_none_or(|word| !word.text.contains(['(', ','])) =>
+                {
+                    break;
+                }
                 '#' if self.word.is_none() => drop(self.take_while(|letter| letter != '\n')),
                 '<' | '>' => {
-                    self.word.take_if(|word| matches!(&*word.text, "1" | "2" | "*"));
+                    self.word
+                        .take_if(|word| matches!(&*word.text, "1" | "2" | "*"));
                     self.end_word();
                     self.take_while(|letter| matches!(letter, '<' | '>' | '&'));
                     self.redirects = true;
@@ -162,20 +199,31 @@ impl<'a> Lexer<'a> {
 
     /// An apostrophe in prose opens no quotation.
     fn is_closed(&self, quote: char) -> bool {
-        let is_in_word = self.word.as_ref().is_some_and(|word| word.text.ends_with(char::is_alphabetic));
+        let is_in_word = self
+            .word
+            .as_ref()
+            .is_some_and(|word| word.text.ends_with(char::is_alphabetic));
         let stays_on_line = is_in_word || self.shell == Shell::Cmd;
-        self.ahead().take_while(|&letter| letter != '\n' || !stays_on_line).any(|letter| letter == quote)
+        self.ahead()
+            .take_while(|&letter| letter != '\n' || !stays_on_line)
+            .any(|letter| letter == quote)
     }
 
     fn escaped(&mut self, start: usize, escape: char) {
-        let gap = self.ahead().take_while(|letter| matches!(letter, ' ' | '\t')).count();
+        let gap = self
+            .ahead()
+            .take_while(|letter| matches!(letter, ' ' | '\t'))
+            .count();
         let ends_line = self.ahead().nth(gap).is_none_or(|letter| letter == '\n');
         match self.peek() {
             _ if ends_line => self.at += gap + 1,
             // A continuation whose line end was lost in pasting.
             Some(' ') if self.word.is_none() => {}
             // No one escapes a letter: this is a Windows path.
-            Some(next) if escape == '\\' && (next.is_alphanumeric() || "._-".contains(next) || next == UNKNOWN) => {
+            Some(next)
+                if escape == '\\'
+                    && (next.is_alphanumeric() || "._-".contains(next) || next == UNKNOWN) =>
+            {
                 self.push(start, "\\");
             }
             next => {
@@ -192,7 +240,8 @@ impl<'a> Lexer<'a> {
             self.at += 1;
             let escapes = match (self.shell, letter, self.peek()) {
                 (Shell::Power, _, next) if letter == quote => next == Some(quote),
-                (Shell::Power, '`', _) | (Shell::Posix | Shell::IPython, '\\', Some('"' | '$' | '`' | '\\' | '\n')) => {
+                (Shell::Power, '`', _)
+                | (Shell::Posix | Shell::IPython, '\\', Some('"' | '$' | '`' | '\\' | '\n')) => {
                     quote == '"'
                 }
                 _ => false,
@@ -216,7 +265,11 @@ impl<'a> Lexer<'a> {
         let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
         let reference = match (self.shell, letter, self.peek()) {
             (Shell::Cmd, '%', Some(next)) if is_name(next) || "*~%".contains(next) => {
-                let name = if next == '*' { self.take_while(|letter| letter == '*') } else { self.take_while(is_name) };
+                let name = if next == '*' {
+                    self.take_while(|letter| letter == '*')
+                } else {
+                    self.take_while(is_name)
+                };
                 self.take_one(&['%']);
                 name
             }
@@ -227,7 +280,8 @@ impl<'a> Lexer<'a> {
             (Shell::Power, '$', Some(next)) if is_name(next) => {
                 let name = self.take_while(|letter| is_name(letter) || letter == ':');
                 let name = name.strip_prefix("env:").unwrap_or(&name).to_owned();
-                if self.words.is_empty() && self.ahead().find(|&letter| letter != ' ') == Some('=') {
+                if self.words.is_empty() && self.ahead().find(|&letter| letter != ' ') == Some('=')
+                {
                     self.take_while(|letter| matches!(letter, ' ' | '='));
                     return self.push(start, &format!("{name}="));
                 }
@@ -242,8 +296,14 @@ impl<'a> Lexer<'a> {
         };
         let text = self.value_of(&reference, self.span_from(start));
         let is_assigned = !is_quoted
-            && self.word.as_ref().is_some_and(|word| assigned_name(word).is_some())
-            && self.words.iter().all(|word| assigned_name(word).is_some() || is_declaration(word));
+            && self
+                .word
+                .as_ref()
+                .is_some_and(|word| assigned_name(word).is_some())
+            && self
+                .words
+                .iter()
+                .all(|word| assigned_name(word).is_some() || is_declaration(word));
         if is_quoted || is_assigned || self.shell == Shell::Power {
             return self.push(start, &text);
         }
@@ -282,31 +342,49 @@ impl<'a> Lexer<'a> {
         if reference.starts_with(['@', '*']) {
             return String::new();
         }
-        let (name, default) = reference.split_once(":-").map_or((reference, None), |(name, rest)| (name, Some(rest)));
+        let (name, default) = reference
+            .split_once(":-")
+            .map_or((reference, None), |(name, rest)| (name, Some(rest)));
         let known = self.variables.get(name);
-        let home = known.and_then(|(_, value)| Some(Home { usage, value: value.clone()? }));
+        let home = known.and_then(|(_, value)| {
+            Some(Home {
+                usage,
+                value: value.clone()?,
+            })
+        });
         self.usages.entry(name.into()).or_default().push(home);
-        let default = default.filter(|text| !text.contains(['$', '`'])).map(|text| text.trim_matches(['"', '\'']));
+        let default = default
+            .filter(|text| !text.contains(['$', '`']))
+            .map(|text| text.trim_matches(['"', '\'']));
         let text = known.map(|(word, _)| word.text.as_str()).or(default);
         self.expanded += text.map_or(0, str::len);
-        text.filter(|_| self.expanded <= MOST_EXPANDED).map_or(UNKNOWN.into(), String::from)
+        text.filter(|_| self.expanded <= MOST_EXPANDED)
+            .map_or(UNKNOWN.into(), String::from)
     }
 
     /// Takes note of what a command does to the folder and the variables, and gives it if it does anything else.
     fn follow(&mut self, mut words: Vec<Word>, folder: &mut String) -> Option<Command> {
         let is_glue = |word: &Word| matches!(&*word.text, "then" | "else" | "do" | "{");
         words.drain(..words.iter().take_while(|word| is_glue(word)).count());
-        let first = words.first()?.text.trim_start_matches('@').to_ascii_lowercase();
+        let first = words
+            .first()?
+            .text
+            .trim_start_matches('@')
+            .to_ascii_lowercase();
         let is_posix = matches!(self.shell, Shell::Posix | Shell::IPython);
         match first.as_str() {
-            "cd" | "chdir" | "pushd" | "set-location" => *folder = entered(folder, &words.last()?.text),
+            "cd" | "chdir" | "pushd" | "set-location" => {
+                *folder = entered(folder, &words.last()?.text)
+            }
             "if" | "case" | "while" | "until" | "for" if is_posix => {
                 self.blocks += 1;
                 if let Some(name) = words.get(1).filter(|_| first == "for") {
                     self.variables.remove(&name.text);
                 }
             }
-            "if" | "for" | "foreach" => self.blocks += usize::from(matches!(&*words.last()?.text, "(" | "{")),
+            "if" | "for" | "foreach" => {
+                self.blocks += usize::from(matches!(&*words.last()?.text, "(" | "{"))
+            }
             "fi" | "esac" | "done" if is_posix => self.blocks = self.blocks.saturating_sub(1),
             "}" if !is_posix => self.blocks = self.blocks.saturating_sub(1),
             _ => return self.assign(words, folder),
@@ -324,38 +402,59 @@ impl<'a> Lexer<'a> {
                 words[0].text.extend([" ", &next.text]);
             }
         }
-        let count = words.iter().take_while(|word| assigned_name(word).is_some()).count();
+        let count = words
+            .iter()
+            .take_while(|word| assigned_name(word).is_some())
+            .count();
         let (words, assignments) = (words.split_off(count), words);
-        let mut visible_devices = self.variables.get(VISIBLE_DEVICES).map(|(word, _)| word.clone());
+        let mut visible_devices = self
+            .variables
+            .get(VISIBLE_DEVICES)
+            .map(|(word, _)| word.clone());
         for Word { span, text } in assignments {
             let (name, value) = text.split_once('=')?;
             let (written, value) = (&self.text[span.clone()], value.to_owned());
-            let own = written.split_once('=').filter(|(name, _)| !name.contains('"'));
+            let own = written
+                .split_once('=')
+                .filter(|(name, _)| !name.contains('"'));
             let own = own.map(|(_, value)| span.end - value.trim_start().len()..span.end);
             let is_unknown = value.starts_with('(')
                 || (name == VISIBLE_DEVICES && value.len() > LONGEST_PATH)
                 || (words.is_empty() && self.blocks > 0);
-            let word =
-                Word { span: own.clone().unwrap_or(span), text: if is_unknown { UNKNOWN.into() } else { value } };
+            let word = Word {
+                span: own.clone().unwrap_or(span),
+                text: if is_unknown { UNKNOWN.into() } else { value },
+            };
             if name == VISIBLE_DEVICES {
                 visible_devices = Some(word.clone());
             }
             if words.is_empty() {
-                let home = own.filter(|own| self.text[own.clone()].trim_matches(['"', '\'']) == word.text);
+                let home =
+                    own.filter(|own| self.text[own.clone()].trim_matches(['"', '\'']) == word.text);
                 self.variables.insert(name.into(), (word, home));
             }
         }
-        (!words.is_empty()).then(|| Command { words, folder: folder.into(), visible_devices })
+        (!words.is_empty()).then(|| Command {
+            words,
+            folder: folder.into(),
+            visible_devices,
+        })
     }
 }
 
 fn is_declaration(word: &Word) -> bool {
-    ["export", "set", "@set", "local", "readonly", "declare", "env"]
-        .iter()
-        .any(|known| word.text.eq_ignore_ascii_case(known))
+    [
+        "export", "set", "@set", "local", "readonly", "declare", "env",
+    ]
+    .iter()
+    .any(|known| word.text.eq_ignore_ascii_case(known))
 }
 
 fn assigned_name(word: &Word) -> Option<&str> {
     let (name, _) = word.text.split_once('=')?;
-    (!name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')).then_some(name)
+    (!name.is_empty()
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_'))
+    .then_some(name)
 }

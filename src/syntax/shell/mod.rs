@@ -66,22 +66,45 @@ pub struct Reading {
 }
 
 /// The commands within `span` of `text`, which start out in `folder`.
-pub fn read(text: &str, span: Span, shell: Shell, folder: &str, expansions: &[Expansion]) -> Reading {
+pub fn read(
+    text: &str,
+    span: Span,
+    shell: Shell,
+    folder: &str,
+    expansions: &[Expansion],
+) -> Reading {
     lexer::Lexer::new(text, span, shell, expansions).read(folder)
 }
 
 /// A new command, for the shell of this system.
 pub fn command_line(words: impl IntoIterator<Item: AsRef<str>>) -> Result<String> {
-    let shell = if cfg!(windows) { Shell::Cmd } else { Shell::Posix };
-    Ok(words.into_iter().map(|word| shell.quote(word.as_ref())).collect::<Result<Vec<_>>>()?.join(" "))
+    let shell = if cfg!(windows) {
+        Shell::Cmd
+    } else {
+        Shell::Posix
+    };
+    Ok(words
+        .into_iter()
+        .map(|word| shell.quote(word.as_ref()))
+        .collect::<Result<Vec<_>>>()?
+        .join(" "))
 }
 
 /// `folder` after `cd to`.
 fn entered(folder: &str, to: &str) -> String {
     let to = to.replace('\\', "/");
-    let is_whole = folder.is_empty() || to.starts_with(['/', '~', UNKNOWN]) || to.get(1..2) == Some(":");
-    let path = if is_whole { to } else { format!("{}/{to}", folder.trim_end_matches('/')) };
-    if path.len() > LONGEST_PATH { UNKNOWN.into() } else { path }
+    let is_whole =
+        folder.is_empty() || to.starts_with(['/', '~', UNKNOWN]) || to.get(1..2) == Some(":");
+    let path = if is_whole {
+        to
+    } else {
+        format!("{}/{to}", folder.trim_end_matches('/'))
+    };
+    if path.len() > LONGEST_PATH {
+        UNKNOWN.into()
+    } else {
+        path
+    }
 }
 
 impl Word {
@@ -98,17 +121,31 @@ impl Shell {
     pub fn of(source: &Source) -> Self {
         static SIGNS: LazyLock<[(Regex, Shell); 3]> = LazyLock::new(|| {
             let signs = [
-                (r"(?m)`[ \t\r]*$|^(\([^ ]*\) )?PS [^>\n]*>|\$env:", Shell::Power),
+                (
+                    r"(?m)`[ \t\r]*$|^(\([^ ]*\) )?PS [^>\n]*>|\$env:",
+                    Shell::Power,
+                ),
                 (r"(?m)(^#!|(^| )\\[ \t\r]*$|^[ \t]*export )", Shell::Posix),
-                (r"(?m)\^[ \t\r]*$|^@?(set|SET) [A-Za-z_0-9]+=|[A-Za-z0-9.:]\\[A-Za-z0-9._>]", Shell::Cmd),
+                (
+                    r"(?m)\^[ \t\r]*$|^@?(set|SET) [A-Za-z_0-9]+=|[A-Za-z0-9.:]\\[A-Za-z0-9._>]",
+                    Shell::Cmd,
+                ),
             ];
-            signs.map(|(sign, shell)| (Regex::new(sign).expect("the built-in patterns are valid"), shell))
+            signs.map(|(sign, shell)| {
+                (
+                    Regex::new(sign).expect("the built-in patterns are valid"),
+                    shell,
+                )
+            })
         });
         match source.extension().as_str() {
             "bat" | "cmd" => Self::Cmd,
             "ps1" => Self::Power,
             "sh" | "bash" => Self::Posix,
-            _ => SIGNS.iter().find(|(sign, _)| sign.is_match(source.text())).map_or(Self::Posix, |&(_, shell)| shell),
+            _ => SIGNS
+                .iter()
+                .find(|(sign, _)| sign.is_match(source.text()))
+                .map_or(Self::Posix, |&(_, shell)| shell),
         }
     }
 
@@ -118,7 +155,9 @@ impl Shell {
             Self::Posix | Self::IPython => ",+@",
             Self::Cmd | Self::Power => "\\",
         };
-        let is_plain = |letter: char| letter.is_alphanumeric() || "-_./:".contains(letter) || own.contains(letter);
+        let is_plain = |letter: char| {
+            letter.is_alphanumeric() || "-_./:".contains(letter) || own.contains(letter)
+        };
         let is_inert = !text.contains(['"', '$', '`', '!', '%']) && !text.ends_with('\\');
         // The last stands for bytes that are no Unicode.
         let is_lost = |letter: char| match letter {
@@ -128,25 +167,36 @@ impl Shell {
         let quoted = match self {
             _ if text.contains(is_lost) || text.starts_with(ELSEWHERE) => None,
             _ if !text.is_empty() && text.chars().all(is_plain) => Some(text.into()),
-            Self::Posix if is_inert && text.contains('\'') && !text.contains('\\') => Some(format!("\"{text}\"")),
+            Self::Posix if is_inert && text.contains('\'') && !text.contains('\\') => {
+                Some(format!("\"{text}\""))
+            }
             Self::Posix => Some(format!("'{}'", text.replace('\'', r"'\''"))),
             // Windows PowerShell drops double quotes on the way to a program.
             Self::Power if text.contains('"') => None,
             Self::Power => Some(format!("'{}'", doubled(text, &['\'', '‘', '’', '‚', '‛']))),
             Self::Cmd => is_inert.then(|| format!("\"{text}\"")),
             // Double quotes serve on Windows too. Within single ones IPython leaves `$` alone.
-            Self::IPython if is_inert && !text.contains(r"\\") => Some(format!("\"{}\"", doubled(text, &['{', '}']))),
+            Self::IPython if is_inert && !text.contains(r"\\") => {
+                Some(format!("\"{}\"", doubled(text, &['{', '}'])))
+            }
             Self::IPython if text.contains('\'') => None,
             Self::IPython => Some(format!("'{}'", doubled(text, &['{', '}']))),
         };
         quoted.ok_or_else(|| {
-            let cause =
-                format!("`{}` cannot be written so that this command's shell leaves it alone", text.escape_debug());
-            Error::new(cause, "Use a name or value without quotes, `$`, `%` and `!`")
+            let cause = format!(
+                "`{}` cannot be written so that this command's shell leaves it alone",
+                text.escape_debug()
+            );
+            Error::new(
+                cause,
+                "Use a name or value without quotes, `$`, `%` and `!`",
+            )
         })
     }
 }
 
 fn doubled(text: &str, letters: &[char]) -> String {
-    text.chars().flat_map(|letter| std::iter::repeat_n(letter, 1 + usize::from(letters.contains(&letter)))).collect()
+    text.chars()
+        .flat_map(|letter| std::iter::repeat_n(letter, 1 + usize::from(letters.contains(&letter))))
+        .collect()
 }

@@ -7,8 +7,14 @@ use crate::syntax::call::Flag;
 use crate::syntax::call::Takes::{Many, Nothing, One, Optional};
 
 /// In the order of a command that vramtune writes.
-const FIRST: [Flag; 6] =
-    [("--weights", One), ("--cfg", One), ("--data", One), ("--hyp", One), ("--epochs", One), ("--batch-size", One)];
+const FIRST: [Flag; 6] = [
+    ("--weights", One),
+    ("--cfg", One),
+    ("--data", One),
+    ("--hyp", One),
+    ("--epochs", One),
+    ("--batch-size", One),
+];
 const SHARED: [Flag; 26] = [
     ("--multi-scale", Nothing),
     ("--adam", Nothing),
@@ -55,10 +61,19 @@ const YOLOV5: [Flag; 15] = [
     ("--ndjson-console", Nothing),
     ("--ndjson-file", Nothing),
 ];
-const YOLOV7: [Flag; 3] = [("--img-size", Many), ("--save_period", One), ("--v5-metric", Nothing)];
+const YOLOV7: [Flag; 3] = [
+    ("--img-size", Many),
+    ("--save_period", One),
+    ("--v5-metric", Nothing),
+];
 
 /// What a run records about itself, which a command that repeats it leaves out.
-pub(super) const RECORDED_ONLY: [&str; 4] = ["resume", "local_rank", "evolve_population", "artifact_alias"];
+pub(super) const RECORDED_ONLY: [&str; 4] = [
+    "resume",
+    "local_rank",
+    "evolve_population",
+    "artifact_alias",
+];
 /// YOLOv5 had dropped these keys by v6.1.
 pub(super) const EARLY: [&str; 5] = ["notest", "cache_images", "adam", "linear_lr", "img_size"];
 

@@ -44,25 +44,65 @@ const COMMON: Values = &[
     ("weight_decay", 0.0005),
 ];
 const GENTLE: Values = &[("lrf", 0.01), ("cls", 0.5), ("obj", 1.0), ("scale", 0.5)];
-const YOLOV7: Values = &[("loss_ota", 1.0), ("translate", 0.2), ("mixup", 0.15), ("paste_in", 0.15)];
-const PLAIN: Values =
-    &[("hsv_h", 0.), ("hsv_s", 0.), ("hsv_v", 0.), ("translate", 0.), ("scale", 0.), ("fliplr", 0.), ("mosaic", 0.)];
+const YOLOV7: Values = &[
+    ("loss_ota", 1.0),
+    ("translate", 0.2),
+    ("mixup", 0.15),
+    ("paste_in", 0.15),
+];
+const PLAIN: Values = &[
+    ("hsv_h", 0.),
+    ("hsv_s", 0.),
+    ("hsv_v", 0.),
+    ("translate", 0.),
+    ("scale", 0.),
+    ("fliplr", 0.),
+    ("mosaic", 0.),
+];
 
 /// Each trainer's default comes first. Later values win.
 const STOCK: [(Dialect, &str, &[Values]); 9] = [
     (Dialect::Yolov5, "data/hyps/hyp.scratch-low.yaml", &[GENTLE]),
     (Dialect::Yolov7, "data/hyp.scratch.p5.yaml", &[YOLOV7]),
-    (Dialect::Yolov5, "data/hyps/hyp.scratch-med.yaml", &[&[("mixup", 0.1)]]),
-    (Dialect::Yolov5, "data/hyps/hyp.scratch-high.yaml", &[&[("mixup", 0.1), ("copy_paste", 0.1)]]),
-    (Dialect::Yolov5, "data/hyps/hyp.no-augmentation.yaml", &[PLAIN]),
+    (
+        Dialect::Yolov5,
+        "data/hyps/hyp.scratch-med.yaml",
+        &[&[("mixup", 0.1)]],
+    ),
+    (
+        Dialect::Yolov5,
+        "data/hyps/hyp.scratch-high.yaml",
+        &[&[("mixup", 0.1), ("copy_paste", 0.1)]],
+    ),
+    (
+        Dialect::Yolov5,
+        "data/hyps/hyp.no-augmentation.yaml",
+        &[PLAIN],
+    ),
     // The default up to v6.0.
-    (Dialect::Yolov5, "data/hyps/hyp.scratch.yaml", &[GENTLE, &[("lrf", 0.1)]]),
-    (Dialect::Yolov7, "data/hyp.scratch.p6.yaml", &[YOLOV7, &[("lrf", 0.2)]]),
-    (Dialect::Yolov7, "data/hyp.scratch.custom.yaml", &[YOLOV7, &[("scale", 0.5), ("mixup", 0.), ("paste_in", 0.)]]),
+    (
+        Dialect::Yolov5,
+        "data/hyps/hyp.scratch.yaml",
+        &[GENTLE, &[("lrf", 0.1)]],
+    ),
+    (
+        Dialect::Yolov7,
+        "data/hyp.scratch.p6.yaml",
+        &[YOLOV7, &[("lrf", 0.2)]],
+    ),
+    (
+        Dialect::Yolov7,
+        "data/hyp.scratch.custom.yaml",
+        &[YOLOV7, &[("scale", 0.5), ("mixup", 0.), ("paste_in", 0.)]],
+    ),
     (
         Dialect::Yolov7,
         "data/hyp.scratch.tiny.yaml",
-        &[YOLOV7, GENTLE, &[("translate", 0.1), ("mixup", 0.05), ("paste_in", 0.05)]],
+        &[
+            YOLOV7,
+            GENTLE,
+            &[("translate", 0.1), ("mixup", 0.05), ("paste_in", 0.05)],
+        ],
     ),
 ];
 
@@ -90,7 +130,9 @@ pub(super) struct Hyp {
 
 /// An opt.yaml and a checkpoint hold these keys too.
 pub(super) fn is_hyp(source: &Source) -> bool {
-    has_keys(source, &["lr0", "anchor_t"]) && !has_keys(source, &["batch_size"]) && !has_keys(source, &["backbone"])
+    has_keys(source, &["lr0", "anchor_t"])
+        && !has_keys(source, &["batch_size"])
+        && !has_keys(source, &["backbone"])
 }
 
 pub(super) fn is_key(dialect: Dialect, key: &str) -> bool {
@@ -113,23 +155,36 @@ fn default(dialect: Dialect) -> (&'static str, &'static [Values]) {
 }
 
 fn stock(name: &str) -> Option<(Dialect, &'static str, &'static [Values])> {
-    STOCK.into_iter().find(|(_, path, _)| file_name(path) == file_name(name))
+    STOCK
+        .into_iter()
+        .find(|(_, path, _)| file_name(path) == file_name(name))
 }
 
 fn values(layers: &'static [Values]) -> impl Iterator<Item = (&'static str, f64)> {
-    COMMON.iter().chain(layers.iter().copied().flatten()).copied()
+    COMMON
+        .iter()
+        .chain(layers.iter().copied().flatten())
+        .copied()
 }
 
 impl Hyp {
     pub fn read(file: Arc<Source>) -> Result<Self> {
         let root = yaml::parse(&file)?;
-        for (key, node) in MEMORY_KEYS.iter().filter_map(|key| Some((key, root.get(key)?))) {
+        for (key, node) in MEMORY_KEYS
+            .iter()
+            .filter_map(|key| Some((key, root.get(key)?)))
+        {
             if node.value.number().is_none() {
                 let cause = format!("`{key}` is not a number to the trainer's YAML reader");
-                return Err(Error::new(cause, "Write it plainly, as 1 or 4.0").at(file.place(node.span.start)));
+                return Err(Error::new(cause, "Write it plainly, as 1 or 4.0")
+                    .at(file.place(node.span.start)));
             }
         }
-        Ok(Self { text: file, root, origin: Origin::File })
+        Ok(Self {
+            text: file,
+            root,
+            origin: Origin::File,
+        })
     }
 
     /// For a file that is not on this machine.
@@ -139,24 +194,40 @@ impl Hyp {
         Self::written(
             path,
             values(layers).collect(),
-            if stock.is_some() { Origin::Stock } else { Origin::Missing(name.into()) },
+            if stock.is_some() {
+                Origin::Stock
+            } else {
+                Origin::Missing(name.into())
+            },
         )
     }
 
     /// The defaults fill any gaps.
-    pub fn recorded<'a>(dialect: Dialect, recorded: impl Iterator<Item = (&'a str, f64)>) -> Result<Self> {
+    pub fn recorded<'a>(
+        dialect: Dialect,
+        recorded: impl Iterator<Item = (&'a str, f64)>,
+    ) -> Result<Self> {
         let (path, layers) = default(dialect);
         let mut all: BTreeMap<&str, f64> = values(layers).collect();
         all.extend(recorded.filter(|(key, _)| is_key(dialect, key)));
-        match STOCK.iter().find(|&&(own, _, layers)| own == dialect && all == values(layers).collect()) {
+        match STOCK
+            .iter()
+            .find(|&&(own, _, layers)| own == dialect && all == values(layers).collect())
+        {
             Some((_, path, _)) => Self::written(path, all, Origin::Stock),
             None => Self::written(path, all, Origin::Recorded),
         }
     }
 
     fn written(path: &str, values: BTreeMap<&str, f64>, origin: Origin) -> Result<Self> {
-        let lines: String = values.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
-        Ok(Self { origin, ..Self::read(Arc::new(Source::new(path, lines)))? })
+        let lines: String = values
+            .iter()
+            .map(|(key, value)| format!("{key}: {value}\n"))
+            .collect();
+        Ok(Self {
+            origin,
+            ..Self::read(Arc::new(Source::new(path, lines)))?
+        })
     }
 
     pub fn source(&self) -> Option<&Arc<Source>> {

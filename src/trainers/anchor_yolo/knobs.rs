@@ -41,7 +41,11 @@ const SMALLER_MODEL: Remedy = Remedy {
 
 pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings) -> Vec<Knob> {
     let (model, stride) = (options.model, options.stride);
-    let size_flag = if project.size_key() == "imgsz" { "--imgsz" } else { "--img-size" };
+    let size_flag = if project.size_key() == "imgsz" {
+        "--imgsz"
+    } else {
+        "--img-size"
+    };
     let sides = || yolo::knobs::sides(stride, 4);
     let key = |key: &'static str| move |value: String| Setting::Key(key.into(), value);
     let switch = |name| move |on: bool| key(name)(on.to_string());
@@ -59,7 +63,12 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
             options.size.width,
         ),
         Knob::switch(
-            (Group::Training, "Multi-scale", "--multi-scale", "Trains at 0.5 to 1.5 times the resolution."),
+            (
+                Group::Training,
+                "Multi-scale",
+                "--multi-scale",
+                "Trains at 0.5 to 1.5 times the resolution.",
+            ),
             options.multi_scale,
             switch("multi_scale"),
         )
@@ -67,23 +76,49 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
         optimizer(project, options),
     ];
     knobs.extend(stock_model(project, options));
-    if project.is_yolov7() && (options.test_size != options.size || options.values.at("test_size").is_some()) {
-        let wording = (Group::Training, "Validation resolution", size_flag, "The second side that the flag takes.");
+    if project.is_yolov7()
+        && (options.test_size != options.size || options.values.at("test_size").is_some())
+    {
+        let wording = (
+            Group::Training,
+            "Validation resolution",
+            size_flag,
+            "The second side that the flag takes.",
+        );
         knobs.push(
-            staples::key_slider(wording, "test_size", sides(), options.test_size.width).with_remedy(SMALLER_VALIDATION),
+            staples::key_slider(wording, "test_size", sides(), options.test_size.width)
+                .with_remedy(SMALLER_VALIDATION),
         );
     }
     if let Some(masks) = options.masks {
-        let wording = (Group::Training, "Separate masks", "--no-overlap", "Draws a true mask for each object.");
-        knobs.push(Knob::switch(wording, !masks.overlap, switch("no_overlap")).with_remedy(OVERLAP));
-        let wording =
-            (Group::Training, "Mask ratio", "--mask-ratio", "True masks are this much smaller than the image.");
-        knobs.push(staples::key_slider(wording, "mask_ratio", [1, 2, 4], masks.ratio).with_remedy(COARSER_MASKS));
+        let wording = (
+            Group::Training,
+            "Separate masks",
+            "--no-overlap",
+            "Draws a true mask for each object.",
+        );
+        knobs
+            .push(Knob::switch(wording, !masks.overlap, switch("no_overlap")).with_remedy(OVERLAP));
+        let wording = (
+            Group::Training,
+            "Mask ratio",
+            "--mask-ratio",
+            "True masks are this much smaller than the image.",
+        );
+        knobs.push(
+            staples::key_slider(wording, "mask_ratio", [1, 2, 4], masks.ratio)
+                .with_remedy(COARSER_MASKS),
+        );
     }
     if project.is_yolov7() && model.head != HeadKind::IAuxDetect {
         knobs.push(
             Knob::switch(
-                (Group::Training, "OTA loss", "loss_ota", "Assigns labels better, at a steep cost on crowded images."),
+                (
+                    Group::Training,
+                    "OTA loss",
+                    "loss_ota",
+                    "Assigns labels better, at a steep cost on crowded images.",
+                ),
                 options.ota,
                 |on| key("loss_ota")(u8::from(on).to_string()),
             )
@@ -92,25 +127,45 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
     }
     if let ([count], false) = (&options.freeze[..], model.head == HeadKind::IAuxDetect) {
         let is_from_scratch = options.values.node().text("weights") == Ok("");
-        knobs.push(yolo::knobs::frozen_layers("--freeze", model.backbone_length, *count as usize, !is_from_scratch));
+        knobs.push(yolo::knobs::frozen_layers(
+            "--freeze",
+            model.backbone_length,
+            *count as usize,
+            !is_from_scratch,
+        ));
     }
     if options.release.checks_amp {
         let help = "No flag sets it. Where the check at the start fails, YOLOv5 trains in single precision.";
-        knobs.push(Knob::switch((Group::Assumptions, "AMP check passes", "", help), options.amp, Setting::Amp));
+        knobs.push(Knob::switch(
+            (Group::Assumptions, "AMP check passes", "", help),
+            options.amp,
+            Setting::Amp,
+        ));
     }
     if project.is_yolov7() && (options.gpus == 1 || !options.benchmark) {
         let help = "Times cuDNN's algorithms at each new shape. No flag turns it off, so the saved command does.";
         let wording = (Group::Training, "cuDNN benchmark", "cudnn.benchmark", help);
-        knobs.push(Knob::switch(wording, options.benchmark, switch("cudnn.benchmark")).with_remedy(NO_SEARCH));
+        knobs.push(
+            Knob::switch(wording, options.benchmark, switch("cudnn.benchmark"))
+                .with_remedy(NO_SEARCH),
+        );
     }
     knobs.extend([knob::classes(
-        (Group::Training, "Classes", "nc", "It must agree with the data file."),
+        (
+            Group::Training,
+            "Classes",
+            "nc",
+            "It must agree with the data file.",
+        ),
         model.scale.classes,
         options.scale.classes,
     )]);
     knobs.extend(options.crowding.knob());
     knobs.extend([
-        knob::gpus(options.gpus, settings.batch.is_none().then(|| options.total_batch())),
+        knob::gpus(
+            options.gpus,
+            settings.batch.is_none().then(|| options.total_batch()),
+        ),
         knob::torch(options.torch),
     ]);
     knobs
@@ -118,22 +173,45 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
 
 fn optimizer(project: &AnchorYolo, options: &Options) -> Knob {
     let help = "Adam keeps two values for each parameter, where SGD keeps one.";
-    let current = OPTIMIZERS.iter().position(|&(_, algorithm)| algorithm == options.optimizer).unwrap_or(0);
+    let current = OPTIMIZERS
+        .iter()
+        .position(|&(_, algorithm)| algorithm == options.optimizer)
+        .unwrap_or(0);
     if project.has_adam_switch() {
-        return Knob::switch((Group::Training, "Adam", "--adam", help), current > 0, |on| {
-            Setting::Key("adam".into(), on.to_string())
-        });
+        return Knob::switch(
+            (Group::Training, "Adam", "--adam", help),
+            current > 0,
+            |on| Setting::Key("adam".into(), on.to_string()),
+        );
     }
-    Knob::slider((Group::Training, "Optimizer", "--optimizer", help), 0..OPTIMIZERS.len(), current, |index| {
-        (OPTIMIZERS[index].0.into(), Setting::Key("optimizer".into(), OPTIMIZERS[index].0.into()))
-    })
+    Knob::slider(
+        (Group::Training, "Optimizer", "--optimizer", help),
+        0..OPTIMIZERS.len(),
+        current,
+        |index| {
+            (
+                OPTIMIZERS[index].0.into(),
+                Setting::Key("optimizer".into(), OPTIMIZERS[index].0.into()),
+            )
+        },
+    )
 }
 
 fn stock_model(project: &AnchorYolo, options: &Options) -> Option<Knob> {
     let (cfg, names) = (text(&options.values, "cfg"), &project.siblings);
-    let named = cfg.or(text(&options.values, "weights")).unwrap_or(super::open::DEFAULT_WEIGHTS);
-    let current = names.iter().position(|(name, _)| name == named).filter(|_| names.len() > 1)?;
-    let wording = (Group::Training, "Model", if cfg.is_some() { "--cfg" } else { "--weights" }, SMALLER_MODEL.helps);
+    let named = cfg
+        .or(text(&options.values, "weights"))
+        .unwrap_or(super::open::DEFAULT_WEIGHTS);
+    let current = names
+        .iter()
+        .position(|(name, _)| name == named)
+        .filter(|_| names.len() > 1)?;
+    let wording = (
+        Group::Training,
+        "Model",
+        if cfg.is_some() { "--cfg" } else { "--weights" },
+        SMALLER_MODEL.helps,
+    );
     let choice = |index: usize| {
         let name = stem(&names[index].0);
         (name.into(), Setting::Key("model".into(), name.into()))

@@ -67,11 +67,19 @@ pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Option<Result<Box
     Some(identify::glance(call)?.and_then(open))
 }
 
-pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
+pub(super) fn recognise(
+    config: &Arc<Source>,
+    companions: &[Arc<Source>],
+) -> Option<Result<Box<dyn Project>>> {
     let Some(dialect) = open::dialect(config) else {
         let lacks_model = hyp::is_hyp(config) && companions.is_empty();
         let next_step = "Open the model's .yaml first, or give both files together";
-        return lacks_model.then(|| Err(Error::new("This is a hyp file, which holds no network", next_step)));
+        return lacks_model.then(|| {
+            Err(Error::new(
+                "This is a hyp file, which holds no network",
+                next_step,
+            ))
+        });
     };
     Some(open::file(config, dialect, companions).map(|project| Box::new(project) as _))
 }
@@ -79,14 +87,22 @@ pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Opt
 /// Goes by the text, so that a file with a syntax error is still known for what it is.
 fn has_keys(source: &Source, keys: &[&str]) -> bool {
     let has = |key: &&str| {
-        let follows = |(at, _): (usize, &str)| source.text()[at + key.len()..].trim_start_matches([' ', '"', '\'']);
-        source.text().match_indices(key).map(follows).any(|rest| rest.starts_with(':'))
+        let follows = |(at, _): (usize, &str)| {
+            source.text()[at + key.len()..].trim_start_matches([' ', '"', '\''])
+        };
+        source
+            .text()
+            .match_indices(key)
+            .map(follows)
+            .any(|rest| rest.starts_with(':'))
     };
     keys.iter().all(has)
 }
 
 fn stem(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or(file_name(path), |(stem, _)| stem)
+    file_name(path)
+        .rsplit_once('.')
+        .map_or(file_name(path), |(stem, _)| stem)
 }
 
 impl AnchorYolo {
@@ -105,17 +121,26 @@ impl AnchorYolo {
 
     /// Each script's loss stops at the heads that belong to another script.
     fn check_script(&self) -> Result<()> {
-        let Form::Command(arguments, script) = &self.form else { return Ok(()) };
+        let Form::Command(arguments, script) = &self.form else {
+            return Ok(());
+        };
         let is_wrong = match self.model.head {
             // `cd segment` hides the folder.
             HeadKind::Segment => false,
             // The published weights of these names have no auxiliary heads left, so train.py takes them.
-            HeadKind::IAuxDetect if self.model.is_stock && identify::text(&self.values, "cfg").is_none() => false,
+            HeadKind::IAuxDetect
+                if self.model.is_stock && identify::text(&self.values, "cfg").is_none() =>
+            {
+                false
+            }
             HeadKind::IAuxDetect => file_name(script) != self.script(),
             _ => script.ends_with("train_aux.py") || script.ends_with("segment/train.py"),
         };
         if is_wrong {
-            let cause = format!("{script} cannot train {}, and would stop at its head", self.model.name);
+            let cause = format!(
+                "{script} cannot train {}, and would stop at its head",
+                self.model.name
+            );
             let next_step = format!("Train it with {}, or name another model", self.script());
             return Err(Error::new(cause, next_step).at(arguments.call().place()));
         }
@@ -124,10 +149,16 @@ impl AnchorYolo {
 
     /// Both trainers stop at a checkpoint whose run has finished.
     fn check_resumable(&self) -> Result<()> {
-        let (Form::Command(arguments, _), Some(_)) = (&self.form, &self.resumed) else { return Ok(()) };
-        let Some(last) = identify::text(&arguments.values, "resume") else { return Ok(()) };
+        let (Form::Command(arguments, _), Some(_)) = (&self.form, &self.resumed) else {
+            return Ok(());
+        };
+        let Some(last) = identify::text(&arguments.values, "resume") else {
+            return Ok(());
+        };
         let file = &self.model.source;
-        if file.path().ends_with(file_name(last)) && Checkpoint::of(file).is_some_and(|it| !it.is_resumable) {
+        if file.path().ends_with(file_name(last))
+            && Checkpoint::of(file).is_some_and(|it| !it.is_resumable)
+        {
             let cause = format!("The run of {last} has finished, so there is nothing to resume");
             let next_step = "Give it as --weights instead, to start a new run from it";
             return Err(Error::new(cause, next_step).at(arguments.call().place()));
@@ -136,7 +167,11 @@ impl AnchorYolo {
     }
 
     fn size_key(&self) -> &'static str {
-        if self.is_yolov7() || self.values.at("img_size").is_some() { "img_size" } else { "imgsz" }
+        if self.is_yolov7() || self.values.at("img_size").is_some() {
+            "img_size"
+        } else {
+            "imgsz"
+        }
     }
 
     /// Whether the optimizer is chosen by `--adam`, as it was before `--optimizer`.
@@ -148,27 +183,49 @@ impl AnchorYolo {
 impl Project for AnchorYolo {
     fn framework(&self) -> Framework {
         if self.is_yolov7() {
-            Framework { id: "yolov7", name: "YOLOv7" }
+            Framework {
+                id: "yolov7",
+                name: "YOLOv7",
+            }
         } else {
-            Framework { id: "yolov5", name: "YOLOv5" }
+            Framework {
+                id: "yolov5",
+                name: "YOLOv5",
+            }
         }
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
         let model = Some(&self.model.source).filter(|_| !self.model.is_stock);
-        let others = [self.resumed.as_ref(), model, self.hyp.source(), self.data.as_ref().map(|(file, _)| file)];
-        let mut files: Vec<_> = [&self.config].into_iter().chain(others.into_iter().flatten()).cloned().collect();
+        let others = [
+            self.resumed.as_ref(),
+            model,
+            self.hyp.source(),
+            self.data.as_ref().map(|(file, _)| file),
+        ];
+        let mut files: Vec<_> = [&self.config]
+            .into_iter()
+            .chain(others.into_iter().flatten())
+            .cloned()
+            .collect();
         files.dedup();
         files
     }
 
     /// YOLOv5 drops the bytes that it cannot decode, and decodes a model as ASCII.
     fn loader(&self, file: &Source) -> Loader {
-        let forgiving = Loader { legacy: None, extensions: &["yaml", "yml"], ..Loader::YAML };
+        let forgiving = Loader {
+            legacy: None,
+            extensions: &["yaml", "yml"],
+            ..Loader::YAML
+        };
         match self.form {
             Form::Command(..) if *file == *self.config => Loader::of_script(file),
             _ if self.is_yolov7() => Loader::YAML,
-            _ if *file == *self.model.source => Loader { utf8_mark: None, ..forgiving },
+            _ if *file == *self.model.source => Loader {
+                utf8_mark: None,
+                ..forgiving
+            },
             _ => forgiving,
         }
     }
@@ -183,7 +240,14 @@ impl Project for AnchorYolo {
     }
 
     fn label_rules(&self, _: &Settings) -> Rules {
-        if self.is_yolov7() { Rules { rows: Rows::Yolov7, ..Rules::default() } } else { Rules::default() }
+        if self.is_yolov7() {
+            Rules {
+                rows: Rows::Yolov7,
+                ..Rules::default()
+            }
+        } else {
+            Rules::default()
+        }
     }
 
     fn on_device(&self, settings: &mut Settings, device: &Device) -> Result<Vec<Note>> {
@@ -199,10 +263,12 @@ impl Project for AnchorYolo {
             notes.push(Note::warning("--amp", text));
         }
         if let Some(share) = options.release.autobatch.filter(|_| options.is_automatic) {
-            let (sizes, profile) = ([device.capacity.scaled(share), device.available()], |batch| {
-                schedule::profile(&options, batch, device.chip)
-            });
-            let batch = autobatch::choose(&TRIALS, sizes, options.runtime(), profile)?.unwrap_or(options.batch);
+            let (sizes, profile) = (
+                [device.capacity.scaled(share), device.available()],
+                |batch| schedule::profile(&options, batch, device.chip),
+            );
+            let batch = autobatch::choose(&TRIALS, sizes, options.runtime(), profile)?
+                .unwrap_or(options.batch);
             let text = format!(
                 "AutoBatch would choose about {batch} here. It aims at {:.0}% of the whole card, and counts neither \
                  other programs nor the optimizer, the loss, validation or --multi-scale.",
@@ -215,20 +281,32 @@ impl Project for AnchorYolo {
     }
 
     fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
-        Ok(knobs::list(self, &Options::resolve(self, settings)?, settings))
+        Ok(knobs::list(
+            self,
+            &Options::resolve(self, settings)?,
+            settings,
+        ))
     }
 
     fn given(&self, knob: &Knob) -> Option<Given> {
         let key = flags::key_of(knob.key);
-        let in_file =
-            |source: &Source, root: &crate::syntax::yaml::Node| Some(source.place(root.get(&key)?.span.start));
+        let in_file = |source: &Source, root: &crate::syntax::yaml::Node| {
+            Some(source.place(root.get(&key)?.span.start))
+        };
         let place = match &*key {
             "" | "nc" | "cudnn.benchmark" => return None,
-            "loss_ota" => self.hyp.source().and_then(|source| in_file(source, &self.hyp.root)),
+            "loss_ota" => self
+                .hyp
+                .source()
+                .and_then(|source| in_file(source, &self.hyp.root)),
             _ => self.values.at(&key).and_then(|value| value.origin.place()),
         };
-        let is_flag = matches!(self.form, Form::Command(..)) && self.resumed.is_none() && key != "loss_ota";
-        Some(place.map_or(Given::Default, if is_flag { Given::Command } else { Given::File }))
+        let is_flag =
+            matches!(self.form, Form::Command(..)) && self.resumed.is_none() && key != "loss_ota";
+        Some(place.map_or(
+            Given::Default,
+            if is_flag { Given::Command } else { Given::File },
+        ))
     }
 
     fn place_of_layer(&self, layer: &str) -> Option<Place> {

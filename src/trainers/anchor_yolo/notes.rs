@@ -28,12 +28,18 @@ fn on_arguments(project: &AnchorYolo, options: &Options, notes: &mut Vec<Note>) 
         notes.extend(allocator_notes(arguments.call()));
         // `cd segment` hides the folder.
         if !script.ends_with(project.script()) && model.head != HeadKind::Segment {
-            let text = format!("The estimate is for {}, which this model's training head needs.", project.script());
+            let text = format!(
+                "The estimate is for {}, which this model's training head needs.",
+                project.script()
+            );
             notes.push(Note::warning("--cfg", text));
         }
     }
     if let Some(file) = &project.resumed {
-        let text = format!("A resumed run ignores the other flags. Its settings are from {}.", file.path().display());
+        let text = format!(
+            "A resumed run ignores the other flags. Its settings are from {}.",
+            file.path().display()
+        );
         notes.push(Note::finding("--resume", text));
     }
     if matches!(project.form, Form::Command(..) | Form::Saved(_)) {
@@ -43,30 +49,57 @@ fn on_arguments(project: &AnchorYolo, options: &Options, notes: &mut Vec<Note>) 
             false => format!("The model is from {}.", model.source.path().display()),
         };
         notes.push(match (cfg, weights) {
-            (Some(_), Some(weights)) => {
-                Note::finding("--cfg", format!("{origin} {} only fills the layers that match.", file_name(weights)))
-            }
-            (None, None) if model.is_stock => {
-                Note::assumption("--weights", "No model is named, so it is YOLOv5's default, yolov5s.")
-            }
+            (Some(_), Some(weights)) => Note::finding(
+                "--cfg",
+                format!(
+                    "{origin} {} only fills the layers that match.",
+                    file_name(weights)
+                ),
+            ),
+            (None, None) if model.is_stock => Note::assumption(
+                "--weights",
+                "No model is named, so it is YOLOv5's default, yolov5s.",
+            ),
             _ => Note::finding(if cfg.is_some() { "--cfg" } else { "--weights" }, origin),
         });
     }
     let classes = options.scale.classes;
     if !options.knows_classes {
-        let text = format!("{classes} classes, going by the model or the data file's name. Give that file too.");
+        let text = format!(
+            "{classes} classes, going by the model or the data file's name. Give that file too."
+        );
         notes.push(Note::assumption("nc", text));
-    } else if let Some((file, _)) = project.data.as_ref().filter(|(_, data)| data.classes == classes) {
-        notes.push(Note::finding("--data", format!("{classes} classes, as in {}.", file.path().display())));
+    } else if let Some((file, _)) = project
+        .data
+        .as_ref()
+        .filter(|(_, data)| data.classes == classes)
+    {
+        notes.push(Note::finding(
+            "--data",
+            format!("{classes} classes, as in {}.", file.path().display()),
+        ));
     }
     let path = project.hyp.text.path().display();
     notes.push(match &project.hyp.origin {
         Origin::File => Note::finding("--hyp", format!("Hyperparameters are from {path}.")),
-        Origin::Recorded => Note::finding("--hyp", "Hyperparameters are those that the run recorded."),
-        Origin::Stock => Note::assumption("--hyp", format!("The values of {path}. Add your own file to use it.")),
+        Origin::Recorded => {
+            Note::finding("--hyp", "Hyperparameters are those that the run recorded.")
+        }
+        Origin::Stock => Note::assumption(
+            "--hyp",
+            format!("The values of {path}. Add your own file to use it."),
+        ),
         Origin::Missing(name) => {
-            let text = format!("{name} was not found, so the values of {path} stand in. Give it too.");
-            Note::unread("--hyp", text, project.values.at("hyp").and_then(|name| name.origin.place()))
+            let text =
+                format!("{name} was not found, so the values of {path} stand in. Give it too.");
+            Note::unread(
+                "--hyp",
+                text,
+                project
+                    .values
+                    .at("hyp")
+                    .and_then(|name| name.origin.place()),
+            )
         }
     });
 }
@@ -76,15 +109,24 @@ fn on_unknown_arguments(arguments: &Arguments, script: &str) -> Vec<Note> {
     if arguments.call().is_command() {
         return own_code::unknown_words(arguments, &arguments.unknown, script);
     }
-    let ignored = |key: &String| Note::warning(key, format!("{script} has no `{key}`, and ignores that keyword."));
+    let ignored = |key: &String| {
+        Note::warning(
+            key,
+            format!("{script} has no `{key}`, and ignores that keyword."),
+        )
+    };
     arguments.unknown.iter().map(ignored).collect()
 }
 
 /// Without the shapes of the files, the largest batch is not known.
 fn on_rect(settings: &Settings, largest: Size) -> Note {
-    let knows_shapes = settings.labels.as_ref().is_some_and(|labels| !labels.train.shapes.is_empty());
+    let knows_shapes = settings
+        .labels
+        .as_ref()
+        .is_some_and(|labels| !labels.train.shapes.is_empty());
     if knows_shapes || settings.input.is_some() {
-        let text = format!("Batches take their images' shape, up to {largest}, and have no mosaics.");
+        let text =
+            format!("Batches take their images' shape, up to {largest}, and have no mosaics.");
         return Note::finding("rect", text);
     }
     if largest.width != largest.height {
@@ -100,31 +142,64 @@ fn on_rect(settings: &Settings, largest: Size) -> Note {
     Note::assumption("rect", text)
 }
 
-fn on_batch_and_size(project: &AnchorYolo, settings: &Settings, options: &Options, notes: &mut Vec<Note>) {
+fn on_batch_and_size(
+    project: &AnchorYolo,
+    settings: &Settings,
+    options: &Options,
+    notes: &mut Vec<Note>,
+) {
     let (size, key) = (options.size, project.size_key());
-    let flag = if key == "imgsz" { "--imgsz" } else { "--img-size" };
+    let flag = if key == "imgsz" {
+        "--imgsz"
+    } else {
+        "--img-size"
+    };
     let is_given = |key: &str, ends: &[&str]| {
-        project.values.at(key).is_some() || settings.set.keys().any(|key| ends.contains(&&*super::flags::key_of(key)))
+        project.values.at(key).is_some()
+            || settings
+                .set
+                .keys()
+                .any(|key| ends.contains(&&*super::flags::key_of(key)))
     };
     let is_on = |key| options.values.node().flag_or(key, false) == Ok(true);
     if options.is_automatic {
-        let text =
-            format!("AutoBatch chooses by the card, and none is known. This is its fallback, {}.", options.batch);
+        let text = format!(
+            "AutoBatch chooses by the card, and none is known. This is its fallback, {}.",
+            options.batch
+        );
         notes.push(Note::assumption("--batch-size", text));
     } else if settings.batch.is_none() && !is_given("batch_size", &["batch_size"]) {
-        let text = format!("No batch is given. This is the trainer's default, {}.", options.total_batch());
+        let text = format!(
+            "No batch is given. This is the trainer's default, {}.",
+            options.total_batch()
+        );
         notes.push(Note::assumption("--batch-size", text));
     }
-    let in_file =
-        project.values.node().find(key).ok().flatten().and_then(|node| node.one_or_many().first()?.as_whole().ok());
+    let in_file = project
+        .values
+        .node()
+        .find(key)
+        .ok()
+        .flatten()
+        .and_then(|node| node.one_or_many().first()?.as_whole().ok());
     let in_file = in_file.filter(|_| options.values.at(key) == project.values.at(key));
-    match settings.input.or(settings.size).or(in_file.map(|side| Size::square(side as u32))) {
+    match settings
+        .input
+        .or(settings.size)
+        .or(in_file.map(|side| Size::square(side as u32)))
+    {
         None if !is_given(key, &["img_size", "imgsz", "img"]) => {
-            let text = format!("No image size is given. This is the trainer's default, {}.", size.width);
+            let text = format!(
+                "No image size is given. This is the trainer's default, {}.",
+                size.width
+            );
             notes.push(Note::assumption(flag, text));
         }
         Some(asked) if asked != size => {
-            let text = format!("{asked} is rounded up to {size}, a multiple of the stride {}.", options.stride);
+            let text = format!(
+                "{asked} is rounded up to {size}, a multiple of the stride {}.",
+                options.stride
+            );
             notes.push(Note::finding(flag, text));
         }
         _ => {}
@@ -133,11 +208,17 @@ fn on_batch_and_size(project: &AnchorYolo, settings: &Settings, options: &Option
     if options.multi_scale {
         notes.push(Note::finding(
             "--multi-scale",
-            format!("With --multi-scale, {} trains at up to {largest}.", size.width),
+            format!(
+                "With --multi-scale, {} trains at up to {largest}.",
+                size.width
+            ),
         ));
     }
     if options.quad {
-        let text = format!("Every four images become one, so the model gets {} at {largest}.", options.batch / 4);
+        let text = format!(
+            "Every four images become one, so the model gets {} at {largest}.",
+            options.batch / 4
+        );
         notes.push(Note::finding("--quad", text));
     }
     if is_on("rect") {
@@ -145,8 +226,14 @@ fn on_batch_and_size(project: &AnchorYolo, settings: &Settings, options: &Option
     }
     if options.part != Some(Part::Train) {
         let (images, size) = (options.validation_batch(), options.test_input);
-        let when = if is_on("noval") || is_on("notest") { " It still runs after the last epoch." } else { "" };
-        let text = format!("Validation takes {images} images at up to {size}, beside the training state.{when}");
+        let when = if is_on("noval") || is_on("notest") {
+            " It still runs after the last epoch."
+        } else {
+            ""
+        };
+        let text = format!(
+            "Validation takes {images} images at up to {size}, beside the training state.{when}"
+        );
         notes.push(Note::finding(flag, text));
     }
 
@@ -159,22 +246,42 @@ fn on_batch_and_size(project: &AnchorYolo, settings: &Settings, options: &Option
         && !project.has_adam_switch()
         && !matches!(project.form, Form::Command(..))
     {
-        let text = format!("{} GPUs with a process each. YOLOv5 does not record how it was launched.", options.gpus);
+        let text = format!(
+            "{} GPUs with a process each. YOLOv5 does not record how it was launched.",
+            options.gpus
+        );
         notes.push(Note::assumption("--device", text));
     }
-    if let Some(device) = text(&options.values, "device").filter(|device| ["cpu", "mps"].contains(device)) {
-        notes.push(Note::warning("--device", format!("This run is on {device}. The estimate is for a CUDA GPU.")));
+    if let Some(device) =
+        text(&options.values, "device").filter(|device| ["cpu", "mps"].contains(device))
+    {
+        notes.push(Note::warning(
+            "--device",
+            format!("This run is on {device}. The estimate is for a CUDA GPU."),
+        ));
     }
     if is_on("sync_bn") {
-        notes.push(Note::finding("--sync-bn", "It keeps the same maps as plain batch norm, so it costs only time."));
+        notes.push(Note::finding(
+            "--sync-bn",
+            "It keeps the same maps as plain batch norm, so it costs only time.",
+        ));
     }
 }
 
 fn on_loss(project: &AnchorYolo, options: &Options, notes: &mut Vec<Note>) {
     if options.model.head == HeadKind::IAuxDetect {
         let text = "Auxiliary heads need train_aux.py, which assigns labels twice, by OTA whatever loss_ota says.";
-        let is_ignored = options.hyp.get("loss_ota").copied().or(project.hyp.number("loss_ota")) == Some(0.0);
-        notes.push(if is_ignored { Note::warning("loss_ota", text) } else { Note::finding("loss_ota", text) });
+        let is_ignored = options
+            .hyp
+            .get("loss_ota")
+            .copied()
+            .or(project.hyp.number("loss_ota"))
+            == Some(0.0);
+        notes.push(if is_ignored {
+            Note::warning("loss_ota", text)
+        } else {
+            Note::finding("loss_ota", text)
+        });
     } else if options.ota {
         let text = "The OTA loss grows with the square of one image's objects, times the classes. A smaller batch \
                     does not shrink it; loss_ota: 0 in the hyp file removes it.";
@@ -187,10 +294,20 @@ fn on_loss(project: &AnchorYolo, options: &Options, notes: &mut Vec<Note>) {
     notes.push(options.crowding.note());
 }
 
-fn on_software(project: &AnchorYolo, settings: &Settings, options: &Options, notes: &mut Vec<Note>) {
-    let name = if project.is_yolov7() { "YOLOv7" } else { "This release of YOLOv5" };
+fn on_software(
+    project: &AnchorYolo,
+    settings: &Settings,
+    options: &Options,
+    notes: &mut Vec<Note>,
+) {
+    let name = if project.is_yolov7() {
+        "YOLOv7"
+    } else {
+        "This release of YOLOv5"
+    };
     if !options.amp && !options.release.checks_amp {
-        let text = format!("{name} always trains in mixed precision. Only editing its code stops that.");
+        let text =
+            format!("{name} always trains in mixed precision. Only editing its code stops that.");
         notes.push(Note::warning("--no-amp", text));
     } else if options.release.checks_amp && settings.amp.is_none() {
         let text = "The AMP check at the start passes. Where it fails, training takes nearly twice the memory.";
@@ -204,9 +321,16 @@ fn on_software(project: &AnchorYolo, settings: &Settings, options: &Options, not
         let remedy = format!(
             "Before PyTorch 2.0 that request can fail and end a run that fits. {}, or choose a batch that divides the \
              image count.",
-            if project.is_yolov7() { "Turn it off" } else { "Move to v7.0" }
+            if project.is_yolov7() {
+                "Turn it off"
+            } else {
+                "Move to v7.0"
+            }
         );
-        notes.push(Note::warning("cudnn.benchmark", format!("{searches} {remedy}")));
+        notes.push(Note::warning(
+            "cudnn.benchmark",
+            format!("{searches} {remedy}"),
+        ));
     } else if options.benchmark {
         let text = format!("{searches} PyTorch 2 asks for less when refused, so it is harmless.");
         notes.push(Note::finding("cudnn.benchmark", text));
@@ -214,12 +338,18 @@ fn on_software(project: &AnchorYolo, settings: &Settings, options: &Options, not
     if !project.is_yolov7() && settings.trainer_version.is_none() {
         let text = match options.release {
             Release::NEWEST => "YOLOv5 v7.0 or later.".into(),
-            early => format!("YOLOv5 from about {}, going by the keys of this run.", early.name),
+            early => format!(
+                "YOLOv5 from about {}, going by the keys of this run.",
+                early.name
+            ),
         };
         notes.push(Note::assumption("--trainer-version", text));
     }
     if settings.torch.is_none() {
-        let text = format!("PyTorch {}. Releases before 2.0 need about 1 GiB more for their kernels.", options.torch);
+        let text = format!(
+            "PyTorch {}. Releases before 2.0 need about 1 GiB more for their kernels.",
+            options.torch
+        );
         notes.push(Note::assumption("--torch", text));
     }
 }

@@ -23,8 +23,11 @@ use crate::trainers::{Density, Part, Settings, Size};
 pub(super) const NOMINAL_BATCH: f64 = 64.0;
 /// COCO has 7.3 objects an image, and the default mosaics and mixup multiply that by 1.9.
 const MEAN_OBJECTS: [f64; 2] = [7.3, 14.0];
-pub(super) const OPTIMIZERS: [(&str, Algorithm); 3] =
-    [("SGD", Algorithm::Sgd), ("Adam", Algorithm::Adam), ("AdamW", Algorithm::AdamW)];
+pub(super) const OPTIMIZERS: [(&str, Algorithm); 3] = [
+    ("SGD", Algorithm::Sgd),
+    ("Adam", Algorithm::Adam),
+    ("AdamW", Algorithm::AdamW),
+];
 
 pub(super) struct Options<'a> {
     /// What the run's arguments would be.
@@ -71,34 +74,74 @@ pub(super) struct Options<'a> {
 impl<'a> Options<'a> {
     pub fn resolve(project: &'a AnchorYolo, settings: &Settings) -> Result<Self> {
         let overlay = Overlay::new(project, settings)?;
-        let (model, root, gpus, stride) = (overlay.model, overlay.values.node(), overlay.gpus, overlay.model.stride);
+        let (model, root, gpus, stride) = (
+            overlay.model,
+            overlay.values.node(),
+            overlay.gpus,
+            overlay.model.stride,
+        );
         let (on, release) = (|key| root.flag_or(key, false), release(project, settings)?);
-        let hyp = |key: &str| overlay.hyp.get(key).copied().or_else(|| project.hyp.number(key));
-        let (batch, is_auxiliary) = (overlay.batch.unwrap_or(DEFAULT_BATCH), model.head == HeadKind::IAuxDetect);
+        let hyp = |key: &str| {
+            overlay
+                .hyp
+                .get(key)
+                .copied()
+                .or_else(|| project.hyp.number(key))
+        };
+        let (batch, is_auxiliary) = (
+            overlay.batch.unwrap_or(DEFAULT_BATCH),
+            model.head == HeadKind::IAuxDetect,
+        );
 
-        let least = if project.is_yolov7() { stride } else { 2 * stride };
+        let least = if project.is_yolov7() {
+            stride
+        } else {
+            2 * stride
+        };
         let [size, test_size] = overlay.sides.map(|side| {
             let Size { width, height } = settings.input.unwrap_or(Size::square(side.max(least)));
-            Size { width: width.next_multiple_of(stride), height: height.next_multiple_of(stride) }
+            Size {
+                width: width.next_multiple_of(stride),
+                height: height.next_multiple_of(stride),
+            }
         });
         let classes = classes(project, settings, &root)?;
         let known = known_dataset(text(root.value(), "data"), classes);
-        let shapes = if settings.input.is_some() { Shapes::default() } else { Shapes::of(settings, known) };
+        let shapes = if settings.input.is_some() {
+            Shapes::default()
+        } else {
+            Shapes::of(settings, known)
+        };
         let (rect, quad) = (on("rect")?, on("quad")? && settings.input.is_none());
         let train_input = rectangle(if rect { &shapes.train } else { &[] }, size, stride, 0);
         if quad && batch < 4 {
-            return Err(Error::new("--quad joins four images, and the batch has fewer", "Raise the batch to 4"));
+            return Err(Error::new(
+                "--quad joins four images, and the batch has fewer",
+                "Raise the batch to 4",
+            ));
         }
 
-        let freeze =
-            root.find("freeze")?.map(|node| node.one_or_many().iter().map(Node::as_whole).collect::<Result<Vec<_>>>());
-        let freeze: Vec<u32> = freeze.transpose()?.unwrap_or(vec![0]).into_iter().map(|layer| layer as u32).collect();
+        let freeze = root.find("freeze")?.map(|node| {
+            node.one_or_many()
+                .iter()
+                .map(Node::as_whole)
+                .collect::<Result<Vec<_>>>()
+        });
+        let freeze: Vec<u32> = freeze
+            .transpose()?
+            .unwrap_or(vec![0])
+            .into_iter()
+            .map(|layer| layer as u32)
+            .collect();
         if is_auxiliary && freeze != [0] {
-            let cause = "A model with auxiliary heads trains with train_aux.py, which cannot freeze layers";
+            let cause =
+                "A model with auxiliary heads trains with train_aux.py, which cannot freeze layers";
             return Err(Error::new(cause, "Leave `freeze` out"));
         }
 
-        let stock = text(root.value(), "data").map(file_name).and_then(stock_classes);
+        let stock = text(root.value(), "data")
+            .map(file_name)
+            .and_then(stock_classes);
         let multiple = |key, least: f64, own: f64| match root.find(key)? {
             Some(node) => Some(node.as_number()?)
                 .filter(|value| (least..=100.0).contains(value))
@@ -110,21 +153,44 @@ impl<'a> Options<'a> {
             classes: classes.or(stock).unwrap_or(project.model.scale.classes),
             depth_multiple: multiple("depth_multiple", 0.0, model.scale.depth_multiple)?,
             width_multiple: multiple("width_multiple", 0.001, model.scale.width_multiple)?,
-            anchors: anchors.map(|count| count.round_ties_even().clamp(1.0, 100.0) as usize).or(model.scale.anchors),
+            anchors: anchors
+                .map(|count| count.round_ties_even().clamp(1.0, 100.0) as usize)
+                .or(model.scale.anchors),
             ..model.scale
         };
 
         // Rectangular batches have no mosaics, and mixup joins only those.
-        let augmenting = |key: &str| if rect && key == "mosaic" { Some(0.0) } else { hyp(key) };
-        let augmentation =
-            if project.is_yolov7() { Augmentation::yolov7(augmenting) } else { Augmentation::yolov5(augmenting) };
-        let epochs = root.positive("epochs").unwrap_or(if project.is_yolov7() { 300 } else { 100 });
+        let augmenting = |key: &str| {
+            if rect && key == "mosaic" {
+                Some(0.0)
+            } else {
+                hyp(key)
+            }
+        };
+        let augmentation = if project.is_yolov7() {
+            Augmentation::yolov7(augmenting)
+        } else {
+            Augmentation::yolov5(augmenting)
+        };
+        let epochs = root
+            .positive("epochs")
+            .unwrap_or(if project.is_yolov7() { 300 } else { 100 });
         let mean = MEAN_OBJECTS[usize::from(augmentation.mosaic > 0.0)];
         let density = Density::exponential(mean, augmentation.most_files()).on(known);
-        let crowding = Crowding::new(settings, density)
-            .loaded(settings, Loading { augmentation, batch, length: Length::Epochs(epochs) });
-        let drawing =
-            || Ok::<_, Error>(Drawing { ratio: root.positive_or("mask_ratio", 4)?, overlap: !on("no_overlap")? });
+        let crowding = Crowding::new(settings, density).loaded(
+            settings,
+            Loading {
+                augmentation,
+                batch,
+                length: Length::Epochs(epochs),
+            },
+        );
+        let drawing = || {
+            Ok::<_, Error>(Drawing {
+                ratio: root.positive_or("mask_ratio", 4)?,
+                overlap: !on("no_overlap")?,
+            })
+        };
 
         let options = Self {
             values: overlay.values.clone(),
@@ -148,11 +214,14 @@ impl<'a> Options<'a> {
             freeze,
             scale,
             knows_classes: classes.is_some(),
-            ota: project.is_yolov7() && (is_auxiliary || hyp("loss_ota").is_none_or(|value| value == 1.0)),
+            ota: project.is_yolov7()
+                && (is_auxiliary || hyp("loss_ota").is_none_or(|value| value == 1.0)),
             anchor_t: hyp("anchor_t").unwrap_or(4.0),
             autoanchor: !on("noautoanchor")?,
             focal: hyp("fl_gamma").is_some_and(|gamma| gamma > 0.0),
-            masks: (model.head == HeadKind::Segment).then(drawing).transpose()?,
+            masks: (model.head == HeadKind::Segment)
+                .then(drawing)
+                .transpose()?,
             hyp: overlay.hyp.clone(),
             crowding,
             torch: settings.torch.unwrap_or(ASSUMED_TORCH),
@@ -197,25 +266,41 @@ impl<'a> Options<'a> {
     /// As it reaches the GPU.
     pub fn loaded_size(&self) -> Size {
         let tiles = if self.quad { 2 } else { 1 };
-        Size { width: tiles * self.train_input.width, height: tiles * self.train_input.height }
+        Size {
+            width: tiles * self.train_input.width,
+            height: tiles * self.train_input.height,
+        }
     }
 
     /// `--multi-scale` draws a long side below 1.5 times the size plus one stride, and rounds it down.
     pub fn largest_input(&self) -> Size {
-        let (loaded, long) = (self.loaded_size(), (self.size.width * 3 / 2).next_multiple_of(self.stride));
+        let (loaded, long) = (
+            self.loaded_size(),
+            (self.size.width * 3 / 2).next_multiple_of(self.stride),
+        );
         if !self.multi_scale {
             return loaded;
         }
-        let scaled =
-            |side: u32| (u64::from(side) * u64::from(long)).div_ceil(loaded.width.max(loaded.height).into()) as u32;
-        [loaded.width, loaded.height].map(|side| scaled(side).next_multiple_of(self.stride)).into()
+        let scaled = |side: u32| {
+            (u64::from(side) * u64::from(long)).div_ceil(loaded.width.max(loaded.height).into())
+                as u32
+        };
+        [loaded.width, loaded.height]
+            .map(|side| scaled(side).next_multiple_of(self.stride))
+            .into()
     }
 }
 
 /// The largest batch of images that are sorted by shape, with `pad` pixels more. Square ones are the worst case.
 fn rectangle(shapes: &[[u32; 2]], size: Size, stride: u32, pad: u32) -> Size {
-    let Size { width, height } = if shapes.is_empty() { size } else { fitted(size.width, shapes) };
-    [width, height].map(|side| (side + pad).next_multiple_of(stride)).into()
+    let Size { width, height } = if shapes.is_empty() {
+        size
+    } else {
+        fitted(size.width, shapes)
+    };
+    [width, height]
+        .map(|side| (side + pad).next_multiple_of(stride))
+        .into()
 }
 
 /// The one that is named; else the newest that has the run's keys.
@@ -236,16 +321,34 @@ fn classes(project: &AnchorYolo, settings: &Settings, root: &Node) -> Result<Opt
     if root.flag_or("single_cls", false)? {
         return Ok(Some(1));
     }
-    let set = root.find("nc")?.map(|node| node.as_whole_in(1..=1_000_000)).transpose()?.map(|count| count as u32);
+    let set = root
+        .find("nc")?
+        .map(|node| node.as_whole_in(1..=1_000_000))
+        .transpose()?
+        .map(|count| count as u32);
     let in_file = project.data.as_ref().map(|(_, data)| data.classes);
-    Ok(settings.classes.or(set).or(settings.classes_in_data(in_file, project.model.scale.classes)))
+    Ok(settings
+        .classes
+        .or(set)
+        .or(settings.classes_in_data(in_file, project.model.scale.classes)))
 }
 
 fn optimizer(root: &Node) -> Result<Algorithm> {
     let Some(node) = root.find("optimizer")? else {
-        return Ok(if root.flag_or("adam", false)? { Algorithm::Adam } else { Algorithm::Sgd });
+        return Ok(if root.flag_or("adam", false)? {
+            Algorithm::Adam
+        } else {
+            Algorithm::Sgd
+        });
     };
-    let known = OPTIMIZERS.into_iter().find(|(name, _)| node.as_text() == Ok(name));
-    let refusal = || node.error(format!("cannot be {}", node.value().summary()), "Give SGD, Adam or AdamW");
+    let known = OPTIMIZERS
+        .into_iter()
+        .find(|(name, _)| node.as_text() == Ok(name));
+    let refusal = || {
+        node.error(
+            format!("cannot be {}", node.value().summary()),
+            "Give SGD, Adam or AdamW",
+        )
+    };
     known.map(|(_, algorithm)| algorithm).ok_or_else(refusal)
 }

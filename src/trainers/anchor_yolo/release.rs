@@ -29,30 +29,74 @@ impl Release {
         is_deterministic: false,
         autobatch: None,
     };
-    pub const V6_1: Self = Self { name: "v6.1", day: "2022-2-22", autobatch: Some(0.9), ..Self::V5_0 };
-    const CHECKING: Self = Self { name: "v6.1-210", day: "2022-5-22", checks_amp: true, ..Self::V6_1 };
-    const SEEDED: Self = Self { name: "v6.1-280", day: "2022-7-7", is_deterministic: true, ..Self::CHECKING };
-    const CAUTIOUS: Self = Self { name: "v6.2-73", day: "2022-8-29", autobatch: Some(0.8), ..Self::SEEDED };
-    pub const NEWEST: Self = Self { name: "v6.2-123", day: "2022-9-16", searches: false, ..Self::CAUTIOUS };
+    pub const V6_1: Self = Self {
+        name: "v6.1",
+        day: "2022-2-22",
+        autobatch: Some(0.9),
+        ..Self::V5_0
+    };
+    const CHECKING: Self = Self {
+        name: "v6.1-210",
+        day: "2022-5-22",
+        checks_amp: true,
+        ..Self::V6_1
+    };
+    const SEEDED: Self = Self {
+        name: "v6.1-280",
+        day: "2022-7-7",
+        is_deterministic: true,
+        ..Self::CHECKING
+    };
+    const CAUTIOUS: Self = Self {
+        name: "v6.2-73",
+        day: "2022-8-29",
+        autobatch: Some(0.8),
+        ..Self::SEEDED
+    };
+    pub const NEWEST: Self = Self {
+        name: "v6.2-123",
+        day: "2022-9-16",
+        searches: false,
+        ..Self::CAUTIOUS
+    };
 
     /// The last change at or before `version`, such as `v7.0-397-g1234abc`, `2022-6-27` or a whole banner.
     /// A bare commit does not tell its age, and is taken for the newest release.
     pub fn named(version: &str) -> Result<Self> {
-        let Some(word) = version.split_whitespace().find(|word| is_commit(word) || !numbers(word).is_empty()) else {
-            let next_step = "Write it as its banner does, such as v6.2, v7.0-397, 2022-6-27 or 4ce6737";
-            return Err(Error::new(format!("`{version}` is not a release of YOLOv5"), next_step));
+        let Some(word) = version
+            .split_whitespace()
+            .find(|word| is_commit(word) || !numbers(word).is_empty())
+        else {
+            let next_step =
+                "Write it as its banner does, such as v6.2, v7.0-397, 2022-6-27 or 4ce6737";
+            return Err(Error::new(
+                format!("`{version}` is not a release of YOLOv5"),
+                next_step,
+            ));
         };
         if is_commit(word) {
             return Ok(Self::NEWEST);
         }
         let asked = numbers(word);
         let is_day = asked[0] > 2000;
-        let later = [Self::NEWEST, Self::CAUTIOUS, Self::SEEDED, Self::CHECKING, Self::V6_1];
-        let is_before = |release: &Self| numbers(if is_day { release.day } else { release.name }) <= asked;
+        let later = [
+            Self::NEWEST,
+            Self::CAUTIOUS,
+            Self::SEEDED,
+            Self::CHECKING,
+            Self::V6_1,
+        ];
+        let is_before =
+            |release: &Self| numbers(if is_day { release.day } else { release.name }) <= asked;
         Ok(later.into_iter().find(is_before).unwrap_or(Self::V5_0))
     }
 }
 
 fn numbers(version: &str) -> Vec<u32> {
-    version.trim().trim_start_matches('v').split(['.', '-']).map_while(|part| part.parse().ok()).collect()
+    version
+        .trim()
+        .trim_start_matches('v')
+        .split(['.', '-'])
+        .map_while(|part| part.parse().ok())
+        .collect()
 }

@@ -25,16 +25,28 @@ const KEYS: [(&str, &str, &str); 21] = [
     ("total_batch_size", "", "the total over all GPUs"),
     ("img_size", "640 640", "training, then validation"),
     ("imgsz", "640", "the side of an image"),
-    ("multi_scale", "false", "trains at 0.5 to 1.5 times the size"),
+    (
+        "multi_scale",
+        "false",
+        "trains at 0.5 to 1.5 times the size",
+    ),
     ("adam", "false", "Adam in place of SGD"),
-    ("optimizer", "SGD", "Adam and AdamW keep two values for each parameter"),
+    (
+        "optimizer",
+        "SGD",
+        "Adam and AdamW keep two values for each parameter",
+    ),
     ("freeze", "0", "these layers are not trained"),
     ("rect", "false", "batches of like shapes, without mosaics"),
     ("quad", "false", "four images in one of twice the side"),
     ("single_cls", "false", "all objects as one class"),
     ("sync_bn", "false", "batch norm over all GPUs"),
     ("noautoanchor", "false", "keeps the model's anchors"),
-    ("mask_ratio", "4", "true masks are this much smaller than the image"),
+    (
+        "mask_ratio",
+        "4",
+        "true masks are this much smaller than the image",
+    ),
     ("no_overlap", "false", "a true mask for each object"),
     ("epochs", "", "the length of the run"),
     ("device", "", "the GPUs to use"),
@@ -51,16 +63,32 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
     refuse_what_no_key_holds(project, settings, &options)?;
     let mut rewrite = Rewrite {
         changes: Vec::new(),
-        files: vec![NewFile { before: Some(project.config.clone()), after: project.config.clone() }],
+        files: vec![NewFile {
+            before: Some(project.config.clone()),
+            after: project.config.clone(),
+        }],
         command: None,
-        unwritten: Settings { batch: None, size: None, set: Default::default(), ..settings.clone() },
+        unwritten: Settings {
+            batch: None,
+            size: None,
+            set: Default::default(),
+            ..settings.clone()
+        },
     };
     let mut edits = changed_keys(project, settings, &options, &mut rewrite.changes);
     let hyp_path = write_hyp(project, &options, output, &mut rewrite);
     let is_hyp_copied = rewrite.files.len() > 1;
     if options.benchmark != project_benchmark(project, &options) {
-        let (from, reason) = (Some((!options.benchmark).to_string()), "the command starts the trainer so".into());
-        rewrite.changes.push(Change { key: BENCHMARK.into(), from, to: options.benchmark.to_string(), reason });
+        let (from, reason) = (
+            Some((!options.benchmark).to_string()),
+            "the command starts the trainer so".into(),
+        );
+        rewrite.changes.push(Change {
+            key: BENCHMARK.into(),
+            from,
+            to: options.benchmark.to_string(),
+            reason,
+        });
     }
     // The data file gives the class count, and is left alone.
     let is_model_changed = !std::ptr::eq(options.model, &project.model);
@@ -68,16 +96,31 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
         rewrite.unwritten.classes = Some(options.scale.classes);
     }
 
-    let mut values = options.values.with("hyp", Value::text(hyp_path.as_deref().unwrap_or("")))?;
+    let mut values = options
+        .values
+        .with("hyp", Value::text(hyp_path.as_deref().unwrap_or("")))?;
     let config = match &project.form {
         Form::Command(arguments, script) => {
             if project.resumed.is_some() && !rewrite.changes.is_empty() {
-                edits = repeatable(project, &values).map(|(key, _, value)| (key, Some(value.clone()))).collect();
-                edits.extend([("resume".into(), None), (PROCESSES.into(), values.at(PROCESSES).cloned())]);
+                edits = repeatable(project, &values)
+                    .map(|(key, _, value)| (key, Some(value.clone())))
+                    .collect();
+                edits.extend([
+                    ("resume".into(), None),
+                    (PROCESSES.into(), values.at(PROCESSES).cloned()),
+                ]);
                 // Only the earlier run's keys told which release it is.
-                rewrite.unwritten.trainer_version.get_or_insert_with(|| options.release.name.into());
+                rewrite
+                    .unwritten
+                    .trainer_version
+                    .get_or_insert_with(|| options.release.name.into());
                 let reason = "a resumed run ignores flags, so this is a new one; to resume, tune its opt.yaml".into();
-                rewrite.changes.push(Change { key: "--resume".into(), from: None, to: "unset".into(), reason });
+                rewrite.changes.push(Change {
+                    key: "--resume".into(),
+                    from: None,
+                    to: "unset".into(),
+                    reason,
+                });
             } else if is_hyp_copied {
                 edits.push(("hyp".into(), values.at("hyp").cloned()));
             }
@@ -88,16 +131,25 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
                 edits.extend(named_data(project, arguments, &mut rewrite.changes));
             }
             if options.benchmark != project_benchmark(project, &options) {
-                edits.push((PRELUDE.into(), (!options.benchmark).then(|| Value::text(&without_benchmark(script)))));
+                edits.push((
+                    PRELUDE.into(),
+                    (!options.benchmark).then(|| Value::text(&without_benchmark(script))),
+                ));
             }
             let edited = arguments.edited(&borrowed(&edits), output)?;
             (rewrite.command, rewrite.unwritten.gpus) = (edited.command, None);
             edited.file
         }
         Form::Saved(arguments) => {
-            if project.values.at("hyp").is_some_and(|hyp| hyp.entries().is_some()) {
+            if project
+                .values
+                .at("hyp")
+                .is_some_and(|hyp| hyp.entries().is_some())
+            {
                 edits.extend(
-                    options.hyp.iter().map(|(key, &value)| (format!("hyp.{key}"), Some(Data::Float(value).into()))),
+                    options.hyp.iter().map(|(key, &value)| {
+                        (format!("hyp.{key}"), Some(Data::Float(value).into()))
+                    }),
                 );
             } else if is_hyp_copied {
                 edits.push(("hyp".into(), values.at("hyp").cloned()));
@@ -107,8 +159,13 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
             arguments.edited(&borrowed(&edits), output)?.file
         }
         Form::Model | Form::Checkpoint => {
-            let spelled = edits.iter().filter_map(|(key, value)| Some((key.clone(), words(value.as_ref()?).join(" "))));
-            rewrite.unwritten.set.extend(spelled.filter(|(key, _)| key != "device"));
+            let spelled = edits
+                .iter()
+                .filter_map(|(key, value)| Some((key.clone(), words(value.as_ref()?).join(" "))));
+            rewrite
+                .unwritten
+                .set
+                .extend(spelled.filter(|(key, _)| key != "device"));
             if matches!(project.form, Form::Checkpoint) {
                 (*project.config).clone()
             } else {
@@ -122,22 +179,41 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
         if let Some((file, _)) = &project.data {
             values = values.with("data", Value::text(&full_path(file.path())))?;
         }
-        if values.at(EXIST_OK).is_some_and(|flag| flag.data.truth() == Some(true)) {
+        if values
+            .at(EXIST_OK)
+            .is_some_and(|flag| flag.data.truth() == Some(true))
+        {
             rewrite.changes.push(exist_ok_change());
         }
-        rewrite.unwritten.set.insert(BENCHMARK.into(), options.benchmark.to_string());
+        rewrite
+            .unwritten
+            .set
+            .insert(BENCHMARK.into(), options.benchmark.to_string());
         rewrite.command = Some(command(project, &options, &values)?);
     }
     Ok(rewrite)
 }
 
 fn exist_ok_change() -> Change {
-    let reason = "so that an earlier run of this name stays whole; the trainer numbers a new folder".into();
-    Change { key: "--exist-ok".into(), from: Some("true".into()), to: "unset".into(), reason }
+    let reason =
+        "so that an earlier run of this name stays whole; the trainer numbers a new folder".into();
+    Change {
+        key: "--exist-ok".into(),
+        from: Some("true".into()),
+        to: "unset".into(),
+        reason,
+    }
 }
 
-fn without_exist_ok(arguments: &Arguments, settings: &Settings, changes: &mut Vec<Change>) -> Option<Edit> {
-    let is_asked = settings.set.keys().any(|key| flags::key_of(key) == EXIST_OK);
+fn without_exist_ok(
+    arguments: &Arguments,
+    settings: &Settings,
+    changes: &mut Vec<Change>,
+) -> Option<Edit> {
+    let is_asked = settings
+        .set
+        .keys()
+        .any(|key| flags::key_of(key) == EXIST_OK);
     if is_asked || arguments.values.at(EXIST_OK)?.data.truth() != Some(true) {
         return None;
     }
@@ -155,12 +231,21 @@ fn own_save_dir(project: &AnchorYolo, output: &Path, changes: &mut Vec<Change>) 
     let to = full_path(absolute(output).parent()?);
     let edit = ("save_dir".into(), Some(Value::text(&to)));
     let reason = "a run that is resumed from this copy leaves the earlier one whole".into();
-    changes.push(Change { key: "save_dir".into(), from, to, reason });
+    changes.push(Change {
+        key: "save_dir".into(),
+        from,
+        to,
+        reason,
+    });
     Some(edit)
 }
 
 /// The data file that was given with the command, where the command would train on another.
-fn named_data(project: &AnchorYolo, arguments: &Arguments, changes: &mut Vec<Change>) -> Option<Edit> {
+fn named_data(
+    project: &AnchorYolo,
+    arguments: &Arguments,
+    changes: &mut Vec<Change>,
+) -> Option<Edit> {
     let (file, _) = project.data.as_ref()?;
     let named = arguments.values.at("data");
     if !trains_on_other_data(arguments.call(), named, file.path()) {
@@ -169,23 +254,42 @@ fn named_data(project: &AnchorYolo, arguments: &Arguments, changes: &mut Vec<Cha
     let from = named.map(|named| words(named).join(" "));
     let to = full_path(file.path());
     let edit = ("data".into(), Some(Value::text(&to)));
-    changes.push(Change { key: "--data".into(), from, to, reason: named_data::REASON.into() });
+    changes.push(Change {
+        key: "--data".into(),
+        from,
+        to,
+        reason: named_data::REASON.into(),
+    });
     Some(edit)
 }
 
-fn refuse_what_no_key_holds(project: &AnchorYolo, settings: &Settings, options: &Options) -> Result<()> {
-    let is_rescaled = ["depth_multiple", "width_multiple"].iter().any(|key| options.values.at(key).is_some());
-    let (cause, next_step) = if settings.input.is_some() || (!options.amp && !options.release.checks_amp) {
+fn refuse_what_no_key_holds(
+    project: &AnchorYolo,
+    settings: &Settings,
+    options: &Options,
+) -> Result<()> {
+    let is_rescaled = ["depth_multiple", "width_multiple"]
+        .iter()
+        .any(|key| options.values.at(key).is_some());
+    let (cause, next_step) = if settings.input.is_some()
+        || (!options.amp && !options.release.checks_amp)
+    {
         (
             "No flag or key of this trainer fixes the input's shape or turns mixed precision off",
             "Leave out --input and --no-amp; --size sets the resolution",
         )
     } else if is_rescaled && !matches!(project.form, Form::Model) {
-        ("The multiples of depth and width are keys of the model file", "Open that file and change them there")
+        (
+            "The multiples of depth and width are keys of the model file",
+            "Open that file and change them there",
+        )
     } else if options.benchmark == options.release.searches {
         return Ok(());
     } else if !project.is_yolov7() {
-        ("No flag of YOLOv5 sets cudnn.benchmark", "Leave it as it is. It is off from v7.0")
+        (
+            "No flag of YOLOv5 sets cudnn.benchmark",
+            "Leave it as it is. It is off from v7.0",
+        )
     } else if options.gpus > 1 {
         (
             "No command turns cudnn.benchmark off on several GPUs",
@@ -210,34 +314,63 @@ fn changed_keys(
 ) -> Vec<(String, Option<Value>)> {
     let (mut edits, is_saved) = (Vec::new(), matches!(project.form, Form::Saved(_)));
     for (key, default, reason) in KEYS {
-        let Some(new) = options.values.at(key).filter(|&new| Some(new) != project.values.at(key)) else { continue };
-        let from = project.values.at(key).map_or(default.into(), |old| words(old).join(" "));
+        let Some(new) = options
+            .values
+            .at(key)
+            .filter(|&new| Some(new) != project.values.at(key))
+        else {
+            continue;
+        };
+        let from = project
+            .values
+            .at(key)
+            .map_or(default.into(), |old| words(old).join(" "));
         let to = words(new).join(" ");
         if from == to || settings.was_supplied(key, &to) {
             continue;
         }
-        let flag = flags::spelling(project.model.dialect, key).filter(|_| !is_saved).unwrap_or(key);
-        let is_share =
-            key == "batch_size" && project.values.at("total_batch_size").is_some() && options.gpus > options.replicas;
-        let (from, reason) = (Some(from).filter(|from| !from.is_empty()), if is_share { "per GPU" } else { reason });
-        changes.push(Change { key: flag.into(), from, to, reason: reason.into() });
+        let flag = flags::spelling(project.model.dialect, key)
+            .filter(|_| !is_saved)
+            .unwrap_or(key);
+        let is_share = key == "batch_size"
+            && project.values.at("total_batch_size").is_some()
+            && options.gpus > options.replicas;
+        let (from, reason) = (
+            Some(from).filter(|from| !from.is_empty()),
+            if is_share { "per GPU" } else { reason },
+        );
+        changes.push(Change {
+            key: flag.into(),
+            from,
+            to,
+            reason: reason.into(),
+        });
         edits.push((key.into(), Some(new.clone())));
     }
     edits
 }
 
 /// The path for `--hyp`, unless the default serves.
-fn write_hyp(project: &AnchorYolo, options: &Options, output: &Path, rewrite: &mut Rewrite) -> Option<String> {
+fn write_hyp(
+    project: &AnchorYolo,
+    options: &Options,
+    output: &Path,
+    rewrite: &mut Rewrite,
+) -> Option<String> {
     let hyp = &project.hyp;
     let reason = match &hyp.origin {
         Origin::Missing(_) => "in a new hyp file of the defaults, since yours was not found",
         _ => "in a copy of the hyp file",
     };
-    let values: Vec<_> = options.hyp.iter().map(|(key, &value)| (key.as_str(), value)).collect();
+    let values: Vec<_> = options
+        .hyp
+        .iter()
+        .map(|(key, &value)| (key.as_str(), value))
+        .collect();
     let (copy, edits) = edit(&hyp.text, &hyp.root, &values, output, reason);
     // A command that is kept names its own file. A new one needs a file for recorded values, or for a preset's.
-    let is_kept =
-        matches!(project.form, Form::Command(..)) && (project.resumed.is_none() || rewrite.changes.is_empty());
+    let is_kept = matches!(project.form, Form::Command(..))
+        && (project.resumed.is_none() || rewrite.changes.is_empty());
     let path = hyp.text.path();
     match &hyp.origin {
         _ if !edits.is_empty() => {}
@@ -249,7 +382,10 @@ fn write_hyp(project: &AnchorYolo, options: &Options, output: &Path, rewrite: &m
         Origin::File | Origin::Recorded => {}
     }
     let path = storage::free_path(&output.with_extension("yaml"), "-hyp", Some(copy.bytes()));
-    rewrite.files.push(NewFile { before: hyp.source().cloned(), after: Arc::new(Source::new(&path, copy.bytes())) });
+    rewrite.files.push(NewFile {
+        before: hyp.source().cloned(),
+        after: Arc::new(Source::new(&path, copy.bytes())),
+    });
     rewrite.changes.extend(edits);
     Some(full_path(&path))
 }
@@ -262,46 +398,75 @@ fn write_model(
     rewrite: &mut Rewrite,
 ) -> Source {
     let (model, scale) = (&project.model, options.scale);
-    let mut keys = vec![("depth_multiple", scale.depth_multiple), ("width_multiple", scale.width_multiple)];
+    let mut keys = vec![
+        ("depth_multiple", scale.depth_multiple),
+        ("width_multiple", scale.width_multiple),
+    ];
     if settings.classes.is_some() || options.values.at("nc").is_some() {
         keys.insert(0, ("nc", scale.classes.into()));
-        rewrite.unwritten.classes.take_if(|_| project.data.is_none() && settings.labels.is_none());
+        rewrite
+            .unwritten
+            .classes
+            .take_if(|_| project.data.is_none() && settings.labels.is_none());
     }
-    let (config, edits) = edit(&model.source, &model.root, &keys, output, "in the model file");
+    let (config, edits) = edit(
+        &model.source,
+        &model.root,
+        &keys,
+        output,
+        "in the model file",
+    );
     rewrite.changes.extend(edits);
     config
 }
 
 /// Each key that a new command passes on, with its flag and its value.
-fn repeatable<'a>(project: &AnchorYolo, values: &'a Value) -> impl Iterator<Item = (String, &'static str, &'a Value)> {
+fn repeatable<'a>(
+    project: &AnchorYolo,
+    values: &'a Value,
+) -> impl Iterator<Item = (String, &'static str, &'a Value)> {
     let size_key = project.size_key();
-    flags::of(project.model.dialect).iter().filter_map(move |&(names, takes)| {
-        let flag = names.split(' ').next()?;
-        let key = flags::key_of(flag);
-        let (flag, value) = match &*key {
-            "batch_size" => (flag, values.at("total_batch_size").or(values.at(&key))?),
-            "imgsz" if size_key == "img_size" => ("--img-size", values.at(size_key)?),
-            _ => (flag, values.at(&key)?),
-        };
-        let spelled = words(value).join(" ");
-        let is_off = match &*key {
-            // Without it YOLOv5 would load its default weights.
-            "weights" | "batch_size" => false,
-            EXIST_OK => true,
-            "freeze" | "label_smoothing" | "seed" => spelled == "0",
-            _ if takes == Takes::Nothing => value.data.truth() != Some(true),
-            _ => ["", "false", "None", "-1"].contains(&&*spelled),
-        };
-        (!is_off && !flags::RECORDED_ONLY.contains(&&*key)).then_some((key, flag, value))
-    })
+    flags::of(project.model.dialect)
+        .iter()
+        .filter_map(move |&(names, takes)| {
+            let flag = names.split(' ').next()?;
+            let key = flags::key_of(flag);
+            let (flag, value) = match &*key {
+                "batch_size" => (flag, values.at("total_batch_size").or(values.at(&key))?),
+                "imgsz" if size_key == "img_size" => ("--img-size", values.at(size_key)?),
+                _ => (flag, values.at(&key)?),
+            };
+            let spelled = words(value).join(" ");
+            let is_off = match &*key {
+                // Without it YOLOv5 would load its default weights.
+                "weights" | "batch_size" => false,
+                EXIST_OK => true,
+                "freeze" | "label_smoothing" | "seed" => spelled == "0",
+                _ if takes == Takes::Nothing => value.data.truth() != Some(true),
+                _ => ["", "false", "None", "-1"].contains(&&*spelled),
+            };
+            (!is_off && !flags::RECORDED_ONLY.contains(&&*key)).then_some((key, flag, value))
+        })
 }
 
 /// It runs in the trainer's folder, wherever that is.
 fn command(project: &AnchorYolo, options: &Options, values: &Value) -> Result<String> {
     let mut command = vec!["python".to_owned()];
     if options.gpus > options.replicas {
-        let launcher = if project.has_adam_switch() { "torch.distributed.launch" } else { "torch.distributed.run" };
-        command.extend(["-m", launcher, "--nproc_per_node", &options.gpus.to_string()].map(String::from));
+        let launcher = if project.has_adam_switch() {
+            "torch.distributed.launch"
+        } else {
+            "torch.distributed.run"
+        };
+        command.extend(
+            [
+                "-m",
+                launcher,
+                "--nproc_per_node",
+                &options.gpus.to_string(),
+            ]
+            .map(String::from),
+        );
     }
     match options.benchmark == options.release.searches {
         true => command.push(project.script().into()),
@@ -309,7 +474,11 @@ fn command(project: &AnchorYolo, options: &Options, values: &Value) -> Result<St
     }
     for (_, flag, value) in repeatable(project, values) {
         command.push(flag.into());
-        command.extend(words(value).into_iter().filter(|_| !matches!(value.data, Data::Bool(_))));
+        command.extend(
+            words(value)
+                .into_iter()
+                .filter(|_| !matches!(value.data, Data::Bool(_))),
+        );
     }
     command_line(command)
 }
@@ -340,18 +509,32 @@ fn full_path(path: &Path) -> String {
 }
 
 fn borrowed(edits: &[(String, Option<Value>)]) -> Vec<(&str, Option<Value>)> {
-    edits.iter().map(|(key, value)| (key.as_str(), value.clone())).collect()
+    edits
+        .iter()
+        .map(|(key, value)| (key.as_str(), value.clone()))
+        .collect()
 }
 
 /// `source` at `path`, with those of `values` that differ from its own.
-fn edit(source: &Source, root: &Node, values: &[(&str, f64)], path: &Path, reason: &str) -> (Source, Vec<Change>) {
+fn edit(
+    source: &Source,
+    root: &Node,
+    values: &[(&str, f64)],
+    path: &Path,
+    reason: &str,
+) -> (Source, Vec<Change>) {
     let (mut splices, mut changes) = (Vec::new(), Vec::new());
     for &(key, value) in values {
         let old = root.get(key);
         if old.and_then(|old| old.value.number()) != Some(value) {
             let from = old.map(|old| source.text()[old.span.clone()].into());
             splices.push(root.assign(source, key, &value.to_string()));
-            changes.push(Change { key: key.into(), from, to: value.to_string(), reason: reason.into() });
+            changes.push(Change {
+                key: key.into(),
+                from,
+                to: value.to_string(),
+                reason: reason.into(),
+            });
         }
     }
     (source.edited(path, splices), changes)

@@ -6,9 +6,17 @@ use crate::trainers::Note;
 /// The second is the newer name of the first.
 const VARIABLES: [&str; 2] = ["PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"];
 /// Options that are meant to waste less memory between blocks. They leave every request and the limit as they are.
-const AGAINST_WASTE: [&str; 3] = ["expandable_segments", "max_split_size_mb", "garbage_collection_threshold"];
+const AGAINST_WASTE: [&str; 3] = [
+    "expandable_segments",
+    "max_split_size_mb",
+    "garbage_collection_threshold",
+];
 /// Options that enlarge requests, replace the allocator or lower its limit.
-const NOT_MODELLED: [&str; 3] = ["roundup_power2_divisions", "cudaMallocAsync", "per_process_memory_fraction"];
+const NOT_MODELLED: [&str; 3] = [
+    "roundup_power2_divisions",
+    "cudaMallocAsync",
+    "per_process_memory_fraction",
+];
 const LIMIT: &str = "set_per_process_memory_fraction";
 
 /// Goes by the lines up to the end of `call`, so that one rule serves every shell, `%env` and `os.environ`.
@@ -26,10 +34,14 @@ pub fn allocator_notes(call: &Call) -> Vec<Note> {
             let is_mild = AGAINST_WASTE.iter().any(|option| value.contains(option))
                 && !NOT_MODELLED.iter().any(|option| value.contains(option));
             of_variable = Some(if is_mild {
-                let text = format!("{name} is set. The figures are for the default allocator, which may waste more.");
+                let text = format!(
+                    "{name} is set. The figures are for the default allocator, which may waste more."
+                );
                 Note::assumption(name, text)
             } else {
-                let text = format!("This value of {name} is not modelled. The figures are for the default allocator.");
+                let text = format!(
+                    "This value of {name} is not modelled. The figures are for the default allocator."
+                );
                 Note::unread(name, text, Some(code.place(offset)))
             });
         } else if active.contains(LIMIT) {
@@ -43,8 +55,14 @@ pub fn allocator_notes(call: &Call) -> Vec<Note> {
 
 /// The variable that `line` gives a value, and the rest of the line.
 fn assignment(line: &str) -> Option<(&'static str, &str)> {
-    let (name, (before, after)) = VARIABLES.into_iter().find_map(|name| Some((name, line.split_once(name)?)))?;
-    let is_assigned = after.trim_start_matches(['"', '\'', ']', ' ']).starts_with('=');
-    let is_set_by_call = ["setdefault", "putenv", "update", "%env"].iter().any(|setter| before.contains(setter));
+    let (name, (before, after)) = VARIABLES
+        .into_iter()
+        .find_map(|name| Some((name, line.split_once(name)?)))?;
+    let is_assigned = after
+        .trim_start_matches(['"', '\'', ']', ' '])
+        .starts_with('=');
+    let is_set_by_call = ["setdefault", "putenv", "update", "%env"]
+        .iter()
+        .any(|setter| before.contains(setter));
     (is_assigned || is_set_by_call).then_some((name, after))
 }

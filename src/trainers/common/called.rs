@@ -12,7 +12,8 @@ use crate::syntax::Source;
 use crate::syntax::call::{Arguments, devices};
 use crate::syntax::python::{Data, Value};
 use crate::trainers::{
-    Change, Framework, Given, Knob, Loader, MOST_GPUS, NewFile, Note, Project, Rewrite, Run, Settings,
+    Change, Framework, Given, Knob, Loader, MOST_GPUS, NewFile, Note, Project, Rewrite, Run,
+    Settings,
 };
 
 pub trait Overridable: Project {
@@ -48,24 +49,44 @@ pub struct Called<P> {
 impl Call {
     /// The count that the first of these keys gives, or one.
     pub fn gpus(arguments: &Arguments, keys: &[&str]) -> Result<u32> {
-        let Some(key) = keys.iter().find(|key| arguments.values.at(key).is_some()) else { return Ok(1) };
-        let count = arguments.values.node().get(key).and_then(|count| count.as_whole_in(1..=MOST_GPUS.into()));
+        let Some(key) = keys.iter().find(|key| arguments.values.at(key).is_some()) else {
+            return Ok(1);
+        };
+        let count = arguments
+            .values
+            .node()
+            .get(key)
+            .and_then(|count| count.as_whole_in(1..=MOST_GPUS.into()));
         let next_step = "Write the number of GPUs out, here or with --command".into();
-        count.map(|count| count as u32).map_err(|error| Error { next_step, ..error })
+        count
+            .map(|count| count as u32)
+            .map_err(|error| Error { next_step, ..error })
     }
 
     /// The GPU count that `settings` ask for, if a command says another.
     pub fn other_gpus(&self, settings: &Settings) -> Option<u32> {
-        settings.gpus.filter(|_| self.flags.gpus.is_some() && settings.gpus != self.flags.gpus)
+        settings
+            .gpus
+            .filter(|_| self.flags.gpus.is_some() && settings.gpus != self.flags.gpus)
     }
 }
 
 impl Overrides {
     /// Sets a flag of the command.
     pub fn flag(&mut self, call: &Call, (flag, key): (&str, &str), data: Data, reason: &str) {
-        let shown = |value: &Value| value.node().as_text().map_or_else(|_| value.to_string(), String::from);
+        let shown = |value: &Value| {
+            value
+                .node()
+                .as_text()
+                .map_or_else(|_| value.to_string(), String::from)
+        };
         let (from, value) = (call.arguments.values.at(key).map(shown), Value::from(data));
-        self.changes.push(Change { key: flag.into(), from, to: shown(&value), reason: reason.into() });
+        self.changes.push(Change {
+            key: flag.into(),
+            from,
+            to: shown(&value),
+            reason: reason.into(),
+        });
         self.values.push((key.into(), Some(value)));
     }
 }
@@ -73,8 +94,18 @@ impl Overrides {
 impl<P> Called<P> {
     fn settings(&self, settings: &Settings) -> Settings {
         let flags = &self.call.flags;
-        let set = flags.set.clone().into_iter().chain(settings.set.clone()).collect();
-        Settings { gpus: settings.gpus.or(flags.gpus), phase: settings.phase.or(flags.phase), set, ..settings.clone() }
+        let set = flags
+            .set
+            .clone()
+            .into_iter()
+            .chain(settings.set.clone())
+            .collect();
+        Settings {
+            gpus: settings.gpus.or(flags.gpus),
+            phase: settings.phase.or(flags.phase),
+            set,
+            ..settings.clone()
+        }
     }
 
     fn carrier(&self) -> &Arc<Source> {
@@ -88,11 +119,19 @@ impl<P: Overridable> Project for Called<P> {
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
-        [self.carrier()].into_iter().chain(&self.files).cloned().collect()
+        [self.carrier()]
+            .into_iter()
+            .chain(&self.files)
+            .cloned()
+            .collect()
     }
 
     fn loader(&self, file: &Source) -> Loader {
-        if *file == **self.carrier() { Loader::of_script(file) } else { self.project.loader(file) }
+        if *file == **self.carrier() {
+            Loader::of_script(file)
+        } else {
+            self.project.loader(file)
+        }
     }
 
     fn dataset(&self, settings: &Settings) -> Option<Location> {
@@ -121,7 +160,9 @@ impl<P: Overridable> Project for Called<P> {
     fn given(&self, knob: &Knob) -> Option<Given> {
         let is_command = self.call.arguments.call().is_command();
         Some(match self.project.given(knob)? {
-            Given::File(place) if is_command && place.file == self.carrier().path() => Given::Command(place),
+            Given::File(place) if is_command && place.file == self.carrier().path() => {
+                Given::Command(place)
+            }
             given => given,
         })
     }
@@ -136,29 +177,54 @@ impl<P: Overridable> Project for Called<P> {
             let trainer = self.framework().name;
             Note::warning(
                 word,
-                format!("`{word}` is not an argument of {trainer}'s own, so it is taken to change nothing."),
+                format!(
+                    "`{word}` is not an argument of {trainer}'s own, so it is taken to change nothing."
+                ),
             )
         };
-        run.notes.extend(self.call.arguments.unknown.iter().map(unread));
+        run.notes
+            .extend(self.call.arguments.unknown.iter().map(unread));
         Ok(run)
     }
 
     fn rewrite(&self, settings: &Settings, output: &Path) -> Result<Rewrite> {
         if settings.input.is_some() {
-            return Err(Error::new("--input is a what-if, which no override can hold", "Use --size"));
+            return Err(Error::new(
+                "--input is a what-if, which no override can hold",
+                "Use --size",
+            ));
         }
         let settings = self.settings(settings);
-        let Overrides { mut changes, mut values, mut files } = self.project.overrides(&self.call, &settings, output)?;
-        for supplied in changes.extract_if(.., |change| settings.was_supplied(&change.key, &change.to)) {
+        let Overrides {
+            mut changes,
+            mut values,
+            mut files,
+        } = self.project.overrides(&self.call, &settings, output)?;
+        for supplied in
+            changes.extract_if(.., |change| settings.was_supplied(&change.key, &change.to))
+        {
             values.retain(|(key, _)| *key != supplied.key);
         }
-        if self.files.iter().any(|file| normal(file.path()) == normal(output)) {
+        if self
+            .files
+            .iter()
+            .any(|file| normal(file.path()) == normal(output))
+        {
             let cause = "This file is a config that the run reads, and others may share it";
             return Err(Error::new(cause, "Save under another name").in_file(output));
         }
-        let values: Vec<_> = values.iter().map(|(key, value)| (key.as_str(), value.clone())).collect();
+        let values: Vec<_> = values
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.clone()))
+            .collect();
         let edited = self.call.arguments.edited(&values, output)?;
-        files.insert(0, NewFile { before: Some(self.carrier().clone()), after: Arc::new(edited.file) });
+        files.insert(
+            0,
+            NewFile {
+                before: Some(self.carrier().clone()),
+                after: Arc::new(edited.file),
+            },
+        );
         let unwritten = Settings {
             batch: None,
             keep_recipe: false,
@@ -170,6 +236,11 @@ impl<P: Overridable> Project for Called<P> {
             set: Default::default(),
             ..settings
         };
-        Ok(Rewrite { changes, files, command: edited.command, unwritten })
+        Ok(Rewrite {
+            changes,
+            files,
+            command: edited.command,
+            unwritten,
+        })
     }
 }

@@ -11,5 +11,8 @@ pub mod staples;
 
 /// The first `count` GPUs as a command lists them: `0,1,2`.
 pub fn gpu_list(count: u32) -> String {
-    (0..count).map(|gpu| gpu.to_string()).collect::<Vec<_>>().join(",")
+    (0..count)
+        .map(|gpu| gpu.to_string())
+        .collect::<Vec<_>>()
+        .join(",")
 }

@@ -11,7 +11,9 @@ pub const REASON: &str = "the dataset that the estimate is for";
 
 /// Whether this is one of the data files that the trainers fall back on, and their tutorials name.
 pub fn is_stock_sample(name: &str) -> bool {
-    let Some(stem) = name.strip_suffix(".yaml") else { return false };
+    let Some(stem) = name.strip_suffix(".yaml") else {
+        return false;
+    };
     matches!(stem.split('-').next(), Some("coco" | "coco8" | "coco128"))
 }
 

@@ -12,7 +12,8 @@ use crate::trainers::Change;
 
 const MARK: &str = "-tuned";
 /// How the names end of the weights, logs and results that trainers leave.
-const RESULTS: &str = ".pth .pt .log .log.json log.txt metrics.json last_checkpoint results.csv args.yaml";
+const RESULTS: &str =
+    ".pth .pt .log .log.json log.txt metrics.json last_checkpoint results.csv args.yaml";
 /// MaskAL keeps its results in a folder for each strategy, and MMEngine its logs in one for each start.
 const DEEPEST_RESULT: usize = 2;
 const MOST_ENTRIES: usize = 2000;
@@ -35,18 +36,32 @@ pub struct Save<'a> {
 
 impl<'a> Save<'a> {
     pub fn of_config(config: &'a Path, output: &'a Path) -> Self {
-        Self { config, output, start: "" }
+        Self {
+            config,
+            output,
+            start: "",
+        }
     }
 
     pub fn of_call(call: &'a Call, output: &'a Path) -> Self {
-        Self { config: call.source().path(), output, start: call.folder() }
+        Self {
+            config: call.source().path(),
+            output,
+            start: call.folder(),
+        }
     }
 
     /// Whether a run has left something in `folder`, from wherever the trainer may be started.
     pub fn holds_run(&self, folder: &str) -> bool {
-        let is_result = |name: &str| RESULTS.split(' ').any(|end| name.ends_with(end)) || name.contains("tfevents");
+        let is_result = |name: &str| {
+            RESULTS.split(' ').any(|end| name.ends_with(end)) || name.contains("tfevents")
+        };
         self.places(folder).into_iter().any(|place| {
-            let mut entries = WalkDir::new(place).max_depth(DEEPEST_RESULT).into_iter().flatten().take(MOST_ENTRIES);
+            let mut entries = WalkDir::new(place)
+                .max_depth(DEEPEST_RESULT)
+                .into_iter()
+                .flatten()
+                .take(MOST_ENTRIES);
             entries.any(|entry| is_result(&entry.file_name().to_string_lossy()))
         })
     }
@@ -59,7 +74,11 @@ impl<'a> Save<'a> {
         let after_cd = Path::new(self.start).join(folder);
         let mut places = Vec::new();
         for name in [folder, &after_cd.to_string_lossy()] {
-            places.extend([self.config, self.output].into_iter().filter_map(|file| Location::find(name, file)));
+            places.extend(
+                [self.config, self.output]
+                    .into_iter()
+                    .filter_map(|file| Location::find(name, file)),
+            );
         }
         places.dedup();
         places
@@ -79,22 +98,43 @@ impl<'a> Save<'a> {
         let name = file_name(trimmed);
         let start = match name {
             "" | "." | ".." => format!("{}/run", if old.is_empty() { "." } else { trimmed }),
-            _ => trimmed[..trimmed.len() - name.len() + name.find(MARK).unwrap_or(name.len())].to_owned(),
+            _ => trimmed[..trimmed.len() - name.len() + name.find(MARK).unwrap_or(name.len())]
+                .to_owned(),
         };
         let first = format!("{start}{MARK}{}", self.label());
         let numbered = (2..).map(|number| format!("{first}-{number}"));
         let mut names = [first.clone()].into_iter().chain(numbered);
-        let to = names.find(|name| name != trimmed && !is_taken(name)).unwrap_or_default();
-        let reason = format!("an earlier run is there, and stays whole; to go on with it, set {key} back yourself");
-        Change { key: key.into(), from: Some(old.into()), to, reason }
+        let to = names
+            .find(|name| name != trimmed && !is_taken(name))
+            .unwrap_or_default();
+        let reason = format!(
+            "an earlier run is there, and stays whole; to go on with it, set {key} back yourself"
+        );
+        Change {
+            key: key.into(),
+            from: Some(old.into()),
+            to,
+            reason,
+        }
     }
 
     /// What the saved file's name adds to the original's, after a dash.
     fn label(&self) -> String {
-        let original = self.config.file_stem().unwrap_or_default().to_string_lossy();
-        let saved = self.output.file_stem().unwrap_or_default().to_string_lossy();
+        let original = self
+            .config
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
+        let saved = self
+            .output
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy();
         let added = saved.strip_prefix(&*original).unwrap_or(&saved);
         let words = added.split(|letter: char| !letter.is_alphanumeric());
-        words.filter(|word| !matches!(*word, "" | "tuned")).flat_map(|word| ["-", word]).collect()
+        words
+            .filter(|word| !matches!(*word, "" | "tuned"))
+            .flat_map(|word| ["-", word])
+            .collect()
     }
 }

@@ -36,16 +36,22 @@ impl Scripts {
     /// What is unread in the Python that `call` is a part of, or in the script that its command starts.
     pub fn unread(&self, call: &Call, companions: &[Arc<Source>]) -> Result<Vec<Note>> {
         let (code, name) = match call.started() {
-            Started::Script(path) if path.ends_with(".py") => (call.file(path, companions)?, file_name(path)),
+            Started::Script(path) if path.ends_with(".py") => {
+                (call.file(path, companions)?, file_name(path))
+            }
             _ if call.is_command() => return Ok(Vec::new()),
             _ => (Some(call.code().clone()), "The script"),
         };
         let is_stock_name = self.names.contains(&name);
-        let has_loop = code.as_ref().is_some_and(|code| self.loops.iter().any(|word| code.text().contains(word)));
+        let has_loop = code
+            .as_ref()
+            .is_some_and(|code| self.loops.iter().any(|word| code.text().contains(word)));
         let mut notes = code.map_or_else(Vec::new, |code| find_signs(&code, self.signs));
         if !is_stock_name && !has_loop {
             let trainer = self.trainer;
-            let text = format!("{name} is not known to use {trainer}'s own training loop, which the estimate is for.");
+            let text = format!(
+                "{name} is not known to use {trainer}'s own training loop, which the estimate is for."
+            );
             notes.push(Note::unread("script", text, Some(call.place())));
         }
         Ok(notes)
@@ -57,9 +63,19 @@ pub fn find_signs(code: &Arc<Source>, signs: &[Sign]) -> Vec<Note> {
     let mut notes = Vec::new();
     let mut start = 0;
     for line in code.text().split_inclusive(['\n', '\r']) {
-        let statement = line.split('#').next().unwrap_or_default().replace([' ', '\t'], "");
-        if let Some(sign) = signs.iter().find(|sign| sign.words.iter().all(|word| statement.contains(word))) {
-            let text = format!("This code {}, and vramtune does not follow it.", sign.effect);
+        let statement = line
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .replace([' ', '\t'], "");
+        if let Some(sign) = signs
+            .iter()
+            .find(|sign| sign.words.iter().all(|word| statement.contains(word)))
+        {
+            let text = format!(
+                "This code {}, and vramtune does not follow it.",
+                sign.effect
+            );
             notes.push(Note::unread(sign.key, text, Some(code.place(start))));
         }
         if notes.len() == MOST_NOTES {
@@ -76,7 +92,9 @@ pub fn unknown_words(arguments: &Arguments, words: &[String], script: &str) -> V
     let written = &command.source.text()[command.span()];
     let note = |word: &String| {
         // A command may go on over several lines.
-        let start = written.rfind(word.as_str()).map(|offset| command.span().start + offset);
+        let start = written
+            .rfind(word.as_str())
+            .map(|offset| command.span().start + offset);
         let origin = start.map(|start| Origin::literal(&command.source, start..start + word.len()));
         let flag = word.split('=').next().unwrap_or(word);
         let text = format!(

@@ -37,17 +37,37 @@ pub const NO_SEARCH: Remedy = Remedy {
 /// The fewest sampled RoIs that a plan takes. Detectron2's own tutorial trains with this many.
 pub const FEWEST_ROIS: u64 = 128;
 
-pub fn batch(key: &'static str, help: &'static str, legal: impl IntoIterator<Item = u32>, current: u32) -> Knob {
-    Knob::slider((Group::Main, "Batch", key, help), legal, current, |batch| (batch.to_string(), Setting::Batch(batch)))
+pub fn batch(
+    key: &'static str,
+    help: &'static str,
+    legal: impl IntoIterator<Item = u32>,
+    current: u32,
+) -> Knob {
+    Knob::slider((Group::Main, "Batch", key, help), legal, current, |batch| {
+        (batch.to_string(), Setting::Batch(batch))
+    })
 }
 
 pub fn keep_recipe(help: &'static str, settings: &Settings) -> Knob {
-    Knob::switch((Group::Training, "Keep the recipe", "", help), settings.keep_recipe, Setting::KeepRecipe)
+    Knob::switch(
+        (Group::Training, "Keep the recipe", "", help),
+        settings.keep_recipe,
+        Setting::KeepRecipe,
+    )
 }
 
 pub fn mixed_precision(key: &'static str, on: bool) -> Knob {
-    Knob::switch((Group::Training, "Mixed precision", key, MIXED_PRECISION.helps), on, Setting::Amp)
-        .with_remedy(MIXED_PRECISION)
+    Knob::switch(
+        (
+            Group::Training,
+            "Mixed precision",
+            key,
+            MIXED_PRECISION.helps,
+        ),
+        on,
+        Setting::Amp,
+    )
+    .with_remedy(MIXED_PRECISION)
 }
 
 pub fn benchmark(key: &'static str, on: bool) -> Knob {
@@ -67,7 +87,11 @@ pub struct Freezing {
 
 /// Plans leave the last stage to learn: a backbone that is frozen whole loses far more accuracy.
 pub fn frozen_stages(key: &'static str, path: &str, freezing: Freezing, current: i64) -> Knob {
-    let Freezing { stem, stages, is_pretrained } = freezing;
+    let Freezing {
+        stem,
+        stages,
+        is_pretrained,
+    } = freezing;
     let setting = |value: i64| Setting::Key(path.into(), value.to_string());
     let label = |value: i64| match value - stem {
         ..0 => "none".into(),
@@ -75,10 +99,22 @@ pub fn frozen_stages(key: &'static str, path: &str, freezing: Freezing, current:
         count if count == stages => "all".into(),
         count => format!("stem + {count}"),
     };
-    let (wording, whole) = ((Group::Training, "Frozen stages", key, Remedy::FROZEN.helps), stem + stages);
-    let knob =
-        Knob::slider(wording, stem - 1..=whole, current.clamp(stem - 1, whole), |value| (label(value), setting(value)));
-    if is_pretrained { knob.with_remedy(Remedy::FROZEN).planning(|choice| *choice != setting(whole)) } else { knob }
+    let (wording, whole) = (
+        (Group::Training, "Frozen stages", key, Remedy::FROZEN.helps),
+        stem + stages,
+    );
+    let knob = Knob::slider(
+        wording,
+        stem - 1..=whole,
+        current.clamp(stem - 1, whole),
+        |value| (label(value), setting(value)),
+    );
+    if is_pretrained {
+        knob.with_remedy(Remedy::FROZEN)
+            .planning(|choice| *choice != setting(whole))
+    } else {
+        knob
+    }
 }
 
 /// Sets the key at `path` to a number.
@@ -88,15 +124,24 @@ pub fn key_slider<T: PartialOrd + Copy + Display>(
     legal: impl IntoIterator<Item = T>,
     current: T,
 ) -> Knob {
-    Knob::slider(wording, legal, current, |value| (value.to_string(), Setting::Key(path.into(), value.to_string())))
+    Knob::slider(wording, legal, current, |value| {
+        (
+            value.to_string(),
+            Setting::Key(path.into(), value.to_string()),
+        )
+    })
 }
 
 /// Keeps plans from the whole numbers of a key that `suits` rejects.
 pub fn planning_counts(knob: Knob, suits: impl Fn(u64) -> bool) -> Knob {
-    knob.planning(|setting| matches!(setting, Setting::Key(_, count) if count.parse().is_ok_and(&suits)))
+    knob.planning(
+        |setting| matches!(setting, Setting::Key(_, count) if count.parse().is_ok_and(&suits)),
+    )
 }
 
 /// Sets the key at `path` to Python's `True` or `False`.
 pub fn key_switch(wording: Wording, path: &str, on: bool) -> Knob {
-    Knob::switch(wording, on, |on| Setting::Key(path.into(), if on { "True" } else { "False" }.into()))
+    Knob::switch(wording, on, |on| {
+        Setting::Key(path.into(), if on { "True" } else { "False" }.into())
+    })
 }

@@ -12,11 +12,17 @@ use crate::syntax::Source;
 
 /// Refuses to put a copy of `original` at `cfg` if training with it would write over weights.
 pub fn check_cfg_name(cfg: &Path, original: &Path, data: Option<&Path>) -> Result<()> {
-    let Some(weights) = weights_of(cfg, &backups(original, data)) else { return Ok(()) };
-    let cause =
-        format!("Darknet names weights after the cfg, so training with this one would replace {}", weights.display());
-    let next_step =
-        format!("Save it as {}. Those weights resume with that cfg too", unused_cfg(original, data, None).display());
+    let Some(weights) = weights_of(cfg, &backups(original, data)) else {
+        return Ok(());
+    };
+    let cause = format!(
+        "Darknet names weights after the cfg, so training with this one would replace {}",
+        weights.display()
+    );
+    let next_step = format!(
+        "Save it as {}. Those weights resume with that cfg too",
+        unused_cfg(original, data, None).display()
+    );
     Err(Error::new(cause, next_step).in_file(cfg))
 }
 
@@ -26,10 +32,15 @@ pub fn unused_cfg(original: &Path, data: Option<&Path>, content: Option<&[u8]>) 
     let name = original.file_name().unwrap_or_default().to_string_lossy();
     let (base, ending) = name.split_at(base_name(original).len());
     let named = |number: u32| {
-        let count = if number == 1 { String::new() } else { format!("-{number}") };
+        let count = if number == 1 {
+            String::new()
+        } else {
+            format!("-{number}")
+        };
         original.with_file_name(format!("{base}-tuned{count}{ending}"))
     };
-    let is_unused = |path: &PathBuf| storage::is_free(path, content) && weights_of(path, &backups).is_none();
+    let is_unused =
+        |path: &PathBuf| storage::is_free(path, content) && weights_of(path, &backups).is_none();
     (1..).map(named).find(is_unused).unwrap_or_default()
 }
 
@@ -39,14 +50,26 @@ pub(super) fn has_weights(cfg: &Path, data: Option<&Path>) -> bool {
 
 /// Whether training with `cfg` writes a file of this name.
 pub(super) fn is_named_after(name: &str, cfg: &Path) -> bool {
-    let Some(rest) = name.strip_prefix(&base_name(cfg)) else { return false };
-    let stage = rest.strip_prefix('_').and_then(|rest| rest.strip_suffix(".weights"));
-    stage.is_some_and(|stage| matches!(stage, "last" | "best" | "final" | "ema") || stage.parse::<u64>().is_ok())
+    let Some(rest) = name.strip_prefix(&base_name(cfg)) else {
+        return false;
+    };
+    let stage = rest
+        .strip_prefix('_')
+        .and_then(|rest| rest.strip_suffix(".weights"));
+    stage.is_some_and(|stage| {
+        matches!(stage, "last" | "best" | "final" | "ema") || stage.parse::<u64>().is_ok()
+    })
 }
 
 /// `basecfg` cuts the file's name at its first dot.
 fn base_name(cfg: &Path) -> String {
-    cfg.file_name().unwrap_or_default().to_string_lossy().split('.').next().unwrap_or_default().into()
+    cfg.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .into()
 }
 
 fn weights_of(cfg: &Path, backups: &[PathBuf]) -> Option<PathBuf> {
@@ -60,9 +83,16 @@ fn backups(cfg: &Path, data: Option<&Path>) -> Vec<PathBuf> {
         Some(data) => vec![data.to_owned()],
         None => {
             let folder = absolute(cfg).with_file_name("");
-            let near = [folder.join("data"), folder.with_file_name("data"), folder, PathBuf::from(".")];
+            let near = [
+                folder.join("data"),
+                folder.with_file_name("data"),
+                folder,
+                PathBuf::from("."),
+            ];
             let files = near.iter().flat_map(|folder| children(folder));
-            files.filter(|file| file.extension().is_some_and(|ending| ending == "data")).collect()
+            files
+                .filter(|file| file.extension().is_some_and(|ending| ending == "data"))
+                .collect()
         }
     };
     let stated = |data: &PathBuf| {

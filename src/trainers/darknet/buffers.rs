@@ -77,21 +77,39 @@ impl Network<'_> {
         let adam = self.net.flag("adam");
         for (layer, shape) in shapes.iter().enumerate() {
             let train = build.train && layer >= self.frozen;
-            Maker { made: &mut made, build, layer, train, adam }.make(&self.layers, shape);
+            Maker {
+                made: &mut made,
+                build,
+                layer,
+                train,
+                adam,
+            }
+            .make(&self.layers, shape);
         }
         made
     }
 }
 
 impl Maker<'_> {
-    fn make(&mut self, layers: &[Layer], &Shape { input, output, next }: &Shape) {
+    fn make(
+        &mut self,
+        layers: &[Layer],
+        &Shape {
+            input,
+            output,
+            next,
+        }: &Shape,
+    ) {
         let images = self.build.images;
         let map = output.values * images;
         let layer = &layers[self.layer];
         match layer {
             Layer::Convolutional(conv) => self.convolution(conv, input, output, images),
             Layer::Crnn(convs) => self.crnn(convs, input, output),
-            Layer::Connected { outputs, batch_normalize } => self.connected(input.values, *outputs, *batch_normalize),
+            Layer::Connected {
+                outputs,
+                batch_normalize,
+            } => self.connected(input.values, *outputs, *batch_normalize),
             Layer::Local { filters, window } => {
                 let columns = output.values / filters * input.channels * window.size.pow(2);
                 self.learned(columns * filters, true);
@@ -103,13 +121,19 @@ impl Maker<'_> {
                 self.other(when(self.train && *keeps_indexes, map), Activations);
                 self.maps(map, Activations, self.train);
             }
-            Layer::Shortcut { sources, weights, keeps_input } => {
+            Layer::Shortcut {
+                sources,
+                weights,
+                keeps_input,
+            } => {
                 let sources = sources.len() as u64;
                 self.push(when(*keeps_input, map), Activations, Role::Saved);
                 match weights {
                     Weights::None => {}
                     Weights::PerFeature => self.learned(sources + 1, self.train),
-                    Weights::PerChannel => self.learned((sources + 1) * output.channels, self.train),
+                    Weights::PerChannel => {
+                        self.learned((sources + 1) * output.channels, self.train)
+                    }
                 }
                 self.maps(map, Activations, self.train);
                 // The sources' sizes, and 8-byte pointers to their outputs and deltas.
@@ -129,7 +153,9 @@ impl Maker<'_> {
                 self.push(when(head.kind == HeadKind::Yolo, map), Loss, Role::Average);
             }
             Layer::Contrastive { yolo } => {
-                let boxes = layers[*yolo].head().map_or(0, |head| head.max_boxes * images);
+                let boxes = layers[*yolo]
+                    .head()
+                    .map_or(0, |head| head.max_boxes * images);
                 self.maps(map, Loss, true);
                 self.other(product([boxes, boxes, CONTRASTIVE_PAIR]), Loss);
             }
@@ -163,7 +189,13 @@ impl Maker<'_> {
         if let Some(window) = layer.blur() {
             // The blur's weights are fixed, and cuDNN's workspace is not sized for it.
             let (parameters, calls) = (self.made.parameters, self.made.calls.len());
-            self.inner(&Conv::plain(output.channels, output.channels, window), output, next, images, &[]);
+            self.inner(
+                &Conv::plain(output.channels, output.channels, window),
+                output,
+                next,
+                images,
+                &[],
+            );
             self.made.parameters = parameters;
             self.made.calls.truncate(calls);
             self.other(map, Activations); // input_antialiasing
@@ -172,11 +204,23 @@ impl Maker<'_> {
 
     /// `batch` is the images of one time step.
     fn convolution(&mut self, conv: &Conv, input: Map, output: Map, batch: u64) {
-        let (weights, filters, map) = (conv.weights(input.channels), conv.filters, output.values * self.build.images);
+        let (weights, filters, map) = (
+            conv.weights(input.channels),
+            conv.filters,
+            output.values * self.build.images,
+        );
         // Resizing forgets that a frozen layer has no use for these two.
         let keeps = self.train || self.build.resized;
-        self.push(when(keeps && conv.keeps_input, map), Activations, Role::Saved); // activation_input
-        self.push(when(keeps && conv.batch_normalize, map), Activations, Role::Saved); // x
+        self.push(
+            when(keeps && conv.keeps_input, map),
+            Activations,
+            Role::Saved,
+        ); // activation_input
+        self.push(
+            when(keeps && conv.batch_normalize, map),
+            Activations,
+            Role::Saved,
+        ); // x
         if self.adam {
             self.others([weights; 2], Optimizer);
             (0..4).for_each(|_| self.push(filters, Optimizer, Role::Leaked)); // m and v of biases and scales
@@ -197,7 +241,11 @@ impl Maker<'_> {
         }
         if conv.binary {
             // With `xnor` the pointer is overwritten.
-            self.push(weights, Category::Weights, if conv.xnor { Role::Leaked } else { Role::Other });
+            self.push(
+                weights,
+                Category::Weights,
+                if conv.xnor { Role::Leaked } else { Role::Other },
+            );
         }
         if conv.xnor {
             self.others([weights, filters], Category::Weights); // binary_weights, mean_arr
@@ -215,7 +263,10 @@ impl Maker<'_> {
         let first = self.made.list.len();
         self.adam = false;
         self.convolution(conv, input, output, batch);
-        for buffer in self.made.list[first..].iter_mut().filter(|buffer| !presented.contains(&buffer.role)) {
+        for buffer in self.made.list[first..]
+            .iter_mut()
+            .filter(|buffer| !presented.contains(&buffer.role))
+        {
             buffer.role = Role::Other;
         }
     }
@@ -240,8 +291,22 @@ impl Maker<'_> {
             self.other(outputs * images, Activations); // x_norm
         }
         // cuDNN is asked about it as a 1 × 1 convolution that is not trained.
-        let conv = Conv::plain(outputs, 1, Window { size: 1, stride: [1, 1], padding: 0 });
-        self.call(&conv, Map::new(1, 1, inputs), Map::new(1, 1, outputs), images, false);
+        let conv = Conv::plain(
+            outputs,
+            1,
+            Window {
+                size: 1,
+                stride: [1, 1],
+                padding: 0,
+            },
+        );
+        self.call(
+            &conv,
+            Map::new(1, 1, inputs),
+            Map::new(1, 1, outputs),
+            images,
+            false,
+        );
     }
 
     fn batch_norm(&mut self, channels: u64, has_statistics: bool, train: bool) {
@@ -252,7 +317,11 @@ impl Maker<'_> {
     }
 
     fn call(&mut self, conv: &Conv, input: Map, output: Map, batch: u64, train: bool) {
-        let Window { size, stride: [across, down], .. } = conv.window;
+        let Window {
+            size,
+            stride: [across, down],
+            ..
+        } = conv.window;
         let forward = Convolution {
             channels_last: false,
             pass: Pass::Forward,
@@ -266,7 +335,11 @@ impl Maker<'_> {
             kernel: [size, size],
             stride: [down, across],
         };
-        self.made.calls.push(Call { layer: self.layer, forward, train });
+        self.made.calls.push(Call {
+            layer: self.layer,
+            forward,
+            train,
+        });
     }
 
     fn maps(&mut self, values: u64, category: Category, has_delta: bool) {
@@ -285,7 +358,9 @@ impl Maker<'_> {
     }
 
     fn others<const N: usize>(&mut self, sizes: [u64; N], category: Category) {
-        sizes.into_iter().for_each(|values| self.other(values, category));
+        sizes
+            .into_iter()
+            .for_each(|values| self.other(values, category));
     }
 
     fn other(&mut self, values: u64, category: Category) {
@@ -293,7 +368,12 @@ impl Maker<'_> {
     }
 
     fn push(&mut self, values: u64, category: Category, role: Role) {
-        self.made.list.push(Buffer { layer: self.layer, bytes: VALUE * values, category, role });
+        self.made.list.push(Buffer {
+            layer: self.layer,
+            bytes: VALUE * values,
+            category,
+            role,
+        });
     }
 }
 

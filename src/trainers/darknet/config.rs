@@ -28,7 +28,11 @@ pub fn canonical(name: &str) -> &str {
 
 /// Empty if anything follows the closing bracket, because Darknet compares the whole line.
 pub fn name(section: &Section) -> &str {
-    section.header.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).map_or("", canonical)
+    section
+        .header
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'))
+        .map_or("", canonical)
 }
 
 pub struct Edit {
@@ -58,7 +62,9 @@ impl Options<'_> {
     }
 
     pub fn value(&self, key: &str) -> Option<&Value> {
-        let Some(edit) = self.edits.iter().find(|edit| edit.key == key) else { return self.in_file(key) };
+        let Some(edit) = self.edits.iter().find(|edit| edit.key == key) else {
+            return self.in_file(key);
+        };
         edit.was_read.set(true);
         edit.value.as_ref()
     }
@@ -90,25 +96,49 @@ impl Options<'_> {
     }
 
     pub fn within(&self, key: &str, default: u64, legal: RangeInclusive<u64>) -> Result<u64> {
-        let number = self.value(key).map_or(Some(default), |value| u64::try_from(value.int).ok());
-        number.filter(|number| legal.contains(number)).ok_or_else(|| {
-            let cause = match self.value(key) {
-                Some(value) => format!("has `{key}={}`, which Darknet reads as {}", value.without_comment(), value.int),
-                None => format!("has no `{key}`"),
-            };
-            let most = if *legal.end() < INT_MAX { format!("to {}", legal.end()) } else { "or more".into() };
-            self.error(key, cause, format!("Set `{key}` to a whole number, {} {most}", legal.start()))
-        })
+        let number = self
+            .value(key)
+            .map_or(Some(default), |value| u64::try_from(value.int).ok());
+        number
+            .filter(|number| legal.contains(number))
+            .ok_or_else(|| {
+                let cause = match self.value(key) {
+                    Some(value) => format!(
+                        "has `{key}={}`, which Darknet reads as {}",
+                        value.without_comment(),
+                        value.int
+                    ),
+                    None => format!("has no `{key}`"),
+                };
+                let most = if *legal.end() < INT_MAX {
+                    format!("to {}", legal.end())
+                } else {
+                    "or more".into()
+                };
+                self.error(
+                    key,
+                    cause,
+                    format!("Set `{key}` to a whole number, {} {most}", legal.start()),
+                )
+            })
     }
 
     /// The line of `key`, or else of the section's header.
     pub fn place(&self, key: &str) -> Place {
-        self.source.place(self.section.find(key).map_or(self.section.offset, |entry| entry.offset))
+        self.source.place(
+            self.section
+                .find(key)
+                .map_or(self.section.offset, |entry| entry.offset),
+        )
     }
 
     /// `cause` follows the section's name, as in "[route] has no `layers`".
     pub fn error(&self, key: &str, cause: impl AsRef<str>, next_step: impl Into<String>) -> Error {
-        Error::new(format!("{} {}", self.section.header, cause.as_ref()), next_step).at(self.place(key))
+        Error::new(
+            format!("{} {}", self.section.header, cause.as_ref()),
+            next_step,
+        )
+        .at(self.place(key))
     }
 
     /// Replaces any earlier edit of `key`. A value that the file already has is no edit.
@@ -116,10 +146,17 @@ impl Options<'_> {
         self.edits.retain(|edit| edit.key != key);
         let old = self.in_file(key);
         // The line keeps its trailing comment, which Darknet reads as part of the new value.
-        let value = typed.map(|typed| Value::new(&format!("{typed}{}", old.map_or("", Value::comment))));
+        let value =
+            typed.map(|typed| Value::new(&format!("{typed}{}", old.map_or("", Value::comment))));
         if value.as_ref().map(|value| &value.text) != old.map(|value| &value.text) {
             let (key, typed, reason) = (key.into(), typed.map(String::from), reason.into());
-            self.edits.push(Edit { key, typed, reason, was_read: Cell::new(false), value });
+            self.edits.push(Edit {
+                key,
+                typed,
+                reason,
+                was_read: Cell::new(false),
+                value,
+            });
         }
     }
 

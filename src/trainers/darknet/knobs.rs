@@ -4,7 +4,9 @@ use super::network::Network;
 use super::tuning::{self, MAP};
 use crate::error::Result;
 use crate::trainers::project::knob::Wording;
-use crate::trainers::{Cost, Group, Knob, LARGEST_BATCH, LARGEST_SIDE, Remedy, Setting, Settings, Size};
+use crate::trainers::{
+    Cost, Group, Knob, LARGEST_BATCH, LARGEST_SIDE, Remedy, Setting, Settings, Size,
+};
 
 const BATCH: Wording = (
     Group::Main,
@@ -36,8 +38,12 @@ const HALF: Wording = (
     "CUDNN_HALF",
     "A build option of Darknet. It adds half-precision copies and removes nothing, so it costs memory.",
 );
-const CLASSES: Wording =
-    (Group::Training, "Classes", "classes", "Also sets the filters before each head. The .data file must agree.");
+const CLASSES: Wording = (
+    Group::Training,
+    "Classes",
+    "classes",
+    "Also sets the filters before each head. The .data file must agree.",
+);
 
 const WITHOUT_HALF: Remedy = Remedy {
     cost: Cost::Precision,
@@ -60,22 +66,33 @@ pub fn list(base: &Network, network: &Network, settings: &Settings) -> Result<Ve
     ];
     knobs.extend(random(network));
     if network.check_map().is_ok() {
-        knobs.push(Knob::switch(VALIDATION, tuning::has_map_flag(settings)?, |on| {
-            Setting::Key(MAP.into(), on.to_string())
-        }));
+        knobs.push(Knob::switch(
+            VALIDATION,
+            tuning::has_map_flag(settings)?,
+            |on| Setting::Key(MAP.into(), on.to_string()),
+        ));
     }
-    knobs.push(Knob::switch(HALF, settings.amp == Some(true), Setting::Amp).with_remedy(WITHOUT_HALF));
+    knobs.push(
+        Knob::switch(HALF, settings.amp == Some(true), Setting::Amp).with_remedy(WITHOUT_HALF),
+    );
     knobs.extend(classes(base, network));
     Ok(knobs)
 }
 
 /// Offers the mini-batches that leave `batch` as it is.
 fn batch(base: &Network, network: &Network) -> Knob {
-    let (batch, steps) = (tuning::batch_to_keep(base.batching), base.batching.time_steps);
+    let (batch, steps) = (
+        tuning::batch_to_keep(base.batching),
+        base.batching.time_steps,
+    );
     let mini_batches = (base.smallest_mini_batch()..=batch.min(u64::from(LARGEST_BATCH) / steps))
-        .filter(|&mini_batch| batch.is_multiple_of(mini_batch) || mini_batch == base.batching.mini_batch());
+        .filter(|&mini_batch| {
+            batch.is_multiple_of(mini_batch) || mini_batch == base.batching.mini_batch()
+        });
     let legal = mini_batches.map(|mini_batch| mini_batch * steps);
-    Knob::slider(BATCH, legal, network.batching.images(), |images| (images.to_string(), Setting::Batch(images as u32)))
+    Knob::slider(BATCH, legal, network.batching.images(), |images| {
+        (images.to_string(), Setting::Batch(images as u32))
+    })
 }
 
 fn resolution(base: &Network, network: &Network) -> Knob {
@@ -84,28 +101,45 @@ fn resolution(base: &Network, network: &Network) -> Knob {
     legal.extend(network.builds_at(base.size).then(|| ordered(base.size)));
     legal.sort_unstable();
     legal.dedup();
-    Knob::slider(RESOLUTION, legal, ordered(network.size), |(_, width, height)| {
-        let size = Size { width, height };
-        (size.to_string(), Setting::Size(size))
-    })
+    Knob::slider(
+        RESOLUTION,
+        legal,
+        ordered(network.size),
+        |(_, width, height)| {
+            let size = Size { width, height };
+            (size.to_string(), Setting::Size(size))
+        },
+    )
 }
 
 /// Multiples of the stride, shaped as nearly like `original` as they can be.
 fn sizes(original: Size, network: &Network) -> Vec<Size> {
-    let Some(stride) = network.stride() else { return Vec::new() };
+    let Some(stride) = network.stride() else {
+        return Vec::new();
+    };
     let longest = original.width.max(original.height);
     let scaled = |strides: u32| {
-        let side =
-            |side: u32| (f64::from(side) * f64::from(strides) / f64::from(longest)).round().max(1.0) as u32 * stride;
-        Size { width: side(original.width), height: side(original.height) }
+        let side = |side: u32| {
+            (f64::from(side) * f64::from(strides) / f64::from(longest))
+                .round()
+                .max(1.0) as u32
+                * stride
+        };
+        Size {
+            width: side(original.width),
+            height: side(original.height),
+        }
     };
     let random = network.random().ok().flatten();
     let fails = |size: &Size| {
-        !network.builds_at(*size) || random.is_some_and(|random| network.fatal_draw(random, *size).is_some())
+        !network.builds_at(*size)
+            || random.is_some_and(|random| network.fatal_draw(random, *size).is_some())
     };
     // A multiple of the stride fails only for being too small or too large, so the ends are all there is to try.
-    let mut sizes: Vec<Size> =
-        (1..=(2 * longest).clamp(LONGEST_SIDE, LARGEST_SIDE) / stride).map(scaled).skip_while(fails).collect();
+    let mut sizes: Vec<Size> = (1..=(2 * longest).clamp(LONGEST_SIDE, LARGEST_SIDE) / stride)
+        .map(scaled)
+        .skip_while(fails)
+        .collect();
     while sizes.pop_if(|size| fails(size)).is_some() {}
     sizes
 }
@@ -117,15 +151,28 @@ fn random(network: &Network) -> Option<Knob> {
     let is_on = options.float("random", 0.0) != 0.0;
     let own = options.in_file("random").filter(|value| value.float != 0.0);
     let (text, value) = own.map_or(("1", 1.0), |own| (own.without_comment(), own.float));
-    let works =
-        || network.random_of(value, head).is_ok_and(|random| network.fatal_draw(random, network.size).is_none());
-    let setting = |on| Setting::Key(format!("{}.random", options.name()), if on { text } else { "0" }.into());
-    (is_on || works()).then(|| Knob::switch(RANDOM, is_on, setting).with_remedy(Remedy::MULTI_SCALE))
+    let works = || {
+        network
+            .random_of(value, head)
+            .is_ok_and(|random| network.fatal_draw(random, network.size).is_none())
+    };
+    let setting = |on| {
+        Setting::Key(
+            format!("{}.random", options.name()),
+            if on { text } else { "0" }.into(),
+        )
+    };
+    (is_on || works())
+        .then(|| Knob::switch(RANDOM, is_on, setting).with_remedy(Remedy::MULTI_SCALE))
 }
 
 fn classes(base: &Network, network: &Network) -> Option<Knob> {
-    let index = network.last_head().filter(|&index| network.sections[index].value("tree").is_none())?;
+    let index = network
+        .last_head()
+        .filter(|&index| network.sections[index].value("tree").is_none())?;
     let count = |network: &Network| network.layers[index].head().map(|head| head.classes as u32);
     let legal = (1..=MOST_CLASSES).chain(count(base).filter(|&own| own > MOST_CLASSES));
-    Some(Knob::slider(CLASSES, legal, count(network)?, |classes| (classes.to_string(), Setting::Classes(classes))))
+    Some(Knob::slider(CLASSES, legal, count(network)?, |classes| {
+        (classes.to_string(), Setting::Classes(classes))
+    }))
 }

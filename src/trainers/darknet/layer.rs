@@ -149,31 +149,53 @@ impl Layer {
             },
             "local" => {
                 let (size, stride) = (options.count("size", 1)?, options.count("stride", 1)?);
-                let window =
-                    Window { size, stride: [stride; 2], padding: if options.flag("pad") { size - 1 } else { 0 } };
-                Self::Local { filters: options.count("filters", 1)?, window }
+                let window = Window {
+                    size,
+                    stride: [stride; 2],
+                    padding: if options.flag("pad") { size - 1 } else { 0 },
+                };
+                Self::Local {
+                    filters: options.count("filters", 1)?,
+                    window,
+                }
             }
             "maxpool" => pool(options, true)?,
             "local_avgpool" => pool(options, false)?,
             "avgpool" => Self::Avgpool,
-            "route" => Self::Route { sources: sources(options, "layers", index)?, groups: options.count("groups", 1)? },
+            "route" => Self::Route {
+                sources: sources(options, "layers", index)?,
+                groups: options.count("groups", 1)?,
+            },
             "shortcut" => Self::Shortcut {
                 sources: sources(options, "from", index)?,
                 weights: shortcut_weights(options)?,
                 keeps_input: matches!(options.text("activation", ""), "swish" | "mish"),
             },
-            "scale_channels" => {
-                Self::ScaleChannels { from: source(options, "from", index)?, scale_wh: options.flag("scale_wh") }
-            }
-            "sam" => Self::Sam { from: source(options, "from", index)? },
-            "upsample" => match options.int("stride", 2) {
-                stride @ ..0 => Self::Upsample { stride: stride.unsigned_abs(), reverse: true },
-                _ => Self::Upsample { stride: options.count("stride", 2)?, reverse: false },
+            "scale_channels" => Self::ScaleChannels {
+                from: source(options, "from", index)?,
+                scale_wh: options.flag("scale_wh"),
             },
-            "reorg" | "reorg3d" => {
-                Self::Reorg { stride: options.count("stride", 1)?, reverse: options.flag("reverse") }
-            }
-            "crop" => Self::Crop { width: options.count("crop_width", 1)?, height: options.count("crop_height", 1)? },
+            "sam" => Self::Sam {
+                from: source(options, "from", index)?,
+            },
+            "upsample" => match options.int("stride", 2) {
+                stride @ ..0 => Self::Upsample {
+                    stride: stride.unsigned_abs(),
+                    reverse: true,
+                },
+                _ => Self::Upsample {
+                    stride: options.count("stride", 2)?,
+                    reverse: false,
+                },
+            },
+            "reorg" | "reorg3d" => Self::Reorg {
+                stride: options.count("stride", 1)?,
+                reverse: options.flag("reverse"),
+            },
+            "crop" => Self::Crop {
+                width: options.count("crop_width", 1)?,
+                height: options.count("crop_height", 1)?,
+            },
             "dropout" | "empty" if index == 0 => {
                 return Err(options.error(
                     "",
@@ -181,12 +203,21 @@ impl Layer {
                     "Move it further down",
                 ));
             }
-            "dropout" => Self::Dropout { dropblock: options.flag("dropblock") },
+            "dropout" => Self::Dropout {
+                dropblock: options.flag("dropblock"),
+            },
             "empty" => Self::Empty,
-            "contrastive" => Self::Contrastive { yolo: source(options, "yolo_layer", index)? },
-            "softmax" => Self::Softmax { groups: options.count("groups", 1)? },
+            "contrastive" => Self::Contrastive {
+                yolo: source(options, "yolo_layer", index)?,
+            },
+            "softmax" => Self::Softmax {
+                groups: options.count("groups", 1)?,
+            },
             "cost" => Self::Cost,
-            "implicit" => Self::Implicit { filters: options.count("filters", 128)?, atoms: options.count("atoms", 1)? },
+            "implicit" => Self::Implicit {
+                filters: options.count("filters", 128)?,
+                atoms: options.count("atoms", 1)?,
+            },
             "batchnorm" => Self::Batchnorm,
             "activation" => Self::Activation,
             "normalization" => Self::Normalization,
@@ -195,7 +226,11 @@ impl Layer {
     }
 
     pub fn head(&self) -> Option<&Head> {
-        if let Self::Head(head) = self { Some(head) } else { None }
+        if let Self::Head(head) = self {
+            Some(head)
+        } else {
+            None
+        }
     }
 
     pub fn blur(&self) -> Option<Window> {
@@ -226,7 +261,11 @@ impl Conv {
     /// The keys that `[convolutional]` and `[crnn]` have in common.
     fn read(options: &Options, filters: &str, default_size: u64, stride: [u64; 2]) -> Result<Self> {
         let size = options.count("size", default_size)?;
-        let padding = 2 * if options.flag("pad") { size / 2 } else { options.amount("padding", 0)? };
+        let padding = 2 * if options.flag("pad") {
+            size / 2
+        } else {
+            options.amount("padding", 0)?
+        };
         let xnor = options.flag("xnor");
         let groups = if xnor { 1 } else { options.count("groups", 1)? };
         if size > 1 {
@@ -235,14 +274,30 @@ impl Conv {
         }
         Ok(Self {
             batch_normalize: options.flag("batch_normalize"),
-            keeps_input: matches!(options.text("activation", ""), "swish" | "mish" | "hard_mish"),
+            keeps_input: matches!(
+                options.text("activation", ""),
+                "swish" | "mish" | "hard_mish"
+            ),
             xnor,
-            ..Self::plain(options.count(filters, 1)?, groups, Window { size, stride, padding })
+            ..Self::plain(
+                options.count(filters, 1)?,
+                groups,
+                Window {
+                    size,
+                    stride,
+                    padding,
+                },
+            )
         })
     }
 
     pub fn weights(&self, channels: u64) -> u64 {
-        product([channels / self.groups, self.filters, self.window.size, self.window.size])
+        product([
+            channels / self.groups,
+            self.filters,
+            self.window.size,
+            self.window.size,
+        ])
     }
 }
 
@@ -252,10 +307,18 @@ impl Head {
         let (kind, coords, classes) = match options.name() {
             "yolo" => (HeadKind::Yolo, 4, DEFAULT_CLASSES),
             "Gaussian_yolo" => (HeadKind::GaussianYolo, 8, DEFAULT_CLASSES),
-            "region" => (HeadKind::Region, options.count("coords", 4)?, DEFAULT_CLASSES),
-            "detection" => {
-                (HeadKind::Detection { cells: options.count("side", 7)?.pow(2) }, options.count("coords", 1)?, 1)
-            }
+            "region" => (
+                HeadKind::Region,
+                options.count("coords", 4)?,
+                DEFAULT_CLASSES,
+            ),
+            "detection" => (
+                HeadKind::Detection {
+                    cells: options.count("side", 7)?.pow(2),
+                },
+                options.count("coords", 1)?,
+                1,
+            ),
             _ => return Ok(None),
         };
         let anchors = match (kind, options.value("mask")) {
@@ -269,14 +332,18 @@ impl Head {
             anchors,
             coords,
             max_boxes: options.count("max", 200)?,
-            embedding: embeds.then(|| source(options, "embedding_layer", index)).transpose()?,
+            embedding: embeds
+                .then(|| source(options, "embedding_layer", index))
+                .transpose()?,
         }))
     }
 
     /// The `filters`, or for `[detection]` the `output`, that the layer before must have.
     pub fn filters(&self) -> u64 {
         match self.kind {
-            HeadKind::Detection { cells } => product([cells, (1 + self.coords) * self.anchors + self.classes]),
+            HeadKind::Detection { cells } => {
+                product([cells, (1 + self.coords) * self.anchors + self.classes])
+            }
             _ => product([self.anchors, self.classes + self.coords + 1]),
         }
     }
@@ -296,19 +363,39 @@ pub fn product<const N: usize>(factors: [u64; N]) -> u64 {
 }
 
 fn convolutional(options: &Options, index: usize) -> Result<Conv> {
-    let stride = |key| if options.int(key, 0) < 1 { options.count("stride", 1) } else { options.count(key, 1) };
-    let mut conv = Conv::read(options, "filters", 1, [stride("stride_x")?, stride("stride_y")?])?;
-    let deformations =
-        ["sway", "rotate", "stretch", "stretch_sway"].into_iter().filter(|key| options.flag(key)).count();
+    let stride = |key| {
+        if options.int(key, 0) < 1 {
+            options.count("stride", 1)
+        } else {
+            options.count(key, 1)
+        }
+    };
+    let mut conv = Conv::read(
+        options,
+        "filters",
+        1,
+        [stride("stride_x")?, stride("stride_y")?],
+    )?;
+    let deformations = ["sway", "rotate", "stretch", "stretch_sway"]
+        .into_iter()
+        .filter(|key| options.flag(key))
+        .count();
     if deformations > usize::from(conv.window.size > 1) {
         let next_step = "Use at most one of `sway`, `rotate`, `stretch` and `stretch_sway`, with a `size` of 3 or more";
-        return Err(options.error("", "deforms its kernel in a way that Darknet refuses", next_step));
+        return Err(options.error(
+            "",
+            "deforms its kernel in a way that Darknet refuses",
+            next_step,
+        ));
     }
     conv.deform = deformations > 0;
     conv.batch_normalize |= options.flag("cbn");
     conv.binary = options.flag("binary");
     conv.assisted_excitation = options.flag("assisted_excitation");
-    conv.share = options.value("share_index").map(|_| source(options, "share_index", index)).transpose()?;
+    conv.share = options
+        .value("share_index")
+        .map(|_| source(options, "share_index", index))
+        .transpose()?;
     conv.blur = antialias(options, &mut conv.window);
     Ok(conv)
 }
@@ -316,17 +403,39 @@ fn convolutional(options: &Options, index: usize) -> Result<Conv> {
 fn crnn(options: &Options) -> Result<Layer> {
     let stride = [options.count("stride", 1)?; 2];
     let hidden = Conv::read(options, "hidden", 3, stride)?;
-    Ok(Layer::Crnn(Box::new([hidden, hidden, Conv::read(options, "output", 3, stride)?])))
+    Ok(Layer::Crnn(Box::new([
+        hidden,
+        hidden,
+        Conv::read(options, "output", 3, stride)?,
+    ])))
 }
 
 fn pool(options: &Options, is_max: bool) -> Result<Layer> {
     let stride = options.count("stride", 1)?;
     let size = options.count("size", stride)?;
-    let stride = [options.count("stride_x", stride)?, options.count("stride_y", stride)?];
-    let mut window = Window { size, stride, padding: options.amount("padding", size - 1)? };
-    let depth = (is_max && options.flag("maxpool_depth")).then(|| options.count("out_channels", 1)).transpose()?;
-    let blur = if is_max { antialias(options, &mut window) } else { None };
-    Ok(Layer::Pool { window, keeps_indexes: is_max, depth, blur })
+    let stride = [
+        options.count("stride_x", stride)?,
+        options.count("stride_y", stride)?,
+    ];
+    let mut window = Window {
+        size,
+        stride,
+        padding: options.amount("padding", size - 1)?,
+    };
+    let depth = (is_max && options.flag("maxpool_depth"))
+        .then(|| options.count("out_channels", 1))
+        .transpose()?;
+    let blur = if is_max {
+        antialias(options, &mut window)
+    } else {
+        None
+    };
+    Ok(Layer::Pool {
+        window,
+        keeps_indexes: is_max,
+        depth,
+        blur,
+    })
 }
 
 /// Moves the window's stride to a blur, if the layer asks for one.
@@ -336,7 +445,11 @@ fn antialias(options: &Options, window: &mut Window) -> Option<Window> {
         2 => (2, 0),
         _ => (3, 2),
     };
-    Some(Window { size, padding, stride: std::mem::replace(&mut window.stride, [1, 1]) })
+    Some(Window {
+        size,
+        padding,
+        stride: std::mem::replace(&mut window.stride, [1, 1]),
+    })
 }
 
 fn shortcut_weights(options: &Options) -> Result<Weights> {
@@ -346,13 +459,24 @@ fn shortcut_weights(options: &Options) -> Result<Weights> {
         "per_channel" => Weights::PerChannel,
         other => {
             let cause = format!("has the unknown `weights_type={other}`");
-            return Err(options.error("weights_type", cause, "Use none, per_feature or per_channel"));
+            return Err(options.error(
+                "weights_type",
+                cause,
+                "Use none, per_feature or per_channel",
+            ));
         }
     };
     // Darknet's own message offers `none` here, and then refuses it.
-    if !matches!(options.text("weights_normalization", ""), "relu" | "avg_relu" | "softmax") {
+    if !matches!(
+        options.text("weights_normalization", ""),
+        "relu" | "avg_relu" | "softmax"
+    ) {
         let cause = "has weights without a normalization that Darknet accepts";
-        return Err(options.error("weights_normalization", cause, "Set `weights_normalization` to relu or softmax"));
+        return Err(options.error(
+            "weights_normalization",
+            cause,
+            "Set `weights_normalization` to relu or softmax",
+        ));
     }
     Ok(weights)
 }
@@ -363,9 +487,18 @@ fn refusal(options: &Options) -> Error {
             "is a layer that vramtune does not model, so it gives no estimate",
             "Measure this network with nvidia-smi during a short run",
         ),
-        "net" => ("appears a second time", "Move its keys to the first section"),
-        "" => ("is not a section header to Darknet", "Leave nothing on the line but a name in square brackets"),
-        _ => ("is not a layer of AlexeyAB's Darknet", "Check its spelling and its case"),
+        "net" => (
+            "appears a second time",
+            "Move its keys to the first section",
+        ),
+        "" => (
+            "is not a section header to Darknet",
+            "Leave nothing on the line but a name in square brackets",
+        ),
+        _ => (
+            "is not a layer of AlexeyAB's Darknet",
+            "Check its spelling and its case",
+        ),
     };
     options.error("", cause, next_step)
 }

@@ -45,7 +45,10 @@ struct Darknet {
     is_called: bool,
 }
 
-pub fn recognise(source: &Arc<Source>, _companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
+pub fn recognise(
+    source: &Arc<Source>,
+    _companions: &[Arc<Source>],
+) -> Option<Result<Box<dyn Project>>> {
     Darknet::read(source).map(|read| Ok(Box::new(read?) as _))
 }
 
@@ -59,17 +62,32 @@ fn check_outline(source: &Source, cfg: &Cfg) -> Result<()> {
             "Save it with LF or CRLF line ends",
         )
     } else if let Some(offset) = cfg.stray {
-        (offset, "This line comes before the first section, which crashes Darknet", "Put [net] above it, or # in front")
+        (
+            offset,
+            "This line comes before the first section, which crashes Darknet",
+            "Put [net] above it, or # in front",
+        )
     } else if name(first) != "net" {
-        (first.offset, "The first section is not [net]", "Start with a line that holds only [net], in lower case")
+        (
+            first.offset,
+            "The first section is not [net]",
+            "Start with a line that holds only [net], in lower case",
+        )
     } else if cfg.sections.len() == 1 && cfg.unread.is_none() {
-        (first.offset, "No layer follows [net]", "Give the whole file")
+        (
+            first.offset,
+            "No layer follows [net]",
+            "Give the whole file",
+        )
     } else if let Some(section) = cfg.sections.get(MOST_LAYERS + 1) {
         let cause = format!("The network has over {MOST_LAYERS} layers");
-        return Err(Error::new(cause, "Check that the file holds one network").at(source.place(section.offset)));
+        return Err(Error::new(cause, "Check that the file holds one network")
+            .at(source.place(section.offset)));
     } else if let Some(offset) = cfg.unread {
         let cause = format!("It has over {MOST_LINES} lines");
-        return Err(Error::new(cause, "Check that the file holds one network").at(source.place(offset)));
+        return Err(
+            Error::new(cause, "Check that the file holds one network").at(source.place(offset))
+        );
     } else {
         return Ok(());
     };
@@ -82,27 +100,45 @@ impl Darknet {
         let cfg = Cfg::parse(source);
         let is_darknets = |section: &Section| {
             let header = section.header.to_ascii_lowercase();
-            ["[net]", "[network]", "[convolutional]"].iter().any(|known| header.starts_with(known))
+            ["[net]", "[network]", "[convolutional]"]
+                .iter()
+                .any(|known| header.starts_with(known))
         };
         cfg.sections.iter().any(is_darknets).then(|| {
             check_outline(source, &cfg)?;
             let notes = lint::warnings(source, &cfg);
-            Ok(Self { source: source.clone(), sections: cfg.sections, notes, is_called: false })
+            Ok(Self {
+                source: source.clone(),
+                sections: cfg.sections,
+                notes,
+                is_called: false,
+            })
         })
     }
 
-    fn with_network<T>(&self, settings: &Settings, work: impl FnOnce(&Network) -> Result<T>) -> Result<T> {
-        let options = |section| Options { source: &self.source, section, edits: Vec::new() };
+    fn with_network<T>(
+        &self,
+        settings: &Settings,
+        work: impl FnOnce(&Network) -> Result<T>,
+    ) -> Result<T> {
+        let options = |section| Options {
+            source: &self.source,
+            section,
+            edits: Vec::new(),
+        };
         let mut sections: Vec<_> = self.sections.iter().map(options).collect();
-        let result =
-            tuning::apply(&mut sections, settings).and_then(|()| work(&Network::read(&sections[0], &sections[1..])?));
+        let result = tuning::apply(&mut sections, settings)
+            .and_then(|()| work(&Network::read(&sections[0], &sections[1..])?));
         result.map_err(|error| error.in_file(self.source.path()))
     }
 }
 
 impl Project for Darknet {
     fn framework(&self) -> Framework {
-        Framework { id: "darknet", name: "Darknet" }
+        Framework {
+            id: "darknet",
+            name: "Darknet",
+        }
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
@@ -114,27 +150,48 @@ impl Project for Darknet {
     }
 
     fn label_rules(&self, _: &Settings) -> Rules {
-        Rules { rows: Rows::Darknet, ..Rules::default() }
+        Rules {
+            rows: Rows::Darknet,
+            ..Rules::default()
+        }
     }
 
     fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
-        let unmoved = Settings { set: settings.set.clone(), ..Settings::default() };
+        let unmoved = Settings {
+            set: settings.set.clone(),
+            ..Settings::default()
+        };
         self.with_network(settings, |network| {
             // A file that loads only with a slider's value has no other base.
-            let from_file = self.with_network(&unmoved, |base| knobs::list(base, network, settings));
+            let from_file =
+                self.with_network(&unmoved, |base| knobs::list(base, network, settings));
             from_file.or_else(|_| knobs::list(network, network, settings))
         })
     }
 
     fn given(&self, knob: &Knob) -> Option<Given> {
-        let (net, last_head) = (&self.sections[0], self.sections.iter().rfind(|it| it.find("classes").is_some()));
+        let (net, last_head) = (
+            &self.sections[0],
+            self.sections
+                .iter()
+                .rfind(|it| it.find("classes").is_some()),
+        );
         let (section, key) = match (&knob.choices[knob.current].setting, knob.key) {
-            (Setting::Batch(_), _) => (net, if net.find("subdivisions").is_some() { "subdivisions" } else { "batch" }),
+            (Setting::Batch(_), _) => (
+                net,
+                if net.find("subdivisions").is_some() {
+                    "subdivisions"
+                } else {
+                    "batch"
+                },
+            ),
             (Setting::Size(_), _) => (net, "width"),
             (_, key @ ("random" | "classes")) => (last_head.unwrap_or(net), key),
             _ => return Some(Given::Default),
         };
-        Some(section.find(key).map_or(Given::Default, |entry| Given::File(self.source.place(entry.offset))))
+        Some(section.find(key).map_or(Given::Default, |entry| {
+            Given::File(self.source.place(entry.offset))
+        }))
     }
 
     /// Layers are named by their number and their type, as in `12 convolutional`.

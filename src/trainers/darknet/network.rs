@@ -28,8 +28,13 @@ pub struct Batching {
 
 impl Batching {
     pub fn read(net: &Options) -> Result<Self> {
-        let [batch, subdivisions, time_steps] = ["batch", "subdivisions", "time_steps"].map(|key| net.count(key, 1));
-        Ok(Self { batch: batch?, subdivisions: subdivisions?, time_steps: time_steps? })
+        let [batch, subdivisions, time_steps] =
+            ["batch", "subdivisions", "time_steps"].map(|key| net.count(key, 1));
+        Ok(Self {
+            batch: batch?,
+            subdivisions: subdivisions?,
+            time_steps: time_steps?,
+        })
     }
 
     /// Images, or with `time_steps` whole sequences, in one forward pass.
@@ -50,21 +55,38 @@ impl Batching {
 
 impl<'a> Network<'a> {
     pub fn read(net: &'a Options<'a>, sections: &'a [Options<'a>]) -> Result<Self> {
-        let layers = sections.iter().enumerate().map(|(index, options)| Layer::read(options, index));
+        let layers = sections
+            .iter()
+            .enumerate()
+            .map(|(index, options)| Layer::read(options, index));
         let layers = layers.collect::<Result<_>>()?;
         if net.value("inputs").is_some() && net.value("width").is_none() {
-            let next_step = "Give a detector or a classifier, with `width`, `height` and `channels`";
-            return Err(net.error("inputs", "takes a vector, and vramtune models only networks on images", next_step));
+            let next_step =
+                "Give a detector or a classifier, with `width`, `height` and `channels`";
+            return Err(net.error(
+                "inputs",
+                "takes a vector, and vramtune models only networks on images",
+                next_step,
+            ));
         }
-        let side = |key| net.within(key, 0, 1..=LARGEST_SIDE.into()).map(|side| side as u32);
+        let side = |key| {
+            net.within(key, 0, 1..=LARGEST_SIDE.into())
+                .map(|side| side as u32)
+        };
         let network = Self {
             net,
             sections,
             layers,
-            size: Size { width: side("width")?, height: side("height")? },
+            size: Size {
+                width: side("width")?,
+                height: side("height")?,
+            },
             channels: net.count("channels", 0)?,
             batching: Batching::read(net)?,
-            frozen: sections.iter().rposition(|options| options.int("stopbackward", 0) == 1).unwrap_or(0),
+            frozen: sections
+                .iter()
+                .rposition(|options| options.int("stopbackward", 0) == 1)
+                .unwrap_or(0),
         };
         network.check_batch()?;
         network.check_policy()?;
@@ -87,9 +109,14 @@ impl<'a> Network<'a> {
     }
 
     pub fn classes(&self, shapes: &[Shape]) -> Option<u64> {
-        let softmax = || self.layers.iter().rposition(|layer| matches!(layer, Layer::Softmax { .. }));
+        let softmax = || {
+            self.layers
+                .iter()
+                .rposition(|layer| matches!(layer, Layer::Softmax { .. }))
+        };
         let head = self.layers.iter().rev().find_map(Layer::head);
-        head.map(|head| head.classes).or_else(|| softmax().map(|index| shapes[index].output.values))
+        head.map(|head| head.classes)
+            .or_else(|| softmax().map(|index| shapes[index].output.values))
     }
 
     /// Label values for one image (`forward_backward_network_gpu`).
@@ -99,7 +126,8 @@ impl<'a> Network<'a> {
             other => other,
         };
         let outputs = || shapes.last().map_or(0, |shape| shape.output.values);
-        last.and_then(Layer::head).map_or_else(outputs, |head| head.truths())
+        last.and_then(Layer::head)
+            .map_or_else(outputs, |head| head.truths())
     }
 
     /// `keep_delta_gpu`: the layers that need a gradient buffer of their own even when frozen or told to share one.
@@ -140,44 +168,80 @@ impl<'a> Network<'a> {
     pub fn check_map(&self) -> Result<()> {
         let next_step = "Leave out `--set map=true` and `--phase eval`";
         if !self.is_detector() {
-            return Err(Error::new("This network has no detection layer, so Darknet has no -map for it", next_step));
+            return Err(Error::new(
+                "This network has no detection layer, so Darknet has no -map for it",
+                next_step,
+            ));
         }
-        let empty = self.layers.iter().position(|layer| matches!(layer, Layer::Empty));
-        empty.map_or(Ok(()), |index| Err(self.sections[index].error("", "makes -map free a buffer twice", next_step)))
+        let empty = self
+            .layers
+            .iter()
+            .position(|layer| matches!(layer, Layer::Empty));
+        empty.map_or(Ok(()), |index| {
+            Err(self.sections[index].error("", "makes -map free a buffer twice", next_step))
+        })
     }
 
     fn check_batch(&self) -> Result<()> {
         let images = self.batching.images();
         if images > LARGEST_BATCH.into() {
-            let cause = format!("puts {images} images into one forward pass, and vramtune stops at {LARGEST_BATCH}");
-            return Err(self.net.error("batch", cause, "Lower `batch`, or raise `subdivisions`"));
+            let cause = format!(
+                "puts {images} images into one forward pass, and vramtune stops at {LARGEST_BATCH}"
+            );
+            return Err(self
+                .net
+                .error("batch", cause, "Lower `batch`, or raise `subdivisions`"));
         }
         if self.batching.mini_batch() < self.smallest_mini_batch() {
             let next_step = "Make `batch` at least twice `subdivisions`";
-            return Err(self.net.error("contrastive", "has contrastive loss and a mini-batch of 1", next_step));
+            return Err(self.net.error(
+                "contrastive",
+                "has contrastive loss and a mini-batch of 1",
+                next_step,
+            ));
         }
         Ok(())
     }
 
     fn check_policy(&self) -> Result<()> {
         let steps = self.net.value("steps").map(|steps| steps.ints().count());
-        let scales = self.net.value("scales").map(|scales| scales.text.split(',').count());
+        let scales = self
+            .net
+            .value("scales")
+            .map(|scales| scales.text.split(',').count());
         let cause = match (self.net.text("policy", ""), steps, scales) {
-            ("steps", None, _) | ("steps", _, None) => "has `policy=steps` without both `steps` and `scales`",
-            ("steps" | "sgdr", Some(steps), Some(scales)) if scales < steps => "has fewer `scales` than `steps`",
+            ("steps", None, _) | ("steps", _, None) => {
+                "has `policy=steps` without both `steps` and `scales`"
+            }
+            ("steps" | "sgdr", Some(steps), Some(scales)) if scales < steps => {
+                "has fewer `scales` than `steps`"
+            }
             _ => return Ok(()),
         };
-        Err(self.net.error("policy", cause, "Give one of `scales` for each of `steps`"))
+        Err(self
+            .net
+            .error("policy", cause, "Give one of `scales` for each of `steps`"))
     }
 
     fn check_counters(&self) -> Result<()> {
         for (options, layer) in self.sections.iter().zip(&self.layers) {
-            if let Some(head) = layer.head().filter(|head| matches!(head.kind, HeadKind::Yolo | HeadKind::GaussianYolo))
-                && let Some(counters) = options.value("counters_per_class").map(|list| list.ints().count() as u64)
+            if let Some(head) = layer
+                .head()
+                .filter(|head| matches!(head.kind, HeadKind::Yolo | HeadKind::GaussianYolo))
+                && let Some(counters) = options
+                    .value("counters_per_class")
+                    .map(|list| list.ints().count() as u64)
                 && counters != head.classes
             {
-                let cause = format!("has {counters} `counters_per_class` for {} classes", head.classes);
-                return Err(options.error("counters_per_class", cause, "Give one for each class, or remove the line"));
+                let cause = format!(
+                    "has {counters} `counters_per_class` for {} classes",
+                    head.classes
+                );
+                return Err(options.error(
+                    "counters_per_class",
+                    cause,
+                    "Give one for each class, or remove the line",
+                ));
             }
         }
         Ok(())

@@ -33,28 +33,43 @@ pub fn of_run(
     notes.extend(savings(network));
     notes.extend(truncation(network, settings));
     if let Some(gpus) = settings.gpus.filter(|&gpus| gpus > 1) {
-        let text =
-            format!("Each of the {gpus} GPUs holds a full copy and a mini-batch of its own. The figures are for one.");
+        let text = format!(
+            "Each of the {gpus} GPUs holds a full copy and a mini-batch of its own. The figures are for one."
+        );
         notes.push(Note::finding("-gpus", text));
     }
     notes.push(build(settings, chip));
     notes.extend(unread_edits(network));
     notes.extend(settings.set.iter().filter_map(|(path, typed)| {
         let why = lint::misreading(path.split_once('.')?.1, &Value::new(typed))?;
-        Some(Note::warning(path, format!("Darknet ignores `{path}={typed}`: {why}.")))
+        Some(Note::warning(
+            path,
+            format!("Darknet ignores `{path}={typed}`: {why}."),
+        ))
     }));
     notes
 }
 
 /// The loader takes `max` from the last layer.
 fn truncation(network: &Network, settings: &Settings) -> Option<Note> {
-    let (train, most) = (&settings.labels.as_ref()?.train, network.layers.last()?.head()?.max_boxes);
-    let room = format!("Darknet has room for {most} objects an image, so crowded labels take no more memory");
+    let (train, most) = (
+        &settings.labels.as_ref()?.train,
+        network.layers.last()?.head()?.max_boxes,
+    );
+    let room = format!(
+        "Darknet has room for {most} objects an image, so crowded labels take no more memory"
+    );
     Some(match train.images_over(most.try_into().ok()?) {
         0 => Note::finding("max", format!("{room}.")),
         over => {
             let loss = format!("It drops the rest at random, in {over} of the images");
-            Note::warning("max", format!("{room}. {loss}. Set max={} in every head to keep them.", train.most()))
+            Note::warning(
+                "max",
+                format!(
+                    "{room}. {loss}. Set max={} in every head to keep them.",
+                    train.most()
+                ),
+            )
         }
     })
 }
@@ -69,14 +84,24 @@ fn resizing(network: &Network, random: Random) -> Vec<Note> {
     );
     let mut notes = vec![Note::finding("random", text)];
     if network.optimized_memory() == Ok(1) {
-        let text =
-            "With `random`, optimized_memory=1 saves nothing and Darknet frees buffers twice. Turn one of them off.";
-        notes.push(Note::unread("optimized_memory", text, Some(network.net.place("optimized_memory"))));
+        let text = "With `random`, optimized_memory=1 saves nothing and Darknet frees buffers twice. Turn one of them off.";
+        notes.push(Note::unread(
+            "optimized_memory",
+            text,
+            Some(network.net.place("optimized_memory")),
+        ));
     }
     let is_left_small = |(layer, kept): (&Layer, bool)| {
-        kept && matches!(layer, Layer::Convolutional(_) | Layer::Shortcut { .. } | Layer::Pool { .. })
+        kept && matches!(
+            layer,
+            Layer::Convolutional(_) | Layer::Shortcut { .. } | Layer::Pool { .. }
+        )
     };
-    if network.layers[..network.frozen].iter().zip(network.kept_deltas()).any(is_left_small) {
+    if network.layers[..network.frozen]
+        .iter()
+        .zip(network.kept_deltas())
+        .any(is_left_small)
+    {
         let text = "Darknet does not resize the gradients of frozen layers that trained ones read, so with `random` \
                     it writes past their end. Set random=0.";
         let place = network.sections[network.frozen].place("stopbackward");
@@ -90,9 +115,13 @@ fn resizing(network: &Network, random: Random) -> Vec<Note> {
 }
 
 fn overruled_random(network: &Network) -> Option<Note> {
-    let mut earlier = network.sections.iter().zip(&network.layers).take(network.last_head()?);
-    let (options, _) =
-        earlier.find(|(options, layer)| layer.head().is_some() && options.float("random", 0.0) != 0.0)?;
+    let mut earlier = network
+        .sections
+        .iter()
+        .zip(&network.layers)
+        .take(network.last_head()?);
+    let (options, _) = earlier
+        .find(|(options, layer)| layer.head().is_some() && options.float("random", 0.0) != 0.0)?;
     let line = options.place("random").line?;
     Some(Note::warning(
         "random",
@@ -101,13 +130,21 @@ fn overruled_random(network: &Network) -> Option<Note> {
 }
 
 fn batching(network: &Network) -> Option<Note> {
-    let batching @ Batching { batch, subdivisions, .. } = network.batching;
+    let batching @ Batching {
+        batch,
+        subdivisions,
+        ..
+    } = network.batching;
     let (mini_batch, effective) = (batching.mini_batch(), batching.mini_batch() * subdivisions);
     if network.is_only_for_testing() {
         let text = "batch=1 with subdivisions=1 is for testing, and Darknet refuses to train a detector with it. \
                     So the batch of a training run is not known. Choose a batch here, or set batch=64 and a \
                     `subdivisions` that fits.";
-        return Some(Note::unread("batch", text, Some(network.net.place("batch"))));
+        return Some(Note::unread(
+            "batch",
+            text,
+            Some(network.net.place("batch")),
+        ));
     }
     (effective != batch).then(|| {
         let text = format!(
@@ -121,15 +158,30 @@ fn batching(network: &Network) -> Option<Note> {
 fn sizing(network: &Network, settings: &Settings) -> Vec<Note> {
     let size @ Size { width, height } = network.size;
     let mut notes = Vec::new();
-    if network.is_detector() && !(width.is_multiple_of(USUAL_STRIDE) && height.is_multiple_of(USUAL_STRIDE)) {
-        let text =
-            format!("Darknet warns that a detector's sides should be multiples of {USUAL_STRIDE}, unlike {size}.");
+    if network.is_detector()
+        && !(width.is_multiple_of(USUAL_STRIDE) && height.is_multiple_of(USUAL_STRIDE))
+    {
+        let text = format!(
+            "Darknet warns that a detector's sides should be multiples of {USUAL_STRIDE}, unlike {size}."
+        );
         notes.push(Note::warning("width", text));
     }
-    let is_changed = network.net.edits.iter().any(|edit| edit.key == "width" || edit.key == "height");
+    let is_changed = network
+        .net
+        .edits
+        .iter()
+        .any(|edit| edit.key == "width" || edit.key == "height");
     if settings.input.is_some() {
-        notes.push(Note::assumption("--input", format!("Every input is {size}, and `random` resizes nothing.")));
-    } else if is_changed && network.sections.iter().any(|options| options.value("anchors").is_some()) {
+        notes.push(Note::assumption(
+            "--input",
+            format!("Every input is {size}, and `random` resizes nothing."),
+        ));
+    } else if is_changed
+        && network
+            .sections
+            .iter()
+            .any(|options| options.value("anchors").is_some())
+    {
         let text = format!(
             "Darknet does not rescale the anchors to {size}. Work out new ones with `darknet detector calc_anchors`."
         );
@@ -140,18 +192,28 @@ fn sizing(network: &Network, settings: &Settings) -> Vec<Note> {
 
 /// This is no error, because such a run is nearly always too large as well, and plans can mend both.
 fn overflow(network: &Network, buffers: &Buffers) -> Option<Note> {
-    let buffer = buffers.list.iter().find(|buffer| buffer.bytes > VALUE * INT_MAX)?;
+    let buffer = buffers
+        .list
+        .iter()
+        .find(|buffer| buffer.bytes > VALUE * INT_MAX)?;
     let text = format!(
         "Layer {}, {}, needs a buffer of {}, more values than Darknet can count. It fails on any GPU until the \
          mini-batch or the size is smaller.",
         buffer.layer, network.sections[buffer.layer].section.header, buffer.bytes
     );
-    Some(Note::unread("subdivisions", text, Some(network.net.place("subdivisions"))))
+    Some(Note::unread(
+        "subdivisions",
+        text,
+        Some(network.net.place("subdivisions")),
+    ))
 }
 
 /// `switch_stream` makes a cuDNN handle for each stream, and what a handle takes is not published.
 fn streams(network: &Network) -> impl Iterator<Item = Note> {
-    let layer = network.sections.iter().find(|options| options.int("stream", -1) >= 0);
+    let layer = network
+        .sections
+        .iter()
+        .find(|options| options.int("stream", -1) >= 0);
     let stream = layer.map(|options| {
         let text = "Each `stream` gets a cuDNN handle of its own, whose memory is not modelled.";
         Note::unread("stream", text, Some(options.place("stream")))
@@ -166,27 +228,39 @@ fn streams(network: &Network) -> impl Iterator<Item = Note> {
 
 fn savings(network: &Network) -> impl Iterator<Item = Note> {
     let frozen = (network.frozen > 0).then(|| {
-        let text =
-            format!("stopbackward=1 freezes the {} layers before it, which keep almost no gradients.", network.frozen);
+        let text = format!(
+            "stopbackward=1 freezes the {} layers before it, which keep almost no gradients.",
+            network.frozen
+        );
         Note::finding("stopbackward", text)
     });
-    let pinned = network.optimized_memory().is_ok_and(|level| level >= 2).then(|| {
-        Note::finding(
-            "optimized_memory",
-            "Maps live in 8 GiB or more of the host's pinned memory, which is not counted.",
-        )
-    });
+    let pinned = network
+        .optimized_memory()
+        .is_ok_and(|level| level >= 2)
+        .then(|| {
+            Note::finding(
+                "optimized_memory",
+                "Maps live in 8 GiB or more of the host's pinned memory, which is not counted.",
+            )
+        });
     frozen.into_iter().chain(pinned)
 }
 
 fn build(settings: &Settings, chip: Chip) -> Note {
     const KEY: &str = "CUDNN_HALF";
     match settings.amp {
-        Some(true) if chip.capability < TENSOR_CORES => {
-            Note::finding(KEY, "This GPU has no tensor cores, so CUDNN_HALF=1 only adds unused copies of the weights.")
-        }
-        Some(true) => Note::finding(KEY, "CUDNN_HALF=1 adds memory: its half-precision copies replace nothing."),
-        _ => Note::assumption(KEY, "AlexeyAB's Darknet is taken to be built with CUDNN=1 and CUDNN_HALF=0."),
+        Some(true) if chip.capability < TENSOR_CORES => Note::finding(
+            KEY,
+            "This GPU has no tensor cores, so CUDNN_HALF=1 only adds unused copies of the weights.",
+        ),
+        Some(true) => Note::finding(
+            KEY,
+            "CUDNN_HALF=1 adds memory: its half-precision copies replace nothing.",
+        ),
+        _ => Note::assumption(
+            KEY,
+            "AlexeyAB's Darknet is taken to be built with CUDNN=1 and CUDNN_HALF=0.",
+        ),
     }
 }
 
@@ -203,7 +277,9 @@ fn unread_edits(network: &Network) -> Vec<Note> {
     paths.dedup();
     let unknown = paths.into_iter().filter(|path| !read.contains(path));
     let note = |(section, key)| {
-        let text = format!("`{key}` is new to [{section}] and changes nothing in this estimate. Check its spelling.");
+        let text = format!(
+            "`{key}` is new to [{section}] and changes nothing in this estimate. Check its spelling."
+        );
         Note::assumption(format!("{section}.{key}"), text)
     };
     unknown.map(note).collect()

@@ -22,13 +22,20 @@ pub struct Random {
 impl Random {
     /// A scale is drawn between 1 and the coefficient and inverted half the time, so 0.5 reaches as far as 2.
     fn reach(self) -> f32 {
-        if self.value == 1.0 { USUAL_COEFFICIENT } else { self.value.max(self.value.recip()) }
+        if self.value == 1.0 {
+            USUAL_COEFFICIENT
+        } else {
+            self.value.max(self.value.recip())
+        }
     }
 
     /// In single precision, as in detector.c, because a half can round either way.
     fn draw(self, size: Size, scale: f32) -> Size {
         let step = self.step as f32;
-        Size::from([size.width, size.height].map(|side| ((scale * side as f32 / step + 1.0).round() * step) as u32))
+        Size::from(
+            [size.width, size.height]
+                .map(|side| ((scale * side as f32 / step + 1.0).round() * step) as u32),
+        )
     }
 
     pub fn largest(self, size: Size) -> Size {
@@ -37,32 +44,54 @@ impl Random {
 
     pub fn smallest(self, size: Size) -> Size {
         let drawn = self.draw(size, self.reach().recip());
-        if drawn.width > size.width || drawn.height > size.height { size } else { drawn }
+        if drawn.width > size.width || drawn.height > size.height {
+            size
+        } else {
+            drawn
+        }
     }
 }
 
 impl Network<'_> {
     pub fn random(&self) -> Result<Option<Random>> {
-        let Some(head) = self.last_head() else { return Ok(None) };
+        let Some(head) = self.last_head() else {
+            return Ok(None);
+        };
         let value = self.sections[head].float("random", 0.0);
-        if value == 0.0 { Ok(None) } else { self.random_of(value, head).map(Some) }
+        if value == 0.0 {
+            Ok(None)
+        } else {
+            self.random_of(value, head).map(Some)
+        }
     }
 
     /// What `random=value` in the layer `head` would do.
     pub fn random_of(&self, value: f32, head: usize) -> Result<Random> {
-        let step = self.net.within("resize_step", 32, 1..=LARGEST_SIDE.into())? as u32;
+        let step = self
+            .net
+            .within("resize_step", 32, 1..=LARGEST_SIDE.into())? as u32;
         let random = Random { value, step, head };
         let largest = random.largest(self.size);
         if value < 0.0 || largest.width.max(largest.height) > LARGEST_SIDE {
             let cause = format!("has `random={value}`, which gives no usable size");
-            return Err(self.sections[head].error("random", cause, "Set it to 0, to 1, or to a scale such as 1.3"));
+            return Err(self.sections[head].error(
+                "random",
+                cause,
+                "Set it to 0, to 1, or to a scale such as 1.3",
+            ));
         }
         let next_step = "Set `random=0` in the last detection layer";
         if self.optimized_memory()? >= 2 {
-            let cause = "keeps maps in the host's memory, and Darknet fails when `random` resizes them";
+            let cause =
+                "keeps maps in the host's memory, and Darknet fails when `random` resizes them";
             return Err(self.net.error("optimized_memory", cause, next_step));
         }
-        match self.layers.iter().zip(self.sections).find_map(|(layer, options)| Some((obstacle(layer)?, options))) {
+        match self
+            .layers
+            .iter()
+            .zip(self.sections)
+            .find_map(|(layer, options)| Some((obstacle(layer)?, options)))
+        {
             Some((cause, options)) => Err(options.error("", cause, next_step)),
             None => Ok(random),
         }
@@ -71,21 +100,44 @@ impl Network<'_> {
     /// The shapes at the largest size, which training starts with.
     pub fn resized_shapes(&self, random: Random) -> Result<Vec<Shape>> {
         self.shapes(random.largest(self.size)).map_err(|error| {
-            let cause = format!("{}, the size that `random={}` starts with", error.cause, random.value);
-            let line = self.sections[random.head].place("random").line.unwrap_or_default();
-            let next_step = match self.stride().filter(|&stride| !random.step.is_multiple_of(stride)) {
-                Some(stride) => format!("Set `resize_step={stride}` in [net], or `random=0` on line {line}"),
+            let cause = format!(
+                "{}, the size that `random={}` starts with",
+                error.cause, random.value
+            );
+            let line = self.sections[random.head]
+                .place("random")
+                .line
+                .unwrap_or_default();
+            let next_step = match self
+                .stride()
+                .filter(|&stride| !random.step.is_multiple_of(stride))
+            {
+                Some(stride) => {
+                    format!("Set `resize_step={stride}` in [net], or `random=0` on line {line}")
+                }
                 None => format!("Set `random=0` on line {line}"),
             };
-            Error { cause, next_step, ..error }
+            Error {
+                cause,
+                next_step,
+                ..error
+            }
         })
     }
 
     /// Darknet stops as soon as it draws a size at which the network does not build.
     pub fn check_draws(&self, random: Random) -> Result<()> {
-        let Some(fatal) = self.fatal_draw(random, self.size) else { return Ok(()) };
-        let cause = format!("has `random={}`, and Darknet will stop when that draws {fatal}", random.value);
-        let next_step = match self.stride().filter(|&stride| !random.step.is_multiple_of(stride)) {
+        let Some(fatal) = self.fatal_draw(random, self.size) else {
+            return Ok(());
+        };
+        let cause = format!(
+            "has `random={}`, and Darknet will stop when that draws {fatal}",
+            random.value
+        );
+        let next_step = match self
+            .stride()
+            .filter(|&stride| !random.step.is_multiple_of(stride))
+        {
             Some(stride) => format!("Set `resize_step={stride}` in [net], or `random=0`"),
             None => "Set `random=0`".into(),
         };
@@ -97,9 +149,13 @@ impl Network<'_> {
         let (largest, smallest) = (random.largest(size), random.smallest(size));
         // If two neighbouring draws both join up, the step suits the stride, and so do all the others.
         let below = |most: u32, least: u32| most.saturating_sub(random.step).max(least);
-        let neighbour =
-            Size { width: below(largest.width, smallest.width), height: below(largest.height, smallest.height) };
-        [largest, neighbour, smallest].into_iter().find(|&size| !self.builds_at(size))
+        let neighbour = Size {
+            width: below(largest.width, smallest.width),
+            height: below(largest.height, smallest.height),
+        };
+        [largest, neighbour, smallest]
+            .into_iter()
+            .find(|&size| !self.builds_at(size))
     }
 }
 
@@ -107,8 +163,12 @@ impl Network<'_> {
 fn obstacle(layer: &Layer) -> Option<&'static str> {
     const REFUSED: &str = "is a layer that Darknet cannot resize, and `random` is on";
     match layer {
-        _ if layer.blur().is_some() => Some("has `antialiasing`, whose stride Darknet loses when `random` resizes it"),
-        Layer::Crop { .. } => Some("is a layer that vramtune does not model together with `random`"),
+        _ if layer.blur().is_some() => {
+            Some("has `antialiasing`, whose stride Darknet loses when `random` resizes it")
+        }
+        Layer::Crop { .. } => {
+            Some("is a layer that vramtune does not model together with `random`")
+        }
         Layer::Head(head) => matches!(head.kind, HeadKind::Detection { .. }).then_some(REFUSED),
         Layer::Connected { .. }
         | Layer::Local { .. }

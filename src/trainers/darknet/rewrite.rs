@@ -10,17 +10,28 @@ use crate::syntax::{Source, command_line};
 use crate::trainers::common::gpu_list;
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
 
-pub fn rewrite(source: &Arc<Source>, network: &Network, settings: &Settings, output: &Path) -> Result<Rewrite> {
+pub fn rewrite(
+    source: &Arc<Source>,
+    network: &Network,
+    settings: &Settings,
+    output: &Path,
+) -> Result<Rewrite> {
     if settings.input.is_some() {
-        let next_step = "Use --size, and turn resizing off with `random=0` if you want one fixed size";
-        return Err(Error::new("--input is a what-if, which no Darknet key can hold", next_step));
+        let next_step =
+            "Use --size, and turn resizing off with `random=0` if you want one fixed size";
+        return Err(Error::new(
+            "--input is a what-if, which no Darknet key can hold",
+            next_step,
+        ));
     }
     let (mut splices, mut changes) = (Vec::new(), Vec::new());
     for options in [network.net].into_iter().chain(network.sections) {
         let section = options.section;
         // New lines come last, after an edit that may end exactly where they begin.
-        let (present, absent): (Vec<_>, Vec<_>) =
-            options.edits.iter().partition(|edit| section.find(&edit.key).is_some());
+        let (present, absent): (Vec<_>, Vec<_>) = options
+            .edits
+            .iter()
+            .partition(|edit| section.find(&edit.key).is_some());
         for edit in present.into_iter().chain(absent) {
             match &edit.typed {
                 Some(typed) => splices.push(section.assign(&edit.key, typed, source.line_end())),
@@ -28,7 +39,9 @@ pub fn rewrite(source: &Arc<Source>, network: &Network, settings: &Settings, out
             }
             let change = Change {
                 key: format!("{}.{}", options.name(), edit.key),
-                from: options.in_file(&edit.key).map(|value| value.without_comment().into()),
+                from: options
+                    .in_file(&edit.key)
+                    .map(|value| value.without_comment().into()),
                 to: edit.typed.clone().unwrap_or_else(|| "commented out".into()),
                 reason: edit.reason.clone(),
             };
@@ -37,11 +50,19 @@ pub fn rewrite(source: &Arc<Source>, network: &Network, settings: &Settings, out
             }
         }
     }
-    let mut unwritten = Settings { batch: None, size: None, classes: None, ..settings.clone() };
+    let mut unwritten = Settings {
+        batch: None,
+        size: None,
+        classes: None,
+        ..settings.clone()
+    };
     unwritten.set.retain(|key, _| key == MAP);
     Ok(Rewrite {
         changes,
-        files: vec![NewFile { before: Some(source.clone()), after: Arc::new(source.edited(output, splices)) }],
+        files: vec![NewFile {
+            before: Some(source.clone()),
+            after: Arc::new(source.edited(output, splices)),
+        }],
         command: command(network, settings, output)?,
         unwritten,
     })
@@ -56,9 +77,18 @@ fn command(network: &Network, settings: &Settings, config: &Path) -> Result<Opti
     if let Some(gpus) = settings.gpus.filter(|&gpus| gpus > 1) {
         flags.extend(["-gpus".into(), gpu_list(gpus)]);
     }
-    let task = if network.is_detector() { "detector" } else { "classifier" };
-    let data = settings.dataset.as_ref().filter(|path| path.extension().is_some_and(|ending| ending == "data"));
+    let task = if network.is_detector() {
+        "detector"
+    } else {
+        "classifier"
+    };
+    let data = settings
+        .dataset
+        .as_ref()
+        .filter(|path| path.extension().is_some_and(|ending| ending == "data"));
     let data = data.map_or("obj.data".into(), |path| path.to_string_lossy());
     let start = ["darknet", task, "train", &data, &config.to_string_lossy()].map(String::from);
-    (!flags.is_empty()).then(|| command_line(start.into_iter().chain(flags))).transpose()
+    (!flags.is_empty())
+        .then(|| command_line(start.into_iter().chain(flags)))
+        .transpose()
 }

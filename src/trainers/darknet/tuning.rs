@@ -23,39 +23,75 @@ pub fn apply(sections: &mut [Options], settings: &Settings) -> Result<()> {
     }
     if let Some(size) = settings.input.or(settings.size) {
         let has_anchors = layers.iter().any(|layer| layer.value("anchors").is_some());
-        let reason = format!("Trains at {size}{}", if has_anchors { ", which calls for new anchors" } else { "" });
+        let reason = format!(
+            "Trains at {size}{}",
+            if has_anchors {
+                ", which calls for new anchors"
+            } else {
+                ""
+            }
+        );
         net.edit_number("width", 0, size.width.into(), &reason);
         net.edit_number("height", 0, size.height.into(), &reason);
     }
-    settings.classes.map_or(Ok(()), |classes| set_classes(layers, classes.into()))
+    settings
+        .classes
+        .map_or(Ok(()), |classes| set_classes(layers, classes.into()))
 }
 
 pub fn has_map_flag(settings: &Settings) -> Result<bool> {
-    match settings.set.get(MAP).map(|value| value.to_ascii_lowercase()).as_deref() {
+    match settings
+        .set
+        .get(MAP)
+        .map(|value| value.to_ascii_lowercase())
+        .as_deref()
+    {
         None | Some("false" | "0") => Ok(false),
         Some("true" | "1") => Ok(true),
-        Some(other) => Err(Error::new(format!("`map` cannot be `{other}`"), "Write `map=true` or `map=false`")),
+        Some(other) => Err(Error::new(
+            format!("`map` cannot be `{other}`"),
+            "Write `map=true` or `map=false`",
+        )),
     }
 }
 
 /// The `batch` that a new mini-batch should divide.
 pub fn batch_to_keep(batching: Batching) -> u64 {
-    if batching.is_for_testing() { RECOMMENDED_BATCH } else { batching.batch }
+    if batching.is_for_testing() {
+        RECOMMENDED_BATCH
+    } else {
+        batching.batch
+    }
 }
 
 fn set(sections: &mut [Options], path: &str, value: &str) -> Result<()> {
-    let is_key =
-        |key: &str| !key.is_empty() && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let is_key = |key: &str| {
+        !key.is_empty()
+            && key
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    };
     let Some((name, key)) = path.split_once('.').filter(|(_, key)| is_key(key)) else {
         let next_step = "Write the section and the key, as in `net.width` or `yolo.random`, or `map` for the -map flag";
-        return Err(Error::new(format!("`{}` is not a Darknet key", path.escape_debug()), next_step));
+        return Err(Error::new(
+            format!("`{}` is not a Darknet key", path.escape_debug()),
+            next_step,
+        ));
     };
     let value = value.trim();
-    if value.is_empty() || value.contains(|letter: char| letter.is_control() || matches!(letter, '#' | ';')) {
+    if value.is_empty()
+        || value.contains(|letter: char| letter.is_control() || matches!(letter, '#' | ';'))
+    {
         let cause = format!("`{path}` cannot be `{}`", value.escape_debug());
-        return Err(Error::new(cause, "Give one value, on one line and without a comment"));
+        return Err(Error::new(
+            cause,
+            "Give one value, on one line and without a comment",
+        ));
     }
-    if !sections.iter().any(|options| options.name() == canonical(name)) {
+    if !sections
+        .iter()
+        .any(|options| options.name() == canonical(name))
+    {
         let mut names: Vec<_> = sections.iter().map(Options::name).collect();
         names.sort_unstable();
         names.dedup();
@@ -64,7 +100,10 @@ fn set(sections: &mut [Options], path: &str, value: &str) -> Result<()> {
             format!("Use one of {}", names.join(", ")),
         ));
     }
-    let named = sections.iter_mut().rev().filter(|options| options.name() == canonical(name));
+    let named = sections
+        .iter_mut()
+        .rev()
+        .filter(|options| options.name() == canonical(name));
     for (from_the_end, options) in named.enumerate() {
         // Only the last head's `random` counts, so the others need no new line.
         if key != "random" || from_the_end == 0 || options.in_file(key).is_some() {
@@ -77,8 +116,15 @@ fn set(sections: &mut [Options], path: &str, value: &str) -> Result<()> {
 fn set_batch(net: &mut Options, images: u64) -> Result<()> {
     let old = Batching::read(net)?;
     if !images.is_multiple_of(old.time_steps) {
-        let cause = format!("trains on sequences of {} images, and {images} is no multiple of that", old.time_steps);
-        return Err(net.error("time_steps", cause, "Give a batch that is a multiple of `time_steps`"));
+        let cause = format!(
+            "trains on sequences of {} images, and {images} is no multiple of that",
+            old.time_steps
+        );
+        return Err(net.error(
+            "time_steps",
+            cause,
+            "Give a batch that is a multiple of `time_steps`",
+        ));
     }
     if images == old.images() && !old.is_for_testing() {
         return Ok(());
@@ -89,7 +135,9 @@ fn set_batch(net: &mut Options, images: u64) -> Result<()> {
     let reason = if old.is_for_testing() {
         format!("batch=1 is for testing, and Darknet recommends {RECOMMENDED_BATCH} for training")
     } else {
-        format!("A mini-batch of {mini_batch} does not divide {wanted}, so the batch moves to the nearest multiple")
+        format!(
+            "A mini-batch of {mini_batch} does not divide {wanted}, so the batch moves to the nearest multiple"
+        )
     };
     net.edit_number("batch", 1, batch, &reason);
     net.edit_number(
@@ -104,13 +152,22 @@ fn set_batch(net: &mut Options, images: u64) -> Result<()> {
 fn set_classes(layers: &mut [Options], classes: u64) -> Result<()> {
     let mut is_detector = false;
     for index in 0..layers.len() {
-        let Some(head) = Head::read(&layers[index], index)? else { continue };
+        let Some(head) = Head::read(&layers[index], index)? else {
+            continue;
+        };
         is_detector = true;
         let options = &mut layers[index];
         if head.classes != classes {
             refuse_tree(options)?;
-            options.edit("classes", Some(&classes.to_string()), "Sets the class count");
-            if options.value("counters_per_class").is_some_and(|list| list.ints().count() as u64 != classes) {
+            options.edit(
+                "classes",
+                Some(&classes.to_string()),
+                "Sets the class count",
+            );
+            if options
+                .value("counters_per_class")
+                .is_some_and(|list| list.ints().count() as u64 != classes)
+            {
                 options.edit(
                     "counters_per_class",
                     None,
@@ -120,12 +177,22 @@ fn set_classes(layers: &mut [Options], classes: u64) -> Result<()> {
         }
         let head = Head { classes, ..head };
         let reason = match head.kind {
-            HeadKind::Detection { .. } => format!("[detection] needs this many values for {classes} classes"),
-            _ => format!("{} anchors × ({classes} classes + {})", head.anchors, head.coords + 1),
+            HeadKind::Detection { .. } => {
+                format!("[detection] needs this many values for {classes} classes")
+            }
+            _ => format!(
+                "{} anchors × ({classes} classes + {})",
+                head.anchors,
+                head.coords + 1
+            ),
         };
         set_outputs(&mut layers[..index], head.filters(), &reason);
     }
-    if !is_detector && let Some(softmax) = layers.iter().rposition(|options| options.name() == "softmax") {
+    if !is_detector
+        && let Some(softmax) = layers
+            .iter()
+            .rposition(|options| options.name() == "softmax")
+    {
         refuse_tree(&layers[softmax])?;
         set_outputs(&mut layers[..softmax], classes, "One output for each class");
     }
@@ -134,11 +201,14 @@ fn set_classes(layers: &mut [Options], classes: u64) -> Result<()> {
 
 /// Edits the last of `layers` that has a size of its own.
 fn set_outputs(layers: &mut [Options], outputs: u64, reason: &str) {
-    let last = layers.iter_mut().rev().find_map(|options| match options.name() {
-        "convolutional" => Some((options, "filters")),
-        "connected" | "crnn" => Some((options, "output")),
-        _ => None,
-    });
+    let last = layers
+        .iter_mut()
+        .rev()
+        .find_map(|options| match options.name() {
+            "convolutional" => Some((options, "filters")),
+            "connected" | "crnn" => Some((options, "output")),
+            _ => None,
+        });
     if let Some((options, key)) = last {
         options.edit_number(key, 1, outputs, reason);
     }
@@ -146,7 +216,7 @@ fn set_outputs(layers: &mut [Options], outputs: u64, reason: &str) {
 
 fn refuse_tree(options: &Options) -> Result<()> {
     let next_step = "Remove `tree` before you change the class count";
-    options
-        .value("tree")
-        .map_or(Ok(()), |_| Err(options.error("tree", "takes its classes from a tree file", next_step)))
+    options.value("tree").map_or(Ok(()), |_| {
+        Err(options.error("tree", "takes its classes from a tree file", next_step))
+    })
 }

@@ -32,21 +32,49 @@ const SCRIPTS: Scripts = Scripts {
     names: &["train_net.py", "plain_train_net.py"],
     loops: &["DefaultTrainer"],
     signs: &[
-        Sign { key: "build_model", words: &["defbuild_model("], effect: "builds a model of its own" },
-        Sign { key: "build_optimizer", words: &["defbuild_optimizer("], effect: "builds an optimizer of its own" },
-        Sign { key: "build_train_loader", words: &["defbuild_train_loader("], effect: "decides the training images" },
-        Sign { key: "build_test_loader", words: &["defbuild_test_loader("], effect: "decides the test images" },
-        Sign { key: "run_step", words: &["defrun_step("], effect: "replaces the training step" },
-        Sign { key: "HookBase", words: &["class", "HookBase):"], effect: "adds a hook that may use the GPU" },
+        Sign {
+            key: "build_model",
+            words: &["defbuild_model("],
+            effect: "builds a model of its own",
+        },
+        Sign {
+            key: "build_optimizer",
+            words: &["defbuild_optimizer("],
+            effect: "builds an optimizer of its own",
+        },
+        Sign {
+            key: "build_train_loader",
+            words: &["defbuild_train_loader("],
+            effect: "decides the training images",
+        },
+        Sign {
+            key: "build_test_loader",
+            words: &["defbuild_test_loader("],
+            effect: "decides the test images",
+        },
+        Sign {
+            key: "run_step",
+            words: &["defrun_step("],
+            effect: "replaces the training step",
+        },
+        Sign {
+            key: "HookBase",
+            words: &["class", "HookBase):"],
+            effect: "adds a hook that may use the GPU",
+        },
     ],
 };
 
-pub(in crate::trainers) fn take(call: &call::Call, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
+pub(in crate::trainers) fn take(
+    call: &call::Call,
+    companions: &[Arc<Source>],
+) -> Option<Result<Box<dyn Project>>> {
     let is_ours = match call.started() {
         Started::Tool(library) => library == DETECTRON2,
         Started::Script(path) => {
             let name = path.rsplit('/').next().unwrap_or(path);
-            let trains = name.ends_with("train_net.py") || (name.contains("train") && call.has("config-file"));
+            let trains = name.ends_with("train_net.py")
+                || (name.contains("train") && call.has("config-file"));
             trains && !call.has("eval-only") && !call.has("eval")
         }
         _ => false,
@@ -59,25 +87,61 @@ fn open(call: &call::Call, companions: &[Arc<Source>]) -> Result<Box<dyn Project
     let (mut steps, mut flags) = (arguments.steps(), Settings::default());
     if call.is_command() {
         let unnamed = || Error::new("The command names no config", "Add --config-file");
-        steps.insert(0, Step::Merge(arguments.values.at("config_file").ok_or_else(unnamed)?.clone()));
-        flags.gpus = Some(Call::gpus(&arguments, &["num_gpus"])? * Call::gpus(&arguments, &["num_machines"])?);
+        steps.insert(
+            0,
+            Step::Merge(
+                arguments
+                    .values
+                    .at("config_file")
+                    .ok_or_else(unnamed)?
+                    .clone(),
+            ),
+        );
+        flags.gpus = Some(
+            Call::gpus(&arguments, &["num_gpus"])? * Call::gpus(&arguments, &["num_machines"])?,
+        );
         flags.check()?;
     }
     let mut config = Config::of_steps(call, steps, companions)?;
     let unknown = std::mem::take(&mut arguments.unknown);
-    config.notes.extend(own_code::unknown_words(&arguments, &unknown, "Detectron2's train_net.py"));
+    config.notes.extend(own_code::unknown_words(
+        &arguments,
+        &unknown,
+        "Detectron2's train_net.py",
+    ));
     config.notes.extend(SCRIPTS.unread(call, companions)?);
     config.notes.extend(allocator_notes(call));
-    let (files, project) =
-        (config.bases.clone(), Detectron2 { source: call.code().clone(), config, call: Some(call.clone()) });
-    Ok(Box::new(Called { project, call: Call { arguments, flags, data: None }, files }))
+    let (files, project) = (
+        config.bases.clone(),
+        Detectron2 {
+            source: call.code().clone(),
+            config,
+            call: Some(call.clone()),
+        },
+    );
+    Ok(Box::new(Called {
+        project,
+        call: Call {
+            arguments,
+            flags,
+            data: None,
+        },
+        files,
+    }))
 }
 
 impl Overridable for Detectron2 {
     fn overrides(&self, call: &Call, settings: &Settings, output: &Path) -> Result<Overrides> {
         let (values, changes) = write::saved(self, settings, output)?;
-        let values = changes.iter().map(|change| (change.key.clone(), values.at(&change.key).cloned())).collect();
-        let mut overrides = Overrides { changes, values, files: Vec::new() };
+        let values = changes
+            .iter()
+            .map(|change| (change.key.clone(), values.at(&change.key).cloned()))
+            .collect();
+        let mut overrides = Overrides {
+            changes,
+            values,
+            files: Vec::new(),
+        };
         if let Some(gpus) = call.other_gpus(settings) {
             let machines = Call::gpus(&call.arguments, &["num_machines"])?;
             overrides.flag(

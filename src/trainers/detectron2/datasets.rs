@@ -13,13 +13,27 @@ pub(super) fn location(cfg: &Node, config: &Path, call: Option<&Call>) -> Option
         None => Some(format!("{root}/{}", annotations(name)?)),
     };
     let files = |key| -> Option<Vec<_>> {
-        cfg.get(key).ok()?.one_or_many().iter().map(|name| file(name.as_text().ok()?)).collect()
+        cfg.get(key)
+            .ok()?
+            .one_or_many()
+            .iter()
+            .map(|name| file(name.as_text().ok()?))
+            .collect()
     };
-    Location::named(&files("DATASETS.TRAIN")?, &files("DATASETS.TEST").unwrap_or_default(), config)
+    Location::named(
+        &files("DATASETS.TRAIN")?,
+        &files("DATASETS.TEST").unwrap_or_default(),
+        config,
+    )
 }
 
 pub(in crate::trainers) fn label_rules(cfg: &Node) -> Rules {
-    Rules { skips_empty: cfg.flag("DATALOADER.FILTER_EMPTY_ANNOTATIONS").unwrap_or(true), ..Rules::default() }
+    Rules {
+        skips_empty: cfg
+            .flag("DATALOADER.FILTER_EMPTY_ANNOTATIONS")
+            .unwrap_or(true),
+        ..Rules::default()
+    }
 }
 
 fn annotations(name: &str) -> Option<String> {
@@ -27,7 +41,9 @@ fn annotations(name: &str) -> Option<String> {
         ["coco", year, split] | ["coco", year, split, "panoptic", "separated"] => {
             format!("coco/annotations/instances_{split}{year}.json")
         }
-        ["keypoints", "coco", year, split] => format!("coco/annotations/person_keypoints_{split}{year}.json"),
+        ["keypoints", "coco", year, split] => {
+            format!("coco/annotations/person_keypoints_{split}{year}.json")
+        }
         ["lvis", ..] => format!("lvis/{name}.json"),
         ["voc", year, split] => format!("VOC{year}/ImageSets/Main/{split}.txt"),
         _ => return None,

@@ -64,7 +64,13 @@ TEST.PRECISE_BN: ENABLED=False NUM_ITER=200
 
 pub(super) fn defaults() -> Result<Value> {
     static DEFAULTS: LazyLock<Result<Value>> = LazyLock::new(|| {
-        assign_all(Value::dict(Default::default(), Origin::file(&Arc::new(Source::new("", "")))), TABLE)
+        assign_all(
+            Value::dict(
+                Default::default(),
+                Origin::file(&Arc::new(Source::new("", ""))),
+            ),
+            TABLE,
+        )
     });
     DEFAULTS.clone()
 }
@@ -74,7 +80,9 @@ pub(super) fn assign_all(mut values: Value, words: &str) -> Result<Value> {
     let mut section = String::new();
     for word in words.split_whitespace() {
         match word.split_once('=') {
-            Some((key, value)) => values = values.with(&format!("{section}{key}"), Value::parse(value)?)?,
+            Some((key, value)) => {
+                values = values.with(&format!("{section}{key}"), Value::parse(value)?)?
+            }
             None => section = word.replace(':', "."),
         }
     }

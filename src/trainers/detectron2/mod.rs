@@ -45,15 +45,27 @@ struct Detectron2 {
     call: Option<Call>,
 }
 
-pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
-    let is_ours = [yacs::BASE_KEY, "MODEL", "SOLVER"].iter().any(|key| starts_line(config, key));
+pub(super) fn recognise(
+    config: &Arc<Source>,
+    companions: &[Arc<Source>],
+) -> Option<Result<Box<dyn Project>>> {
+    let is_ours = [yacs::BASE_KEY, "MODEL", "SOLVER"]
+        .iter()
+        .any(|key| starts_line(config, key));
     let inherits = |other: &Arc<Source>| {
-        let names = yaml::parse(other).and_then(|root| config::base_names(other, &root)).unwrap_or_default();
-        let is_named = |(name, _): &(String, usize)| Path::new(name).file_name() == config.path().file_name();
+        let names = yaml::parse(other)
+            .and_then(|root| config::base_names(other, &root))
+            .unwrap_or_default();
+        let is_named =
+            |(name, _): &(String, usize)| Path::new(name).file_name() == config.path().file_name();
         starts_line(other, NETWORK_CONFIG) || names.iter().any(is_named)
     };
     let open = || {
-        Ok(Box::new(Detectron2 { source: config.clone(), config: Config::read(config, companions)?, call: None }) as _)
+        Ok(Box::new(Detectron2 {
+            source: config.clone(),
+            config: Config::read(config, companions)?,
+            call: None,
+        }) as _)
     };
     (is_ours && !companions.iter().any(inherits)).then(open)
 }
@@ -63,23 +75,36 @@ pub(super) fn starts_line(source: &Source, key: &str) -> bool {
     let follows = |line| str::trim_start_matches(line, [' ', '{', '"', '\'']).strip_prefix(key);
     let is_key = |rest: &str| rest.trim_start_matches([' ', '"', '\'']).starts_with(':');
     // A Python dict may have these keys too.
-    let is_yaml = || source.extension() != "py" || yaml::parse(source).is_ok_and(|root| root.get(key).is_some());
+    let is_yaml = || {
+        source.extension() != "py" || yaml::parse(source).is_ok_and(|root| root.get(key).is_some())
+    };
     source.text().lines().filter_map(follows).any(is_key) && is_yaml()
 }
 
 impl Detectron2 {
     fn options(&self, settings: &Settings) -> Result<Options> {
-        Options::resolve(Tuning::new(&self.config.values, settings)?.values, settings, Flavour::Detectron2)
+        Options::resolve(
+            Tuning::new(&self.config.values, settings)?.values,
+            settings,
+            Flavour::Detectron2,
+        )
     }
 }
 
 impl Project for Detectron2 {
     fn framework(&self) -> Framework {
-        Framework { id: "detectron2", name: "Detectron2" }
+        Framework {
+            id: "detectron2",
+            name: "Detectron2",
+        }
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
-        [&self.source].into_iter().chain(&self.config.bases).cloned().collect()
+        [&self.source]
+            .into_iter()
+            .chain(&self.config.bases)
+            .cloned()
+            .collect()
     }
 
     fn loader(&self, _: &Source) -> Loader {
@@ -87,11 +112,17 @@ impl Project for Detectron2 {
     }
 
     fn dataset(&self, settings: &Settings) -> Option<Location> {
-        datasets::location(&self.options(settings).ok()?.values.node(), self.source.path(), self.call.as_ref())
+        datasets::location(
+            &self.options(settings).ok()?.values.node(),
+            self.source.path(),
+            self.call.as_ref(),
+        )
     }
 
     fn label_rules(&self, settings: &Settings) -> Rules {
-        self.options(settings).map(|options| label_rules(&options.values.node())).unwrap_or_default()
+        self.options(settings)
+            .map(|options| label_rules(&options.values.node()))
+            .unwrap_or_default()
     }
 
     fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
@@ -99,7 +130,11 @@ impl Project for Detectron2 {
     }
 
     fn given(&self, knob: &Knob) -> Option<Given> {
-        let given = Given::merged(Some(self.config.values.at(knob.key)?), &self.source, &self.config.bases);
+        let given = Given::merged(
+            Some(self.config.values.at(knob.key)?),
+            &self.source,
+            &self.config.bases,
+        );
         // What a missing base sets cannot be told from a default.
         let lacks_base = self.config.bases.is_empty() && !self.config.named.is_empty();
         (given != Given::Default || !lacks_base).then_some(given)
@@ -112,9 +147,9 @@ impl Project for Detectron2 {
     fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
         let options = self.options(settings)?;
         let mut notes = self.config.notes.clone();
-        notes.extend(
-            options.dead_keys(|key, value| value.origin.is_in(&self.source) || settings.set.contains_key(key))?,
-        );
+        notes.extend(options.dead_keys(|key, value| {
+            value.origin.is_in(&self.source) || settings.set.contains_key(key)
+        })?);
         notes.extend(options.recipe_notes(&self.config.values, settings)?);
         notes.extend(options.notes(settings));
         options.run(options.model_name()?, notes, chip)

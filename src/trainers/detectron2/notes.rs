@@ -12,7 +12,11 @@ use crate::trainers::{Note, Part, Settings};
 impl Options {
     /// Those that hold for MaskAL too.
     pub fn notes(&self, settings: &Settings) -> Vec<Note> {
-        let mut notes = if settings.input.is_none() { self.size_notes(settings) } else { Vec::new() };
+        let mut notes = if settings.input.is_none() {
+            self.size_notes(settings)
+        } else {
+            Vec::new()
+        };
         if let Some(heads) = &self.detector.roi_heads {
             let rois = heads.batch_size_per_image;
             let foreground = (rois as f64 * heads.positive_fraction) as u64;
@@ -20,7 +24,10 @@ impl Options {
                 "Each image brings {rois} RoIs, {foreground} of them foreground. Early steps find fewer, so memory \
                  can grow as the model learns."
             );
-            notes.push(Note::assumption("MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE", text));
+            notes.push(Note::assumption(
+                "MODEL.ROI_HEADS.BATCH_SIZE_PER_IMAGE",
+                text,
+            ));
             if heads.has_bitmasks() {
                 let text = "Bitmasks put a whole image on the GPU for every sampled RoI. Polygons stay on the host.";
                 notes.push(Note::finding("INPUT.MASK_FORMAT", text));
@@ -32,8 +39,7 @@ impl Options {
             }
         }
         if self.detector.retinanet.is_some() && self.part != Some(Part::Train) {
-            let text =
-                "How many scores pass the threshold depends on the weights. Evaluation is counted as if all did.";
+            let text = "How many scores pass the threshold depends on the weights. Evaluation is counted as if all did.";
             notes.push(Note::assumption("MODEL.RETINANET.SCORE_THRESH_TEST", text));
         }
         if self.benchmark {
@@ -54,8 +60,10 @@ impl Options {
             notes.push(Note::assumption("--mean-objects", text));
         }
         if settings.torch.is_none() {
-            let text =
-                format!("PyTorch {}. Releases before 2.0 keep their gradients and load more kernels.", self.torch);
+            let text = format!(
+                "PyTorch {}. Releases before 2.0 keep their gradients and load more kernels.",
+                self.torch
+            );
             notes.push(Note::assumption("--torch", text));
         }
         notes
@@ -64,25 +72,40 @@ impl Options {
     fn size_notes(&self, settings: &Settings) -> Vec<Note> {
         let ([train, test], mut notes) = (self.resize, Vec::new());
         let [height, width] = UNRESIZED;
-        let splits = settings.labels.as_ref().map_or([None; 2], |data| [Some(&data.train), data.validation.as_ref()]);
+        let splits = settings.labels.as_ref().map_or([None; 2], |data| {
+            [Some(&data.train), data.validation.as_ref()]
+        });
         for (part, key, resize, split) in [
             (Part::Train, "INPUT.MIN_SIZE_TRAIN", train, splits[0]),
             (Part::Eval, "INPUT.MIN_SIZE_TEST", test, splits[1]),
         ] {
             let is_run = self.part.is_none_or(|only| only == part);
-            let is_measured = resize.short == 0 && split.is_some_and(|split| split.all_shapes().is_some());
+            let is_measured =
+                resize.short == 0 && split.is_some_and(|split| split.all_shapes().is_some());
             if is_run && resize.least == 0 && !is_measured {
-                let taken = if resize.short == 0 { format!("{width} × {height}") } else { "no larger".into() };
+                let taken = if resize.short == 0 {
+                    format!("{width} × {height}")
+                } else {
+                    "no larger".into()
+                };
                 let text = format!(
                     "With 0 in {key}, images keep their original size, whatever the MAX_SIZE. They are taken to be \
                      {taken}: larger ones need more, so give their size with --input."
                 );
-                notes.push(Note::unread(key, text, self.values.at(key).and_then(|size| size.origin.place())));
+                notes.push(Note::unread(
+                    key,
+                    text,
+                    self.values.at(key).and_then(|size| size.origin.place()),
+                ));
             }
         }
         if train.least > 0 {
             let (short, long) = (train.short, train.long);
-            let sides = if train.least == short { short.to_string() } else { format!("{} to {short}", train.least) };
+            let sides = if train.least == short {
+                short.to_string()
+            } else {
+                format!("{} to {short}", train.least)
+            };
             let text = format!(
                 "The loader scales every image, upwards too, to a short side of {sides} and a long side of at most \
                  {long}, so shrinking the files does not help. Only INPUT.MIN_SIZE_TRAIN and MAX_SIZE_TRAIN do."
@@ -90,12 +113,17 @@ impl Options {
             notes.push(Note::finding("INPUT.MIN_SIZE_TRAIN", text));
         }
         if train.short > train.long {
-            let text = format!("No side may pass {}, so a short side of {} is never reached.", train.long, train.short);
+            let text = format!(
+                "No side may pass {}, so a short side of {} is never reached.",
+                train.long, train.short
+            );
             notes.push(Note::warning("INPUT.MAX_SIZE_TRAIN", text));
         }
         if let Some(key) = self.mixes_orientations {
-            let text =
-                format!("Wide and tall images can share a batch, which pads to {}.", self.padded(self.train_size));
+            let text = format!(
+                "Wide and tall images can share a batch, which pads to {}.",
+                self.padded(self.train_size)
+            );
             notes.push(Note::finding(key, text));
         }
         notes
@@ -104,13 +132,20 @@ impl Options {
     /// Those about the batch and the weights. `file` is the config before tuning.
     pub(super) fn recipe_notes(&self, file: &Value, settings: &Settings) -> Result<Vec<Note>> {
         let (cfg, mut notes) = (self.values.node(), Vec::new());
-        let (total, reference) = (cfg.number(BATCH)?, cfg.whole("SOLVER.REFERENCE_WORLD_SIZE")?);
+        let (total, reference) = (
+            cfg.number(BATCH)?,
+            cfg.whole("SOLVER.REFERENCE_WORLD_SIZE")?,
+        );
         if reference > 0 {
-            let text =
-                format!("{total} images are meant for {reference} GPUs, so each takes {} on any number.", self.batch);
+            let text = format!(
+                "{total} images are meant for {reference} GPUs, so each takes {} on any number.",
+                self.batch
+            );
             notes.push(Note::finding("SOLVER.REFERENCE_WORLD_SIZE", text));
         } else if settings.gpus.is_none() && settings.batch.is_none() && self.batch > 1 {
-            let text = format!("{BATCH} covers all GPUs. With one, it takes all {total} images; the zoo used eight.");
+            let text = format!(
+                "{BATCH} covers all GPUs. With one, it takes all {total} images; the zoo used eight."
+            );
             notes.push(Note::assumption("--gpus", text));
         }
         let is_made_up = settings.keep_recipe || settings.set.contains_key("SOLVER.BASE_LR");
@@ -124,7 +159,9 @@ impl Options {
             && file.at(key) == self.values.at(key)
             && trunk_shape(file)? != trunk_shape(&self.values)?
         {
-            let text = format!("{weights} is for another backbone, and the zoo has none for this one. Give your own.");
+            let text = format!(
+                "{weights} is for another backbone, and the zoo has none for this one. Give your own."
+            );
             notes.push(Note::warning(key, text));
         }
         Ok(notes)
@@ -140,25 +177,50 @@ impl Options {
             ("MODEL.ROI_HEADS.", heads.is_none(), lacks("RoI heads")),
             ("MODEL.MASK_ON", heads.is_none(), lacks("RoI heads")),
             ("MODEL.RPN.", detector.rpn.is_none(), lacks("RPN")),
-            ("MODEL.RETINANET.", detector.retinanet.is_none(), lacks("RetinaNet head")),
-            ("MODEL.SEM_SEG_HEAD.", detector.sem_seg.is_none(), lacks("semantic head")),
+            (
+                "MODEL.RETINANET.",
+                detector.retinanet.is_none(),
+                lacks("RetinaNet head"),
+            ),
+            (
+                "MODEL.SEM_SEG_HEAD.",
+                detector.sem_seg.is_none(),
+                lacks("semantic head"),
+            ),
             ("MODEL.FPN.", detector.backbone.fpn.is_none(), lacks("FPN")),
-            ("MODEL.ROI_KEYPOINT_HEAD.", heads.is_none_or(|heads| heads.keypoint.is_none()), lacks("keypoint head")),
+            (
+                "MODEL.ROI_KEYPOINT_HEAD.",
+                heads.is_none_or(|heads| heads.keypoint.is_none()),
+                lacks("keypoint head"),
+            ),
             ("INPUT.MASK_FORMAT", !has_masks, lacks("mask head")),
-            ("INPUT.CROP.", !cfg.flag("INPUT.CROP.ENABLED")?, "INPUT.CROP.ENABLED is off".into()),
+            (
+                "INPUT.CROP.",
+                !cfg.flag("INPUT.CROP.ENABLED")?,
+                "INPUT.CROP.ENABLED is off".into(),
+            ),
         ];
         let mut notes = Vec::new();
         for (key, value) in yacs::leaves(&self.values) {
-            let Some((.., why)) = unread.iter().find(|(start, is_unread, _)| *is_unread && key.starts_with(start))
+            let Some((.., why)) = unread
+                .iter()
+                .find(|(start, is_unread, _)| *is_unread && key.starts_with(start))
             else {
                 continue;
             };
-            if is_own(&key, value) && defaults.at(&key).is_some_and(|default| !yacs::same(default, value)) {
+            if is_own(&key, value)
+                && defaults
+                    .at(&key)
+                    .is_some_and(|default| !yacs::same(default, value))
+            {
                 let instead = match key.ends_with("NUM_CLASSES") && self.classes.is_some() {
                     true => format!(" Its classes are {}.", classes_key(&self.values)?),
                     false => String::new(),
                 };
-                notes.push(Note::warning(&key, format!("{key} has no effect: {why}.{instead}")));
+                notes.push(Note::warning(
+                    &key,
+                    format!("{key} has no effect: {why}.{instead}"),
+                ));
             }
         }
         Ok(notes)

@@ -19,7 +19,10 @@ pub(super) const USUAL_ITERATIONS: f64 = 90_000.0;
 
 /// A script often works `MAX_ITER` out from its dataset.
 pub(super) fn has_length(values: &Value) -> bool {
-    !matches!(values.at("SOLVER.MAX_ITER").map(|count| &count.data), Some(Data::Unknown(_)))
+    !matches!(
+        values.at("SOLVER.MAX_ITER").map(|count| &count.data),
+        Some(Data::Unknown(_))
+    )
 }
 
 /// Whose code runs the config.
@@ -57,22 +60,37 @@ pub(in crate::trainers) struct Options {
 impl Options {
     pub fn resolve(values: Value, settings: &Settings, flavour: Flavour) -> Result<Self> {
         let cfg = values.node();
-        require(&cfg, "VERSION", cfg.integer("VERSION")? == 2, "is not 2", "Upgrade the config, or set it to 2")?;
+        require(
+            &cfg,
+            "VERSION",
+            cfg.integer("VERSION")? == 2,
+            "is not 2",
+            "Upgrade the config, or set it to 2",
+        )?;
         let detector = network::build(&cfg, flavour == Flavour::Maskal { dropout: true })?;
 
         let (sharers, total) = (sharers(&values, settings)?, cfg.get(BATCH)?);
         let total = total.as_whole_in(1..=sharers * u64::from(LARGEST_BATCH))?;
         let cause = format!("is {total}, which {sharers} GPUs cannot share");
-        require(&cfg, BATCH, total % sharers == 0, &cause, "Give a multiple of the GPU count")?;
+        require(
+            &cfg,
+            BATCH,
+            total % sharers == 0,
+            &cause,
+            "Give a multiple of the GPU count",
+        )?;
         let batch = (total / sharers) as u32;
 
         let (resize, labels) = (Resize::both(&cfg)?, settings.labels.as_ref());
-        let fixed = settings.input.map(|size| [size.height, size.width].map(u64::from));
+        let fixed = settings
+            .input
+            .map(|size| [size.height, size.width].map(u64::from));
         let (train_size, mixes_orientations) = match fixed {
             Some(size) => (size, None),
             None => worst_batch(&cfg, resize[0], batch, labels.map(|labels| &labels.train))?,
         };
-        let tested = labels.and_then(|labels| resize[1].largest_of(labels.validation.as_ref()?, 1, true));
+        let tested =
+            labels.and_then(|labels| resize[1].largest_of(labels.validation.as_ref()?, 1, true));
         let mut tests = vec![(1, fixed.or(tested).unwrap_or(resize[1].largest()))];
         if cfg.flag("TEST.AUG.ENABLED")? && fixed.is_none() {
             // Its MAX_SIZE is seldom reached, so images are taken to be as wide as in plain evaluation.
@@ -80,19 +98,37 @@ impl Options {
             let ([height, width], [short, long]) = (resize[1].largest(), views.largest());
             tests.push((AUGMENTED_BATCH, [short, long.min(short * width / height)]));
         }
-        let datasets: Vec<_> = cfg.get("DATASETS.TRAIN")?.one_or_many().iter().flat_map(Node::as_text).collect();
-        let iterations = if has_length(&values) { cfg.number("SOLVER.MAX_ITER")? } else { USUAL_ITERATIONS };
+        let datasets: Vec<_> = cfg
+            .get("DATASETS.TRAIN")?
+            .one_or_many()
+            .iter()
+            .flat_map(Node::as_text)
+            .collect();
+        let iterations = if has_length(&values) {
+            cfg.number("SOLVER.MAX_ITER")?
+        } else {
+            USUAL_ITERATIONS
+        };
         let length = Length::Images((iterations * total as f64) as u64);
-        let loading = Loading { augmentation: Augmentation::NONE, batch, length };
+        let loading = Loading {
+            augmentation: Augmentation::NONE,
+            batch,
+            length,
+        };
         let has_classes = detector.rpn.is_none() || detector.roi_heads.is_some();
         let classes = has_classes.then_some(cfg.whole(classes_key(&values)?)? as u32);
         Ok(Self {
-            groups: if flavour == Flavour::Detectron2 { Groups::One { decays: true } } else { Groups::Each },
+            groups: if flavour == Flavour::Detectron2 {
+                Groups::One { decays: true }
+            } else {
+                Groups::Each
+            },
             gpus: settings.gpus.unwrap_or(1),
             classes,
             amp: cfg.flag("SOLVER.AMP.ENABLED")?,
             benchmark: cfg.flag("CUDNN_BENCHMARK")?,
-            crowding: Crowding::of_dataset(settings, &datasets, classes, 1).loaded(settings, loading),
+            crowding: Crowding::of_dataset(settings, &datasets, classes, 1)
+                .loaded(settings, loading),
             torch: settings.torch.unwrap_or(Version::NEWEST),
             part: settings.phase,
             detector,
@@ -109,7 +145,11 @@ impl Options {
     pub fn model_name(&self) -> Result<String> {
         let (detector, [depth, groups, width]) = (&self.detector, trunk_shape(&self.values)?);
         let mut cascade = "";
-        if let Some(RoiHeads { branch: BoxBranch::Heads(_, 2..), .. }) = detector.roi_heads {
+        if let Some(RoiHeads {
+            branch: BoxBranch::Heads(_, 2..),
+            ..
+        }) = detector.roi_heads
+        {
             cascade = "Cascade ";
         }
         let task = match (&detector.roi_heads, &detector.sem_seg, &detector.rpn) {
@@ -122,7 +162,11 @@ impl Options {
             (Some(_), _, Some(_)) => "Faster R-CNN",
             (Some(_), _, None) => "Fast R-CNN",
         };
-        let trunk = if groups == 1 { format!("R{depth}") } else { format!("X{depth}-{groups}x{width}d") };
+        let trunk = if groups == 1 {
+            format!("R{depth}")
+        } else {
+            format!("X{depth}-{groups}x{width}d")
+        };
         let stages = &detector.backbone.resnet.stages;
         let neck = match stages.last() {
             _ if detector.backbone.fpn.is_some() => "FPN".into(),

@@ -11,16 +11,33 @@ use crate::tensor::{Algorithm, Module, Optimizer, Torch};
 use crate::timeline::{Category, Phase, Stage};
 use crate::trainers::{Note, Part, Run};
 
-const TINY: Batch = Batch { images: 1, size: [32, 32], usual: 1, most: 1 };
+const TINY: Batch = Batch {
+    images: 1,
+    size: [32, 32],
+    usual: 1,
+    most: 1,
+};
 
 impl Options {
     pub fn run(&self, model: String, notes: Vec<Note>, chip: Chip) -> Result<Run> {
         let cpu = Torch::cpu();
         let on_cpu = Module::new(&cpu);
-        cpu.no_grad(|| self.detector.loss(on_cpu.root(), &cpu, &Pass { batch: TINY, enter: &|_| {} }));
+        cpu.no_grad(|| {
+            self.detector.loss(
+                on_cpu.root(),
+                &cpu,
+                &Pass {
+                    batch: TINY,
+                    enter: &|_| {},
+                },
+            )
+        });
         if let Some(fault) = cpu.take_fault() {
             let next_step = "Check the channel counts and norms under MODEL";
-            return Err(Error::new(format!("A layer of this model cannot run: {fault}"), next_step));
+            return Err(Error::new(
+                format!("A layer of this model cannot run: {fault}"),
+                next_step,
+            ));
         }
 
         let torch = Torch::new(self.torch, chip);
@@ -29,7 +46,12 @@ impl Options {
         if self.gpus > 1 {
             optimizer.distribute();
         }
-        let mut trainer = Trainer { options: self, torch, weights, optimizer };
+        let mut trainer = Trainer {
+            options: self,
+            torch,
+            weights,
+            optimizer,
+        };
         trainer.run();
         Ok(Run {
             model,
@@ -66,11 +88,23 @@ impl Trainer<'_> {
             return self.evaluate();
         }
         let (images, size) = (options.batch.into(), options.train_size);
-        let usual = Batch { images, size, usual: crowding.usual, most: crowding.usual };
+        let usual = Batch {
+            images,
+            size,
+            usual: crowding.usual,
+            most: crowding.usual,
+        };
         self.train(Stage::Startup, usual);
         self.train(Stage::Steady, usual);
         if crowding.most > crowding.usual {
-            self.train(Stage::Crowded, Batch { usual: crowding.beside, most: crowding.most, ..usual });
+            self.train(
+                Stage::Crowded,
+                Batch {
+                    usual: crowding.beside,
+                    most: crowding.most,
+                    ..usual
+                },
+            );
         }
         if options.part.is_none() {
             self.evaluate();
@@ -81,19 +115,40 @@ impl Trainer<'_> {
 
     fn train(&mut self, stage: Stage, batch: Batch) {
         let (torch, options) = (&self.torch, self.options);
-        let activations: Arc<str> =
-            format!("the peak is a batch of {} at {}", batch.images, options.padded(batch.size)).into();
+        let activations: Arc<str> = format!(
+            "the peak is a batch of {} at {}",
+            batch.images,
+            options.padded(batch.size)
+        )
+        .into();
         let enter = |work| match work {
             Work::Features | Work::Rois => torch.enter(stage, Phase::Forward, activations.clone()),
-            Work::DenseLoss => torch.enter(stage, Phase::Loss, "the focal loss scores every anchor for every class"),
-            Work::Bitmasks => torch.enter(stage, Phase::Loss, "bitmask labels copy a whole image for every RoI"),
+            Work::DenseLoss => torch.enter(
+                stage,
+                Phase::Loss,
+                "the focal loss scores every anchor for every class",
+            ),
+            Work::Bitmasks => torch.enter(
+                stage,
+                Phase::Loss,
+                "bitmask labels copy a whole image for every RoI",
+            ),
             Work::AnchorMatching { objects } => {
-                torch.enter(stage, Phase::Loss, format!("anchor matching peaks on an image with {objects} objects"));
+                torch.enter(
+                    stage,
+                    Phase::Loss,
+                    format!("anchor matching peaks on an image with {objects} objects"),
+                );
             }
         };
         enter(Work::Features);
-        let pass = Pass { batch, enter: &enter };
-        let loss = torch.autocast(options.amp, || options.detector.loss(self.weights.root(), torch, &pass));
+        let pass = Pass {
+            batch,
+            enter: &enter,
+        };
+        let loss = torch.autocast(options.amp, || {
+            options.detector.loss(self.weights.root(), torch, &pass)
+        });
         // The last step's gradients lived through this forward pass.
         self.optimizer.zero_grad();
         torch.enter(stage, Phase::Backward, activations);
@@ -110,9 +165,17 @@ impl Trainer<'_> {
             torch.enter(
                 Stage::Validation,
                 Phase::Eval,
-                format!("evaluation takes a batch of {images} at {}", options.padded(size)),
+                format!(
+                    "evaluation takes a batch of {images} at {}",
+                    options.padded(size)
+                ),
             );
-            let batch = Batch { images, size, usual: 0, most: 0 };
+            let batch = Batch {
+                images,
+                size,
+                usual: 0,
+                most: 0,
+            };
             torch.no_grad(|| options.detector.infer(self.weights.root(), torch, batch));
         }
         self.weights.set_training(true);

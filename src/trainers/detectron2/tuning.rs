@@ -23,7 +23,10 @@ pub(in crate::trainers) struct Tuning {
 
 impl Tuning {
     pub fn new(file: &Value, settings: &Settings) -> Result<Self> {
-        let mut tuning = Self { values: file.clone(), assigned: Vec::new() };
+        let mut tuning = Self {
+            values: file.clone(),
+            assigned: Vec::new(),
+        };
         tuning.change_backbone(settings)?;
         for (key, text) in settings.set.iter().filter(|(key, _)| *key != BACKBONE) {
             tuning.set(key, if text.is_empty() { "''" } else { text }, "as asked")?;
@@ -35,14 +38,19 @@ impl Tuning {
             tuning.set("SOLVER.AMP.ENABLED", &amp.to_string(), "mixed precision")?;
         }
         if let Some(classes) = settings.classes {
-            tuning.set(classes_key(&tuning.values)?, &classes.to_string(), "the class count")?;
+            tuning.set(
+                classes_key(&tuning.values)?,
+                &classes.to_string(),
+                "the class count",
+            )?;
         }
         if let Some(batch) = settings.batch {
             let total = u64::from(batch) * sharers(&tuning.values, settings)?;
             tuning.set(BATCH, &total.to_string(), "the total over all GPUs")?;
         }
         if settings.keep_recipe {
-            let ratio = tuning.values.node().positive(BATCH)? as f64 / file.node().positive(BATCH)? as f64;
+            let ratio =
+                tuning.values.node().positive(BATCH)? as f64 / file.node().positive(BATCH)? as f64;
             tuning.keep_recipe(ratio, settings)?;
         }
         Ok(tuning)
@@ -72,19 +80,40 @@ impl Tuning {
     fn change_backbone(&mut self, settings: &Settings) -> Result<()> {
         let (before, resnets) = (self.values.clone(), "MODEL.RESNETS");
         let ([old_depth, groups, width], cfg) = (trunk_shape(&before)?, before.node());
-        let depth = settings.set.get(DEPTH).and_then(|text| text.parse().ok()).filter(|&depth| depth != old_depth);
+        let depth = settings
+            .set
+            .get(DEPTH)
+            .and_then(|text| text.parse().ok())
+            .filter(|&depth| depth != old_depth);
         if let Some(depth) = depth.filter(|&depth: &u64| (depth < 50) != (old_depth < 50)) {
             let channels = if depth < 50 { "64" } else { "256" };
-            self.set("MODEL.RESNETS.RES2_OUT_CHANNELS", channels, "the width of this depth's blocks")?;
+            self.set(
+                "MODEL.RESNETS.RES2_OUT_CHANNELS",
+                channels,
+                "the width of this depth's blocks",
+            )?;
         }
         let named = settings.set.get(BACKBONE).map(|name| {
             let next_step = format!("Use one of {:?}", Trunk::ALL.map(Trunk::name));
             let trunk = Trunk::ALL.into_iter().find(|trunk| trunk.name() == name);
-            trunk.ok_or_else(|| Error::new(format!("`{name}` is not a backbone of the model zoo"), next_step))
+            trunk.ok_or_else(|| {
+                Error::new(
+                    format!("`{name}` is not a backbone of the model zoo"),
+                    next_step,
+                )
+            })
         });
-        let named = named.transpose()?.filter(|trunk| trunk.shape() != [old_depth, groups, width]);
-        let by_depth = || Trunk::ALL.into_iter().find(|trunk| Some(trunk.shape()) == depth.map(|d| [d, groups, width]));
-        let Some(trunk) = named.or_else(by_depth) else { return Ok(()) };
+        let named = named
+            .transpose()?
+            .filter(|trunk| trunk.shape() != [old_depth, groups, width]);
+        let by_depth = || {
+            Trunk::ALL
+                .into_iter()
+                .find(|trunk| Some(trunk.shape()) == depth.map(|d| [d, groups, width]))
+        };
+        let Some(trunk) = named.or_else(by_depth) else {
+            return Ok(());
+        };
 
         let keys = trunk.keys(cfg.text_or(&format!("{resnets}.NORM"), "")? == "GN");
         let wanted = assign_all(Value::dict(Default::default(), defaults()?.origin), &keys)?;
@@ -92,15 +121,25 @@ impl Tuning {
         for (key, value) in yacs::leaves(&wanted) {
             match key.as_str() {
                 WEIGHTS if is_pretrained => {
-                    self.assign(&key, value.clone(), "the new backbone's ImageNet weights; the heads start untrained")?;
+                    self.assign(
+                        &key,
+                        value.clone(),
+                        "the new backbone's ImageNet weights; the heads start untrained",
+                    )?;
                 }
                 WEIGHTS => {}
-                _ if named.is_some() => self.assign(&key, value.clone(), "goes with the new backbone")?,
+                _ if named.is_some() => {
+                    self.assign(&key, value.clone(), "goes with the new backbone")?
+                }
                 _ => {}
             }
         }
         if named.is_some() && old_depth < 50 {
-            self.set("MODEL.RESNETS.RES2_OUT_CHANNELS", "256", "goes with the new backbone")?;
+            self.set(
+                "MODEL.RESNETS.RES2_OUT_CHANNELS",
+                "256",
+                "goes with the new backbone",
+            )?;
         }
         Ok(())
     }
@@ -108,14 +147,35 @@ impl Tuning {
     /// One side is the largest short side, and two are that and the long side. The other sizes keep their proportions.
     fn resize(&mut self, size: Size) -> Result<()> {
         let [train, test] = Resize::both(&self.values.node())?;
-        let (short, long) = (f64::from(size.width.min(size.height)), f64::from(size.width.max(size.height)));
+        let (short, long) = (
+            f64::from(size.width.min(size.height)),
+            f64::from(size.width.max(size.height)),
+        );
         if train.short == 0 {
-            self.set("INPUT.MIN_SIZE_TRAIN", &format!("[{short}, {short}]"), "the short side")?;
+            self.set(
+                "INPUT.MIN_SIZE_TRAIN",
+                &format!("[{short}, {short}]"),
+                "the short side",
+            )?;
         }
-        let shrink = if train.short == 0 { 1.0 } else { short / train.short as f64 };
-        let (stretch, evaluation) =
-            (if long == short { shrink } else { long / train.long as f64 }, "evaluates at the scale of training");
-        self.scale("INPUT.MIN_SIZE_TRAIN", shrink, "the short sides that training draws")?;
+        let shrink = if train.short == 0 {
+            1.0
+        } else {
+            short / train.short as f64
+        };
+        let (stretch, evaluation) = (
+            if long == short {
+                shrink
+            } else {
+                long / train.long as f64
+            },
+            "evaluates at the scale of training",
+        );
+        self.scale(
+            "INPUT.MIN_SIZE_TRAIN",
+            shrink,
+            "the short sides that training draws",
+        )?;
         self.scale("INPUT.MAX_SIZE_TRAIN", stretch, "the longest side")?;
         if test.short > 0 {
             self.scale("INPUT.MIN_SIZE_TEST", shrink, evaluation)?;
@@ -126,11 +186,19 @@ impl Tuning {
 
     /// The linear scaling rule, as `DefaultTrainer.auto_scale_workers` applies it. Keys that the user set stay.
     fn keep_recipe(&mut self, ratio: f64, settings: &Settings) -> Result<()> {
-        let schedule =
-            ["SOLVER.MAX_ITER", "SOLVER.STEPS", "SOLVER.WARMUP_ITERS", "SOLVER.CHECKPOINT_PERIOD", "TEST.EVAL_PERIOD"];
+        let schedule = [
+            "SOLVER.MAX_ITER",
+            "SOLVER.STEPS",
+            "SOLVER.WARMUP_ITERS",
+            "SOLVER.CHECKPOINT_PERIOD",
+            "TEST.EVAL_PERIOD",
+        ];
         let (factor, rule) = scaling::learning_rate(ratio, true);
         let schedule = schedule.map(|key| (key, 1.0 / ratio, SAME_IMAGES));
-        for (key, factor, reason) in [("SOLVER.BASE_LR", factor, rule)].into_iter().chain(schedule) {
+        for (key, factor, reason) in [("SOLVER.BASE_LR", factor, rule)]
+            .into_iter()
+            .chain(schedule)
+        {
             if !settings.set.contains_key(key) {
                 self.scale(key, factor, reason)?;
             }
@@ -142,13 +210,21 @@ impl Tuning {
         if factor == 1.0 {
             return Ok(());
         }
-        self.assign(key, scaled(yacs::existing(&self.values, key)?, factor), reason)
+        self.assign(
+            key,
+            scaled(yacs::existing(&self.values, key)?, factor),
+            reason,
+        )
     }
 }
 
 pub(super) fn trunk_shape(values: &Value) -> Result<[u64; 3]> {
     let resnets = values.node().get("MODEL.RESNETS")?;
-    Ok([resnets.whole("DEPTH")?, resnets.whole("NUM_GROUPS")?, resnets.whole("WIDTH_PER_GROUP")?])
+    Ok([
+        resnets.whole("DEPTH")?,
+        resnets.whole("NUM_GROUPS")?,
+        resnets.whole("WIDTH_PER_GROUP")?,
+    ])
 }
 
 pub(super) fn classes_key(values: &Value) -> Result<&'static str> {
@@ -162,5 +238,9 @@ pub(super) fn classes_key(values: &Value) -> Result<&'static str> {
 /// How many GPUs `IMS_PER_BATCH` is meant for. With a `REFERENCE_WORLD_SIZE`, each keeps its share on any number.
 pub(super) fn sharers(values: &Value, settings: &Settings) -> Result<u64> {
     let reference = values.node().whole("SOLVER.REFERENCE_WORLD_SIZE")?;
-    Ok(if reference > 0 { reference } else { settings.gpus.unwrap_or(1).into() })
+    Ok(if reference > 0 {
+        reference
+    } else {
+        settings.gpus.unwrap_or(1).into()
+    })
 }

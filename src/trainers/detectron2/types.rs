@@ -5,5 +5,9 @@ use crate::syntax::python::Data;
 
 /// Whether yacs wants a number with a decimal point under this dotted key.
 pub fn takes_float(key: &str) -> bool {
-    defaults().is_ok_and(|defaults| defaults.at(key).is_some_and(|value| matches!(value.data, Data::Float(_))))
+    defaults().is_ok_and(|defaults| {
+        defaults
+            .at(key)
+            .is_some_and(|value| matches!(value.data, Data::Float(_)))
+    })
 }

@@ -12,23 +12,45 @@ use crate::syntax::{Source, yaml};
 pub(super) const BASE_KEY: &str = "_BASE_";
 
 /// Merges one mapping of a file into `values`. `path` is its dotted key, with the last dot.
-pub(super) fn merge(values: &mut Value, source: &Arc<Source>, (path, map): (&str, &yaml::Node)) -> Result<()> {
+pub(super) fn merge(
+    values: &mut Value,
+    source: &Arc<Source>,
+    (path, map): (&str, &yaml::Node),
+) -> Result<()> {
     let yaml::Value::Map(entries) = &map.value else {
-        let cause = format!("`{}` holds no keys, and yacs refuses that", path.trim_end_matches('.'));
-        return Err(Error::new(cause, "Put keys under it, or remove it").at(source.place(map.span.start)));
+        let cause = format!(
+            "`{}` holds no keys, and yacs refuses that",
+            path.trim_end_matches('.')
+        );
+        return Err(
+            Error::new(cause, "Put keys under it, or remove it").at(source.place(map.span.start))
+        );
     };
-    let last: HashMap<_, _> = entries.iter().enumerate().map(|(index, (name, _))| (name.value.text(), index)).collect();
+    let last: HashMap<_, _> = entries
+        .iter()
+        .enumerate()
+        .map(|(index, (name, _))| (name.value.text(), index))
+        .collect();
     for (index, (name, node)) in entries.iter().enumerate() {
-        let step = name.value.text().unwrap_or(&source.text()[name.span.clone()]);
+        let step = name
+            .value
+            .text()
+            .unwrap_or(&source.text()[name.span.clone()]);
         let (key, place) = (format!("{path}{step}"), source.place(name.span.start));
         if last[&name.value.text()] != index || key == BASE_KEY {
             continue;
         }
         if step.contains('.') {
             let cause = format!("`{step}` has a dot in it, and yacs reads that as one unknown key");
-            return Err(Error::new(cause, "Write each part on a line of its own, indented").at(place));
+            return Err(
+                Error::new(cause, "Write each part on a line of its own, indented").at(place),
+            );
         }
-        if existing(values, &key).map_err(|error| error.at(place))?.entries().is_some() {
+        if existing(values, &key)
+            .map_err(|error| error.at(place))?
+            .entries()
+            .is_some()
+        {
             merge(values, source, (&format!("{key}."), node))?;
         } else {
             let origin = Origin::literal(source, name.span.clone());
@@ -58,11 +80,19 @@ pub(super) fn checked(values: &Value, key: &str, value: Value) -> Result<Value> 
         Data::Dict(_) => "Set the keys under it one by one",
         _ => "Write a name or a path",
     };
-    Err(value.origin.error(format!("`{key}` cannot be {}: yacs refuses a change of type", value.summary()), next_step))
+    Err(value.origin.error(
+        format!(
+            "`{key}` cannot be {}: yacs refuses a change of type",
+            value.summary()
+        ),
+        next_step,
+    ))
 }
 
 pub(super) fn existing<'a>(values: &'a Value, key: &str) -> Result<&'a Value> {
-    let parent = key.rsplit_once('.').map_or(Some(values), |(parent, _)| values.at(parent));
+    let parent = key
+        .rsplit_once('.')
+        .map_or(Some(values), |(parent, _)| values.at(parent));
     values.at(key).filter(|_| parent.is_some_and(|parent| parent.entries().is_some())).ok_or_else(|| {
         let (wanted, known) = (key.to_uppercase(), leaves(values));
         let names: Vec<&str> = known.iter().map(|(name, _)| name.as_str()).collect();
@@ -83,51 +113,94 @@ pub(super) fn leaves(values: &Value) -> Vec<(String, &Value)> {
     let below = |(name, value)| -> Vec<(String, &Value)> {
         let value: &Value = value;
         match value.entries() {
-            Some(_) => leaves(value).into_iter().map(|(key, leaf)| (format!("{name}.{key}"), leaf)).collect(),
+            Some(_) => leaves(value)
+                .into_iter()
+                .map(|(key, leaf)| (format!("{name}.{key}"), leaf))
+                .collect(),
             None => vec![(format!("{name}"), value)],
         }
     };
-    values.entries().into_iter().flatten().flat_map(below).collect()
+    values
+        .entries()
+        .into_iter()
+        .flatten()
+        .flat_map(below)
+        .collect()
 }
 
 /// `is_whole` marks a key's whole value: only there is text tried as a Python literal.
-pub(in crate::trainers) fn decode(node: &yaml::Node, origin: &Origin, is_whole: bool) -> Result<Value> {
+pub(in crate::trainers) fn decode(
+    node: &yaml::Node,
+    origin: &Origin,
+    is_whole: bool,
+) -> Result<Value> {
     let data = match (&node.value, node.tag.as_deref()) {
         (value, Some("python/object/apply:eval")) => {
-            let code = value.list().and_then(|arguments| arguments.first()?.value.text());
-            let worked_out = code.and_then(|code| Value::parse(code).ok()).filter(|value| value.items().is_some());
-            let refusal = || origin.error("This `eval` cannot be worked out without running it", "Write its value out");
+            let code = value
+                .list()
+                .and_then(|arguments| arguments.first()?.value.text());
+            let worked_out = code
+                .and_then(|code| Value::parse(code).ok())
+                .filter(|value| value.items().is_some());
+            let refusal = || {
+                origin.error(
+                    "This `eval` cannot be worked out without running it",
+                    "Write its value out",
+                )
+            };
             return Ok(worked_out.ok_or_else(refusal)?.moved(origin));
         }
         (_, Some(tag)) if tag.starts_with("python/") && tag != "python/tuple" => {
-            return Err(origin.error(format!("The tag `{tag}` would run Python"), "Write the value out"));
+            return Err(origin.error(
+                format!("The tag `{tag}` would run Python"),
+                "Write the value out",
+            ));
         }
         (yaml::Value::Null, _) => Data::None,
         (yaml::Value::Bool(flag), _) => Data::Bool(*flag),
         (yaml::Value::Int(number), _) => Data::Int(*number),
         (yaml::Value::Float(number), _) => Data::Float(*number),
         (yaml::Value::Text(text), _) if is_whole => {
-            return Ok(literal(&Value { data: Data::Text(text.clone()), origin: origin.clone() }));
+            return Ok(literal(&Value {
+                data: Data::Text(text.clone()),
+                origin: origin.clone(),
+            }));
         }
         (yaml::Value::Text(text), _) => Data::Text(text.clone()),
-        (yaml::Value::List(items), _) => {
-            Data::Sequence(Shape::List, items.iter().map(|item| decode(item, origin, false)).collect::<Result<_>>()?)
-        }
+        (yaml::Value::List(items), _) => Data::Sequence(
+            Shape::List,
+            items
+                .iter()
+                .map(|item| decode(item, origin, false))
+                .collect::<Result<_>>()?,
+        ),
         (yaml::Value::Map(_), _) => Data::Dict(Arc::default()),
     };
-    Ok(Value { data, origin: origin.clone() })
+    Ok(Value {
+        data,
+        origin: origin.clone(),
+    })
 }
 
 /// Text as the Python literal that it spells, if it does.
 pub(super) fn literal(value: &Value) -> Value {
-    let parsed = value.node().as_text().ok().filter(|text| is_literal(text)).and_then(|text| Value::parse(text).ok());
+    let parsed = value
+        .node()
+        .as_text()
+        .ok()
+        .filter(|text| is_literal(text))
+        .and_then(|text| Value::parse(text).ok());
     parsed.map_or_else(|| value.clone(), |parsed| parsed.moved(&value.origin))
 }
 
 /// Whether `ast.literal_eval` may take it: outside quotes there are no names and no arithmetic.
 fn is_literal(text: &str) -> bool {
-    let is_constant = |word: &str| matches!(word, "" | "True" | "False" | "None") || word.parse::<f64>().is_ok();
-    text.split(['"', '\'']).step_by(2).flat_map(|code| code.split([' ', ',', '(', ')', '[', ']'])).all(is_constant)
+    let is_constant =
+        |word: &str| matches!(word, "" | "True" | "False" | "None") || word.parse::<f64>().is_ok();
+    text.split(['"', '\''])
+        .step_by(2)
+        .flat_map(|code| code.split([' ', ',', '(', ')', '[', ']']))
+        .all(is_constant)
 }
 
 /// Whether two values are the same to yacs, for which a list is a tuple.

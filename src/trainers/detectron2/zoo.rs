@@ -7,9 +7,11 @@ const COMMON: &str = "SOLVER: IMS_PER_BATCH=16 BASE_LR=0.02 STEPS=(60000,80000) 
     INPUT: MIN_SIZE_TRAIN=(640,672,704,736,768,800)";
 const TWO_FC: &str = "MODEL: ROI_HEADS.NAME='StandardROIHeads' ROI_MASK_HEAD.NUM_CONV=4
     MODEL.ROI_BOX_HEAD: NAME='FastRCNNConvFCHead' NUM_FC=2 POOLER_RESOLUTION=7";
-const DILATED: &str = "MODEL: RESNETS.OUT_FEATURES=['res5'] RESNETS.RES5_DILATION=2 RPN.IN_FEATURES=['res5']
+const DILATED: &str =
+    "MODEL: RESNETS.OUT_FEATURES=['res5'] RESNETS.RES5_DILATION=2 RPN.IN_FEATURES=['res5']
     ROI_HEADS.IN_FEATURES=['res5']";
-const PYRAMID: &str = "MODEL: BACKBONE.NAME='build_resnet_fpn_backbone' ROI_HEADS.IN_FEATURES=['p2','p3','p4','p5']
+const PYRAMID: &str =
+    "MODEL: BACKBONE.NAME='build_resnet_fpn_backbone' ROI_HEADS.IN_FEATURES=['p2','p3','p4','p5']
     RESNETS.OUT_FEATURES=['res2','res3','res4','res5'] FPN.IN_FEATURES=['res2','res3','res4','res5']
     ANCHOR_GENERATOR.SIZES=[[32],[64],[128],[256],[512]]
     MODEL.RPN: IN_FEATURES=['p2','p3','p4','p5','p6'] PRE_NMS_TOPK_TRAIN=2000 PRE_NMS_TOPK_TEST=1000
@@ -17,9 +19,11 @@ const PYRAMID: &str = "MODEL: BACKBONE.NAME='build_resnet_fpn_backbone' ROI_HEAD
 const RETINANET: &str = "MODEL: META_ARCHITECTURE='RetinaNet' BACKBONE.NAME='build_retinanet_resnet_fpn_backbone'
     RESNETS.OUT_FEATURES=['res3','res4','res5'] FPN.IN_FEATURES=['res3','res4','res5']
     ANCHOR_GENERATOR.SIZES=[[32,40,51],[64,81,102],[128,161,203],[256,323,406],[512,645,813]] SOLVER: BASE_LR=0.01";
-const KEYPOINTS: &str = "MODEL: KEYPOINT_ON=True ROI_HEADS.NUM_CLASSES=1 RPN.POST_NMS_TOPK_TRAIN=1500";
+const KEYPOINTS: &str =
+    "MODEL: KEYPOINT_ON=True ROI_HEADS.NUM_CLASSES=1 RPN.POST_NMS_TOPK_TRAIN=1500";
 const PANOPTIC: &str = "MODEL: META_ARCHITECTURE='PanopticFPN' MASK_ON=True";
-const CASCADE: &str = "MODEL: ROI_HEADS.NAME='CascadeROIHeads' ROI_BOX_HEAD.CLS_AGNOSTIC_BBOX_REG=True
+const CASCADE: &str =
+    "MODEL: ROI_HEADS.NAME='CascadeROIHeads' ROI_BOX_HEAD.CLS_AGNOSTIC_BBOX_REG=True
     RPN.POST_NMS_TOPK_TRAIN=2000";
 const FOUR_CONV: &str = "MODEL.ROI_BOX_HEAD: NUM_CONV=4 NUM_FC=1";
 const LVIS: &str = "MODEL: ROI_HEADS.SCORE_THRESH_TEST=0.0001 TEST: DETECTIONS_PER_IMAGE=300";
@@ -42,13 +46,20 @@ impl Trunk {
     }
 
     pub fn within(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|trunk| name.contains(&format!("_{}_", trunk.name())))
+        Self::ALL
+            .into_iter()
+            .find(|trunk| name.contains(&format!("_{}_", trunk.name())))
     }
 
     /// Those that the zoo has trained in the model of this name.
     pub fn offered_for(name: &str) -> Vec<Self> {
-        let is_trained = name.starts_with("COCO-") && name.ends_with("_3x.yaml") || name.starts_with("LVISv0.5-");
-        let count = if name.contains("rcnn") && name.contains("_FPN_") { 3 } else { 2 };
+        let is_trained = name.starts_with("COCO-") && name.ends_with("_3x.yaml")
+            || name.starts_with("LVISv0.5-");
+        let count = if name.contains("rcnn") && name.contains("_FPN_") {
+            3
+        } else {
+            2
+        };
         Self::ALL[..if is_trained { count } else { 0 }].into()
     }
 
@@ -66,8 +77,16 @@ impl Trunk {
             _ if group_norm => format!("catalog://ImageNetPretrained/FAIR/R-{depth}-GN"),
             _ => format!("detectron2://ImageNetPretrained/MSRA/R-{depth}.pkl"),
         };
-        let spread = if self == Self::X101 { "[57.375,57.12,58.395]" } else { "[1.0]*3" };
-        let caffe = if groups == 1 && !group_norm { "True" } else { "False" };
+        let spread = if self == Self::X101 {
+            "[57.375,57.12,58.395]"
+        } else {
+            "[1.0]*3"
+        };
+        let caffe = if groups == 1 && !group_norm {
+            "True"
+        } else {
+            "False"
+        };
         format!(
             "MODEL: WEIGHTS='{weights}' PIXEL_STD={spread} \
              MODEL.RESNETS: DEPTH={depth} NUM_GROUPS={groups} WIDTH_PER_GROUP={width} STRIDE_IN_1X1={caffe}"
@@ -89,7 +108,14 @@ pub(super) fn describe(path: &Path) -> Option<String> {
         "Base-Panoptic-FPN" => add(&[TWO_FC, PYRAMID, PANOPTIC]),
         _ => {
             model(name, &mut add)?;
-            dataset(&path.parent()?.file_name().unwrap_or_default().to_string_lossy(), &mut add);
+            dataset(
+                &path
+                    .parent()?
+                    .file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy(),
+                &mut add,
+            );
         }
     }
     Some(parts.join(" "))
@@ -115,10 +141,16 @@ fn model(name: &str, add: &mut impl FnMut(&[&str])) -> Option<()> {
         "keypoint_rcnn" => add(&[KEYPOINTS]),
         "panoptic_fpn" => add(&[PANOPTIC]),
         "semantic" => add(&["MODEL: META_ARCHITECTURE='SemanticSegmentor'"]),
-        "fast_rcnn" => add(&["MODEL: LOAD_PROPOSALS=True PROPOSAL_GENERATOR.NAME='PrecomputedProposals'"]),
+        "fast_rcnn" => {
+            add(&["MODEL: LOAD_PROPOSALS=True PROPOSAL_GENERATOR.NAME='PrecomputedProposals'"])
+        }
         "rpn" => {
             add(&["MODEL: META_ARCHITECTURE='ProposalNetwork' RPN.POST_NMS_TOPK_TEST=2000"]);
-            add(if words[0] == "C4" { &["RPN.PRE_NMS_TOPK_TEST=12000"] } else { &[] });
+            add(if words[0] == "C4" {
+                &["RPN.PRE_NMS_TOPK_TEST=12000"]
+            } else {
+                &[]
+            });
         }
         _ => return None,
     }

@@ -13,10 +13,18 @@ use crate::trainers::{LARGEST_BATCH, Settings};
 pub(super) const BATCH: &str = "train_batch_size";
 pub(super) const CLASSES: &str = "classes";
 pub(super) const WEIGHTS: &str = "pretrained_weights";
-const SCHEDULE: [&str; 4] = ["train_iterations_base", "train_iterations_step_size", "warmup_iterations", "eval_period"];
+const SCHEDULE: [&str; 4] = [
+    "train_iterations_base",
+    "train_iterations_step_size",
+    "warmup_iterations",
+    "eval_period",
+];
 /// Keys of Detectron2 that MaskAL overwrites, each with the key that it takes the value from.
-const OVERWRITTEN: [(&str, &str); 3] =
-    [("SOLVER.IMS_PER_BATCH", BATCH), ("MODEL.ROI_HEADS.NUM_CLASSES", CLASSES), ("MODEL.WEIGHTS", WEIGHTS)];
+const OVERWRITTEN: [(&str, &str); 3] = [
+    ("SOLVER.IMS_PER_BATCH", BATCH),
+    ("MODEL.ROI_HEADS.NUM_CLASSES", CLASSES),
+    ("MODEL.WEIGHTS", WEIGHTS),
+];
 
 #[derive(Clone)]
 pub(super) struct File {
@@ -30,12 +38,23 @@ impl File {
         let yaml::Value::Map(entries) = yaml::parse(source)?.value else {
             return Err(Error::new("It holds no keys", "Give MaskAL's maskAL.yaml"));
         };
-        let named = entries.iter().filter_map(|(name, node)| Some((name.value.text()?, name, node)));
+        let named = entries
+            .iter()
+            .filter_map(|(name, node)| Some((name.value.text()?, name, node)));
         let entry = |(key, name, node): (&str, &yaml::Node, _)| {
-            Ok((key.into(), decode(node, &Origin::literal(source, name.span.clone()), false)?))
+            Ok((
+                key.into(),
+                decode(node, &Origin::literal(source, name.span.clone()), false)?,
+            ))
         };
-        let values = Value::dict(named.map(entry).collect::<Result<_>>()?, Origin::file(source));
-        Ok(Self { values, assigned: Vec::new() })
+        let values = Value::dict(
+            named.map(entry).collect::<Result<_>>()?,
+            Origin::file(source),
+        );
+        Ok(Self {
+            values,
+            assigned: Vec::new(),
+        })
     }
 
     pub fn network(&self) -> Result<&str> {
@@ -43,7 +62,11 @@ impl File {
     }
 
     pub fn batch(&self) -> Result<u32> {
-        Ok(self.values.node().get(BATCH)?.as_whole_in(1..=LARGEST_BATCH.into())? as u32)
+        Ok(self
+            .values
+            .node()
+            .get(BATCH)?
+            .as_whole_in(1..=LARGEST_BATCH.into())? as u32)
     }
 
     /// Whether `key` is one of MaskAL's own in this file.
@@ -53,20 +76,42 @@ impl File {
 
     /// Detectron2's keys, which people add in the hope that they are passed on.
     pub fn foreign_keys(&self) -> impl Iterator<Item = &str> {
-        self.values.entries().into_iter().flatten().filter_map(|(key, _)| key.name()).filter(|key| is_foreign(key))
+        self.values
+            .entries()
+            .into_iter()
+            .flatten()
+            .filter_map(|(key, _)| key.name())
+            .filter(|key| is_foreign(key))
     }
 
     pub fn tuned(&self, settings: &Settings) -> Result<Self> {
-        if let Some((key, own)) = OVERWRITTEN.iter().find(|(key, _)| settings.set.contains_key(*key)) {
-            return Err(Error::new(format!("MaskAL overwrites `{key}`"), format!("Set `{own}` instead")));
+        if let Some((key, own)) = OVERWRITTEN
+            .iter()
+            .find(|(key, _)| settings.set.contains_key(*key))
+        {
+            return Err(Error::new(
+                format!("MaskAL overwrites `{key}`"),
+                format!("Set `{own}` instead"),
+            ));
         }
         let mut file = self.clone();
         for (key, text) in settings.set.iter().filter(|(key, _)| !is_foreign(key)) {
             if !self.has(key) {
                 let next_step = "Use one of the file's keys, or one of Detectron2's, such as INPUT.MIN_SIZE_TRAIN";
-                return Err(Error::new(format!("`{key}` is not a key of this file"), next_step));
+                return Err(Error::new(
+                    format!("`{key}` is not a key of this file"),
+                    next_step,
+                ));
             }
-            file.set(key, text, if key == NETWORK_CONFIG { "another network of the zoo" } else { "as asked" })?;
+            file.set(
+                key,
+                text,
+                if key == NETWORK_CONFIG {
+                    "another network of the zoo"
+                } else {
+                    "as asked"
+                },
+            )?;
         }
         if file.network()? != self.network()? && !settings.set.contains_key(WEIGHTS) {
             let network = file.values.node().get(NETWORK_CONFIG)?.value().clone();
@@ -79,8 +124,15 @@ impl File {
             let ratio = f64::from(file.batch()?) / f64::from(self.batch()?);
             let (factor, rule) = scaling::learning_rate(ratio, true);
             let schedule = SCHEDULE.map(|key| (key, 1.0 / ratio, SAME_IMAGES));
-            for (key, factor, reason) in [("learning_rate", factor, rule)].into_iter().chain(schedule) {
-                if let Some(value) = self.values.at(key).filter(|_| !settings.set.contains_key(key)) {
+            for (key, factor, reason) in [("learning_rate", factor, rule)]
+                .into_iter()
+                .chain(schedule)
+            {
+                if let Some(value) = self
+                    .values
+                    .at(key)
+                    .filter(|_| !settings.set.contains_key(key))
+                {
                     file.assign(key, scaled(value, factor), reason)?;
                 }
             }

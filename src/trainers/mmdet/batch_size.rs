@@ -28,7 +28,11 @@ pub(super) fn edit(
     if keep_recipe {
         // Both runners count batches, not updates, and `auto_scale_lr` leaves the counts alone.
         for counts in iteration_counts(&config, generation)? {
-            edits.put(counts.key(), stretched(&counts, f64::from(old) / f64::from(batch))?, SAME_IMAGES)?;
+            edits.put(
+                counts.key(),
+                stretched(&counts, f64::from(old) / f64::from(batch))?,
+                SAME_IMAGES,
+            )?;
         }
     }
     if config.flag_or("auto_scale_lr.enable", false)? {
@@ -37,7 +41,8 @@ pub(super) fn edit(
         return Ok(accumulation);
     }
     if !keep_recipe {
-        let text = format!("The batch goes from {old} to {batch}, and the learning rate is unchanged.");
+        let text =
+            format!("The batch goes from {old} to {batch}, and the learning rate is unchanged.");
         edits.notes.push(Note::finding(key, text));
         return Ok(accumulation);
     }
@@ -49,7 +54,14 @@ pub(super) fn edit(
         let (factor, rule) = scaling::learning_rate(growth, before.algorithm == Algorithm::Sgd);
         for rate in learning_rates(&config, generation)? {
             let data = scaled_rate(rate.as_number()?, factor);
-            edits.put(rate.key(), Value { data, origin: rate.value().origin.clone() }, rule)?;
+            edits.put(
+                rate.key(),
+                Value {
+                    data,
+                    origin: rate.value().origin.clone(),
+                },
+                rule,
+            )?;
         }
     }
     Ok(accumulation)
@@ -57,7 +69,11 @@ pub(super) fn edit(
 
 /// The optimizer's, and the floors that its schedulers fall to.
 fn learning_rates<'a>(config: &Node<'a>, generation: Generation) -> Result<Vec<Node<'a>>> {
-    let mut keys = vec![generation.pick("optimizer.lr", "optim_wrapper.optimizer.lr").to_owned()];
+    let mut keys = vec![
+        generation
+            .pick("optimizer.lr", "optim_wrapper.optimizer.lr")
+            .to_owned(),
+    ];
     let schedulers = config.find(generation.pick("lr_config", "param_scheduler"))?;
     for scheduler in schedulers.iter().flat_map(Node::one_or_many) {
         if generation == Generation::Two || scheduler.kind()?.ends_with("LR") {
@@ -65,7 +81,9 @@ fn learning_rates<'a>(config: &Node<'a>, generation: Generation) -> Result<Vec<N
         }
     }
     let rates = keys.iter().filter_map(|key| config.find(key).transpose());
-    rates.filter(|rate| !rate.as_ref().is_ok_and(|rate| rate.as_number() == Ok(0.0))).collect()
+    rates
+        .filter(|rate| !rate.as_ref().is_ok_and(|rate| rate.as_number() == Ok(0.0)))
+        .collect()
 }
 
 /// The keys that count iterations, not epochs.
@@ -77,7 +95,12 @@ fn iteration_counts<'a>(config: &Node<'a>, generation: Generation) -> Result<Vec
             add(&["lr_config.warmup_iters"]);
         }
         if config.find("runner.max_iters")?.is_some() {
-            add(&["runner.max_iters", "lr_config.step", "evaluation.interval", "checkpoint_config.interval"]);
+            add(&[
+                "runner.max_iters",
+                "lr_config.step",
+                "evaluation.interval",
+                "checkpoint_config.interval",
+            ]);
         }
     } else {
         if config.find("train_cfg.max_iters")?.is_some() {
@@ -86,11 +109,19 @@ fn iteration_counts<'a>(config: &Node<'a>, generation: Generation) -> Result<Vec
         if !config.flag_or("default_hooks.checkpoint.by_epoch", true)? {
             add(&["default_hooks.checkpoint.interval"]);
         }
-        for scheduler in config.find("param_scheduler")?.map_or_else(Vec::new, |list| list.one_or_many()) {
+        for scheduler in config
+            .find("param_scheduler")?
+            .map_or_else(Vec::new, |list| list.one_or_many())
+        {
             if !scheduler.flag_or("by_epoch", true)? {
-                keys.extend(["begin", "end", "milestones", "T_max", "step_size"].map(|name| scheduler.key_of(name)));
+                keys.extend(
+                    ["begin", "end", "milestones", "T_max", "step_size"]
+                        .map(|name| scheduler.key_of(name)),
+                );
             }
         }
     }
-    keys.iter().filter_map(|key| config.find(key).transpose()).collect()
+    keys.iter()
+        .filter_map(|key| config.find(key).transpose())
+        .collect()
 }

@@ -42,7 +42,10 @@ const MIM: &[Flag] = flags![
     ("package", Takes::One),
     CONFIG,
     ("--gpus -G", Takes::One),
-    ("--port --gpus-per-node -g --cpus-per-task -c --partition -p --srun-args", Takes::One),
+    (
+        "--port --gpus-per-node -g --cpus-per-task -c --partition -p --srun-args",
+        Takes::One
+    ),
     ("--yes -y", Takes::Nothing)
 ];
 const WRAPPER: &str = "optim_wrapper.type";
@@ -57,14 +60,29 @@ const SCRIPTS: Scripts = Scripts {
     loops: &["Runner", "train_detector"],
     signs: &[
         REBINDING,
-        Sign { key: "register_hook", words: &[".register_hook("], effect: "adds a hook that may use the GPU" },
+        Sign {
+            key: "register_hook",
+            words: &[".register_hook("],
+            effect: "adds a hook that may use the GPU",
+        },
     ],
 };
 
-pub(in crate::trainers) fn take(call: &call::Call, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
+pub(in crate::trainers) fn take(
+    call: &call::Call,
+    companions: &[Arc<Source>],
+) -> Option<Result<Box<dyn Project>>> {
     let names_config = || {
-        let config = call.arguments(TRAIN).ok().and_then(|arguments| arguments.values.at("config").cloned());
-        config.is_some_and(|config| config.node().as_text().is_ok_and(|path| path.ends_with(".py")))
+        let config = call
+            .arguments(TRAIN)
+            .ok()
+            .and_then(|arguments| arguments.values.at("config").cloned());
+        config.is_some_and(|config| {
+            config
+                .node()
+                .as_text()
+                .is_ok_and(|path| path.ends_with(".py"))
+        })
     };
     let flags = match call.started() {
         Started::Tool(tool) if tool == MMDETECTION => &[],
@@ -72,11 +90,22 @@ pub(in crate::trainers) fn take(call: &call::Call, companions: &[Arc<Source>]) -
         Started::Script(path) if path.ends_with("dist_train.sh") => DISTRIBUTED,
         // visualDet3D's takes a config in the same way.
         Started::Script(path) if path.ends_with("scripts/train.py") => return None,
-        Started::Script(path) if path.ends_with("train.py") && (call.has("cfg-options") || names_config()) => TRAIN,
-        Started::Script(path) if path.ends_with("tools/train.py") && !call.has("conf") && !call.has("f") => TRAIN,
+        Started::Script(path)
+            if path.ends_with("train.py") && (call.has("cfg-options") || names_config()) =>
+        {
+            TRAIN
+        }
+        Started::Script(path)
+            if path.ends_with("tools/train.py") && !call.has("conf") && !call.has("f") =>
+        {
+            TRAIN
+        }
         _ => return None,
     };
-    Some(call.arguments(flags).and_then(|arguments| open(arguments, companions)))
+    Some(
+        call.arguments(flags)
+            .and_then(|arguments| open(arguments, companions)),
+    )
 }
 
 /// The key that gives the GPU count, and whether it counts without `--launcher`.
@@ -89,7 +118,12 @@ fn gpus_key(arguments: &Arguments) -> (&'static str, bool) {
 }
 
 fn has_launcher(arguments: &Arguments) -> bool {
-    gpus_key(arguments).1 || arguments.values.node().text("launcher").is_ok_and(|launcher| launcher != "none")
+    gpus_key(arguments).1
+        || arguments
+            .values
+            .node()
+            .text("launcher")
+            .is_ok_and(|launcher| launcher != "none")
 }
 
 /// The flags of a command that belong to the other generation.
@@ -97,7 +131,10 @@ fn foreign_flags(arguments: &Arguments, generation: Generation) -> Vec<String> {
     let command = &arguments.values.origin;
     let words = command.source.text()[command.span()].split([' ', '\t', '\r', '\n', '=']);
     let foreign = generation.pick(ONLY_IN_3, ONLY_IN_2);
-    words.filter(|word| foreign.split_whitespace().any(|flag| flag == *word)).map(String::from).collect()
+    words
+        .filter(|word| foreign.split_whitespace().any(|flag| flag == *word))
+        .map(String::from)
+        .collect()
 }
 
 fn open(mut arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn Project>> {
@@ -107,56 +144,118 @@ fn open(mut arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn 
     if call.is_command() {
         let unnamed = || Error::new("The command names no config", "Name it after the script");
         steps = overrides::parsed(steps)?;
-        steps.insert(0, Step::Merge(arguments.values.at("config").ok_or_else(unnamed)?.clone()));
+        steps.insert(
+            0,
+            Step::Merge(arguments.values.at("config").ok_or_else(unnamed)?.clone()),
+        );
         let key = has_launcher(&arguments).then_some(gpus_key(&arguments).0);
         flags.gpus = Some(Call::gpus(&arguments, key.as_slice())?);
         flags.phase = given.flag_or("no_validate", false)?.then_some(Part::Train);
     }
     let (mut config, files) = Config::of_steps(call, &steps, companions)?;
     unknown.extend(foreign_flags(&arguments, config.generation()));
-    let script = config.generation().pick("MMDetection 2's train.py", "MMDetection 3's train.py");
+    let script = config
+        .generation()
+        .pick("MMDetection 2's train.py", "MMDetection 3's train.py");
     config.add_notes(own_code::unknown_words(&arguments, &unknown, script));
     config.add_notes(SCRIPTS.unread(call, companions)?);
     config.add_notes(allocator_notes(call));
-    let flag = arguments.values.at("amp").filter(|_| config.generation() == Generation::Three);
-    let tree = flag.map_or_else(|| Ok(config.tree().clone()), |flag| with_amp(config.tree(), flag))?;
+    let flag = arguments
+        .values
+        .at("amp")
+        .filter(|_| config.generation() == Generation::Three);
+    let tree = flag.map_or_else(
+        || Ok(config.tree().clone()),
+        |flag| with_amp(config.tree(), flag),
+    )?;
     let project = MmDetection(config.with_tree(tree));
-    Ok(Box::new(Called { project, call: Call { arguments, flags, data: None }, files }))
+    Ok(Box::new(Called {
+        project,
+        call: Call {
+            arguments,
+            flags,
+            data: None,
+        },
+        files,
+    }))
 }
 
 /// What 3.x's `--amp` does, after the overrides.
 fn with_amp(tree: &Value, flag: &Value) -> Result<Value> {
-    let text = |text: &str| Value { data: Data::Text(text.into()), origin: flag.origin.clone() };
-    tree.with(WRAPPER, text(AMP_WRAPPER))?.with("optim_wrapper.loss_scale", text("dynamic"))
+    let text = |text: &str| Value {
+        data: Data::Text(text.into()),
+        origin: flag.origin.clone(),
+    };
+    tree.with(WRAPPER, text(AMP_WRAPPER))?
+        .with("optim_wrapper.loss_scale", text("dynamic"))
 }
 
 impl Overridable for MmDetection {
     fn overrides(&self, call: &Call, settings: &Settings, output: &Path) -> Result<Overrides> {
-        let ((edits, _), generation, arguments) = (self.resolve(settings)?, self.0.generation(), &call.arguments);
-        let changes = edits.differences(self.0.tree()).into_iter().map(|(change, _)| change);
-        let is_read = |key: &str| key.split('.').next().is_some_and(|name| generation.reads(name));
-        let mut overrides =
-            Overrides { changes: changes.filter(|change| is_read(&change.key)).collect(), ..Overrides::default() };
+        let ((edits, _), generation, arguments) = (
+            self.resolve(settings)?,
+            self.0.generation(),
+            &call.arguments,
+        );
+        let changes = edits
+            .differences(self.0.tree())
+            .into_iter()
+            .map(|(change, _)| change);
+        let is_read = |key: &str| {
+            key.split('.')
+                .next()
+                .is_some_and(|name| generation.reads(name))
+        };
+        let mut overrides = Overrides {
+            changes: changes.filter(|change| is_read(&change.key)).collect(),
+            ..Overrides::default()
+        };
         let mut before = self.0.tree().clone();
         if arguments.values.at("amp").is_some() && edits.tree.at(WRAPPER) != before.at(WRAPPER) {
-            overrides.flag(call, ("--amp", "amp"), Data::Bool(false), "trains in single precision");
+            overrides.flag(
+                call,
+                ("--amp", "amp"),
+                Data::Bool(false),
+                "trains in single precision",
+            );
             // What the flag hid is not known, so the wrapper is given whole.
             before = before.with("optim_wrapper", Data::None.into())?;
         }
-        let mut writer = Writer { is_command: arguments.call().is_command(), values: &mut overrides.values };
-        for (name, new) in edits.tree.node().entries()?.into_iter().filter(|(name, _)| is_read(name)) {
+        let mut writer = Writer {
+            is_command: arguments.call().is_command(),
+            values: &mut overrides.values,
+        };
+        for (name, new) in edits
+            .tree
+            .node()
+            .entries()?
+            .into_iter()
+            .filter(|(name, _)| is_read(name))
+        {
             writer.differences(name, before.at(name), new.value())?;
         }
         writer.drop_stale(&arguments.steps());
         if let Some(change) = super::output::for_call(&self.0, arguments, settings, output) {
-            overrides.values.push((change.key.clone(), Some(Value::text(&change.to))));
+            overrides
+                .values
+                .push((change.key.clone(), Some(Value::text(&change.to))));
             overrides.changes.push(change);
         }
         if let Some(gpus) = call.other_gpus(settings) {
             let key = gpus_key(arguments).0;
-            overrides.flag(call, (key, key), Data::Int(gpus.into()), "one process for each GPU");
+            overrides.flag(
+                call,
+                (key, key),
+                Data::Int(gpus.into()),
+                "one process for each GPU",
+            );
             if !has_launcher(arguments) {
-                overrides.flag(call, ("--launcher", "launcher"), Data::Text("pytorch".into()), "joins the processes");
+                overrides.flag(
+                    call,
+                    ("--launcher", "launcher"),
+                    Data::Text("pytorch".into()),
+                    "joins the processes",
+                );
             }
         }
         Ok(overrides)

@@ -23,8 +23,14 @@ impl Generation {
 
 /// The datasets below `key` that have files of their own, inside any wrappers.
 fn sources<'a>(config: &Node<'a>, key: &str) -> Vec<Node<'a>> {
-    let parts = config.get(key).map_or_else(|_| Vec::new(), |dataset| typed(&dataset));
-    parts.into_iter().map(|(_, part)| part).filter(|part| part.value().at("ann_file").is_some()).collect()
+    let parts = config
+        .get(key)
+        .map_or_else(|_| Vec::new(), |dataset| typed(&dataset));
+    parts
+        .into_iter()
+        .map(|(_, part)| part)
+        .filter(|part| part.value().at("ann_file").is_some())
+        .collect()
 }
 
 pub(super) fn location(config: &Node, generation: Generation, path: &Path) -> Option<Location> {
@@ -38,16 +44,29 @@ pub(super) fn location(config: &Node, generation: Generation, path: &Path) -> Op
         }
         Some(files)
     };
-    Location::named(&files(generation.training_data())?, &files(generation.validation_data()).unwrap_or_default(), path)
+    Location::named(
+        &files(generation.training_data())?,
+        &files(generation.validation_data()).unwrap_or_default(),
+        path,
+    )
 }
 
 pub(super) fn rules(config: &Node, generation: Generation) -> Rules {
-    let Some(source) = sources(config, generation.training_data()).into_iter().next() else { return Rules::default() };
+    let Some(source) = sources(config, generation.training_data())
+        .into_iter()
+        .next()
+    else {
+        return Rules::default();
+    };
     let names = source.get(generation.pick("classes", "metainfo.classes"));
-    let skips_empty =
-        source.flag_or(generation.pick("filter_empty_gt", "filter_cfg.filter_empty_gt"), generation.pick(true, false));
+    let skips_empty = source.flag_or(
+        generation.pick("filter_empty_gt", "filter_cfg.filter_empty_gt"),
+        generation.pick(true, false),
+    );
     Rules {
-        classes: names.and_then(|names| names.each(|name| Ok(name.as_text()?.into()))).unwrap_or_default(),
+        classes: names
+            .and_then(|names| names.each(|name| Ok(name.as_text()?.into())))
+            .unwrap_or_default(),
         skips_empty: skips_empty.unwrap_or_default(),
         skips_difficult: true,
         ..Rules::default()
@@ -57,40 +76,64 @@ pub(super) fn rules(config: &Node, generation: Generation) -> Rules {
 /// `steps` are the training set's typed parts. None of this may refuse a config, since only labels make use of it.
 pub(super) fn loading(config: &Node, steps: &[(&str, Node)], batch: u32, gpus: u32) -> Loading {
     let whole = |keys: &[&str]| keys.iter().find_map(|key| config.whole(key).ok());
-    let repeats =
-        steps.iter().filter(|(kind, _)| *kind == "RepeatDataset").filter_map(|(_, it)| it.whole("times").ok());
+    let repeats = steps
+        .iter()
+        .filter(|(kind, _)| *kind == "RepeatDataset")
+        .filter_map(|(_, it)| it.whole("times").ok());
     let length = match whole(&["train_cfg.max_iters", "runner.max_iters"]) {
         Some(iterations) => Length::Images(iterations * u64::from(batch) * u64::from(gpus)),
         None => {
-            let epochs = whole(&["train_cfg.max_epochs", "runner.max_epochs", "total_epochs"]).unwrap_or(EPOCHS);
+            let epochs = whole(&["train_cfg.max_epochs", "runner.max_epochs", "total_epochs"])
+                .unwrap_or(EPOCHS);
             Length::Epochs(repeats.fold(epochs, u64::saturating_mul))
         }
     };
-    Loading { augmentation: augmentation(steps), batch, length }
+    Loading {
+        augmentation: augmentation(steps),
+        batch,
+        length,
+    }
 }
 
 fn augmentation(steps: &[(&str, Node)]) -> Augmentation {
     // Until a step crops it, a mosaic shows whole.
-    let mut all = Augmentation { partner: Partner::File, zoom: [0.5; 2], ..Augmentation::NONE };
+    let mut all = Augmentation {
+        partner: Partner::File,
+        zoom: [0.5; 2],
+        ..Augmentation::NONE
+    };
     let mut ratios = [1.0; 2];
     for (kind, step) in steps {
-        let share = |key, default| step.number_or(key, default).unwrap_or(default).clamp(0.0, 1.0);
-        let range =
-            |key, default: [f64; 2]| step.numbers(key).ok().and_then(|it| it.try_into().ok()).unwrap_or(default);
+        let share = |key, default| {
+            step.number_or(key, default)
+                .unwrap_or(default)
+                .clamp(0.0, 1.0)
+        };
+        let range = |key, default: [f64; 2]| {
+            step.numbers(key)
+                .ok()
+                .and_then(|it| it.try_into().ok())
+                .unwrap_or(default)
+        };
         match *kind {
             "Mosaic" | "CachedMosaic" => all.mosaic = share("prob", 1.0),
             // CopyPaste brings at most all the objects of one more file.
             "MixUp" | "CachedMixUp" | "CopyPaste" => all.mixup = all.mixup.max(share("prob", 1.0)),
             "RandomAffine" if step.integer("border.0").is_ok_and(|border| border < 0) => {
-                (all.zoom, all.translate) =
-                    (range("scaling_ratio_range", [0.5, 1.5]), share("max_translate_ratio", 0.1));
+                (all.zoom, all.translate) = (
+                    range("scaling_ratio_range", [0.5, 1.5]),
+                    share("max_translate_ratio", 0.1),
+                );
             }
             "RandomResize" if all.mosaic > 0.0 => ratios = range("ratio_range", ratios),
             "RandomCrop" if all.mosaic > 0.0 => all.zoom = ratios,
             _ => {}
         }
         if *kind == "CachedMosaic" {
-            all.pool = step.whole_or("max_cached_images", 40).ok().map(|images| images as u32);
+            all.pool = step
+                .whole_or("max_cached_images", 40)
+                .ok()
+                .map(|images| images as u32);
         }
     }
     all

@@ -36,14 +36,28 @@ use crate::memory::{Runtime, Shortfall};
 use crate::syntax::Source;
 
 /// How statements begin that only such a config has, without their spaces.
-const SIGNS: [&str; 6] = ["_base_=", "withread_base", "model=dict(", "model={", "train_dataloader=", "data=dict("];
+const SIGNS: [&str; 6] = [
+    "_base_=",
+    "withread_base",
+    "model=dict(",
+    "model={",
+    "train_dataloader=",
+    "data=dict(",
+];
 
 struct MmDetection(Config);
 
 /// Goes by the text, so that a file with a syntax error is still known as this trainer's.
-pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
+pub(super) fn recognise(
+    config: &Arc<Source>,
+    companions: &[Arc<Source>],
+) -> Option<Result<Box<dyn Project>>> {
     let is_sign = |line: &str| {
-        let start: String = line.chars().filter(|letter| !letter.is_whitespace()).take(20).collect();
+        let start: String = line
+            .chars()
+            .filter(|letter| !letter.is_whitespace())
+            .take(20)
+            .collect();
         SIGNS.iter().any(|sign| start.starts_with(sign))
     };
     config
@@ -63,7 +77,10 @@ impl MmDetection {
 
 impl Project for MmDetection {
     fn framework(&self) -> Framework {
-        Framework { id: "mmdet", name: "MMDetection" }
+        Framework {
+            id: "mmdet",
+            name: "MMDetection",
+        }
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
@@ -84,8 +101,15 @@ impl Project for MmDetection {
 
     /// MMDetection 3 needs MMCV 2, and MMDetection 2 refuses it.
     fn suits(&self, environment: &Environment) -> bool {
-        let is_from = |package, first| environment.packages.get(package).map(|it: &String| it.as_str() >= first);
-        let is_three = is_from("mmdet", "3").or(is_from("mmcv", "2")).unwrap_or(false);
+        let is_from = |package, first| {
+            environment
+                .packages
+                .get(package)
+                .map(|it: &String| it.as_str() >= first)
+        };
+        let is_three = is_from("mmdet", "3")
+            .or(is_from("mmcv", "2"))
+            .unwrap_or(false);
         is_three == (self.0.generation() == Generation::Three)
     }
 
@@ -101,14 +125,22 @@ impl Project for MmDetection {
 
     fn given(&self, knob: &Knob) -> Option<Given> {
         let key = knobs::key_in_file(&self.0, knob)?;
-        Some(Given::merged(self.0.tree().at(&key), self.0.source(), &self.0.files()))
+        Some(Given::merged(
+            self.0.tree().at(&key),
+            self.0.source(),
+            &self.0.files(),
+        ))
     }
 
     /// The network's modules have the names of the config's keys, as far as those go.
     fn place_of_layer(&self, layer: &str) -> Option<Place> {
         let model = self.0.tree().at("model")?;
-        let parts: Vec<_> =
-            layer.split('.').scan(model, |part, name| part.at(name).inspect(|inner| *part = inner)).collect();
+        let parts: Vec<_> = layer
+            .split('.')
+            .scan(model, |part, name| {
+                part.at(name).inspect(|inner| *part = inner)
+            })
+            .collect();
         let mut inside_out = parts.into_iter().rev().chain([model]);
         inside_out.find_map(|part| Given::line_of_part(part, self.0.source(), &self.0.files()))
     }
@@ -117,7 +149,10 @@ impl Project for MmDetection {
         let (edits, recipe) = self.resolve(settings)?;
         let model = edits.tree.node().get("model")?;
         let (timeline, parameters) = schedule::replay(&recipe, chip).map_err(|cause| {
-            model.error(format!("cannot run: {cause}"), "Correct the model's sizes, or the resolution")
+            model.error(
+                format!("cannot run: {cause}"),
+                "Correct the model's sizes, or the resolution",
+            )
         })?;
         let unread = unread::list(&edits.tree.node(), &recipe);
         Ok(Run {
@@ -134,7 +169,13 @@ impl Project for MmDetection {
                 shortfall: Shortfall(7),
             },
             timeline,
-            notes: [self.0.notes(), &edits.notes, &unread, &notes::list(&recipe, settings)].concat(),
+            notes: [
+                self.0.notes(),
+                &edits.notes,
+                &unread,
+                &notes::list(&recipe, settings),
+            ]
+            .concat(),
         })
     }
 
@@ -143,9 +184,27 @@ impl Project for MmDetection {
         let mut differences = edits.differences(self.0.tree());
         differences.extend(output::for_config(&self.0, settings, output));
         let (changes, values): (_, Vec<_>) = differences.into_iter().unzip();
-        let file = NewFile { before: Some(self.0.source().clone()), after: Arc::new(self.0.write(&values, output)?) };
-        let written = Settings { batch: None, size: None, amp: None, classes: None, ..settings.clone() };
-        let unwritten = Settings { keep_recipe: false, set: Default::default(), ..written };
-        Ok(Rewrite { changes, files: vec![file], command: None, unwritten })
+        let file = NewFile {
+            before: Some(self.0.source().clone()),
+            after: Arc::new(self.0.write(&values, output)?),
+        };
+        let written = Settings {
+            batch: None,
+            size: None,
+            amp: None,
+            classes: None,
+            ..settings.clone()
+        };
+        let unwritten = Settings {
+            keep_recipe: false,
+            set: Default::default(),
+            ..written
+        };
+        Ok(Rewrite {
+            changes,
+            files: vec![file],
+            command: None,
+            unwritten,
+        })
     }
 }

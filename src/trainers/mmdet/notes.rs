@@ -20,7 +20,11 @@ pub(super) fn list(recipe: &Recipe, settings: &Settings) -> Vec<Note> {
         notes.push(Note::finding("train_dataloader.batch_sampler", text));
     }
     if let Some(mixed) = train.mixed {
-        let counted = if recipe.part.is_none() { "" } else { " Only an estimate of the whole run counts it." };
+        let counted = if recipe.part.is_none() {
+            ""
+        } else {
+            " Only an estimate of the whole run counts it."
+        };
         let text = format!(
             "If the data has both landscape and portrait images, an epoch's last batch can mix them, and is then \
              padded to {}. At a batch of 2, drop_last=True prevents that. For data of one shape, use --input.{counted}",
@@ -30,12 +34,24 @@ pub(super) fn list(recipe: &Recipe, settings: &Settings) -> Vec<Note> {
     }
     if recipe.optimization.accumulation > 1 {
         let count = recipe.optimization.accumulation;
-        let text = format!("Gradients add up over {count} batches, so they stay in memory during the forward pass.");
+        let text = format!(
+            "Gradients add up over {count} batches, so they stay in memory during the forward pass."
+        );
         notes.push(Note::finding(accumulation_key(generation), text));
     }
     recipe.advice(|advice| {
-        notes.extend(advice.findings.into_iter().map(|remark| Note::finding(remark.key, remark.text)));
-        notes.extend(advice.assumptions.into_iter().map(|remark| Note::assumption(remark.key, remark.text)));
+        notes.extend(
+            advice
+                .findings
+                .into_iter()
+                .map(|remark| Note::finding(remark.key, remark.text)),
+        );
+        notes.extend(
+            advice
+                .assumptions
+                .into_iter()
+                .map(|remark| Note::assumption(remark.key, remark.text)),
+        );
     });
     if recipe.part != Some(Part::Eval) {
         notes.push(recipe.crowding.note());
@@ -54,7 +70,10 @@ pub(super) fn list(recipe: &Recipe, settings: &Settings) -> Vec<Note> {
         notes.push(Note::warning(benchmark_key(generation), text));
     }
     if settings.torch.is_none() {
-        let text = format!("PyTorch {}. Releases before 2.0 need about 1 GiB more for their kernels.", recipe.torch);
+        let text = format!(
+            "PyTorch {}. Releases before 2.0 need about 1 GiB more for their kernels.",
+            recipe.torch
+        );
         notes.push(Note::assumption("--torch", text));
     }
     notes

@@ -15,7 +15,11 @@ const KEY: &str = "work_dir";
 const RESUMING: [&str; 3] = ["resume", "resume_from", "auto_resume"];
 
 /// The `work_dir` that a config saved at `output` needs, if not the one that it has.
-pub(super) fn for_config(config: &Config, settings: &Settings, output: &Path) -> Option<(Change, (String, Value))> {
+pub(super) fn for_config(
+    config: &Config,
+    settings: &Settings,
+    output: &Path,
+) -> Option<(Change, (String, Value))> {
     let save = Save::of_config(config.source().path(), output);
     let change = match own_folder(config) {
         _ if is_decided(settings) => None,
@@ -23,18 +27,34 @@ pub(super) fn for_config(config: &Config, settings: &Settings, output: &Path) ->
         Some(_) => None,
         None if resumes(config) => {
             let folder = default_folder(&config.source().path().to_string_lossy());
-            let is_lost = folder != default_folder(&output.to_string_lossy()) && save.holds_run(&folder);
-            let reason = "the run that it resumes is there, and the default follows the file's name".into();
-            is_lost.then_some(Change { key: KEY.into(), from: None, to: folder, reason })
+            let is_lost =
+                folder != default_folder(&output.to_string_lossy()) && save.holds_run(&folder);
+            let reason =
+                "the run that it resumes is there, and the default follows the file's name".into();
+            is_lost.then_some(Change {
+                key: KEY.into(),
+                from: None,
+                to: folder,
+                reason,
+            })
         }
-        None => save.redirect(KEY, &default_folder(&output.to_string_lossy()), Stated::ByUser),
+        None => save.redirect(
+            KEY,
+            &default_folder(&output.to_string_lossy()),
+            Stated::ByUser,
+        ),
     }?;
     let value = (KEY.into(), Value::text(&change.to));
     Some((change, value))
 }
 
 /// The same for a command or a script.
-pub(super) fn for_call(config: &Config, arguments: &Arguments, settings: &Settings, output: &Path) -> Option<Change> {
+pub(super) fn for_call(
+    config: &Config,
+    arguments: &Arguments,
+    settings: &Settings,
+    output: &Path,
+) -> Option<Change> {
     let call = arguments.call();
     if is_decided(settings) || resumes(config) || RESUMING.iter().any(|flag| call.has(flag)) {
         return None;
@@ -45,12 +65,19 @@ pub(super) fn for_call(config: &Config, arguments: &Arguments, settings: &Settin
     }
     match own_folder(config) {
         Some((folder, stated)) => save.redirect(KEY, folder, stated),
-        None => save.redirect(KEY, &default_folder(arguments.values.node().text("config").ok()?), Stated::ByUser),
+        None => save.redirect(
+            KEY,
+            &default_folder(arguments.values.node().text("config").ok()?),
+            Stated::ByUser,
+        ),
     }
 }
 
 fn is_decided(settings: &Settings) -> bool {
-    RESUMING.iter().chain(&[KEY]).any(|key| settings.set.get(*key).is_some_and(|value| !is_off(value)))
+    RESUMING
+        .iter()
+        .chain(&[KEY])
+        .any(|key| settings.set.get(*key).is_some_and(|value| !is_off(value)))
 }
 
 fn is_off(value: &str) -> bool {
@@ -59,13 +86,25 @@ fn is_off(value: &str) -> bool {
 
 fn default_folder(config: &str) -> String {
     let name = file_name(config);
-    format!("./work_dirs/{}", name.rsplit_once('.').map_or(name, |(stem, _)| stem))
+    format!(
+        "./work_dirs/{}",
+        name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+    )
 }
 
 fn own_folder(config: &Config) -> Option<(&str, Stated)> {
     let value = config.tree().at(KEY)?;
-    let Data::Text(folder) = &value.data else { return None };
-    Some((folder, if is_dump(&value.origin.source) { Stated::ByTrainer } else { Stated::ByUser }))
+    let Data::Text(folder) = &value.data else {
+        return None;
+    };
+    Some((
+        folder,
+        if is_dump(&value.origin.source) {
+            Stated::ByTrainer
+        } else {
+            Stated::ByUser
+        },
+    ))
 }
 
 /// In a dump, `resume` only tells how the earlier run was started.

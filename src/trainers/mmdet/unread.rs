@@ -30,15 +30,31 @@ const CHOICES: [(&str, &str); 10] = [
     ("train_cfg.type", "EpochBasedTrainLoop IterBasedTrainLoop"),
     ("val_cfg.type", "ValLoop"),
     ("model.data_preprocessor.type", "DetDataPreprocessor"),
-    ("train_dataloader.batch_sampler.type", "AspectRatioBatchSampler"),
-    ("train_dataloader.collate_fn.type", "pseudo_collate default_collate"),
-    ("optim_wrapper.constructor", "DefaultOptimWrapperConstructor LearningRateDecayOptimizerConstructor"),
-    ("optimizer.constructor", "DefaultOptimizerConstructor LearningRateDecayOptimizerConstructor"),
+    (
+        "train_dataloader.batch_sampler.type",
+        "AspectRatioBatchSampler",
+    ),
+    (
+        "train_dataloader.collate_fn.type",
+        "pseudo_collate default_collate",
+    ),
+    (
+        "optim_wrapper.constructor",
+        "DefaultOptimWrapperConstructor LearningRateDecayOptimizerConstructor",
+    ),
+    (
+        "optimizer.constructor",
+        "DefaultOptimizerConstructor LearningRateDecayOptimizerConstructor",
+    ),
 ];
 
 pub(super) fn list(config: &Node, recipe: &Recipe) -> Vec<Note> {
     let mut notes = imports(config);
-    notes.extend(CHOICES.into_iter().filter_map(|(key, modelled)| choice(config, key, modelled)));
+    notes.extend(
+        CHOICES
+            .into_iter()
+            .filter_map(|(key, modelled)| choice(config, key, modelled)),
+    );
     notes.extend(unknown_hooks(config));
     notes.extend(foreign_parts(config));
     notes.extend(loose_preprocessor(config, recipe.generation));
@@ -54,7 +70,9 @@ fn unread(key: &str, value: &Value, text: String) -> Note {
 
 /// The value of `key`, known or not, unless it is `None`.
 fn given<'a>(node: &Node<'a>, key: &str) -> Option<&'a Value> {
-    node.value().at(key).filter(|value| !matches!(value.data, Data::None))
+    node.value()
+        .at(key)
+        .filter(|value| !matches!(value.data, Data::None))
 }
 
 /// The name of a class with its scope or module, if it has one.
@@ -80,40 +98,78 @@ fn is_one_of(value: &Value, names: &str) -> bool {
 
 fn imports(config: &Node) -> Vec<Note> {
     const KEY: &str = "custom_imports";
-    let Some(imports) = given(config, KEY) else { return Vec::new() };
-    let modules = if imports.entries().is_some() { given(config, "custom_imports.imports") } else { Some(imports) };
-    let modules = modules.map_or(&[][..], |list| list.items().unwrap_or(std::slice::from_ref(list)));
-    let is_harmless = |module: &Value| full_name(module).is_some_and(|name| HARMLESS_IMPORTS.contains(&name));
+    let Some(imports) = given(config, KEY) else {
+        return Vec::new();
+    };
+    let modules = if imports.entries().is_some() {
+        given(config, "custom_imports.imports")
+    } else {
+        Some(imports)
+    };
+    let modules = modules.map_or(&[][..], |list| {
+        list.items().unwrap_or(std::slice::from_ref(list))
+    });
+    let is_harmless =
+        |module: &Value| full_name(module).is_some_and(|name| HARMLESS_IMPORTS.contains(&name));
     let note = |module: &Value| {
         let name = module.summary();
-        unread(KEY, module, format!("`{KEY}` runs {name}, which is not read. It can replace any stock class."))
+        unread(
+            KEY,
+            module,
+            format!("`{KEY}` runs {name}, which is not read. It can replace any stock class."),
+        )
     };
-    modules.iter().filter(|module| !is_harmless(module)).map(note).collect()
+    modules
+        .iter()
+        .filter(|module| !is_harmless(module))
+        .map(note)
+        .collect()
 }
 
 fn choice(owner: &Node, key: &str, modelled: &str) -> Option<Note> {
     let value = given(owner, key).filter(|value| !is_one_of(value, modelled))?;
     let key = owner.key_of(key);
-    Some(unread(&key, value, format!("`{key}` is {}, and what that does to memory is not modelled.", value.summary())))
+    Some(unread(
+        &key,
+        value,
+        format!(
+            "`{key}` is {}, and what that does to memory is not modelled.",
+            value.summary()
+        ),
+    ))
 }
 
 fn unknown_hooks(config: &Node) -> Vec<Note> {
     let is_logger = |kind: &Value| full_name(kind).is_some_and(|name| name.ends_with("LoggerHook"));
     let note = |hook: &Node| {
-        let kind = given(hook, "type").filter(|kind| !is_one_of(kind, HOOKS) && !is_logger(kind))?;
-        let text = format!("The hook {} is not known, and may keep tensors on the GPU.", kind.summary());
+        let kind =
+            given(hook, "type").filter(|kind| !is_one_of(kind, HOOKS) && !is_logger(kind))?;
+        let text = format!(
+            "The hook {} is not known, and may keep tensors on the GPU.",
+            kind.summary()
+        );
         Some(unread(hook.key(), kind, text))
     };
-    hooks(config).unwrap_or_default().iter().filter_map(note).collect()
+    hooks(config)
+        .unwrap_or_default()
+        .iter()
+        .filter_map(note)
+        .collect()
 }
 
 /// A part is modelled by the last word of its `type`, which another package or the user may use too.
 fn foreign_parts(config: &Node) -> Vec<Note> {
-    let parts = config.get("model").map(|model| typed(&model)).unwrap_or_default();
+    let parts = config
+        .get("model")
+        .map(|model| typed(&model))
+        .unwrap_or_default();
     let mut notes = Vec::new();
     for (kind, part) in parts {
         if let Some(name) = given(&part, "type").filter(|name| !is_stock(name)) {
-            let text = format!("`{}` is not MMDetection's own {kind}, which stands in for it here.", part.key());
+            let text = format!(
+                "`{}` is not MMDetection's own {kind}, which stands in for it here.",
+                part.key()
+            );
             notes.push(unread(&part.key_of("type"), name, text));
         }
         notes.extend(choice(&part, "_scope_", "mmdet"));
@@ -128,15 +184,21 @@ fn loose_preprocessor(config: &Node, generation: Generation) -> Option<Note> {
     if generation == Generation::Two || config.value().at("model.data_preprocessor").is_some() {
         return None;
     }
-    let text = format!("A top-level `{KEY}` can pad and resize batches, and is not read. Move it into `model`.");
+    let text = format!(
+        "A top-level `{KEY}` can pad and resize batches, and is not read. Move it into `model`."
+    );
     Some(unread(KEY, given(config, KEY)?, text))
 }
 
 /// With several views of an image, 2.x's `aug_test` holds the features of all of them at once.
 fn augmented_validation(config: &Node, generation: Generation) -> Option<Note> {
     let steps = typed(&config.get(generation.validation_data()).ok()?);
-    let (_, step) = steps.into_iter().find(|(kind, _)| *kind == "MultiScaleFlipAug")?;
-    let scales = step.get("img_scale").map_or(1, |scales| pairs(&scales).len());
+    let (_, step) = steps
+        .into_iter()
+        .find(|(kind, _)| *kind == "MultiScaleFlipAug")?;
+    let scales = step
+        .get("img_scale")
+        .map_or(1, |scales| pairs(&scales).len());
     if scales == 1 && step.flag_or("flip", false) == Ok(false) {
         return None;
     }

@@ -8,7 +8,9 @@ use super::density::Density;
 use super::{Group, Knob, Note, Setting, Settings};
 use crate::dataset::{Augmentation, Known, Split};
 
-const MEANS: [f64; 17] = [1., 2., 3., 5., 7., 10., 14., 20., 25., 30., 40., 50., 65., 80., 100., 150., 200.];
+const MEANS: [f64; 17] = [
+    1., 2., 3., 5., 7., 10., 14., 20., 25., 30., 40., 50., 65., 80., 100., 150., 200.,
+];
 
 /// The worst of a run is what only this share of runs exceed.
 const RISK: f64 = 0.1;
@@ -41,8 +43,15 @@ impl Loading {
 
     /// Sooner or later the most crowded file shows whole.
     fn most(&self, train: &Split) -> u64 {
-        let is_pasted = self.augmentation.mosaic + self.augmentation.mixup + self.augmentation.copy_paste > 0.0;
-        let pasted = if is_pasted { train.spread(&self.augmentation).exceeded(self.rarest(train)) } else { 0.0 };
+        let is_pasted =
+            self.augmentation.mosaic + self.augmentation.mixup + self.augmentation.copy_paste > 0.0;
+        let pasted = if is_pasted {
+            train
+                .spread(&self.augmentation)
+                .exceeded(self.rarest(train))
+        } else {
+            0.0
+        };
         (pasted.round() as u64).max(train.most().into())
     }
 }
@@ -99,7 +108,11 @@ impl Crowding {
         }
         let mean = settings.mean_objects.unwrap_or(density.mean);
         let most = density.most_at(mean);
-        let mut crowding = Self { most, mean: Some(mean), ..even(mean.ceil() as u64) };
+        let mut crowding = Self {
+            most,
+            mean: Some(mean),
+            ..even(mean.ceil() as u64)
+        };
         crowding.most_in_a_file = most.div_ceil(density.files);
         if let Some(known) = density.known {
             let scaled = |objects: f64| (objects * (mean / density.mean)).ceil() as u64;
@@ -113,20 +126,34 @@ impl Crowding {
     }
 
     /// For a config that gives its data by these `names`, and pastes `files` into one image without cropping.
-    pub(crate) fn of_dataset(settings: &Settings, names: &[&str], classes: Option<u32>, files: u64) -> Self {
-        Self::new(settings, Density::uncropped(Known::named(names.iter().copied(), classes), files))
+    pub(crate) fn of_dataset(
+        settings: &Settings,
+        names: &[&str],
+        classes: Option<u32>,
+        files: u64,
+    ) -> Self {
+        Self::new(
+            settings,
+            Density::uncropped(Known::named(names.iter().copied(), classes), files),
+        )
     }
 
     /// Takes the counts from the labels, if some were read and the user has given no count.
     pub(crate) fn loaded(self, settings: &Settings, loading: Loading) -> Self {
         let is_given = settings.objects.is_some() || settings.mean_objects.is_some();
-        let Some(labels) = settings.labels.as_ref().filter(|_| !is_given) else { return self };
+        let Some(labels) = settings.labels.as_ref().filter(|_| !is_given) else {
+            return self;
+        };
         let (train, batch) = (&labels.train, u64::from(loading.batch));
         let (spread, most) = (train.spread(&loading.augmentation), loading.most(train));
         let mean = (10.0 * spread.mean()).round() / 10.0;
         let usual = (mean.ceil() as u64).min(most);
-        let fullest = spread.times(batch).exceeded((loading.rarest(train) * batch as f64).min(RISK)).round() as u64;
-        let beside = (fullest.saturating_sub(most) / batch.saturating_sub(1).max(1)).clamp(usual, most);
+        let fullest = spread
+            .times(batch)
+            .exceeded((loading.rarest(train) * batch as f64).min(RISK))
+            .round() as u64;
+        let beside =
+            (fullest.saturating_sub(most) / batch.saturating_sub(1).max(1)).clamp(usual, most);
         // A validation set that was not found is taken to be like the training set.
         let validation = labels.validation.as_ref().unwrap_or(train);
         let validation = [validation.mean().ceil() as u64, validation.most().into()];
@@ -146,9 +173,17 @@ impl Crowding {
     }
 
     fn supposing(self, settings: &Settings) -> Self {
-        let Some(most) = settings.most_objects.map(u64::from) else { return self };
+        let Some(most) = settings.most_objects.map(u64::from) else {
+            return self;
+        };
         let validation = self.validation.map(|objects| objects.min(most));
-        Self { usual: self.usual.min(most), most, beside: self.beside.min(most), validation, ..self }
+        Self {
+            usual: self.usual.min(most),
+            most,
+            beside: self.beside.min(most),
+            validation,
+            ..self
+        }
     }
 
     /// Whether the counts come from labels.
@@ -159,8 +194,14 @@ impl Crowding {
     /// The most labels that a file of `train` may have, for no image to bring over `objects` to the loss.
     pub fn labels_for(self, train: &Split, objects: u32) -> Option<u32> {
         let loading = self.loading?;
-        let known = if self.most <= objects.into() { train.most() } else { 0 };
-        Some(greatest(known..objects + 1, 2, |labels| loading.most(&train.ending_at(labels)) <= objects.into()))
+        let known = if self.most <= objects.into() {
+            train.most()
+        } else {
+            0
+        };
+        Some(greatest(known..objects + 1, 2, |labels| {
+            loading.most(&train.ending_at(labels)) <= objects.into()
+        }))
     }
 
     /// The images per GPU in an epoch's last batch: half a batch without labels. It may be a full one.
@@ -171,18 +212,29 @@ impl Crowding {
 
     pub fn note(self) -> Note {
         let Some(mean) = self.mean else {
-            return Note::assumption("--objects", format!("Every image brings {} objects to the loss.", self.usual));
+            return Note::assumption(
+                "--objects",
+                format!("Every image brings {} objects to the loss.", self.usual),
+            );
         };
-        let text =
-            format!("An image brings {mean} objects to the loss on average, and the most crowded {}.", self.most);
+        let text = format!(
+            "An image brings {mean} objects to the loss on average, and the most crowded {}.",
+            self.most
+        );
         if self.is_counted() {
             return Note::finding("--dataset", text);
         }
         let origin = match self.known {
-            Some(known) => format!(" That goes by the published counts of {}, which the config names.", known.name),
+            Some(known) => format!(
+                " That goes by the published counts of {}, which the config names.",
+                known.name
+            ),
             None => String::new(),
         };
-        Note::assumption("--mean-objects", format!("{text}{origin} Give the dataset to have its labels counted."))
+        Note::assumption(
+            "--mean-objects",
+            format!("{text}{origin} Give the dataset to have its labels counted."),
+        )
     }
 
     /// Labels leave nothing to assume, and one notch of a slider would hide their most crowded image.
@@ -191,15 +243,26 @@ impl Crowding {
     }
 
     fn slider(self) -> Knob {
-        let help =
-            "The mean after any mosaic: labels over batch size in a log. The worst image has several times as many.";
+        let help = "The mean after any mosaic: labels over batch size in a log. The worst image has several times as many.";
         let wording = (Group::Assumptions, "Objects per image", "", help);
         match self.mean {
-            Some(mean) => Knob::slider(wording, MEANS, mean, |mean| (mean.to_string(), Setting::MeanObjects(mean))),
+            Some(mean) => Knob::slider(wording, MEANS, mean, |mean| {
+                (mean.to_string(), Setting::MeanObjects(mean))
+            }),
             None => {
-                let wording = (wording.0, wording.1, wording.2, "Every image reaches the loss with this many.");
-                let counts = MEANS.map(|mean| mean as u32).into_iter().chain((300..=1000).step_by(100));
-                Knob::slider(wording, counts, self.usual as u32, |count| (count.to_string(), Setting::Objects(count)))
+                let wording = (
+                    wording.0,
+                    wording.1,
+                    wording.2,
+                    "Every image reaches the loss with this many.",
+                );
+                let counts = MEANS
+                    .map(|mean| mean as u32)
+                    .into_iter()
+                    .chain((300..=1000).step_by(100));
+                Knob::slider(wording, counts, self.usual as u32, |count| {
+                    (count.to_string(), Setting::Objects(count))
+                })
             }
         }
     }
@@ -210,7 +273,11 @@ pub fn greatest(mut range: Range<u32>, percent: u32, holds: impl Fn(u32) -> bool
     while range.end > range.start + 1 + range.start * percent / 100 {
         let middle = (f64::from(range.start.max(1)) * f64::from(range.end)).sqrt() as u32;
         let middle = middle.clamp(range.start + 1, range.end - 1);
-        range = if holds(middle) { middle..range.end } else { range.start..middle };
+        range = if holds(middle) {
+            middle..range.end
+        } else {
+            range.start..middle
+        };
     }
     range.start
 }

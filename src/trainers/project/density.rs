@@ -35,7 +35,13 @@ impl Density {
     /// For data of which only a usual mean is known. Up to `files` are pasted into one image.
     pub fn exponential(mean: f64, files: u64) -> Self {
         let most = (mean * IMAGES_MET.ln()).ceil() as u64;
-        Self { mean, most, files, known: None, growth: Growth::InProportion }
+        Self {
+            mean,
+            most,
+            files,
+            known: None,
+            growth: Growth::InProportion,
+        }
     }
 
     /// For a loader that pastes `files` together without cropping any. Data that is not `known` is like COCO.
@@ -44,19 +50,35 @@ impl Density {
         let mean = to_tenths(counts.mean * files as f64);
         // The most crowded file meets ordinary ones.
         let most = counts.most + (counts.mean * (files - 1) as f64).ceil() as u64;
-        Self { mean, most, files, known, growth: Growth::InProportion }
+        Self {
+            mean,
+            most,
+            files,
+            known,
+            growth: Growth::InProportion,
+        }
     }
 
     /// The same loader on a public dataset, where `self` is what it makes of COCO.
     pub fn on(self, known: Option<&'static Known>) -> Self {
         let Some(dataset) = known else { return self };
         let mean = to_tenths(self.mean * dataset.train.mean / Known::COCO.train.mean);
-        Self { mean, ..Self::uncropped(known, self.files) }
+        Self {
+            mean,
+            ..Self::uncropped(known, self.files)
+        }
     }
 
     /// For a loader of which every image is a mosaic of four.
     pub fn of_mosaics(self) -> Self {
-        if self.known.is_some() { self } else { Self { growth: Growth::ByWholeMosaics, ..self } }
+        if self.known.is_some() {
+            self
+        } else {
+            Self {
+                growth: Growth::ByWholeMosaics,
+                ..self
+            }
+        }
     }
 
     /// The most crowded image at another mean. It never falls as the mean rises.

@@ -23,15 +23,26 @@ impl Given {
     pub(crate) fn merged(value: Option<&Value>, config: &Source, bases: &[Arc<Source>]) -> Self {
         match value.and_then(|value| value.origin.place()) {
             Some(place) if place.file == config.path() => Self::File(place),
-            Some(place) if bases.iter().any(|base| base.path() == place.file) => Self::Inherited(place),
+            Some(place) if bases.iter().any(|base| base.path() == place.file) => {
+                Self::Inherited(place)
+            }
             _ => Self::Default,
         }
     }
 
     /// The line of the first key of the dict `part` that the config sets, or else that a base does.
-    pub(crate) fn line_of_part(part: &Value, config: &Source, bases: &[Arc<Source>]) -> Option<Place> {
-        let keys = part.entries()?.values().map(|value| Self::merged(Some(value), config, bases));
-        let places = keys.filter_map(Self::place).filter(|place| place.line.is_some());
+    pub(crate) fn line_of_part(
+        part: &Value,
+        config: &Source,
+        bases: &[Arc<Source>],
+    ) -> Option<Place> {
+        let keys = part
+            .entries()?
+            .values()
+            .map(|value| Self::merged(Some(value), config, bases));
+        let places = keys
+            .filter_map(Self::place)
+            .filter(|place| place.line.is_some());
         places.min_by_key(|place| place.file != config.path())
     }
 

@@ -86,7 +86,14 @@ impl Remedy {
     pub(crate) fn accumulating(total: u32, nominal: f64) -> Self {
         let helps = "Fewer images are in memory at once. Gradients add up only to the trainer's nominal batch, which \
                      this one exceeds, so the effective batch shrinks.";
-        if f64::from(total) > nominal { Self { helps, ..Self::ACCUMULATION } } else { Self::ACCUMULATION }
+        if f64::from(total) > nominal {
+            Self {
+                helps,
+                ..Self::ACCUMULATION
+            }
+        } else {
+            Self::ACCUMULATION
+        }
     }
 }
 
@@ -127,21 +134,43 @@ impl Knob {
         current: T,
         choice: impl Fn(T) -> (String, Setting),
     ) -> Self {
-        let (below, above): (Vec<T>, Vec<T>) =
-            legal.into_iter().filter(|&value| value != current).partition(|&value| value < current);
+        let (below, above): (Vec<T>, Vec<T>) = legal
+            .into_iter()
+            .filter(|&value| value != current)
+            .partition(|&value| value < current);
         let values = below.iter().chain([&current]).chain(&above);
         let choices = values.map(|&value| choice(value));
-        let choices = choices.map(|(label, setting)| Choice { label, setting, suits_plans: true }).collect();
-        Self { group, label, key, help, choices, current: below.len(), is_switch: false, remedy: None }
+        let choices = choices
+            .map(|(label, setting)| Choice {
+                label,
+                setting,
+                suits_plans: true,
+            })
+            .collect();
+        Self {
+            group,
+            label,
+            key,
+            help,
+            choices,
+            current: below.len(),
+            is_switch: false,
+            remedy: None,
+        }
     }
 
     /// Whether it moves this key of the trainer's.
     pub fn sets(&self, key: &str) -> bool {
-        self.choices.iter().any(|choice| matches!(&choice.setting, Setting::Key(own, _) if own == key))
+        self.choices
+            .iter()
+            .any(|choice| matches!(&choice.setting, Setting::Key(own, _) if own == key))
     }
 
     pub(crate) fn with_remedy(self, remedy: Remedy) -> Self {
-        Self { remedy: Some(remedy), ..self }
+        Self {
+            remedy: Some(remedy),
+            ..self
+        }
     }
 
     /// Keeps plans from the choices that `suits` rejects.
@@ -154,28 +183,50 @@ impl Knob {
 
     pub(crate) fn switch(wording: Wording, on: bool, setting: impl Fn(bool) -> Setting) -> Self {
         let choice = |on| (String::from(if on { "on" } else { "off" }), setting(on));
-        Self { is_switch: true, ..Self::slider(wording, [false, true], on, choice) }
+        Self {
+            is_switch: true,
+            ..Self::slider(wording, [false, true], on, choice)
+        }
     }
 }
 
 /// `in_file` stays on the track, so that the slider can go back to it.
 pub(crate) fn classes(wording: Wording, in_file: u32, current: u32) -> Knob {
-    let mut counts: Vec<u32> = (1..=20).chain([25, 30, 40, 50, 60, 80, 100, 200, 365, 601, 1203, in_file]).collect();
+    let mut counts: Vec<u32> = (1..=20)
+        .chain([25, 30, 40, 50, 60, 80, 100, 200, 365, 601, 1203, in_file])
+        .collect();
     counts.sort_unstable();
     counts.dedup();
-    Knob::slider(wording, counts, current, |count| (count.to_string(), Setting::Classes(count)))
+    Knob::slider(wording, counts, current, |count| {
+        (count.to_string(), Setting::Classes(count))
+    })
 }
 
 /// `total` is a batch that stays as the file has it, and so must divide among the GPUs.
 pub(crate) fn gpus(current: u32, total: Option<u32>) -> Knob {
     let counts = (1..=8).filter(|&count| total.is_none_or(|total| total.is_multiple_of(count)));
-    let wording = (Group::Training, "GPUs", "", "Each holds the whole model and a batch of its own.");
-    Knob::slider(wording, counts, current, |count| (count.to_string(), Setting::Gpus(count)))
+    let wording = (
+        Group::Training,
+        "GPUs",
+        "",
+        "Each holds the whole model and a batch of its own.",
+    );
+    Knob::slider(wording, counts, current, |count| {
+        (count.to_string(), Setting::Gpus(count))
+    })
 }
 
 pub(crate) fn torch(current: Version) -> Knob {
-    let wording = (Group::Assumptions, "PyTorch", "", "Releases differ in what they load, keep and cast.");
-    let releases =
-        (7..=13).map(|minor| Version(1, minor)).chain((0..=Version::NEWEST.1).map(|minor| Version(2, minor)));
-    Knob::slider(wording, releases, current, |version| (version.to_string(), Setting::Torch(version)))
+    let wording = (
+        Group::Assumptions,
+        "PyTorch",
+        "",
+        "Releases differ in what they load, keep and cast.",
+    );
+    let releases = (7..=13)
+        .map(|minor| Version(1, minor))
+        .chain((0..=Version::NEWEST.1).map(|minor| Version(2, minor)));
+    Knob::slider(wording, releases, current, |version| {
+        (version.to_string(), Setting::Torch(version))
+    })
 }

@@ -60,22 +60,60 @@ impl Loader {
         ..Self::BYTES
     };
     /// Python's `import`.
-    pub const MODULE: Self = Self { language: Language::Python, utf8_mark: None, extensions: &["py"], ..Self::BYTES };
+    pub const MODULE: Self = Self {
+        language: Language::Python,
+        utf8_mark: None,
+        extensions: &["py"],
+        ..Self::BYTES
+    };
     /// `ast.parse(open(path, encoding="utf-8").read())`.
-    pub const PARSED: Self = Self { utf8_mark: ANYWHERE, legacy: ANYWHERE, ..Self::MODULE };
+    pub const PARSED: Self = Self {
+        utf8_mark: ANYWHERE,
+        legacy: ANYWHERE,
+        ..Self::MODULE
+    };
 
     /// For a file that starts the trainer.
     pub fn of_script(file: &Source) -> Self {
-        let run_by = |program, loader| Self { program: Some(program), extensions: &[], ..loader };
-        let declares_encoding =
-            file.text().lines().take(2).any(|line| line.starts_with('#') && line.contains("coding"));
+        let run_by = |program, loader| Self {
+            program: Some(program),
+            extensions: &[],
+            ..loader
+        };
+        let declares_encoding = file
+            .text()
+            .lines()
+            .take(2)
+            .any(|line| line.starts_with('#') && line.contains("coding"));
         match &*file.extension() {
-            _ if file.is_notebook() => run_by("Jupyter", Self { legacy: ANYWHERE, ..Self::BYTES }),
-            "py" => run_by("Python", Self { legacy: ANYWHERE.filter(|_| !declares_encoding), ..Self::MODULE }),
-            "sh" | "bash" => run_by("a shell", Self { language: Language::Posix, ..Self::BYTES }),
+            _ if file.is_notebook() => run_by(
+                "Jupyter",
+                Self {
+                    legacy: ANYWHERE,
+                    ..Self::BYTES
+                },
+            ),
+            "py" => run_by(
+                "Python",
+                Self {
+                    legacy: ANYWHERE.filter(|_| !declares_encoding),
+                    ..Self::MODULE
+                },
+            ),
+            "sh" | "bash" => run_by(
+                "a shell",
+                Self {
+                    language: Language::Posix,
+                    ..Self::BYTES
+                },
+            ),
             "bat" | "cmd" => run_by("cmd", Self::BYTES),
             // PowerShell takes them all, and any other file is only copied from.
-            _ => Self { utf8_mark: None, utf16: None, ..Self::BYTES },
+            _ => Self {
+                utf8_mark: None,
+                utf16: None,
+                ..Self::BYTES
+            },
         }
     }
 
@@ -84,24 +122,55 @@ impl Loader {
         let mut warn = |offset: Option<usize>, stops: Stops, what: &str, remedy: &str| {
             notes.extend(offset.zip(stops).map(|(offset, there)| {
                 let place = file.place(offset);
-                Note::warning("encoding", format!("{place} has {what}, which {program} cannot read{there}. {remedy}."))
+                Note::warning(
+                    "encoding",
+                    format!("{place} has {what}, which {program} cannot read{there}. {remedy}."),
+                )
             }));
         };
         if let Some(encoding) = file.byte_order_mark() {
-            let stops = if encoding == "UTF-8" { self.utf8_mark } else { self.utf16 };
-            warn(Some(0), stops, &format!("a {encoding} byte-order mark"), "Save it as UTF-8 without one");
+            let stops = if encoding == "UTF-8" {
+                self.utf8_mark
+            } else {
+                self.utf16
+            };
+            warn(
+                Some(0),
+                stops,
+                &format!("a {encoding} byte-order mark"),
+                "Save it as UTF-8 without one",
+            );
         }
-        warn(file.first_legacy_letter(), self.legacy, "letters in a legacy code page", "Save it as UTF-8");
+        warn(
+            file.first_legacy_letter(),
+            self.legacy,
+            "letters in a legacy code page",
+            "Save it as UTF-8",
+        );
         if self.language == Language::Posix && file.line_end() != "\n" {
-            warn(Some(0), Some(" on Linux"), "lines that end in carriage returns", "Save it with LF line ends");
+            warn(
+                Some(0),
+                Some(" on Linux"),
+                "lines that end in carriage returns",
+                "Save it with LF line ends",
+            );
         }
         if self.language == Language::Yaml {
             warn(yaml::first_bare_tab(file), self.tab, "a tab", "Use spaces");
-            yaml::parse(file).iter().for_each(|root| repeats(file, "", root, &mut notes));
+            yaml::parse(file)
+                .iter()
+                .for_each(|root| repeats(file, "", root, &mut notes));
         }
         notes.extend(self.escaped_path(file));
-        if let Some(first) = self.extensions.first().filter(|_| !self.extensions.contains(&&*file.extension())) {
-            let text = format!("{program} loads {} only under a name that ends in .{first}.", file.path().display());
+        if let Some(first) = self
+            .extensions
+            .first()
+            .filter(|_| !self.extensions.contains(&&*file.extension()))
+        {
+            let text = format!(
+                "{program} loads {} only under a name that ends in .{first}.",
+                file.path().display()
+            );
             notes.push(Note::warning("extension", text));
         }
         notes
@@ -110,7 +179,8 @@ impl Loader {
     /// A Windows path in which a backslash makes a tab or a line end of the next letter.
     fn escaped_path(self, file: &Source) -> Option<Note> {
         static PATH: LazyLock<Regex> = LazyLock::new(|| {
-            let path = r#"(?m)^[^#\n]*[^rR#\n](["'])[A-Za-z]:(?:[^"'\\\n]|\\[^\n])*?(\\[abfnrtv0-7])"#;
+            let path =
+                r#"(?m)^[^#\n]*[^rR#\n](["'])[A-Za-z]:(?:[^"'\\\n]|\\[^\n])*?(\\[abfnrtv0-7])"#;
             Regex::new(path).expect("the built-in patterns are valid")
         });
         let quotes = match self.language {
@@ -119,23 +189,43 @@ impl Loader {
             Language::Python => "\"'",
             _ => return None,
         };
-        let escape = PATH.captures_iter(file.text()).find(|found| quotes.contains(&found[1]))?.get(2)?;
+        let escape = PATH
+            .captures_iter(file.text())
+            .find(|found| quotes.contains(&found[1]))?
+            .get(2)?;
         let (place, escape) = (file.place(escape.start()), escape.as_str());
-        let text = format!("In the path at {place}, `{escape}` is read as one control letter. Use forward slashes.");
+        let text = format!(
+            "In the path at {place}, `{escape}` is read as one control letter. Use forward slashes."
+        );
         Some(Note::warning("path", text))
     }
 }
 
 /// `path` is the dotted key of `map`, with its last dot.
 fn repeats(file: &Source, path: &str, map: &yaml::Node, notes: &mut Vec<Note>) {
-    let yaml::Value::Map(entries) = &map.value else { return };
+    let yaml::Value::Map(entries) = &map.value else {
+        return;
+    };
     let mut seen = HashMap::new();
     // Merged entries stand earlier in the file, and are there to be overridden.
-    for (name, value) in entries.iter().filter(|(name, _)| name.span.start >= map.span.start) {
+    for (name, value) in entries
+        .iter()
+        .filter(|(name, _)| name.span.start >= map.span.start)
+    {
         let step = name.value.text().unwrap_or(&file.text()[name.span.clone()]);
-        if let Some(earlier) = seen.insert(step, name.span.start).filter(|_| notes.len() < MOST_REPEATS) {
-            let (key, dead, line) = (format!("{path}{step}"), file.place(earlier), file.line(name.span.start));
-            notes.push(Note::warning(&key, format!("{key} at {dead} is dropped whole: line {line} has it again.")));
+        if let Some(earlier) = seen
+            .insert(step, name.span.start)
+            .filter(|_| notes.len() < MOST_REPEATS)
+        {
+            let (key, dead, line) = (
+                format!("{path}{step}"),
+                file.place(earlier),
+                file.line(name.span.start),
+            );
+            notes.push(Note::warning(
+                &key,
+                format!("{key} at {dead} is dropped whole: line {line} has it again."),
+            ));
         }
         if matches!(value.value, yaml::Value::Map(_)) {
             repeats(file, &format!("{path}{step}."), value, notes);
@@ -145,7 +235,14 @@ fn repeats(file: &Source, path: &str, map: &yaml::Node, notes: &mut Vec<Note>) {
 
 /// About each of the project's files that the trainer will find on the disk.
 pub fn loading_warnings(project: &dyn Project) -> Vec<Note> {
-    let is_stored = |file: &Source| !file.is_typed() && file.path().is_file() && Checkpoint::of(file).is_none();
+    let is_stored =
+        |file: &Source| !file.is_typed() && file.path().is_file() && Checkpoint::of(file).is_none();
     let files = project.files().into_iter().filter(|file| is_stored(file));
-    files.flat_map(|file| project.loader(&file).warnings(&file, project.framework().name)).collect()
+    files
+        .flat_map(|file| {
+            project
+                .loader(&file)
+                .warnings(&file, project.framework().name)
+        })
+        .collect()
 }

@@ -19,7 +19,9 @@ pub use knob::{Choice, Cost, Group, Knob, Lock, Remedy};
 pub use loader::{Loader, loading_warnings};
 pub use rewrite::{Change, NewFile, Rewrite};
 pub use run::{Note, NoteKind, Run};
-pub use settings::{LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, MOST_OBJECTS, Part, Setting, Settings, Size};
+pub use settings::{
+    LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, MOST_OBJECTS, Part, Setting, Settings, Size,
+};
 
 use crate::dataset::{Location, Rules};
 use crate::device::{Chip, Device, Numbering};

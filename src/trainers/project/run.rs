@@ -61,12 +61,20 @@ pub struct Note {
 
 impl Note {
     fn new(kind: NoteKind, key: String, text: String) -> Self {
-        Self { kind, key: legible(key), text: legible(text), place: None }
+        Self {
+            kind,
+            key: legible(key),
+            text: legible(text),
+            place: None,
+        }
     }
 
     /// Without a `place`, the answer points at the config.
     pub fn unread(key: impl Into<String>, text: impl Into<String>, place: Option<Place>) -> Self {
-        Self { place, ..Self::new(NoteKind::Unread, key.into(), text.into()) }
+        Self {
+            place,
+            ..Self::new(NoteKind::Unread, key.into(), text.into())
+        }
     }
 
     pub fn warning(key: impl Into<String>, text: impl Into<String>) -> Self {

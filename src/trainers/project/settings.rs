@@ -103,11 +103,19 @@ pub enum Setting {
 
 impl Setting {
     pub fn batch(self) -> Option<u32> {
-        if let Self::Batch(batch) = self { Some(batch) } else { None }
+        if let Self::Batch(batch) = self {
+            Some(batch)
+        } else {
+            None
+        }
     }
 
     pub fn size(self) -> Option<Size> {
-        if let Self::Size(size) = self { Some(size) } else { None }
+        if let Self::Size(size) = self {
+            Some(size)
+        } else {
+            None
+        }
     }
 }
 
@@ -130,7 +138,9 @@ impl Settings {
     }
 
     pub fn was_supplied(&self, key: &str, value: &str) -> bool {
-        self.supplied.get(key).is_some_and(|supplied| supplied.eq_ignore_ascii_case(value))
+        self.supplied
+            .get(key)
+            .is_some_and(|supplied| supplied.eq_ignore_ascii_case(value))
     }
 
     /// Takes `other`'s dataset, and what was read of it.
@@ -140,24 +150,48 @@ impl Settings {
 
     /// The class count of a trainer that takes it from the data. Labels alone prove only that there are no fewer.
     pub(crate) fn classes_in_data(&self, in_data_file: Option<u32>, in_model: u32) -> Option<u32> {
-        let Some(labels) = &self.labels else { return in_data_file };
-        labels.declared_classes.or(in_data_file).or(Some(labels.used_classes).filter(|&used| used > in_model))
+        let Some(labels) = &self.labels else {
+            return in_data_file;
+        };
+        labels
+            .declared_classes
+            .or(in_data_file)
+            .or(Some(labels.used_classes).filter(|&used| used > in_model))
     }
 
     /// Refuses values that mean nothing to any trainer. Trainers may rely on these bounds.
     pub fn check(&self) -> Result<()> {
-        let sides = self.size.iter().chain(&self.input).flat_map(|size| [size.width, size.height]);
+        let sides = self
+            .size
+            .iter()
+            .chain(&self.input)
+            .flat_map(|size| [size.width, size.height]);
         let bounded = [
             ("The batch", self.batch.map(f64::from), 1, LARGEST_BATCH),
-            ("The class count", self.classes.map(f64::from), 1, MOST_CLASSES),
-            ("The object count", self.objects.map(f64::from), 0, MOST_OBJECTS),
+            (
+                "The class count",
+                self.classes.map(f64::from),
+                1,
+                MOST_CLASSES,
+            ),
+            (
+                "The object count",
+                self.objects.map(f64::from),
+                0,
+                MOST_OBJECTS,
+            ),
             ("The mean object count", self.mean_objects, 0, MOST_OBJECTS),
             ("The GPU count", self.gpus.map(f64::from), 1, MOST_GPUS),
         ];
         let sides = sides.map(|side| ("An image side", Some(f64::from(side)), 1, LARGEST_SIDE));
         for (what, value, least, most) in bounded.into_iter().chain(sides) {
-            if let Some(value) = value.filter(|value| !(f64::from(least)..=f64::from(most)).contains(value)) {
-                return Err(Error::new(format!("{what} cannot be {value}"), format!("Give {least} to {most}")));
+            if let Some(value) =
+                value.filter(|value| !(f64::from(least)..=f64::from(most)).contains(value))
+            {
+                return Err(Error::new(
+                    format!("{what} cannot be {value}"),
+                    format!("Give {least} to {most}"),
+                ));
             }
         }
         Ok(())
@@ -174,7 +208,10 @@ pub struct Size {
 
 impl Size {
     pub const fn square(side: u32) -> Self {
-        Self { width: side, height: side }
+        Self {
+            width: side,
+            height: side,
+        }
     }
 
     pub fn pixels(self) -> u64 {
@@ -201,7 +238,9 @@ impl FromStr for Size {
         let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
         match (width.trim().parse(), height.trim().parse()) {
             (Ok(width), Ok(height)) => Ok(Self { width, height }),
-            _ => Err(format!("`{text}` is not an image size. Write one side, as 640, or both, as 640x384")),
+            _ => Err(format!(
+                "`{text}` is not an image size. Write one side, as 640, or both, as 640x384"
+            )),
         }
     }
 }

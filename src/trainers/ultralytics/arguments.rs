@@ -43,24 +43,45 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn gather(project: &Ultralytics, settings: &Settings) -> Result<Self> {
-        let named_release = settings.trainer_version.as_deref().map(releases::parse).transpose()?;
+        let named_release = settings
+            .trainer_version
+            .as_deref()
+            .map(releases::parse)
+            .transpose()?;
         let mut entries = given(project, settings)?;
         let cfg = cfg_file(project, &entries)?;
         if let Some(cfg) = &cfg {
             underlay(&mut entries, cfg, |_| true);
         }
-        let mut notes = Check { project, settings, release: named_release, cfg: cfg.as_ref() }.arguments(&entries)?;
+        let mut notes = Check {
+            project,
+            settings,
+            release: named_release,
+            cfg: cfg.as_ref(),
+        }
+        .arguments(&entries)?;
 
-        let remembers = named_release.is_some_and(|release| release < releases::FORGETS_ARGUMENTS) && cfg.is_none();
+        let remembers = named_release.is_some_and(|release| release < releases::FORGETS_ARGUMENTS)
+            && cfg.is_none();
         if remembers && let Some(earlier) = project.call.earlier() {
-            underlay(&mut entries, &earlier, |key| key != "resume" && key != "trainer");
+            underlay(&mut entries, &earlier, |key| {
+                key != "resume" && key != "trainer"
+            });
         }
 
         // An unknown model must not keep a data file from being used.
-        let data_name = text_at(&entries, "data").filter(|name| is_yaml(name)).unwrap_or_default();
-        project.files.data(&data_name, settings.set.contains_key("data"))?;
+        let data_name = text_at(&entries, "data")
+            .filter(|name| is_yaml(name))
+            .unwrap_or_default();
+        project
+            .files
+            .data(&data_name, settings.set.contains_key("data"))?;
 
-        let request = Request { project, entries: &entries, release: named_release.unwrap_or(Release::NEWEST) };
+        let request = Request {
+            project,
+            entries: &entries,
+            release: named_release.unwrap_or(Release::NEWEST),
+        };
         let (asked, mut found) = match request.named_checkpoint()? {
             Some(checkpoint) => checkpoint,
             None => named_model(project, settings, &entries)?,
@@ -73,8 +94,13 @@ impl Arguments {
         };
         let resumes = resume == Resume::Continues;
         let is_its_run = resumes || project.bare.is_some();
-        let saved_by = found.version.as_deref().and_then(|version| releases::parse(version).ok());
-        let release = named_release.or(if is_its_run { saved_by } else { None }).unwrap_or(Release::NEWEST);
+        let saved_by = found
+            .version
+            .as_deref()
+            .and_then(|version| releases::parse(version).ok());
+        let release = named_release
+            .or(if is_its_run { saved_by } else { None })
+            .unwrap_or(Release::NEWEST);
         notes.extend(resume_note(resume, &entries, release));
 
         match &found.arguments {
@@ -89,7 +115,9 @@ impl Arguments {
             _ if cfg.is_some() && matches!(project.call.started(), Started::Model(_)) => {}
             Some(saved) => underlay(&mut entries, saved, |key| INHERITED.contains(&key)),
             None if found.is_trained => {
-                entries.entry("imgsz".into()).or_insert(Data::Int(published_side(&found)).into());
+                entries
+                    .entry("imgsz".into())
+                    .or_insert(Data::Int(published_side(&found)).into());
             }
             None => {}
         }
@@ -103,7 +131,16 @@ impl Arguments {
             found.model = Arc::new(found.model.with_channels(data.channels.into()));
         }
         let values = Value::dict(entries, project.values.origin.clone());
-        Ok(Self { values, found, name: anchor_free(&asked), asked, data, resumes, release, notes })
+        Ok(Self {
+            values,
+            found,
+            name: anchor_free(&asked),
+            asked,
+            data,
+            resumes,
+            release,
+            notes,
+        })
     }
 
     /// Whether the trainer would take a new value of `key` from the call. A resumed run takes only a few.
@@ -114,9 +151,9 @@ impl Arguments {
         match key {
             "model" => false,
             // Where the checkpoint's data file has won, a new one would lose too.
-            "data" if self.release < releases::RESUMES_WITH_DATA => {
-                self.value("data").is_none_or(|data| !data.origin.is_in(&self.found.model.source))
-            }
+            "data" if self.release < releases::RESUMES_WITH_DATA => self
+                .value("data")
+                .is_none_or(|data| !data.origin.is_in(&self.found.model.source)),
             _ => !keys::lists(READ, key) || resume::keeps(key, self.release),
         }
     }
@@ -126,7 +163,9 @@ impl Arguments {
     }
 
     pub fn value(&self, key: &str) -> Option<&Value> {
-        self.values.at(key).filter(|value| !matches!(value.data, Data::None))
+        self.values
+            .at(key)
+            .filter(|value| !matches!(value.data, Data::None))
     }
 
     /// For a key that can be done without.
@@ -141,7 +180,12 @@ pub(super) fn parse(value: &str) -> Value {
         "true" => Data::Bool(true),
         "false" => Data::Bool(false),
         "none" | "null" => Data::None,
-        _ => return Value::parse(value).ok().filter(is_literal).unwrap_or_else(|| Value::text(value)),
+        _ => {
+            return Value::parse(value)
+                .ok()
+                .filter(is_literal)
+                .unwrap_or_else(|| Value::text(value));
+        }
     };
     data.into()
 }
@@ -155,7 +199,10 @@ fn given(project: &Ultralytics, settings: &Settings) -> Result<Entries> {
                 Some(near) => format!("Write `{near}` instead"),
                 None => "Use a training key of default.yaml, such as model, batch, imgsz, optimizer or freeze".into(),
             };
-            return Err(Error::new(format!("`{key}` is not an Ultralytics key that vramtune knows"), next_step));
+            return Err(Error::new(
+                format!("`{key}` is not an Ultralytics key that vramtune knows"),
+                next_step,
+            ));
         }
         entries.insert(key.as_str().into(), parse(value));
     }
@@ -167,17 +214,29 @@ fn cfg_file(project: &Ultralytics, entries: &Entries) -> Result<Option<Value>> {
     if *project.call.started() == Started::Saved && project.call.has("nbs") {
         return Ok(None);
     }
-    let Some(name) = text_at(entries, "cfg").filter(|name| !name.is_empty()) else { return Ok(None) };
+    let Some(name) = text_at(entries, "cfg").filter(|name| !name.is_empty()) else {
+        return Ok(None);
+    };
     match project.files.config(&name)? {
         Some(file) => Ok(Some(file)),
-        None => Err(Error::new(format!("The `cfg` file {name} is not here"), "Give it with this one")),
+        None => Err(Error::new(
+            format!("The `cfg` file {name} is not here"),
+            "Give it with this one",
+        )),
     }
 }
 
 /// The value of `model`, and what it leads to.
-fn named_model(project: &Ultralytics, settings: &Settings, entries: &Entries) -> Result<(String, Found)> {
+fn named_model(
+    project: &Ultralytics,
+    settings: &Settings,
+    entries: &Entries,
+) -> Result<(String, Found)> {
     let asked = text_at(entries, "model").unwrap_or_default();
-    match project.files.model(&anchor_free(&asked), settings.set.contains_key("model"))? {
+    match project
+        .files
+        .model(&anchor_free(&asked), settings.set.contains_key("model"))?
+    {
         Some(found) => Ok((asked, found)),
         None => Err(unknown_model(entry(entries, "model")).for_want_of(models_for(entries))),
     }
@@ -198,7 +257,12 @@ fn data_file(
 }
 
 /// Drops the call's arguments that the checkpoint's replace.
-fn keep_for_resumed_run(project: &Ultralytics, entries: &mut Entries, saved: &Value, release: Release) -> Result<()> {
+fn keep_for_resumed_run(
+    project: &Ultralytics,
+    entries: &mut Entries,
+    saved: &Value,
+    release: Release,
+) -> Result<()> {
     entries.retain(|key, _| key.name().is_some_and(|key| resume::keeps(key, release)));
     if release < releases::RESUMES_WITH_DATA
         && let Ok(name) = saved.node().text("data")
@@ -217,7 +281,10 @@ fn resume_note(resume: Resume, entries: &Entries, release: Release) -> Option<No
             let changeable: Vec<_> = resume::changeable(release).collect();
             let mut text = String::from("A resumed run keeps its checkpoint's arguments.");
             if !changeable.is_empty() {
-                text += &format!(" Of those that bear on memory, the call may change {}.", changeable.join(", "));
+                text += &format!(
+                    " Of those that bear on memory, the call may change {}.",
+                    changeable.join(", ")
+                );
             }
             Some(Note::finding("resume", text))
         }
@@ -229,26 +296,42 @@ fn resume_note(resume: Resume, entries: &Entries, release: Release) -> Option<No
         Resume::Absent => {
             let text = "A resumed run takes its model and its arguments from its checkpoint, which is not here. Give \
                         that last.pt too, or open the run's args.yaml.";
-            Some(Note::unread("resume", text, entry(entries, "resume")?.origin.place()))
+            Some(Note::unread(
+                "resume",
+                text,
+                entry(entries, "resume")?.origin.place(),
+            ))
         }
     }
 }
 
 /// Notes on the keys of a checkpoint that no known release has, unless the call replaces them.
 fn unknown_keys(saved: &Value, entries: &Entries) -> Vec<Note> {
-    let taken = saved.entries().into_iter().flatten().filter(|(key, _)| !entries.contains_key(*key));
+    let taken = saved
+        .entries()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !entries.contains_key(*key));
     let named = taken.filter_map(|(key, value)| Some((key.name()?, value)));
-    named.filter(|(key, _)| !keys::is_known(key)).filter_map(|(key, value)| unread::saved_key(key, value)).collect()
+    named
+        .filter(|(key, _)| !keys::is_known(key))
+        .filter_map(|(key, value)| unread::saved_key(key, value))
+        .collect()
 }
 
 /// Leaves in `freeze` only the whole layers that `_setup_train` freezes. It takes a count or a list, and nothing else.
 fn keep_frozen_layers(entries: &mut Entries) -> Option<Note> {
-    let freeze = entries.get_mut(&Key::from("freeze")).filter(|value| is_literal(value))?;
+    let freeze = entries
+        .get_mut(&Key::from("freeze"))
+        .filter(|value| is_literal(value))?;
     match &freeze.data {
         Data::None | Data::Bool(_) | Data::Int(_) => None,
         Data::Sequence(Shape::List, items) => {
             let layer = |item: &Value| match &item.data {
-                Data::Text(name) => Some(Value { data: Data::Int(name.parse().ok()?), origin: item.origin.clone() }),
+                Data::Text(name) => Some(Value {
+                    data: Data::Int(name.parse().ok()?),
+                    origin: item.origin.clone(),
+                }),
                 _ => Some(item.clone()),
             };
             let layers: Arc<[Value]> = items.iter().filter_map(layer).collect();
@@ -278,15 +361,21 @@ pub(super) fn text_at(entries: &Entries, key: &str) -> Option<String> {
 
 /// Fills in the keys that `entries` leaves open.
 fn underlay(entries: &mut Entries, base: &Value, wanted: impl Fn(&str) -> bool) {
-    for (key, value) in base.entries().into_iter().flatten().filter(|(key, _)| key.name().is_some_and(&wanted)) {
+    for (key, value) in base
+        .entries()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| key.name().is_some_and(&wanted))
+    {
         entries.entry(key.clone()).or_insert_with(|| value.clone());
     }
 }
 
 /// `check_yolov5u_filename`: the package trains the anchor-free YOLOv5 and YOLOv3 in place of the originals.
 fn anchor_free(name: &str) -> String {
-    let sizes =
-        ["n", "s", "m", "l", "x"].into_iter().flat_map(|size| [format!("yolov5{size}"), format!("yolov5{size}6")]);
+    let sizes = ["n", "s", "m", "l", "x"]
+        .into_iter()
+        .flat_map(|size| [format!("yolov5{size}"), format!("yolov5{size}6")]);
     let mut originals = sizes.chain(["yolov3", "yolov3-tiny", "yolov3-spp"].map(String::from));
     match name.strip_suffix(".pt") {
         Some(stem) if originals.any(|original| stem.ends_with(&original)) => format!("{stem}u.pt"),
@@ -313,19 +402,23 @@ fn models_for(entries: &Entries) -> Missing {
         Some("classify") => "-cls",
         _ => "",
     };
-    let stems = ["yolo26n", "yolo12n", "yolo11n", "yolov10n", "yolov9c", "yolov8n", "yolov5nu", "rtdetr-l"];
+    let stems = [
+        "yolo26n", "yolo12n", "yolo11n", "yolov10n", "yolov9c", "yolov8n", "yolov5nu", "rtdetr-l",
+    ];
     one_of(stems.map(|stem| format!("{stem}{suffix}")))
 }
 
 fn unknown_model(value: Option<&Value>) -> Error {
     let next_step = "Give its .pt, its .yaml or a stock model's name too, or change it, as in --set model=yolo11s.pt";
     match value.map(|value| (&value.origin, &value.data)) {
-        Some((origin, Data::Text(name))) => {
-            origin.error(format!("The model {name} is not here, and its name does not tell which it is"), next_step)
-        }
-        Some((origin, Data::Unknown(why))) => {
-            origin.error(format!("The model cannot be known without running the file: {why}"), next_step)
-        }
+        Some((origin, Data::Text(name))) => origin.error(
+            format!("The model {name} is not here, and its name does not tell which it is"),
+            next_step,
+        ),
+        Some((origin, Data::Unknown(why))) => origin.error(
+            format!("The model cannot be known without running the file: {why}"),
+            next_step,
+        ),
         _ => Error::new("It names no `model`", next_step),
     }
 }

@@ -8,7 +8,9 @@ use crate::syntax::call::{VISIBLE_DEVICES, device_numbers};
 use crate::trainers::Settings;
 
 pub(super) fn asked(project: &Ultralytics, settings: &Settings) -> (Vec<usize>, Numbering) {
-    let Ok(arguments) = Arguments::gather(project, settings) else { return Default::default() };
+    let Ok(arguments) = Arguments::gather(project, settings) else {
+        return Default::default();
+    };
     let prefix = device_numbers(arguments.node().value(), VISIBLE_DEVICES);
     let Some(chosen) = device_numbers(arguments.node().value(), "device") else {
         return (prefix.unwrap_or_default(), Numbering::All);
@@ -18,7 +20,13 @@ pub(super) fn asked(project: &Ultralytics, settings: &Settings) -> (Vec<usize>, 
         return (chosen, Numbering::All);
     }
     match prefix {
-        Some(visible) => (chosen.iter().filter_map(|&number| visible.get(number).copied()).collect(), Numbering::All),
+        Some(visible) => (
+            chosen
+                .iter()
+                .filter_map(|&number| visible.get(number).copied())
+                .collect(),
+            Numbering::All,
+        ),
         None => (chosen, Numbering::Visible),
     }
 }

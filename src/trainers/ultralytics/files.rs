@@ -46,18 +46,35 @@ impl Found {
     /// A model without weights.
     fn new(model: Model) -> Self {
         let model = Arc::new(model);
-        Self { model, arguments: None, version: None, is_trained: false, is_resumable: false, stands_in: false }
+        Self {
+            model,
+            arguments: None,
+            version: None,
+            is_trained: false,
+            is_resumable: false,
+            stands_in: false,
+        }
     }
 }
 
 impl Files {
     pub fn new(call: Call, companions: Vec<Arc<Source>>) -> Self {
         let (models, data, configs) = Default::default();
-        Self { call, companions, used: Mutex::default(), models, data, configs }
+        Self {
+            call,
+            companions,
+            used: Mutex::default(),
+            models,
+            data,
+            configs,
+        }
     }
 
     pub fn used(&self) -> Vec<Arc<Source>> {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.used
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     /// The file of that name, or of the name without its scale; else the stock model; else the one that was given,
@@ -70,14 +87,24 @@ impl Files {
                 file => file,
             };
             if let (None, Some(model)) = (&file, Model::stock(name, Dialect::Ultralytics)) {
-                return Ok(Some(Found { is_trained: !name.contains(".y"), ..Found::new(model?) }));
+                return Ok(Some(Found {
+                    is_trained: !name.contains(".y"),
+                    ..Found::new(model?)
+                }));
             }
             match file {
                 Some(file) => self.read_model(&file, name).map(Some),
                 None => {
-                    let read =
-                        |file: Arc<Source>| Ok(Found { stands_in: true, ..self.read_model(&file, &file.stem())? });
-                    self.given(is_model).filter(|_| !is_set).map(read).transpose()
+                    let read = |file: Arc<Source>| {
+                        Ok(Found {
+                            stands_in: true,
+                            ..self.read_model(&file, &file.stem())?
+                        })
+                    };
+                    self.given(is_model)
+                        .filter(|_| !is_set)
+                        .map(read)
+                        .transpose()
                 }
             }
         })
@@ -86,12 +113,17 @@ impl Files {
     /// The one that was given, unless the name `is_set` by the user just now; else the file of that name.
     pub fn data(&self, name: &str, is_set: bool) -> Result<Option<Arc<DataFile>>> {
         once(&self.data, name, is_set, || {
-            let given = if is_set { None } else { self.given(DataFile::is) };
+            let given = if is_set {
+                None
+            } else {
+                self.given(DataFile::is)
+            };
             let file = match given {
                 Some(file) => Some(file),
                 None => self.named_data(name)?,
             };
-            file.map(|file| DataFile::read(self.using(&file)).map(Arc::new)).transpose()
+            file.map(|file| DataFile::read(self.using(&file)).map(Arc::new))
+                .transpose()
         })
     }
 
@@ -100,7 +132,12 @@ impl Files {
         if name.is_empty() || is_yaml(name) {
             return self.data_yaml(name);
         }
-        if let Some(folder) = self.call.find(name).or_else(|| self.above_model(name)).filter(|path| path.is_dir()) {
+        if let Some(folder) = self
+            .call
+            .find(name)
+            .or_else(|| self.above_model(name))
+            .filter(|path| path.is_dir())
+        {
             return Source::read(&DataFile::in_folder(&folder)?).map(|file| Some(Arc::new(file)));
         }
         match self.data_yaml(&format!("{name}.yaml"))? {
@@ -114,7 +151,8 @@ impl Files {
             return Ok(Some(file));
         }
         let path = self.above_model(name).filter(|path| path.is_file());
-        path.map(|path| Source::read(&path).map(Arc::new)).transpose()
+        path.map(|path| Source::read(&path).map(Arc::new))
+            .transpose()
     }
 
     /// A checkpoint names its dataset from where its run was started, some folders up.
@@ -124,27 +162,47 @@ impl Files {
 
     pub fn config(&self, name: &str) -> Result<Option<Value>> {
         once(&self.configs, name, false, || {
-            let read =
-                |file: Arc<Source>| yaml::parse(self.using(&file)).map(|root| call::saved_value(&file, &root, &root));
+            let read = |file: Arc<Source>| {
+                yaml::parse(self.using(&file)).map(|root| call::saved_value(&file, &root, &root))
+            };
             self.named(name)?.map(read).transpose()
         })
     }
 
     fn read_model(&self, file: &Arc<Source>, name: &str) -> Result<Found> {
         if !is_model(self.using(file)) {
-            let next_step = "Name one of Ultralytics' models. YOLOv5's and YOLOv7's own need their train.py";
-            return Err(Error::new("Ultralytics cannot train this file", next_step).in_file(file.path()));
+            let next_step =
+                "Name one of Ultralytics' models. YOLOv5's and YOLOv7's own need their train.py";
+            return Err(
+                Error::new("Ultralytics cannot train this file", next_step).in_file(file.path())
+            );
         }
-        let Some(Checkpoint { arguments, version, is_resumable, .. }) = Checkpoint::of(file) else {
+        let Some(Checkpoint {
+            arguments,
+            version,
+            is_resumable,
+            ..
+        }) = Checkpoint::of(file)
+        else {
             return Model::read_as(file, Dialect::Ultralytics, name).map(Found::new);
         };
         let arguments = arguments.map(|node| call::saved_value(file, &node, &node));
         let model = Model::read(file, Dialect::Ultralytics)?;
-        Ok(Found { arguments, version, is_trained: true, is_resumable, ..Found::new(model) })
+        Ok(Found {
+            arguments,
+            version,
+            is_trained: true,
+            is_resumable,
+            ..Found::new(model)
+        })
     }
 
     fn named(&self, name: &str) -> Result<Option<Arc<Source>>> {
-        if name.is_empty() { Ok(None) } else { self.call.file(name, &self.companions) }
+        if name.is_empty() {
+            Ok(None)
+        } else {
+            self.call.file(name, &self.companions)
+        }
     }
 
     /// The last companion of a kind.
@@ -153,7 +211,10 @@ impl Files {
     }
 
     fn using<'a>(&self, file: &'a Arc<Source>) -> &'a Arc<Source> {
-        self.used.lock().unwrap_or_else(PoisonError::into_inner).push(file.clone());
+        self.used
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(file.clone());
         file
     }
 }
@@ -164,5 +225,9 @@ fn once<T: Clone>(
     is_set: bool,
     work: impl FnOnce() -> Result<Option<T>>,
 ) -> Result<Option<T>> {
-    read.lock().unwrap_or_else(PoisonError::into_inner).entry((name.into(), is_set)).or_insert_with(work).clone()
+    read.lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .entry((name.into(), is_set))
+        .or_insert_with(work)
+        .clone()
 }

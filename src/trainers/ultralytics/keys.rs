@@ -35,7 +35,11 @@ enum Rule {
 
 /// A rule, the release from which it holds, and its keys.
 const RULES: [(Rule, Release, &str); 19] = [
-    (Rule::Number, CHECKS_TYPES, "batch box cls degrees dfl dgrad dis dlog shear time warmup_epochs workspace"),
+    (
+        Rule::Number,
+        CHECKS_TYPES,
+        "batch box cls degrees dfl dgrad dis dlog shear time warmup_epochs workspace",
+    ),
     (Rule::Number, CHECKS_REST, "angle kobj pose rle"),
     (
         Rule::Share,
@@ -58,9 +62,17 @@ const RULES: [(Rule, Release, &str); 19] = [
          show_boxes show_conf show_labels simplify single_cls val verbose visualize",
     ),
     (Rule::Switch, CHECKS_ALL, "stream_buffer"),
-    (Rule::Text, CHECKS_REST, "auto_augment copy_paste_mode optimizer split"),
+    (
+        Rule::Text,
+        CHECKS_REST,
+        "auto_augment copy_paste_mode optimizer split",
+    ),
     (Rule::OneOf("True False fp16 bf16 fp32"), CHECKS_AMP, "amp"),
-    (Rule::OneOf("8 16 32 int8 fp16 fp32 w8a8 w16a16 w32a32 w8a16 w8a32"), CHECKS_ALL, "quantize"),
+    (
+        Rule::OneOf("8 16 32 int8 fp16 fp32 w8a8 w16a16 w32a32 w8a16 w8a32"),
+        CHECKS_ALL,
+        "quantize",
+    ),
     (Rule::SwitchOrText, CHECKS_ALL, "compile"),
     (Rule::ShareOrPair, CHECKS_TYPES, "scale"),
     (Rule::ShareOrCount, CHECKS_ALL, "fraction"),
@@ -81,20 +93,35 @@ const RULES: [(Rule, Release, &str); 19] = [
         "boxes crop_fraction half hide_conf hide_labels int8 keras label_smoothing line_thickness save_hybrid",
     ),
     // Only 8.0 has these.
-    (Rule::Any, CHECKS_TYPES, "fl_gamma hydra image_weights min_memory v5loader"),
+    (
+        Rule::Any,
+        CHECKS_TYPES,
+        "fl_gamma hydra image_weights min_memory v5loader",
+    ),
 ];
 
 /// Keys with a rule that may be `None` all the same.
-const OPTIONAL: &str = "auto_augment channels_last conf end2end imgsz line_width nms opset quantize time workspace";
-const LEAST: [(&str, i64); 7] =
-    [("epochs", 1), ("patience", 0), ("nbs", 1), ("max_det", 1), ("mask_ratio", 1), ("vid_stride", 1), ("seed", 0)];
+const OPTIONAL: &str =
+    "auto_augment channels_last conf end2end imgsz line_width nms opset quantize time workspace";
+const LEAST: [(&str, i64); 7] = [
+    ("epochs", 1),
+    ("patience", 0),
+    ("nbs", 1),
+    ("max_det", 1),
+    ("mask_ratio", 1),
+    ("vid_stride", 1),
+    ("seed", 0),
+];
 /// Keys that take more than True and False, or did once, and that a command may switch on by their name alone.
 const OTHER_SWITCHES: &str = "amp boxes cache compile half hide_conf hide_labels image_weights int8 keras min_memory \
     multi_scale pretrained resume save_hybrid v5loader";
 /// Names that other trainers use, which look too unlike Ultralytics' own to be found by their spelling.
 const ALIASES: [(&str, &str); 6] = [
     ("batch", "batch_size batchsize bs"),
-    ("imgsz", "img img_size imgsize image_size imagesize input_size size"),
+    (
+        "imgsz",
+        "img img_size imgsize image_size imagesize input_size size",
+    ),
     ("model", "weights"),
     ("lr0", "lr learning_rate"),
     ("workers", "num_workers"),
@@ -104,7 +131,10 @@ const ALIASES: [(&str, &str); 6] = [
 const LEAST_LIKENESS: f64 = 0.6;
 
 static KEYS: LazyLock<BTreeMap<&str, (Rule, Release)>> = LazyLock::new(|| {
-    RULES.iter().flat_map(|&(rule, since, keys)| keys.split(' ').map(move |key| (key, (rule, since)))).collect()
+    RULES
+        .iter()
+        .flat_map(|&(rule, since, keys)| keys.split(' ').map(move |key| (key, (rule, since))))
+        .collect()
 });
 
 /// What a key's value should have been, and the release from which the trainer insists on it.
@@ -129,16 +159,27 @@ pub(super) fn lists(keys: &str, key: &str) -> bool {
 
 /// The key that the user probably meant.
 pub(super) fn nearest_key(written: &str) -> Option<&'static str> {
-    let written = written.trim_start_matches('-').replace('-', "_").to_lowercase();
+    let written = written
+        .trim_start_matches('-')
+        .replace('-', "_")
+        .to_lowercase();
     let alias = ALIASES.iter().find(|(_, aliases)| lists(aliases, &written));
-    alias.map(|&(key, _)| key).or_else(|| nearest(&written, KEYS.keys().copied()))
+    alias
+        .map(|&(key, _)| key)
+        .or_else(|| nearest(&written, KEYS.keys().copied()))
 }
 
 /// The one of `names` that is spelled most like `written`, if any is close.
-pub(super) fn nearest(written: &str, names: impl IntoIterator<Item = &'static str>) -> Option<&'static str> {
+pub(super) fn nearest(
+    written: &str,
+    names: impl IntoIterator<Item = &'static str>,
+) -> Option<&'static str> {
     // The comparison costs the product of the lengths, and a much longer word is never close.
-    let candidates = names.into_iter().filter(|name| written.len() <= 2 * name.len());
-    let scored = candidates.map(|name| (strsim::normalized_damerau_levenshtein(written, name), name));
+    let candidates = names
+        .into_iter()
+        .filter(|name| written.len() <= 2 * name.len());
+    let scored =
+        candidates.map(|name| (strsim::normalized_damerau_levenshtein(written, name), name));
     let (likeness, name) = scored.max_by(|left, right| left.0.total_cmp(&right.0))?;
     (likeness >= LEAST_LIKENESS).then_some(name)
 }
@@ -153,19 +194,33 @@ pub(super) fn expected_instead(key: &str, value: &Value) -> Option<Expected> {
         if lists(OPTIONAL, key) {
             return None;
         }
-        return Some(Expected { what: rule.description(), since: since.max(CHECKS_BOUNDS) });
+        return Some(Expected {
+            what: rule.description(),
+            since: since.max(CHECKS_BOUNDS),
+        });
     }
     if !rule.accepts(value) {
-        return Some(Expected { what: rule.description(), since });
+        return Some(Expected {
+            what: rule.description(),
+            since,
+        });
     }
     let &(_, least) = LEAST.iter().find(|(bounded, _)| *bounded == key)?;
-    let is_too_low = value.node().as_number().is_ok_and(|number| number < least as f64);
-    is_too_low.then(|| Expected { what: format!("a whole number from {least}"), since: CHECKS_BOUNDS })
+    let is_too_low = value
+        .node()
+        .as_number()
+        .is_ok_and(|number| number < least as f64);
+    is_too_low.then(|| Expected {
+        what: format!("a whole number from {least}"),
+        since: CHECKS_BOUNDS,
+    })
 }
 
 /// Whether all of `value` is known without running anything.
 pub(super) fn is_literal(value: &Value) -> bool {
-    value.search(&|part| matches!(part.data, Data::Unknown(_) | Data::Imported(_))).is_none()
+    value
+        .search(&|part| matches!(part.data, Data::Unknown(_) | Data::Imported(_)))
+        .is_none()
 }
 
 impl Rule {
@@ -181,12 +236,19 @@ impl Rule {
             Self::Switch => matches!(value.data, Data::Bool(_)),
             Self::Text => matches!(value.data, Data::Text(_)),
             Self::OneOf(words) => {
-                let text = value.node().as_text().map_or_else(|_| value.summary(), String::from);
-                words.split(' ').any(|word| word.eq_ignore_ascii_case(&text))
+                let text = value
+                    .node()
+                    .as_text()
+                    .map_or_else(|_| value.summary(), String::from);
+                words
+                    .split(' ')
+                    .any(|word| word.eq_ignore_ascii_case(&text))
             }
             Self::SwitchOrText => matches!(value.data, Data::Bool(_) | Data::Text(_)),
             Self::ShareOrPair => match value.items() {
-                Some(items) => items.len() == 2 && items.iter().all(|item| item.data.number().is_some()),
+                Some(items) => {
+                    items.len() == 2 && items.iter().all(|item| item.data.number().is_some())
+                }
                 None => is_share,
             },
             Self::ShareOrCount => match &value.data {
@@ -211,7 +273,8 @@ impl Rule {
             Self::SwitchOrText => "True, False or the name of a mode".into(),
             Self::ShareOrPair => "a number from 0 to 1, or a pair of numbers".into(),
             Self::ShareOrCount => {
-                "a share above 0 and up to 1, a count of images, or a list of one for each split".into()
+                "a share above 0 and up to 1, a count of images, or a list of one for each split"
+                    .into()
             }
             Self::ImageSize => "a whole number without a decimal point".into(),
         }

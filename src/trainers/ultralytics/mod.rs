@@ -65,18 +65,27 @@ pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Option<Result<Box
         Ok(given) => given,
         Err(error) => return Some(Err(error)),
     };
-    let mode = given.values.node().text("mode").ok().filter(|&mode| mode != "train");
+    let mode = given
+        .values
+        .node()
+        .text("mode")
+        .ok()
+        .filter(|&mode| mode != "train");
     match (mode, call.started()) {
-        (Some(mode), Started::Saved) => {
-            Some(Err(Error::new(format!("This is a run of `{mode}`"), "Give the args.yaml of a training run")))
-        }
+        (Some(mode), Started::Saved) => Some(Err(Error::new(
+            format!("This is a run of `{mode}`"),
+            "Give the args.yaml of a training run",
+        ))),
         (Some(mode), Started::Tool(_)) if call::MODES.contains(&mode) => None,
         _ => Some(Ultralytics::open(given, None, companions)),
     }
 }
 
 /// A model file or a checkpoint, without a call.
-pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
+pub(super) fn recognise(
+    config: &Arc<Source>,
+    companions: &[Arc<Source>],
+) -> Option<Result<Box<dyn Project>>> {
     if DataFile::is(config) && companions.is_empty() {
         return Some(DataFile::read(config).and_then(|data| {
             let cause = format!("This is a dataset of {} classes, and names no model", data.classes);
@@ -89,7 +98,9 @@ pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Opt
     let open = || {
         let mut given = Call::typed("yolo train")?.arguments(&[])?;
         let path = absolute(config.path());
-        given.values = given.values.with("model", Value::text(&path.to_string_lossy()))?;
+        given.values = given
+            .values
+            .with("model", Value::text(&path.to_string_lossy()))?;
         Ultralytics::open(given, Some(config.clone()), companions)
     };
     is_model(config).then(open)
@@ -103,13 +114,29 @@ fn is_model(source: &Source) -> bool {
 }
 
 impl Ultralytics {
-    fn open(given: call::Arguments, bare: Option<Arc<Source>>, companions: &[Arc<Source>]) -> Result<Box<dyn Project>> {
+    fn open(
+        given: call::Arguments,
+        bare: Option<Arc<Source>>,
+        companions: &[Arc<Source>],
+    ) -> Result<Box<dyn Project>> {
         let call = given.call().clone();
         let files = Files::new(call.clone(), [companions, bare.as_slice()].concat());
         let config = bare.clone().unwrap_or_else(|| call.source().clone());
         let allocator = allocator_notes(&call);
-        let call::Arguments { values, loose_words, .. } = given;
-        let mut project = Self { call, values, loose_words, allocator, bare, files, opened: vec![config] };
+        let call::Arguments {
+            values,
+            loose_words,
+            ..
+        } = given;
+        let mut project = Self {
+            call,
+            values,
+            loose_words,
+            allocator,
+            bare,
+            files,
+            opened: vec![config],
+        };
         // What is missing may still come from the settings, so `run` reports it.
         drop(Options::resolve(&project, &Settings::default()));
         for source in project.files.used() {
@@ -123,7 +150,10 @@ impl Ultralytics {
 
 impl Project for Ultralytics {
     fn framework(&self) -> Framework {
-        Framework { id: "ultralytics", name: "Ultralytics" }
+        Framework {
+            id: "ultralytics",
+            name: "Ultralytics",
+        }
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
@@ -136,12 +166,24 @@ impl Project for Ultralytics {
             return Loader::of_script(file);
         }
         let tab = Some(" in older releases");
-        Loader { utf8_mark: None, utf16: None, legacy: None, tab, extensions: &["yaml", "yml"], ..Loader::YAML }
+        Loader {
+            utf8_mark: None,
+            utf16: None,
+            legacy: None,
+            tab,
+            extensions: &["yaml", "yml"],
+            ..Loader::YAML
+        }
     }
 
     fn dataset(&self, settings: &Settings) -> Option<Location> {
-        let options = Options::resolve(self, settings).ok().filter(|options| options.model.task != Task::Classify)?;
-        options.data.filter(|data| data.location().is_some()).map(|data| Location::at(&data.path))
+        let options = Options::resolve(self, settings)
+            .ok()
+            .filter(|options| options.model.task != Task::Classify)?;
+        options
+            .data
+            .filter(|data| data.location().is_some())
+            .map(|data| Location::at(&data.path))
     }
 
     fn devices(&self, settings: &Settings) -> Vec<usize> {
@@ -166,8 +208,12 @@ impl Project for Ultralytics {
 
     fn given(&self, knob: &Knob) -> Option<Given> {
         let arguments = Options::resolve(self, &Settings::default()).ok()?.arguments;
-        let origin = arguments.value(keys::is_known(knob.key).then_some(knob.key)?).map(|value| &value.origin);
-        let place = origin.filter(|origin| origin.kind != OriginKind::CommandLine).and_then(|origin| origin.place());
+        let origin = arguments
+            .value(keys::is_known(knob.key).then_some(knob.key)?)
+            .map(|value| &value.origin);
+        let place = origin
+            .filter(|origin| origin.kind != OriginKind::CommandLine)
+            .and_then(|origin| origin.place());
         Some(match place {
             None => Given::Default,
             Some(place) if place.file != self.call.source().path() => Given::Inherited(place),
@@ -177,7 +223,10 @@ impl Project for Ultralytics {
     }
 
     fn place_of_layer(&self, layer: &str) -> Option<Place> {
-        Options::resolve(self, &Settings::default()).ok()?.model.place_of(layer)
+        Options::resolve(self, &Settings::default())
+            .ok()?
+            .model
+            .place_of(layer)
     }
 
     fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
@@ -193,8 +242,12 @@ impl Project for Ultralytics {
             crowding: options.has_labels().then_some(options.crowding),
             runtime: options.runtime(),
             timeline,
-            notes: [unread::list(self, settings, &options), self.allocator.clone(), notes::list(settings, &options)]
-                .concat(),
+            notes: [
+                unread::list(self, settings, &options),
+                self.allocator.clone(),
+                notes::list(settings, &options),
+            ]
+            .concat(),
         })
     }
 

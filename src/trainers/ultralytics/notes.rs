@@ -13,52 +13,86 @@ pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Note> {
 
     match options.share {
         Some(_) if options.gpus > 1 => {
-            notes.push(Note::warning("batch", "AutoBatch does not work on several GPUs. This is the default, 16."));
+            notes.push(Note::warning(
+                "batch",
+                "AutoBatch does not work on several GPUs. This is the default, 16.",
+            ));
         }
         Some(share) => {
             let percent = 100.0 * share;
-            let text =
-                format!("AutoBatch aims at {percent:.0}% of the card. With no card known, this is the default, 16.");
+            let text = format!(
+                "AutoBatch aims at {percent:.0}% of the card. With no card known, this is the default, 16."
+            );
             notes.push(Note::assumption("batch", text));
         }
         None if settings.batch.is_none() && is_default("batch") => {
-            notes.push(Note::assumption("batch", "No batch is given, so this is the trainer's default, 16."));
+            notes.push(Note::assumption(
+                "batch",
+                "No batch is given, so this is the trainer's default, 16.",
+            ));
         }
         None => {}
     }
     if options.gpus > 1 {
         let (total, gpus) = (options.total_batch(), options.gpus);
-        notes.push(Note::finding("batch", format!("{gpus} GPUs share a batch of {total}: {} each.", options.batch)));
+        notes.push(Note::finding(
+            "batch",
+            format!(
+                "{gpus} GPUs share a batch of {total}: {} each.",
+                options.batch
+            ),
+        ));
     }
     if options.asked_side != options.side && settings.input.is_none() {
         let (asked, stride) = (options.asked_side, options.model.stride);
-        let text = format!("{asked} is rounded up to {}, a multiple of the stride {stride}.", options.side);
+        let text = format!(
+            "{asked} is rounded up to {}, a multiple of the stride {stride}.",
+            options.side
+        );
         notes.push(Note::finding("imgsz", text));
     }
     if options.multi_scale > 0.0 {
-        let text = format!("With multi_scale, {} trains at up to {}.", options.side, options.largest_input);
+        let text = format!(
+            "With multi_scale, {} trains at up to {}.",
+            options.side, options.largest_input
+        );
         notes.push(Note::finding("multi_scale", text));
     }
     if arguments.name != arguments.asked {
-        let text = format!("Ultralytics swaps {} for {}, its anchor-free model.", arguments.asked, arguments.name);
+        let text = format!(
+            "Ultralytics swaps {} for {}, its anchor-free model.",
+            arguments.asked, arguments.name
+        );
         notes.push(Note::finding("model", text));
     }
     if arguments.found.stands_in && !arguments.asked.is_empty() {
-        let text =
-            format!("{} is taken to be the model of {}.", arguments.asked, options.model.source.path().display());
+        let text = format!(
+            "{} is taken to be the model of {}.",
+            arguments.asked,
+            options.model.source.path().display()
+        );
         notes.push(Note::assumption("model", text));
     }
     if options.model.is_stock && arguments.asked.contains(['/', '\\']) {
-        let text = format!("{} is not here, so the stock {} stands in for it.", arguments.asked, options.model.name);
+        let text = format!(
+            "{} is not here, so the stock {} stands in for it.",
+            arguments.asked, options.model.name
+        );
         notes.push(Note::assumption("model", text));
     }
     notes.extend(rect(settings, options));
     if !options.knows_classes {
-        let text =
-            format!("The data file is not here, so these are the model's own {} classes.", options.scale.classes);
+        let text = format!(
+            "The data file is not here, so these are the model's own {} classes.",
+            options.scale.classes
+        );
         notes.push(Note::assumption("data", text));
     }
-    if arguments.text("optimizer").is_none_or(|name| name == "auto") && options.release >= releases::AUTO_OPTIMIZER {
+    if arguments
+        .text("optimizer")
+        .is_none_or(|name| name == "auto")
+        && options.release >= releases::AUTO_OPTIMIZER
+    {
         let name = options.optimizer;
         notes.push(match options.crowding.images {
             Some(_) => Note::finding("optimizer", format!("For a run of this length, auto means {name}.")),
@@ -95,17 +129,24 @@ pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Note> {
         notes.push(Note::finding(key, text));
     }
     if settings.trainer_version.is_none() {
-        notes.push(Note::assumption("--trainer-version", format!("Ultralytics {}.", releases::name(options.release))));
+        notes.push(Note::assumption(
+            "--trainer-version",
+            format!("Ultralytics {}.", releases::name(options.release)),
+        ));
     }
     if settings.torch.is_none() {
-        notes.push(Note::assumption("--torch", format!("PyTorch {}.", options.torch)));
+        notes.push(Note::assumption(
+            "--torch",
+            format!("PyTorch {}.", options.torch),
+        ));
     }
     notes
 }
 
 /// What the trainer does with a batch that does not fit.
 pub(super) fn halving(options: &Options) -> Option<Note> {
-    let halves = options.release >= releases::HALVES_BATCH && options.gpus == 1 && options.batch > 1;
+    let halves =
+        options.release >= releases::HALVES_BATCH && options.gpus == 1 && options.batch > 1;
     let text = format!(
         "If memory runs out in a training step of the first epoch, Ultralytics goes on with half the batch, {}, and \
          does so up to three times. args.yaml still says {}. In validation or a later epoch the run ends.",
@@ -119,13 +160,18 @@ fn warnings(options: &Options) -> Vec<Note> {
     let arguments = &options.arguments;
     let mut notes = arguments.notes.clone();
     if options.amp && options.amp_check_fails {
-        let text =
-            "Ultralytics turns mixed precision off on this card, whatever amp says, so this is in single precision.";
+        let text = "Ultralytics turns mixed precision off on this card, whatever amp says, so this is in single precision.";
         notes.push(Note::warning("amp", text));
     }
     let task = options.model.task.name();
-    if let Some(asked) = arguments.text("task").filter(|&asked| asked != task && arguments.value("nbs").is_none()) {
-        notes.push(Note::warning("task", format!("The model is one for {task}, so {asked} is ignored.")));
+    if let Some(asked) = arguments
+        .text("task")
+        .filter(|&asked| asked != task && arguments.value("nbs").is_none())
+    {
+        notes.push(Note::warning(
+            "task",
+            format!("The model is one for {task}, so {asked} is ignored."),
+        ));
     }
     notes
 }
@@ -136,9 +182,15 @@ fn rect(settings: &Settings, options: &Options) -> Option<Note> {
         return None;
     }
     if options.gpus > 1 {
-        return Some(Note::warning("rect", "Ultralytics turns rect off on several GPUs, so the batches are square."));
+        return Some(Note::warning(
+            "rect",
+            "Ultralytics turns rect off on several GPUs, so the batches are square.",
+        ));
     }
-    let known = known_dataset(options.arguments.text("data"), options.knows_classes.then_some(options.scale.classes));
+    let known = known_dataset(
+        options.arguments.text("data"),
+        options.knows_classes.then_some(options.scale.classes),
+    );
     if !Shapes::of(settings, known).train.is_empty() {
         return None;
     }
@@ -150,8 +202,12 @@ fn rect(settings: &Settings, options: &Options) -> Option<Note> {
 fn assigner(options: &Options) -> String {
     let retry = match Retry::with_torch(options.release, options.torch) {
         Retry::Never => "",
-        Retry::OnCpu => " If that fails it works on the CPU, slowly, which is counted on only for rare batches.",
+        Retry::OnCpu => {
+            " If that fails it works on the CPU, slowly, which is counted on only for rare batches."
+        }
         Retry::ByImage => " If that fails it goes image by image, so the rest shows as cache.",
     };
-    format!("The assigner pads every image's labels to the fullest image's, for the whole batch.{retry}")
+    format!(
+        "The assigner pads every image's labels to the fullest image's, for the whole batch.{retry}"
+    )
 }

@@ -20,15 +20,22 @@ pub(super) fn fresh_folder(
     if project.bare.is_some() {
         return edits;
     }
-    let is_on = |key| stated(project, options, key).is_some_and(|value| value.data.truth() == Some(true));
-    let save_dir = stated(project, options, "save_dir").filter(|folder| matches!(folder.data, Data::Text(_)));
+    let is_on =
+        |key| stated(project, options, key).is_some_and(|value| value.data.truth() == Some(true));
+    let save_dir =
+        stated(project, options, "save_dir").filter(|folder| matches!(folder.data, Data::Text(_)));
     // The trainer saves every key. In such a file, `resume` only tells how the earlier run was started.
     let is_record = save_dir.is_some_and(|folder| folder.origin.source.text().contains("\nnbs:"));
-    let asked = settings.set.get("resume").map(|resume| arguments::parse(resume));
+    let asked = settings
+        .set
+        .get("resume")
+        .map(|resume| arguments::parse(resume));
     let resume = asked.as_ref().or(stated(project, options, "resume"));
     let is_leftover = is_record
         && asked.is_none()
-        && resume.zip(save_dir).is_some_and(|(resume, folder)| resume.origin.is_in(&folder.origin.source));
+        && resume
+            .zip(save_dir)
+            .is_some_and(|(resume, folder)| resume.origin.is_in(&folder.origin.source));
 
     if is_leftover && is_on("resume") {
         let reason = "this is a new run; to go on with the earlier one, set resume to its last.pt";
@@ -46,7 +53,8 @@ pub(super) fn fresh_folder(
         let reason = "the earlier run is there, and stays whole; the trainer numbers a new folder";
         edits.push(("save_dir", Data::None.into(), reason.into()));
     } else if !resumes && let Some(Data::Text(folder)) = save_dir.map(|folder| &folder.data) {
-        let change = Save::of_call(&project.call, output).redirect("save_dir", folder, Stated::ByUser);
+        let change =
+            Save::of_call(&project.call, output).redirect("save_dir", folder, Stated::ByUser);
         edits.extend(change.map(|change| ("save_dir", Value::text(&change.to), change.reason)));
     }
     edits.retain(|(key, ..)| !settings.set.contains_key(*key));
@@ -54,8 +62,15 @@ pub(super) fn fresh_folder(
 }
 
 /// What the call or its `cfg` file says. A resumed run's other arguments are its checkpoint's, and are not saved.
-pub(super) fn stated<'a>(project: &'a Ultralytics, options: &'a Options, key: &str) -> Option<&'a Value> {
+pub(super) fn stated<'a>(
+    project: &'a Ultralytics,
+    options: &'a Options,
+    key: &str,
+) -> Option<&'a Value> {
     let is_from_checkpoint = |value: &&Value| value.origin.source.extension() == "pt";
-    let merged = options.arguments.value(key).filter(|value| !is_from_checkpoint(value));
+    let merged = options
+        .arguments
+        .value(key)
+        .filter(|value| !is_from_checkpoint(value));
     merged.or(project.values.at(key))
 }

@@ -16,6 +16,9 @@ pub(super) fn records(crowding: Crowding, batch: u64) -> Vec<u64> {
     let batches = (IMAGES_MET / batch as f64).max(1.0);
     // Of n draws, ln n + γ are records on average. The first batch and the worst are two of them.
     let count = (batches.ln() + EULER_GAMMA).round() as u32;
-    let images_seen = |record: u32| batch as f64 * batches.powf(f64::from(record) / f64::from(count - 1));
-    (1..count.saturating_sub(1)).map(|record| fullest(crowding, images_seen(record))).collect()
+    let images_seen =
+        |record: u32| batch as f64 * batches.powf(f64::from(record) / f64::from(count - 1));
+    (1..count.saturating_sub(1))
+        .map(|record| fullest(crowding, images_seen(record)))
+        .collect()
 }

@@ -51,15 +51,24 @@ impl Check<'_> {
     /// Whether the code that runs may have keys and rules that no known release has.
     fn may_know_more(&self) -> bool {
         let values = &self.project.values;
-        let is_newer = self.release.is_some_and(|release| release > Release::NEWEST);
-        let is_fork = matches!(self.project.call.started(), Started::Model(class) if class == "YOLOv10");
-        is_newer || is_fork || self.is_python() && values.at("trainer").is_some_and(unread::is_own_trainer)
+        let is_newer = self
+            .release
+            .is_some_and(|release| release > Release::NEWEST);
+        let is_fork =
+            matches!(self.project.call.started(), Started::Model(class) if class == "YOLOv10");
+        is_newer
+            || is_fork
+            || self.is_python() && values.at("trainer").is_some_and(unread::is_own_trainer)
     }
 
     /// The YAML mapping that `value` stands in, if it does not come from a command or from code.
     fn file_of(&self, value: &Value) -> Option<&Value> {
-        let saved = (*self.project.call.started() == Started::Saved).then_some(&self.project.values);
-        saved.into_iter().chain(self.cfg).find(|file| value.origin.is_in(&file.origin.source))
+        let saved =
+            (*self.project.call.started() == Started::Saved).then_some(&self.project.values);
+        saved
+            .into_iter()
+            .chain(self.cfg)
+            .find(|file| value.origin.is_in(&file.origin.source))
     }
 
     fn loose_words(&self) -> Result<()> {
@@ -73,7 +82,10 @@ impl Check<'_> {
             };
             if !is_accepted {
                 let (problem, next_step) = fault_of_word(written);
-                return Err(word.origin.error(format!("Ultralytics stops at `{written}`, {problem}"), next_step));
+                return Err(word.origin.error(
+                    format!("Ultralytics stops at `{written}`, {problem}"),
+                    next_step,
+                ));
             }
         }
         Ok(())
@@ -85,12 +97,16 @@ impl Check<'_> {
             return Ok(());
         }
         for (key, names) in [("task", &TASKS[..]), ("mode", &MODES[..])] {
-            let Some(value) = arguments::entry(entries, key) else { continue };
+            let Some(value) = arguments::entry(entries, key) else {
+                continue;
+            };
             if let Data::Text(name) = &value.data
                 && !names.contains(&&**name)
             {
                 let cause = format!("Ultralytics has no {key} `{name}`, and stops");
-                return Err(value.origin.error(cause, format!("Give one of {}", names.join(", "))));
+                return Err(value
+                    .origin
+                    .error(cause, format!("Give one of {}", names.join(", "))));
             }
         }
         Ok(())
@@ -99,7 +115,10 @@ impl Check<'_> {
     fn unknown_key(&self, key: &str, value: &Value) -> Result<Option<Note>> {
         // A file that a trainer saved shows that some trainer knows the key.
         let is_saved = *self.project.call.started() == Started::Saved;
-        if self.file_of(value).is_some_and(|file| is_saved || lists_every_key(file)) {
+        if self
+            .file_of(value)
+            .is_some_and(|file| is_saved || lists_every_key(file))
+        {
             return Ok(unread::saved_key(key, value));
         }
         if self.may_know_more() || self.settings.harmless.contains(key) {
@@ -109,19 +128,29 @@ impl Check<'_> {
             Some(near) => format!("Write `{near}` instead"),
             None => "Remove it".into(),
         };
-        let next_step = format!("{cure}. If you train with a fork that has this key, add --harmless {key}");
-        Err(value.origin.error(format!("Ultralytics has no key `{key}`, and stops at it"), next_step))
+        let next_step =
+            format!("{cure}. If you train with a fork that has this key, add --harmless {key}");
+        Err(value.origin.error(
+            format!("Ultralytics has no key `{key}`, and stops at it"),
+            next_step,
+        ))
     }
 
     fn value(&self, key: &str, value: &Value) -> Result<()> {
-        let Some(Expected { what, since }) = keys::expected_instead(key, value) else { return Ok(()) };
+        let Some(Expected { what, since }) = keys::expected_instead(key, value) else {
+            return Ok(());
+        };
         if self.release.is_some_and(|release| release < since) || self.is_excused(key, value) {
             return Ok(());
         }
-        let cause = format!("`{key}` is {}, not {what}, so Ultralytics stops", value.summary());
+        let cause = format!(
+            "`{key}` is {}, not {what}, so Ultralytics stops",
+            value.summary()
+        );
         let mut next_step = String::from("Correct the value");
         if matches!(&value.data, Data::Text(text) if text.parse::<f64>().is_ok()) {
-            next_step += ". This one is text: write it without quotes, and in YAML write 0.001 for 1e-3";
+            next_step +=
+                ". This one is text: write it without quotes, and in YAML write 0.001 for 1e-3";
         }
         if self.release.is_none() && since > CHECKS_TYPES {
             next_step += ". Older releases accept it, so name yours with --trainer-version if it is one of them";
@@ -161,15 +190,26 @@ pub(super) fn lists_every_key(file: &Value) -> bool {
 fn fault_of_word(word: &str) -> (&'static str, String) {
     let key = word.split('=').next().unwrap_or(word);
     if word.matches('[').count() != word.matches(']').count() {
-        return ("whose square brackets do not match", "Close the list".into());
+        return (
+            "whose square brackets do not match",
+            "Close the list".into(),
+        );
     }
     if keys::is_known(key) {
-        return ("a key without its value", format!("Write {key}=VALUE, without dashes or a space"));
+        return (
+            "a key without its value",
+            format!("Write {key}=VALUE, without dashes or a space"),
+        );
     }
-    let next_step = match (keys::nearest(key, TASKS.into_iter().chain(MODES)), keys::nearest_key(key)) {
+    let next_step = match (
+        keys::nearest(key, TASKS.into_iter().chain(MODES)),
+        keys::nearest_key(key),
+    ) {
         (Some(name), _) => format!("Write `{name}` instead"),
         (None, Some(near)) => format!("Write {near}=VALUE instead"),
-        (None, None) => "Write each argument as key=value, with quotes around a value that has spaces".into(),
+        (None, None) => {
+            "Write each argument as key=value, with quotes around a value that has spaces".into()
+        }
     };
     ("which is none of its arguments", next_step)
 }
@@ -183,6 +223,13 @@ pub(super) fn auto_batch(project: &Ultralytics, options: &Options) -> Result<()>
         return Ok(());
     }
     let release = releases::name(options.release);
-    let problem = format!("asks for AutoBatch on {} GPUs, so Ultralytics {release} stops", options.gpus);
-    Err(options.arguments.node().get("batch")?.error(problem, "Give a batch that is a multiple of the GPU count"))
+    let problem = format!(
+        "asks for AutoBatch on {} GPUs, so Ultralytics {release} stops",
+        options.gpus
+    );
+    Err(options
+        .arguments
+        .node()
+        .get("batch")?
+        .error(problem, "Give a batch that is a multiple of the GPU count"))
 }

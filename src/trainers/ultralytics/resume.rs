@@ -20,7 +20,15 @@ const TAKEN_FROM_CALL: [(&str, Release); 8] = [
     ("channels_last", releases::RESUMES_WITH_LAYOUT),
 ];
 /// These say what is started and how, so no checkpoint replaces them.
-const OF_THE_LAUNCH: [&str; 7] = ["model", "data", "resume", "trainer", AMP_CHECK, PROCESSES, VISIBLE_DEVICES];
+const OF_THE_LAUNCH: [&str; 7] = [
+    "model",
+    "data",
+    "resume",
+    "trainer",
+    AMP_CHECK,
+    PROCESSES,
+    VISIBLE_DEVICES,
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Resume {
@@ -52,16 +60,23 @@ impl Request<'_> {
 
     /// The checkpoint that `resume` names, with that name, if it is here. It replaces the model.
     pub fn named_checkpoint(&self) -> Result<Option<(String, Found)>> {
-        let Some(path) = self.path() else { return Ok(None) };
-        let Some(found) = self.project.files.model(&path, false)? else { return Ok(None) };
+        let Some(path) = self.path() else {
+            return Ok(None);
+        };
+        let Some(found) = self.project.files.model(&path, false)? else {
+            return Ok(None);
+        };
         let is_meant = found.arguments.is_some() && (found.is_resumable || !found.stands_in);
         Ok(is_meant.then_some((path, found)))
     }
 
     /// `found` is the run's model. `is_the_asked_one` is false where it only serves in place of an absent file.
     pub fn outcome(&self, found: &Found, is_the_asked_one: bool) -> Result<Resume> {
-        let request = entry(self.entries, "resume").filter(|value| value.data.truth() == Some(true));
-        let Some(request) = request else { return Ok(Resume::No) };
+        let request =
+            entry(self.entries, "resume").filter(|value| value.data.truth() == Some(true));
+        let Some(request) = request else {
+            return Ok(Resume::No);
+        };
         let is_by_path = self.path().is_some();
         let is_elsewhere = is_by_path && self.named_checkpoint()?.is_none();
         if found.is_resumable && found.arguments.is_some() && !is_elsewhere {
@@ -74,18 +89,28 @@ impl Request<'_> {
         if is_elsewhere || !is_by_path && !is_the_asked_one {
             return Ok(Resume::Absent);
         }
-        let is_checked_first = self.release >= releases::CHOOSES_CHECKPOINT && matches!(request.data, Data::Bool(_));
+        let is_checked_first =
+            self.release >= releases::CHOOSES_CHECKPOINT && matches!(request.data, Data::Bool(_));
         if is_checked_first || !found.is_trained {
             return Ok(Resume::StartsAnew);
         }
-        let cause = format!("The training of {} has finished, so Ultralytics cannot resume it", found.model.name);
-        Err(request.origin.error(cause, "Leave out `resume`, and give these weights as the model of a new run"))
+        let cause = format!(
+            "The training of {} has finished, so Ultralytics cannot resume it",
+            found.model.name
+        );
+        Err(request.origin.error(
+            cause,
+            "Leave out `resume`, and give these weights as the model of a new run",
+        ))
     }
 }
 
 /// The keys that bear on memory and that a run of this release may change when it resumes.
 pub(super) fn changeable(release: Release) -> impl Iterator<Item = &'static str> {
-    TAKEN_FROM_CALL.into_iter().filter(move |&(_, since)| release >= since).map(|(key, _)| key)
+    TAKEN_FROM_CALL
+        .into_iter()
+        .filter(move |&(_, since)| release >= since)
+        .map(|(key, _)| key)
 }
 
 /// Whether a resumed run keeps what its call says about `key`.

@@ -11,17 +11,28 @@ use crate::trainers::{Note, Part, Settings};
 
 /// Keys that change the run in ways that are not replayed, whenever they are switched on.
 const NOT_MODELLED: [(&str, &str); 4] = [
-    ("compile", "torch.compile fuses operators and keeps other tensors."),
-    ("distill_model", "The teacher model and its activations come on top of the student's."),
-    ("augmentations", "These transforms may change the size of the images or the number of their labels."),
-    ("profile", "For its loggers, the trainer exports the model and times it on the GPU."),
+    (
+        "compile",
+        "torch.compile fuses operators and keeps other tensors.",
+    ),
+    (
+        "distill_model",
+        "The teacher model and its activations come on top of the student's.",
+    ),
+    (
+        "augmentations",
+        "These transforms may change the size of the images or the number of their labels.",
+    ),
+    (
+        "profile",
+        "For its loggers, the trainer exports the model and times it on the GPU.",
+    ),
 ];
 /// Keys that put more objects into an image, and whose default is not their worst value.
 const CROWDING: [&str; 4] = ["mixup", "cutmix", "copy_paste", "scale"];
 /// The default `scale` shrinks an image to this share of its side at most.
 const DEFAULT_SMALLEST_SCALE: f64 = 0.5;
-const STOCK_TRAINERS: &str =
-    "DetectionTrainer SegmentationTrainer PoseTrainer OBBTrainer ClassificationTrainer RTDETRTrainer";
+const STOCK_TRAINERS: &str = "DetectionTrainer SegmentationTrainer PoseTrainer OBBTrainer ClassificationTrainer RTDETRTrainer";
 /// The callbacks of these events do not run while the model trains.
 const LATE_EVENTS: [&str; 4] = ["on_predict", "on_export", "on_train_end", "teardown"];
 
@@ -30,7 +41,12 @@ pub(super) fn list(project: &Ultralytics, settings: &Settings, options: &Options
     let mut notes = Vec::new();
     notes.extend(size_of_saved_masks(settings, options));
     for (key, why) in NOT_MODELLED {
-        notes.extend(arguments.value(key).filter(|value| may_be_on(value)).map(|value| left_out(key, value, why)));
+        notes.extend(
+            arguments
+                .value(key)
+                .filter(|value| may_be_on(value))
+                .map(|value| left_out(key, value, why)),
+        );
     }
     if options.release >= releases::TRAINS_QUANTIZED {
         notes.extend(quantization(arguments));
@@ -43,7 +59,11 @@ pub(super) fn list(project: &Ultralytics, settings: &Settings, options: &Options
         notes.extend(other_split(arguments));
     }
     if options.has_labels() {
-        notes.extend(CROWDING.into_iter().filter_map(|key| unknown_value(arguments, key)));
+        notes.extend(
+            CROWDING
+                .into_iter()
+                .filter_map(|key| unknown_value(arguments, key)),
+        );
         notes.extend(smaller_scale(arguments));
     }
     notes.extend(unknown_value(arguments, "cfg"));
@@ -61,7 +81,9 @@ pub(super) fn saved_key(key: &str, value: &Value) -> Option<Note> {
 }
 
 pub(super) fn unknown_key(key: &str, value: &Value) -> Note {
-    let mut text = format!("No known release of Ultralytics has the key `{key}`, so what it does is not modelled.");
+    let mut text = format!(
+        "No known release of Ultralytics has the key `{key}`, so what it does is not modelled."
+    );
     if let Some(near) = keys::nearest_key(key) {
         text += &format!(" If `{near}` is meant, the trainer stops here.");
     }
@@ -89,23 +111,35 @@ fn at(key: &str, value: &Value, text: impl Into<String>) -> Note {
 }
 
 fn left_out(key: &str, value: &Value, why: &str) -> Note {
-    at(key, value, format!("{why} That is not modelled, so the figures are for a run without `{key}`."))
+    at(
+        key,
+        value,
+        format!("{why} That is not modelled, so the figures are for a run without `{key}`."),
+    )
 }
 
 /// The other precisions of `quantize` act only on export and prediction.
 fn quantization(arguments: &Arguments) -> Option<Note> {
     let why = "Quantisation-aware training keeps more tensors.";
     if let Some(value) = arguments.value("quantize") {
-        let scheme = arguments.text("quantize").map_or_else(|| value.summary(), str::to_lowercase);
+        let scheme = arguments
+            .text("quantize")
+            .map_or_else(|| value.summary(), str::to_lowercase);
         let may_be_int8 = lists("8 int8 w8a8", &scheme) || !is_literal(value);
         return may_be_int8.then(|| left_out("quantize", value, why));
     }
-    arguments.value("int8").filter(|value| may_be_on(value)).map(|value| left_out("int8", value, why))
+    arguments
+        .value("int8")
+        .filter(|value| may_be_on(value))
+        .map(|value| left_out("int8", value, why))
 }
 
 fn other_device(arguments: &Arguments) -> Option<Note> {
     let device = arguments.text("device")?.to_lowercase();
-    if !["cpu", "mps", "npu", "xpu"].iter().any(|kind| device.starts_with(kind)) {
+    if !["cpu", "mps", "npu", "xpu"]
+        .iter()
+        .any(|kind| device.starts_with(kind))
+    {
         return None;
     }
     let text = format!(
@@ -116,13 +150,17 @@ fn other_device(arguments: &Arguments) -> Option<Note> {
 
 fn other_split(arguments: &Arguments) -> Option<Note> {
     let split = arguments.text("split").filter(|&split| split != "val")?;
-    let text = format!("Validation takes the split `{split}`, but its labels and shapes were read from `val`.");
+    let text = format!(
+        "Validation takes the split `{split}`, but its labels and shapes were read from `val`."
+    );
     Some(at("split", arguments.value("split")?, text))
 }
 
 fn unknown_value(arguments: &Arguments, key: &str) -> Option<Note> {
     let value = arguments.value(key).filter(|value| !is_literal(value))?;
-    let text = format!("`{key}` cannot be known without running the file. Give it with --set {key}=VALUE.");
+    let text = format!(
+        "`{key}` cannot be known without running the file. Give it with --set {key}=VALUE."
+    );
     Some(at(key, value, text))
 }
 
@@ -138,14 +176,18 @@ fn smaller_scale(arguments: &Arguments) -> Option<Note> {
 }
 
 fn several_datasets(arguments: &Arguments) -> Option<Note> {
-    let datasets = arguments.value("data").filter(|value| value.items().is_some())?;
+    let datasets = arguments
+        .value("data")
+        .filter(|value| value.items().is_some())?;
     let text = "The trainer makes one run for each of these datasets, and none of them was read. Ask about each one \
                 with --set data=FILE.";
     Some(at("data", datasets, text))
 }
 
 fn own_trainer(arguments: &Arguments) -> Option<Note> {
-    let trainer = arguments.value("trainer").filter(|value| is_own_trainer(value))?;
+    let trainer = arguments
+        .value("trainer")
+        .filter(|value| is_own_trainer(value))?;
     let text = "This trainer class was not read, and may change the model, the loss or the batches. The figures are \
                 for Ultralytics' own trainer.";
     Some(at("trainer", trainer, text))
@@ -157,9 +199,17 @@ fn model_change(change: &Value) -> Option<Note> {
     let (part, detail) = path.split_once('.').unwrap_or((path, ""));
     let text = match part {
         "overrides" if is_known_to_be_harmless(detail) => return None,
-        "overrides" => "This line changes the model's arguments, and was not followed. Give them to `train` instead.",
-        "add_callback" | "callbacks" if LATE_EVENTS.iter().any(|event| detail.starts_with(event)) => return None,
-        "add_callback" | "callbacks" => "This callback was not read. It gets the trainer, so it may change the run.",
+        "overrides" => {
+            "This line changes the model's arguments, and was not followed. Give them to `train` instead."
+        }
+        "add_callback" | "callbacks"
+            if LATE_EVENTS.iter().any(|event| detail.starts_with(event)) =>
+        {
+            return None;
+        }
+        "add_callback" | "callbacks" => {
+            "This callback was not read. It gets the trainer, so it may change the run."
+        }
         _ => "This line may change the model before it trains, and was not followed.",
     };
     Some(at(part, change, text))
@@ -167,7 +217,10 @@ fn model_change(change: &Value) -> Option<Note> {
 
 fn is_known_to_be_harmless(key: &str) -> bool {
     let is_not_modelled = NOT_MODELLED.iter().any(|(listed, _)| *listed == key);
-    keys::is_known(key) && !lists(READ, key) && !is_not_modelled && !lists("cfg int8 quantize resume split", key)
+    keys::is_known(key)
+        && !lists(READ, key)
+        && !is_not_modelled
+        && !lists("cfg int8 quantize resume split", key)
 }
 
 /// Saved masks are scaled to the size of each image file, which can take more memory than all of training.
@@ -186,5 +239,12 @@ fn size_of_saved_masks(settings: &Settings, options: &Options) -> Option<Note> {
         "With {key}, validation scales every mask to the size of its image file, and the files were not read. Large \
          photos need many times what is counted here. Give the dataset."
     );
-    Some(Note::unread(key, text, options.arguments.value(key).and_then(|value| value.origin.place())))
+    Some(Note::unread(
+        key,
+        text,
+        options
+            .arguments
+            .value(key)
+            .and_then(|value| value.origin.place()),
+    ))
 }

@@ -13,8 +13,10 @@ pub(super) const CHECKPOINT: &str = "path.pretrained_checkpoint";
 /// The trainer reads neither. Configs build their `Resize` steps from them.
 pub(super) const SIZE_COPIES: [&str; 2] = ["data.rgb_shape", "data.augmentation.cropSize"];
 /// Configs put each of these dicts in two places, and the trainer reads the second.
-pub(super) const TWINS: [[&str; 2]; 2] =
-    [["detector.anchors", "detector.head.anchors_cfg"], ["detector.loss", "detector.head.loss_cfg"]];
+pub(super) const TWINS: [[&str; 2]; 2] = [
+    ["detector.anchors", "detector.head.anchors_cfg"],
+    ["detector.loss", "detector.head.loss_cfg"],
+];
 
 pub(super) struct Edit {
     /// Below `cfg`.
@@ -34,7 +36,12 @@ impl<'a> Edits<'a> {
     pub fn new(project: &'a VisualDet3d, settings: &Settings) -> Result<Self> {
         let before = project.names.node().get("cfg")?.value();
         let origin = Origin::file(&project.source);
-        let mut edits = Self { before, after: before.clone(), list: Vec::new(), origin };
+        let mut edits = Self {
+            before,
+            after: before.clone(),
+            list: Vec::new(),
+            origin,
+        };
         for (key, text) in &settings.set {
             let (key, value) = (key.strip_prefix("cfg.").unwrap_or(key), Value::parse(text)?);
             edits.set(key, value.data, "as requested")?;
@@ -44,7 +51,10 @@ impl<'a> Edits<'a> {
             edits.set(BATCH, Data::Int(batch.into()), "images per GPU")?;
         }
         let copy = SIZE_COPIES.into_iter().find(|key| edits.has_changed(key));
-        if let Some(size) = settings.size.or(copy.map(|key| size_at(&edits.after, key)).transpose()?) {
+        if let Some(size) = settings
+            .size
+            .or(copy.map(|key| size_at(&edits.after, key)).transpose()?)
+        {
             edits.resize(size)?;
         }
         edits.follow_classes()?;
@@ -62,18 +72,31 @@ impl<'a> Edits<'a> {
 
     /// Sets a key that depends on another, unless the user has set it too.
     pub fn follow(&mut self, key: &str, data: Data, reason: &str) -> Result<()> {
-        if self.list.iter().any(|edit| is_within(key, &edit.key)) { Ok(()) } else { self.set(key, data, reason) }
+        if self.list.iter().any(|edit| is_within(key, &edit.key)) {
+            Ok(())
+        } else {
+            self.set(key, data, reason)
+        }
     }
 
     fn value(&self, data: Data) -> Value {
-        Value { data, origin: self.origin.clone() }
+        Value {
+            data,
+            origin: self.origin.clone(),
+        }
     }
 
     fn set(&mut self, key: &str, data: Data, reason: &str) -> Result<()> {
         let mut keys = vec![(key.to_owned(), reason.to_owned())];
-        for [one, other] in TWINS.into_iter().flat_map(|[one, other]| [[one, other], [other, one]]) {
+        for [one, other] in TWINS
+            .into_iter()
+            .flat_map(|[one, other]| [[one, other], [other, one]])
+        {
             if is_within(key, one) && self.before.at(one) == self.before.at(other) {
-                keys.push((key.replacen(one, other, 1), format!("the same dict as {one}")));
+                keys.push((
+                    key.replacen(one, other, 1),
+                    format!("the same dict as {one}"),
+                ));
             }
         }
         for (key, reason) in keys {
@@ -92,17 +115,27 @@ impl<'a> Edits<'a> {
         if pipeline::read(&self.after.node(), pipeline::TRAIN)?.size == size {
             return Ok(());
         }
-        let reasons = ["the size of training images", "validation and the anchors' priors use the same size"];
+        let reasons = [
+            "the size of training images",
+            "validation and the anchors' priors use the same size",
+        ];
         for (key, reason) in [pipeline::TRAIN, pipeline::TEST].into_iter().zip(reasons) {
             match pipeline::read(&self.after.node(), key)?.resizer {
-                Some(Resizer::Resize(keywords)) => self.set_sides(&format!("{keywords}.size"), &sides, reason)?,
+                Some(Resizer::Resize(keywords)) => {
+                    self.set_sides(&format!("{keywords}.size"), &sides, reason)?
+                }
                 Some(Resizer::WarpAffine(keywords)) => {
                     self.set(&format!("{keywords}.output_h"), sides[0].clone(), reason)?;
                     self.set(&format!("{keywords}.output_w"), sides[1].clone(), reason)?;
                 }
                 None => {
-                    let next_step = "Add a Resize step with a height and a width, or ask what if with --input";
-                    return Err(self.after.node().get(key)?.error("has no step that sets the size", next_step));
+                    let next_step =
+                        "Add a Resize step with a height and a width, or ask what if with --input";
+                    return Err(self
+                        .after
+                        .node()
+                        .get(key)?
+                        .error("has no step that sets the size", next_step));
                 }
             }
         }
@@ -111,8 +144,17 @@ impl<'a> Edits<'a> {
 
     /// Replaces the first two items of a list, if the config has it.
     fn set_sides(&mut self, key: &str, sides: &[Data; 2], reason: &str) -> Result<()> {
-        let Some(Value { data: Data::Sequence(shape, items), .. }) = self.after.at(key) else { return Ok(()) };
-        let items = sides.iter().map(|side| self.value(side.clone())).chain(items.iter().skip(2).cloned());
+        let Some(Value {
+            data: Data::Sequence(shape, items),
+            ..
+        }) = self.after.at(key)
+        else {
+            return Ok(());
+        };
+        let items = sides
+            .iter()
+            .map(|side| self.value(side.clone()))
+            .chain(items.iter().skip(2).cloned());
         self.set(key, Data::Sequence(*shape, items.collect()), reason)
     }
 
@@ -121,31 +163,62 @@ impl<'a> Edits<'a> {
             return Ok(());
         }
         let node = self.after.node().get("obj_types")?;
-        let (names, count, reason) = (node.value().data.clone(), node.items()?.len(), "follows obj_types");
+        let (names, count, reason) = (
+            node.value().data.clone(),
+            node.items()?.len(),
+            "follows obj_types",
+        );
         self.follow("detector.obj_types", names.clone(), reason)?;
         self.follow("detector.head.anchors_cfg.obj_types", names, reason)?;
         self.follow("detector.head.num_classes", Data::Int(count as i64), reason)?;
-        self.follow("detector.head.layer_cfg.num_cls_output", Data::Int(count as i64 + 1), reason)?;
+        self.follow(
+            "detector.head.layer_cfg.num_cls_output",
+            Data::Int(count as i64 + 1),
+            reason,
+        )?;
         // One weight serves any number of classes.
         let key = "detector.head.loss_cfg.balance_weight";
         if let Some(weights @ [_, .., last]) = self.after.at(key).and_then(Value::items) {
-            let weights = weights.iter().chain(std::iter::repeat(last)).take(count).cloned().collect();
-            self.follow(key, Data::Sequence(Shape::List, weights), "one weight for each of obj_types")?;
+            let weights = weights
+                .iter()
+                .chain(std::iter::repeat(last))
+                .take(count)
+                .cloned()
+                .collect();
+            self.follow(
+                key,
+                Data::Sequence(Shape::List, weights),
+                "one weight for each of obj_types",
+            )?;
         }
         Ok(())
     }
 
     fn follow_backbone(&mut self) -> Result<()> {
-        if ![DEPTH, "detector.backbone.out_indices", "detector.name"].iter().any(|key| self.has_changed(key)) {
+        if ![DEPTH, "detector.backbone.out_indices", "detector.name"]
+            .iter()
+            .any(|key| self.has_changed(key))
+        {
             return Ok(());
         }
         let cfg = self.after.node();
         let kind = network::kind(&cfg)?;
         let channels = Data::Int(network::head_channels(kind, &network::backbone(&cfg)?) as i64);
-        let (input, hidden) = ("detector.head.layer_cfg.num_features_in", "detector.head.layer_cfg.reg_feature_size");
-        self.follow(input, channels.clone(), "the channels that the backbone gives the head")?;
+        let (input, hidden) = (
+            "detector.head.layer_cfg.num_features_in",
+            "detector.head.layer_cfg.reg_feature_size",
+        );
+        self.follow(
+            input,
+            channels.clone(),
+            "the channels that the backbone gives the head",
+        )?;
         if kind == Kind::GroundAwareYolo3D {
-            self.follow(hidden, channels, "LookGround needs it equal to num_features_in")?;
+            self.follow(
+                hidden,
+                channels,
+                "LookGround needs it equal to num_features_in",
+            )?;
         } else if self.before.at(hidden) == self.before.at(input) {
             self.follow(hidden, channels, "stays equal to num_features_in")?;
         }
@@ -154,9 +227,15 @@ impl<'a> Edits<'a> {
 
     /// The trainer loads it strictly, so any other shape stops it.
     fn follow_checkpoint(&mut self) -> Result<()> {
-        let reshapes = [DEPTH, "detector.name", "detector.head.layer_cfg"].iter().any(|key| self.has_changed(key));
+        let reshapes = [DEPTH, "detector.name", "detector.head.layer_cfg"]
+            .iter()
+            .any(|key| self.has_changed(key));
         if reshapes && self.after.at(CHECKPOINT).is_some() {
-            self.follow(CHECKPOINT, Data::None, "the checkpoint is of another network, and would not load")?;
+            self.follow(
+                CHECKPOINT,
+                Data::None,
+                "the checkpoint is of another network, and would not load",
+            )?;
         }
         Ok(())
     }
@@ -164,10 +243,18 @@ impl<'a> Edits<'a> {
 
 /// The size in a list that starts with a height and a width.
 pub(super) fn size_at(cfg: &Value, key: &str) -> Result<Size> {
-    let side = |index| cfg.node().get(&format!("{key}.{index}"))?.as_whole_in(1..=LARGEST_SIDE.into());
-    Ok(Size { height: side(0)? as u32, width: side(1)? as u32 })
+    let side = |index| {
+        cfg.node()
+            .get(&format!("{key}.{index}"))?
+            .as_whole_in(1..=LARGEST_SIDE.into())
+    };
+    Ok(Size {
+        height: side(0)? as u32,
+        width: side(1)? as u32,
+    })
 }
 
 fn is_within(key: &str, outer: &str) -> bool {
-    key.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    key.strip_prefix(outer)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -5,7 +5,9 @@ use super::network::{DEPTH, FROZEN_STAGES};
 use super::options::{BENCHMARK, Options, SCORE_THRESHOLD, UNTRAINED_SCORE};
 use super::pipeline;
 use crate::models::resnet::ResNet;
-use crate::trainers::common::staples::{self, Freezing, LIGHTER_BACKBONE, SMALLER_BATCH, key_slider};
+use crate::trainers::common::staples::{
+    self, Freezing, LIGHTER_BACKBONE, SMALLER_BATCH, key_slider,
+};
 use crate::trainers::project::knob::{self, Knob};
 use crate::trainers::{Cost, Group, LARGEST_SIDE, Remedy, Setting, Settings, Size};
 
@@ -29,23 +31,50 @@ const STRICTER: Remedy = Remedy {
 pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Knob> {
     let (network, cfg) = (&options.network, options.edits.after.node());
     let help = "Images per GPU. A stereo pair counts as one.";
-    let mut knobs = vec![staples::batch(BATCH, help, 1..=LARGEST_BATCH, options.batch).with_remedy(SMALLER_BATCH)];
+    let mut knobs = vec![
+        staples::batch(BATCH, help, 1..=LARGEST_BATCH, options.batch).with_remedy(SMALLER_BATCH),
+    ];
     knobs.extend(resolution(options));
-    let has_checkpoint = cfg.value().at(CHECKPOINT).is_some_and(|path| path.data.truth() != Some(false));
-    let is_pretrained = has_checkpoint || cfg.flag_or("detector.backbone.pretrained", true).unwrap_or(false);
-    let freezing = Freezing { stem: 0, stages: network.detector.backbone.stages.len() as i64, is_pretrained };
-    let depth = (Group::Training, "Backbone depth", DEPTH, "The ResNet's layers. The head's widths follow.");
+    let has_checkpoint = cfg
+        .value()
+        .at(CHECKPOINT)
+        .is_some_and(|path| path.data.truth() != Some(false));
+    let is_pretrained = has_checkpoint
+        || cfg
+            .flag_or("detector.backbone.pretrained", true)
+            .unwrap_or(false);
+    let freezing = Freezing {
+        stem: 0,
+        stages: network.detector.backbone.stages.len() as i64,
+        is_pretrained,
+    };
+    let depth = (
+        Group::Training,
+        "Backbone depth",
+        DEPTH,
+        "The ResNet's layers. The head's widths follow.",
+    );
     knobs.extend([
         staples::keep_recipe("Scales the learning rate with the batch.", settings),
         key_slider(depth, DEPTH, ResNet::DEPTHS, network.depth).with_remedy(SHALLOWER),
-        staples::frozen_stages(FROZEN_STAGES, FROZEN_STAGES, freezing, network.frozen_stages),
+        staples::frozen_stages(
+            FROZEN_STAGES,
+            FROZEN_STAGES,
+            freezing,
+            network.frozen_stages,
+        ),
         staples::benchmark(BENCHMARK, options.benchmark),
     ]);
     knobs.extend(options.validation.map(|validation| {
         let help = "Below 0.5, every anchor is taken to reach NMS.";
         let wording = (Group::Training, "Score threshold", SCORE_THRESHOLD, help);
-        key_slider(wording, SCORE_THRESHOLD, [0.05, 0.1, 0.25, UNTRAINED_SCORE, 0.75], validation.score_thr)
-            .with_remedy(STRICTER)
+        key_slider(
+            wording,
+            SCORE_THRESHOLD,
+            [0.05, 0.1, 0.25, UNTRAINED_SCORE, 0.75],
+            validation.score_thr,
+        )
+        .with_remedy(STRICTER)
     }));
     knobs.extend(options.crowding.knob());
     knobs.extend([knob::gpus(options.gpus, None), knob::torch(options.torch)]);
@@ -54,11 +83,19 @@ pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Knob> {
 
 /// `Resize` crops what is too wide, so the choices keep the file's proportions.
 fn resolution(options: &Options) -> Option<Knob> {
-    let resized = |key| pipeline::read(&options.edits.before.node(), key).ok().filter(|list| list.resizer.is_some());
+    let resized = |key| {
+        pipeline::read(&options.edits.before.node(), key)
+            .ok()
+            .filter(|list| list.resizer.is_some())
+    };
     let in_file = resized(pipeline::TEST).and(resized(pipeline::TRAIN))?.size;
     let width = |height: u32| (height * in_file.width / in_file.height).next_multiple_of(SIDE_STEP);
-    let mut sizes: Vec<_> = HEIGHTS.step_by(SIDE_STEP as usize).map(|height| (height, width(height))).collect();
-    sizes.retain(|&(height, width)| height != in_file.height && (1..=LARGEST_SIDE).contains(&width));
+    let mut sizes: Vec<_> = HEIGHTS
+        .step_by(SIDE_STEP as usize)
+        .map(|height| (height, width(height)))
+        .collect();
+    sizes
+        .retain(|&(height, width)| height != in_file.height && (1..=LARGEST_SIDE).contains(&width));
     sizes.push((in_file.height, in_file.width));
     sizes.sort_unstable();
     let help = "The size of training and validation images. Run det_precompute.sh again after changing it.";
@@ -66,8 +103,16 @@ fn resolution(options: &Options) -> Option<Knob> {
         (Group::Main, "Resolution", "data.rgb_shape", help),
         sizes,
         (options.size.height, options.size.width),
-        |(height, width)| (Size { width, height }.to_string(), Setting::Size(Size { width, height })),
+        |(height, width)| {
+            (
+                Size { width, height }.to_string(),
+                Setting::Size(Size { width, height }),
+            )
+        },
     );
     let costs = "Distant objects are found less well, and the precomputed data must be made again.";
-    Some(knob.with_remedy(Remedy { costs, ..Remedy::RESOLUTION }))
+    Some(knob.with_remedy(Remedy {
+        costs,
+        ..Remedy::RESOLUTION
+    }))
 }

@@ -29,19 +29,28 @@ struct VisualDet3d {
 }
 
 /// Goes by the text, so that a file with a syntax error is still known as this trainer's.
-pub(super) fn recognise(config: &Arc<Source>, _: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
+pub(super) fn recognise(
+    config: &Arc<Source>,
+    _: &[Arc<Source>],
+) -> Option<Result<Box<dyn Project>>> {
     let has = |word| config.text().contains(word);
     let open = || {
         let names = Program::parse(config)?.run()?;
         names.node().get("cfg")?;
-        Ok(Box::new(VisualDet3d { source: config.clone(), names }) as _)
+        Ok(Box::new(VisualDet3d {
+            source: config.clone(),
+            names,
+        }) as _)
     };
     ((has("EasyDict") || has("edict(")) && has("cfg") && has("detector")).then(open)
 }
 
 impl Project for VisualDet3d {
     fn framework(&self) -> Framework {
-        Framework { id: "visualdet3d", name: "visualDet3D" }
+        Framework {
+            id: "visualdet3d",
+            name: "visualDet3D",
+        }
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
@@ -55,15 +64,27 @@ impl Project for VisualDet3d {
     fn dataset(&self, _: &Settings) -> Option<Location> {
         let (names, config) = (self.names.node(), self.source.path());
         let path = |key| names.text(key).ok().map(String::from);
-        let (train, validation) = (path("cfg.data.train_split_file"), path("cfg.data.val_split_file"));
+        let (train, validation) = (
+            path("cfg.data.train_split_file"),
+            path("cfg.data.val_split_file"),
+        );
         let labels = Location::find(&path("cfg.path.data_path")?, config)?;
-        Some(Location { labels: Some(labels), ..Location::named(train.as_slice(), validation.as_slice(), config)? })
+        Some(Location {
+            labels: Some(labels),
+            ..Location::named(train.as_slice(), validation.as_slice(), config)?
+        })
     }
 
     fn label_rules(&self, _: &Settings) -> Rules {
-        let classes =
-            self.names.node().get("cfg.obj_types").and_then(|types| types.each(|name| Ok(name.as_text()?.into())));
-        Rules { classes: classes.unwrap_or_default(), ..Rules::default() }
+        let classes = self
+            .names
+            .node()
+            .get("cfg.obj_types")
+            .and_then(|types| types.each(|name| Ok(name.as_text()?.into())));
+        Rules {
+            classes: classes.unwrap_or_default(),
+            ..Rules::default()
+        }
     }
 
     fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
@@ -76,8 +97,11 @@ impl Project for VisualDet3d {
     }
 
     fn place_of_layer(&self, layer: &str) -> Option<Place> {
-        let parts =
-            [("core.backbone", "cfg.detector.backbone"), ("bbox_head", "cfg.detector.head"), ("", "cfg.detector")];
+        let parts = [
+            ("core.backbone", "cfg.detector.backbone"),
+            ("bbox_head", "cfg.detector.head"),
+            ("", "cfg.detector"),
+        ];
         let mut parts = parts.iter().filter(|(start, _)| layer.starts_with(start));
         parts.find_map(|(_, key)| Given::line_of_part(self.names.at(key)?, &self.source, &[]))
     }
@@ -86,7 +110,10 @@ impl Project for VisualDet3d {
         let options = Options::resolve(self, settings)?;
         let (timeline, parameters) = schedule::replay(&options, chip)?;
         Ok(Run {
-            model: format!("{:?} ResNet-{}", options.network.detector.kind, options.network.depth),
+            model: format!(
+                "{:?} ResNet-{}",
+                options.network.detector.kind, options.network.depth
+            ),
             parameters,
             classes: Some(options.network.classes as u32),
             batch: options.batch,

@@ -63,22 +63,42 @@ impl<'a> Options<'a> {
         check_training_func(&cfg, network.detector.kind)?;
         let input = |key| match settings.input {
             Some(size) => Ok((size, false)),
-            None => pipeline::read(&cfg, key).map(|pipeline| (pipeline.size, pipeline.resizer.is_some())),
+            None => pipeline::read(&cfg, key)
+                .map(|pipeline| (pipeline.size, pipeline.resizer.is_some())),
         };
         let (size, is_resized) = input(pipeline::TRAIN)?;
         let batch = cfg.get(BATCH)?.as_whole_in(1..=LARGEST_BATCH.into())? as u32;
         let length = Length::Epochs(cfg.whole("trainer.max_epochs").unwrap_or(1));
-        let loading = Loading { augmentation: Augmentation::NONE, batch, length };
-        let crowding = Crowding::new(settings, Density::exponential(MEAN_OBJECTS, 1)).loaded(settings, loading);
+        let loading = Loading {
+            augmentation: Augmentation::NONE,
+            batch,
+            length,
+        };
+        let crowding = Crowding::new(settings, Density::exponential(MEAN_OBJECTS, 1))
+            .loaded(settings, loading);
 
         let validates = match settings.phase {
             Some(part) => part == Part::Eval,
-            None => cfg.find("trainer.evaluate_func")?.is_some() && cfg.integer_or("trainer.test_iter", 1)? > 0,
+            None => {
+                cfg.find("trainer.evaluate_func")?.is_some()
+                    && cfg.integer_or("trainer.test_iter", 1)? > 0
+            }
         };
         let validation = validates.then(|| -> Result<_> {
-            let (size, score_thr) = (input(pipeline::TEST)?.0, cfg.number_or(SCORE_THRESHOLD, UNTRAINED_SCORE)?);
-            let confident = if score_thr < UNTRAINED_SCORE { u64::MAX } else { crowding.most * ANCHORS_PER_OBJECT };
-            Ok(Validation { size, score_thr, candidates: confident.min(network.anchor_count(size)) })
+            let (size, score_thr) = (
+                input(pipeline::TEST)?.0,
+                cfg.number_or(SCORE_THRESHOLD, UNTRAINED_SCORE)?,
+            );
+            let confident = if score_thr < UNTRAINED_SCORE {
+                u64::MAX
+            } else {
+                crowding.most * ANCHORS_PER_OBJECT
+            };
+            Ok(Validation {
+                size,
+                score_thr,
+                candidates: confident.min(network.anchor_count(size)),
+            })
         });
         Ok(Self {
             batch,
@@ -101,21 +121,39 @@ impl OptimizerOptions {
     fn read(optimizer: &Node) -> Result<Self> {
         let name = optimizer.get("type_name")?;
         let algorithm = match name.as_text()?.to_lowercase().as_str() {
-            "sgd" => optimizer.flag_or("keywords.momentum", false)?.then_some(Algorithm::Sgd),
+            "sgd" => optimizer
+                .flag_or("keywords.momentum", false)?
+                .then_some(Algorithm::Sgd),
             "adam" => Some(Algorithm::Adam),
             "adamw" => Some(Algorithm::AdamW),
-            other => return Err(name.error(format!("is {other}, which visualDet3D lacks"), "Give sgd, adam or adamw")),
+            other => {
+                return Err(name.error(
+                    format!("is {other}, which visualDet3D lacks"),
+                    "Give sgd, adam or adamw",
+                ));
+            }
         };
         let (decays, amsgrad) = ("keywords.weight_decay", "keywords.amsgrad");
-        Ok(Self { algorithm, decays: optimizer.flag_or(decays, false)?, amsgrad: optimizer.flag_or(amsgrad, false)? })
+        Ok(Self {
+            algorithm,
+            decays: optimizer.flag_or(decays, false)?,
+            amsgrad: optimizer.flag_or(amsgrad, false)?,
+        })
     }
 }
 
 fn check_training_func(cfg: &Node, kind: Kind) -> Result<()> {
     let node = cfg.get("trainer.training_func")?;
-    let own = if kind == Kind::Stereo3D { "train_stereo_detection" } else { "train_mono_detection" };
+    let own = if kind == Kind::Stereo3D {
+        "train_stereo_detection"
+    } else {
+        "train_mono_detection"
+    };
     match node.as_text()? {
         name if name == own => Ok(()),
-        name => Err(node.error(format!("is {name}, not the step that trains {kind:?}"), format!("Set it to {own}"))),
+        name => Err(node.error(
+            format!("is {name}, not the step that trains {kind:?}"),
+            format!("Set it to {own}"),
+        )),
     }
 }

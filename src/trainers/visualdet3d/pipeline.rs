@@ -8,7 +8,10 @@ pub(super) const TRAIN: &str = "data.train_augmentation";
 pub(super) const TEST: &str = "data.test_augmentation";
 
 /// KITTI's recording days differ by a few pixels. These are its largest sides and its shortest focal length.
-pub(super) const KITTI: Size = Size { width: 1242, height: 376 };
+pub(super) const KITTI: Size = Size {
+    width: 1242,
+    height: 376,
+};
 const KITTI_FOCAL_LENGTH: f64 = 707.05;
 const DEFAULT_FOCAL_LENGTH: f64 = 721.5337;
 
@@ -55,8 +58,13 @@ pub(super) fn read(cfg: &Node, key: &str) -> Result<Pipeline> {
     }
     // What comes before it changes nothing, so it need not be known.
     let first = last.as_ref().map_or(0, |&(index, _)| index);
-    let size = steps[first..].iter().try_fold(KITTI, |size, step| apply(step, size))?;
-    Ok(Pipeline { size, resizer: last.map(|(_, resizer)| resizer) })
+    let size = steps[first..]
+        .iter()
+        .try_fold(KITTI, |size, step| apply(step, size))?;
+    Ok(Pipeline {
+        size,
+        resizer: last.map(|(_, resizer)| resizer),
+    })
 }
 
 fn flatten<'a>(list: &Node<'a>, steps: &mut Vec<Node<'a>>) -> Result<()> {
@@ -71,7 +79,11 @@ fn flatten<'a>(list: &Node<'a>, steps: &mut Vec<Node<'a>>) -> Result<()> {
 
 fn apply(step: &Node, size: Size) -> Result<Size> {
     let (width, height) = (f64::from(size.width), f64::from(size.height));
-    let number = |key: &str| step.find(&format!("keywords.{key}"))?.map(|node| node.as_number()).transpose();
+    let number = |key: &str| {
+        step.find(&format!("keywords.{key}"))?
+            .map(|node| node.as_number())
+            .transpose()
+    };
     let cropped = |side: f64, by, to| match number(by)? {
         Some(pixels) => Ok(side - pixels),
         None => number(to).map(|kept| kept.map_or(side, |kept| kept.min(side))),
@@ -79,9 +91,15 @@ fn apply(step: &Node, size: Size) -> Result<Size> {
     let [width, height] = match step.text("type_name")? {
         "Resize" => {
             let new_height = step.number("keywords.size.0")?;
-            [number("size.1")?.unwrap_or((width * new_height / height).round()), new_height]
+            [
+                number("size.1")?.unwrap_or((width * new_height / height).round()),
+                new_height,
+            ]
         }
-        "RandomWarpAffine" => [number("output_w")?.unwrap_or(1280.0), number("output_h")?.unwrap_or(384.0)],
+        "RandomWarpAffine" => [
+            number("output_w")?.unwrap_or(1280.0),
+            number("output_h")?.unwrap_or(384.0),
+        ],
         "ResizeToFx" => {
             let fx = number("Fx")?.unwrap_or(DEFAULT_FOCAL_LENGTH);
             [width * fx, height * number("Fy")?.unwrap_or(fx)].map(|side| side / KITTI_FOCAL_LENGTH)
@@ -91,13 +109,23 @@ fn apply(step: &Node, size: Size) -> Result<Size> {
         "RandomCropToWidth" => [step.number("keywords.width")?.min(width), height],
         name if SIZE_KEEPING.contains(&name) => [width, height],
         name => {
-            let next_step = "Give the size that it makes with --input WxH, or put a Resize after it";
-            return Err(step.error(format!("is {name}, an augmentation that vramtune does not know"), next_step));
+            let next_step =
+                "Give the size that it makes with --input WxH, or put a Resize after it";
+            return Err(step.error(
+                format!("is {name}, an augmentation that vramtune does not know"),
+                next_step,
+            ));
         }
     };
-    if ![width, height].iter().all(|side| (1.0..=f64::from(LARGEST_SIDE)).contains(side)) {
+    if ![width, height]
+        .iter()
+        .all(|side| (1.0..=f64::from(LARGEST_SIDE)).contains(side))
+    {
         let cause = format!("makes images of {width} × {height}");
         return Err(step.error(cause, format!("Keep each side from 1 to {LARGEST_SIDE}")));
     }
-    Ok(Size { width: width as u32, height: height as u32 })
+    Ok(Size {
+        width: width as u32,
+        height: height as u32,
+    })
 }

@@ -29,8 +29,14 @@ pub fn stock_classes(name: &str) -> Option<u32> {
     if stem.contains(['_', '/', '\\']) {
         return None;
     }
-    let is_named = |name: &str| stem.strip_prefix(name).is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
-    DATASETS.iter().find(|(name, _)| is_named(name)).map(|&(_, count)| count)
+    let is_named = |name: &str| {
+        stem.strip_prefix(name)
+            .is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+    };
+    DATASETS
+        .iter()
+        .find(|(name, _)| is_named(name))
+        .map(|&(_, count)| count)
 }
 
 /// The public dataset that the data file with this path is named after.
@@ -49,18 +55,31 @@ impl Shapes {
     pub fn of(settings: &Settings, known: Option<&Known>) -> Self {
         let Some(labels) = &settings.labels else {
             let published = Vec::from_iter(known.and_then(|known| known.shape));
-            return Self { train: published.clone(), validation: published };
+            return Self {
+                train: published.clone(),
+                validation: published,
+            };
         };
         let seen = |split: &Split| split.shapes.iter().map(|&(shape, _)| shape).collect();
-        Self { train: seen(&labels.train), validation: seen(labels.validation.as_ref().unwrap_or(&labels.train)) }
+        Self {
+            train: seen(&labels.train),
+            validation: seen(labels.validation.as_ref().unwrap_or(&labels.train)),
+        }
     }
 }
 
 /// The largest rectangle that images of these shapes fill at this long side. A batch of wide and tall ones is square.
 pub fn fitted(side: u32, shapes: &[[u32; 2]]) -> Size {
     let scaled = |&[width, height]: &[u32; 2]| {
-        [width, height].map(|part| (u64::from(part) * u64::from(side)).div_ceil(width.max(height).max(1).into()) as u32)
+        [width, height].map(|part| {
+            (u64::from(part) * u64::from(side)).div_ceil(width.max(height).max(1).into()) as u32
+        })
     };
-    let envelope = shapes.iter().map(scaled).reduce(|[a, b], [c, d]| [a.max(c), b.max(d)]);
-    envelope.map_or(Size::square(side), |sides| sides.map(|side| side.max(1)).into())
+    let envelope = shapes
+        .iter()
+        .map(scaled)
+        .reduce(|[a, b], [c, d]| [a.max(c), b.max(d)]);
+    envelope.map_or(Size::square(side), |sides| {
+        sides.map(|side| side.max(1)).into()
+    })
 }

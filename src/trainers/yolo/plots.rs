@@ -9,6 +9,10 @@ const AT_ONCE: usize = 3;
 
 /// What the threads can hold during the step after `images`.
 pub fn held(images: &Tensor) -> Vec<Tensor> {
-    let earlier = (1..AT_ONCE).map(|_| images.torch().counting_as(Category::Inputs, || images.empty_like()));
+    let earlier = (1..AT_ONCE).map(|_| {
+        images
+            .torch()
+            .counting_as(Category::Inputs, || images.empty_like())
+    });
     earlier.chain([images.clone()]).collect()
 }

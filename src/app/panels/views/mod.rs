@@ -14,7 +14,13 @@ use crate::document::Inspection;
 
 /// Draws `view` once the run has been inspected.
 fn inspected(ui: &mut Ui, project: &Project, view: impl FnOnce(&mut Ui, &Inspection)) {
-    match project.views.inspection.ask(ui, &project.document, project.question()).value.as_deref() {
+    match project
+        .views
+        .inspection
+        .ask(ui, &project.document, project.question())
+        .value
+        .as_deref()
+    {
         Some(Ok(inspection)) => view(ui, inspection),
         Some(Err(error)) => widgets::error(ui, error),
         None => waiting(ui),
@@ -33,7 +39,11 @@ fn hint(ui: &mut Ui, text: &str) {
 /// Selects the module with this dotted name, and unfolds those round it.
 fn select(project: &Project, layer: String) {
     let focus = &mut *project.views.focus.borrow_mut();
-    focus.unfolded.extend(layer.match_indices('.').map(|(end, _)| layer[..end].to_owned()));
+    focus.unfolded.extend(
+        layer
+            .match_indices('.')
+            .map(|(end, _)| layer[..end].to_owned()),
+    );
     let excerpt = project.document.excerpt(&layer);
     (focus.layer, focus.is_new) = (Some((layer, excerpt)), true);
 }

@@ -1,7 +1,10 @@
 //! `ATSSHead` (Zhang et al., 2020) and `GFLHead` (Li et al., 2020), which share `ATSSAssigner`.
 
 use super::decode::Decoder;
-use super::{get_targets, multi_apply, on_each_level, on_positives, per_row, pick, priors, quality_focal, scale};
+use super::{
+    get_targets, multi_apply, on_each_level, on_positives, per_row, pick, priors, quality_focal,
+    scale,
+};
 use crate::error::Result;
 use crate::models::mmdet::anchor_head::{KEYS, by_rows};
 use crate::models::mmdet::anchors::AnchorGenerator;
@@ -25,9 +28,7 @@ enum Kind {
         loss_centerness: Loss,
     },
     /// Each side of a box is a distribution over `reg_max + 1` bins.
-    Gfl {
-        bins: u64,
-    },
+    Gfl { bins: u64 },
 }
 
 struct AtssHead {
@@ -53,12 +54,24 @@ pub fn read(node: &Node, cfgs: &Cfgs) -> Result<Box<dyn DenseHead>> {
 
 pub fn gfl(node: &Node, cfgs: &Cfgs) -> Result<Box<dyn DenseHead>> {
     quality_focal::expect(node)?;
-    node.find("loss_dfl")?.map(|loss| by_type(&loss, &[("DistributionFocalLoss", ())])).transpose()?;
-    of_kind(node, cfgs, Kind::Gfl { bins: node.positive_or("reg_max", 16)? + 1 }, "reg_max loss_dfl")
+    node.find("loss_dfl")?
+        .map(|loss| by_type(&loss, &[("DistributionFocalLoss", ())]))
+        .transpose()?;
+    of_kind(
+        node,
+        cfgs,
+        Kind::Gfl {
+            bins: node.positive_or("reg_max", 16)? + 1,
+        },
+        "reg_max loss_dfl",
+    )
 }
 
 fn of_kind(node: &Node, cfgs: &Cfgs, kind: Kind, own_keys: &str) -> Result<Box<dyn DenseHead>> {
-    only(node, &format!("{KEYS} stacked_convs conv_cfg norm_cfg {own_keys}"))?;
+    only(
+        node,
+        &format!("{KEYS} stacked_convs conv_cfg norm_cfg {own_keys}"),
+    )?;
     let generator = AnchorGenerator::read(&node.get("anchor_generator")?)?;
     let assigner = cfgs.training(node)?.get("assigner")?;
     by_type(&assigner, &[("ATSSAssigner", ())])?;
@@ -80,8 +93,15 @@ impl AtssHead {
     fn loss_by_feat_single(&self, outs: &Outs, level: usize, positives: u64) -> Vec<Tensor> {
         let cls_score = by_rows(&outs[0][level], self.cls_out_channels);
         match self.kind {
-            Kind::Atss { loss_cls, loss_centerness, .. } => {
-                let (labels, weights) = (per_row(&cls_score, DType::I64), per_row(&cls_score, DType::F32));
+            Kind::Atss {
+                loss_cls,
+                loss_centerness,
+                ..
+            } => {
+                let (labels, weights) = (
+                    per_row(&cls_score, DType::I64),
+                    per_row(&cls_score, DType::F32),
+                );
                 vec![
                     loss_cls.forward(cls_score.contiguous(), labels, Some(weights)),
                     on_positives(self.loss_bbox, &by_rows(&outs[1][level], 4), positives),
@@ -93,9 +113,14 @@ impl AtssHead {
                 let corners = pick(&bbox_pred, positives);
                 cls_score.clone().detach().map(Operator::Sigmoid);
                 // `Integral` and the two cross entropies of the distribution focal loss each keep a softmax.
-                let boxes =
-                    corners.clone().fused(corners.shape().with(1, 4), corners.shape().count().saturating_mul(3));
-                vec![on_positives(self.loss_bbox, &boxes, positives), quality_focal::loss(&cls_score, positives)]
+                let boxes = corners.clone().fused(
+                    corners.shape().with(1, 4),
+                    corners.shape().count().saturating_mul(3),
+                );
+                vec![
+                    on_positives(self.loss_bbox, &boxes, positives),
+                    quality_focal::loss(&cls_score, positives),
+                ]
             }
         }
     }
@@ -110,16 +135,24 @@ impl Part for AtssHead {
 impl DenseHead for AtssHead {
     fn forward(&self, m: Scope, x: &[Tensor]) -> Outs {
         let (kernel, bins) = match self.kind {
-            Kind::Atss { pred_kernel_size, .. } => (pred_kernel_size, 1),
+            Kind::Atss {
+                pred_kernel_size, ..
+            } => (pred_kernel_size, 1),
             Kind::Gfl { bins } => (3, bins),
         };
         multi_apply(x, &self.in_channels, |level, x| {
             let [cls_feat, reg_feat] =
                 ["cls_convs", "reg_convs"].map(|name| self.tower.forward(m.child(name), x.clone()));
-            let predict = |name, feat, values| predictor(m.child(name), feat, self.anchors * values, kernel);
+            let predict =
+                |name, feat, values| predictor(m.child(name), feat, self.anchors * values, kernel);
             let cls_score = predict("cls", &cls_feat, self.cls_out_channels);
-            let mut outs = vec![cls_score, scale(m, level, predict("reg", &reg_feat, 4 * bins))];
-            outs.extend(matches!(self.kind, Kind::Atss { .. }).then(|| predict("centerness", &reg_feat, 1)));
+            let mut outs = vec![
+                cls_score,
+                scale(m, level, predict("reg", &reg_feat, 4 * bins)),
+            ];
+            outs.extend(
+                matches!(self.kind, Kind::Atss { .. }).then(|| predict("centerness", &reg_feat, 1)),
+            );
             outs
         })
     }
@@ -131,7 +164,9 @@ impl DenseHead for AtssHead {
         let _targets = get_targets(torch, batch, [anchors, TARGET_FLOATS], assign);
         let positives = batch.objects().saturating_mul(self.topk);
         total(
-            &(0..outs[0].len()).flat_map(|level| self.loss_by_feat_single(outs, level, positives)).collect::<Vec<_>>(),
+            &(0..outs[0].len())
+                .flat_map(|level| self.loss_by_feat_single(outs, level, positives))
+                .collect::<Vec<_>>(),
         )
     }
 

@@ -29,7 +29,10 @@ impl Decoder {
     pub fn advise(&self, advice: &mut Advice) {
         if advice.validation.is_some() {
             advice.levers.push(self.score_thr.lever());
-            advice.assumptions.push(Remark { key: self.score_thr.path.clone(), text: self.score_thr.assumption() });
+            advice.assumptions.push(Remark {
+                key: self.score_thr.path.clone(),
+                text: self.score_thr.assumption(),
+            });
         }
     }
 
@@ -40,16 +43,25 @@ impl Decoder {
             self.filter_scores_and_topk(&logits.clone().map(Operator::Sigmoid), batch)
         };
         let boxes = cls_scores.iter().map(level).fold(0, u64::saturating_add);
-        batched_nms(cls_scores[0].torch(), boxes, boxes.min(super::priors(cls_scores, classes)) / classes);
+        batched_nms(
+            cls_scores[0].torch(),
+            boxes,
+            boxes.min(super::priors(cls_scores, classes)) / classes,
+        );
         boxes
     }
 
     /// Gives how many of one image's scores are kept.
     pub fn filter_scores_and_topk(&self, scores: &Tensor, batch: &Batch) -> u64 {
         let torch = scores.torch();
-        let passing = self.score_thr.passing(scores.shape().count(), batch.most * POSITIVES_PER_OBJECT);
+        let passing = self
+            .score_thr
+            .passing(scores.shape().count(), batch.most * POSITIVES_PER_OBJECT);
         let _valid_mask = scores.empty_as(DType::Bool);
-        let (valid, _valid_idxs) = (torch.empty([passing], scores.dtype()), torch.empty([passing, 2], DType::I64));
+        let (valid, _valid_idxs) = (
+            torch.empty([passing], scores.dtype()),
+            torch.empty([passing, 2], DType::I64),
+        );
         sort(&valid);
         passing.min(self.nms_pre)
     }

@@ -2,7 +2,8 @@
 
 use super::decode::Decoder;
 use super::{
-    get_targets, multi_apply, on_each_level, on_positives, per_row, points_in_objects, priors, scale, strides,
+    get_targets, multi_apply, on_each_level, on_positives, per_row, points_in_objects, priors,
+    scale, strides,
 };
 use crate::error::Result;
 use crate::models::mmdet::anchor_head::by_rows;
@@ -53,10 +54,14 @@ pub fn read(node: &Node, cfgs: &Cfgs) -> Result<Box<dyn DenseHead>> {
 impl FcosHead {
     /// Every variable of `_get_targets_single` has a value for each point and object, and lives until it returns.
     fn assign(&self, torch: &Torch, points: u64, objects: u64) {
-        let (value, sides) =
-            (|| torch.empty([points, objects], DType::F32), || torch.empty([points, objects, 4], DType::F32));
+        let (value, sides) = (
+            || torch.empty([points, objects], DType::F32),
+            || torch.empty([points, objects, 4], DType::F32),
+        );
         let (_areas_and_distances, bbox_targets) = ([(); 5].map(|()| value()), sides());
-        let _centre_boxes = self.center_sampling.then(|| ([(); 11].map(|()| value()), sides(), sides()));
+        let _centre_boxes = self
+            .center_sampling
+            .then(|| ([(); 11].map(|()| value()), sides(), sides()));
         let _is_inside = torch.empty([points, objects], DType::Bool);
         bbox_targets.max(2);
     }
@@ -75,24 +80,46 @@ impl DenseHead for FcosHead {
             let cls_score = predictor(m.child("conv_cls"), &cls_feat, self.cls_out_channels, 3);
             let reg_feat = self.tower.forward(m.child("reg_convs"), x.clone());
             let distances = predictor(m.child("conv_reg"), &reg_feat, 4, 3);
-            let feat = if self.centerness_on_reg { &reg_feat } else { &cls_feat };
+            let feat = if self.centerness_on_reg {
+                &reg_feat
+            } else {
+                &cls_feat
+            };
             let centerness = predictor(m.child("conv_centerness"), feat, 1, 3);
-            let positive = if self.norm_on_bbox { Operator::Clamp } else { Operator::Exp };
-            vec![cls_score, scale(m, level, distances).map(positive), centerness]
+            let positive = if self.norm_on_bbox {
+                Operator::Clamp
+            } else {
+                Operator::Exp
+            };
+            vec![
+                cls_score,
+                scale(m, level, distances).map(positive),
+                centerness,
+            ]
         })
     }
 
     fn loss_by_feat(&self, outs: &Outs, batch: &Batch) -> Tensor {
         let (torch, points) = (outs[0][0].torch(), priors(&outs[2], 1));
-        let _targets =
-            get_targets(torch, batch, [points, TARGET_FLOATS], |objects| self.assign(torch, points, objects));
-        let flattened =
-            |maps: &[Tensor]| Tensor::cat(&maps.iter().map(|map| by_rows(map, map.shape()[1])).collect::<Vec<_>>(), 0);
+        let _targets = get_targets(torch, batch, [points, TARGET_FLOATS], |objects| {
+            self.assign(torch, points, objects)
+        });
+        let flattened = |maps: &[Tensor]| {
+            Tensor::cat(
+                &maps
+                    .iter()
+                    .map(|map| by_rows(map, map.shape()[1]))
+                    .collect::<Vec<_>>(),
+                0,
+            )
+        };
         let [cls_scores, bbox_preds, centerness] = [0, 1, 2].map(|kind| flattened(&outs[kind]));
         // An object's points are positive on one level, which is at worst the finest.
-        let positives = points_in_objects(&outs[2][..1], batch.usual, 0.0, batch).saturating_mul(batch.images);
+        let positives =
+            points_in_objects(&outs[2][..1], batch.usual, 0.0, batch).saturating_mul(batch.images);
         total(&[
-            self.loss_cls.forward(cls_scores.clone(), per_row(&cls_scores, DType::I64), None),
+            self.loss_cls
+                .forward(cls_scores.clone(), per_row(&cls_scores, DType::I64), None),
             on_positives(self.loss_bbox, &bbox_preds, positives),
             on_positives(self.loss_centerness, &centerness, positives),
         ])

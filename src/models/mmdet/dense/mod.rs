@@ -20,13 +20,19 @@ use crate::tensor::{DType, Scope, Tensor, Torch};
 use crate::timeline::Phase;
 
 /// Runs `forward_single` on each level, unless the maps are not those that `in_channels` describes.
-fn multi_apply(x: &[Tensor], in_channels: &[u64], forward_single: impl Fn(usize, &Tensor) -> Vec<Tensor>) -> Outs {
+fn multi_apply(
+    x: &[Tensor],
+    in_channels: &[u64],
+    forward_single: impl Fn(usize, &Tensor) -> Vec<Tensor>,
+) -> Outs {
     let mut outs = Outs::new();
     if has_channels(x, "model.bbox_head.in_channels", in_channels) {
         for (level, x) in x.iter().enumerate() {
             let results = forward_single(level, x);
             outs.resize(results.len(), Vec::new());
-            outs.iter_mut().zip(results).for_each(|(kind, result)| kind.push(result));
+            outs.iter_mut()
+                .zip(results)
+                .for_each(|(kind, result)| kind.push(result));
         }
     }
     outs
@@ -34,7 +40,9 @@ fn multi_apply(x: &[Tensor], in_channels: &[u64], forward_single: impl Fn(usize,
 
 /// The `strides` of a head or its generator.
 fn strides(node: &Node, default: &[u64]) -> Result<Vec<u64>> {
-    node.find("strides")?.map_or(Ok(default.into()), |strides| levels(&strides, |stride| stride.as_positive()))
+    node.find("strides")?.map_or(Ok(default.into()), |strides| {
+        levels(&strides, |stride| stride.as_positive())
+    })
 }
 
 /// One `in_channels` for all levels.
@@ -49,27 +57,40 @@ fn scale(m: Scope, level: usize, x: Tensor) -> Tensor {
 
 /// How many rows of `columns` values one image has on these maps.
 fn priors(maps: &[Tensor], columns: u64) -> u64 {
-    maps.iter().map(|map| map.shape().without(0).count() / columns).fold(0, u64::saturating_add)
+    maps.iter()
+        .map(|map| map.shape().without(0).count() / columns)
+        .fold(0, u64::saturating_add)
 }
 
 /// Each level as (images, priors, columns).
 fn by_images(maps: &[Tensor], columns: u64) -> Vec<Tensor> {
     let level = |map: &Tensor| {
         let rows = priors(std::slice::from_ref(map), columns);
-        map.clone().permute(&[0, 2, 3, 1]).reshape([map.shape()[0], rows, columns])
+        map.clone()
+            .permute(&[0, 2, 3, 1])
+            .reshape([map.shape()[0], rows, columns])
     };
     maps.iter().map(level).collect()
 }
 
 /// (images, priors, columns) as (rows, columns).
 fn as_rows(x: &Tensor) -> Tensor {
-    x.clone().reshape([x.shape().without(2).count(), x.shape()[2]])
+    x.clone()
+        .reshape([x.shape().without(2).count(), x.shape()[2]])
 }
 
 /// Assigns each image's objects, and stacks the targets, which take as much as `floats` a prior.
-fn get_targets(torch: &Torch, batch: &Batch, [priors, floats]: [u64; 2], assign: impl Fn(u64)) -> Tensor {
+fn get_targets(
+    torch: &Torch,
+    batch: &Batch,
+    [priors, floats]: [u64; 2],
+    assign: impl Fn(u64),
+) -> Tensor {
     let _per_image = batch.each_image(|objects| {
-        batch.enter_loss(torch, &format!("the assigner compares {objects} objects with {priors} priors"));
+        batch.enter_loss(
+            torch,
+            &format!("the assigner compares {objects} objects with {priors} priors"),
+        );
         assign(objects);
         batch.enter_plain(torch, Phase::Loss);
         vec![torch.empty([priors, floats], DType::F32)]
@@ -89,7 +110,11 @@ fn points_in_objects(maps: &[Tensor], count: u64, radius: f64, batch: &Batch) ->
 
 /// `rows[pos_inds]`.
 fn pick(rows: &Tensor, positives: u64) -> Tensor {
-    rows.clone().index(&rows.torch().empty([1, positives.min(rows.shape()[0])], DType::I64))
+    rows.clone().index(
+        &rows
+            .torch()
+            .empty([1, positives.min(rows.shape()[0])], DType::I64),
+    )
 }
 
 /// A loss of the positive rows alone.

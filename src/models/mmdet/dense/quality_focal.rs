@@ -18,9 +18,13 @@ pub fn expect(head: &Node) -> Result<()> {
 pub fn loss(pred: &Tensor, positives: u64) -> Tensor {
     let sigmoid = pred.clone().map(Operator::Sigmoid);
     let zerolabel = pred.torch().empty(pred.shape(), pred.dtype());
-    let all = pred.clone().binary_cross_entropy(zerolabel, false) * sigmoid.clone().map(Operator::Log);
+    let all =
+        pred.clone().binary_cross_entropy(zerolabel, false) * sigmoid.clone().map(Operator::Log);
     let places = pred.torch().empty([2, positives], DType::I64);
     let scale_factor = sigmoid.index(&places);
     let all = all.index_put(&places, pred.clone().index(&places) * scale_factor);
-    weight_reduce_loss(all.reduce(Operator::Sum, Some(1)), Some(per_row(pred, DType::F32)))
+    weight_reduce_loss(
+        all.reduce(Operator::Sum, Some(1)),
+        Some(per_row(pred, DType::F32)),
+    )
 }

@@ -44,7 +44,12 @@ impl DenseHead for RetinaHead {
             let [cls_feat, reg_feat] =
                 ["cls_convs", "reg_convs"].map(|name| self.tower.forward(m.child(name), x.clone()));
             vec![
-                predictor(m.child("retina_cls"), &cls_feat, anchors * self.base.cls_out_channels, 3),
+                predictor(
+                    m.child("retina_cls"),
+                    &cls_feat,
+                    anchors * self.base.cls_out_channels,
+                    3,
+                ),
                 predictor(m.child("retina_reg"), &reg_feat, anchors * 4, 3),
             ]
         })
@@ -55,6 +60,7 @@ impl DenseHead for RetinaHead {
     }
 
     fn predict_by_feat(&self, outs: &Outs, batch: &Batch) {
-        self.decoder.predict(&outs[0], self.base.cls_out_channels, batch);
+        self.decoder
+            .predict(&outs[0], self.base.cls_out_channels, batch);
     }
 }

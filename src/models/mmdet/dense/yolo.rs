@@ -29,7 +29,10 @@ struct YoloHead {
 
 pub fn read(node: &Node, cfgs: &Cfgs) -> Result<Box<dyn DenseHead>> {
     only(node, KEYS)?;
-    by_type(&cfgs.training(node)?.get("assigner")?, &[("GridAssigner", ())])?;
+    by_type(
+        &cfgs.training(node)?.get("assigner")?,
+        &[("GridAssigner", ())],
+    )?;
     let anchors = match node.find("anchor_generator")? {
         Some(generator) => {
             by_type(&generator, &[("YOLOAnchorGenerator", ())])?;
@@ -40,9 +43,14 @@ pub fn read(node: &Node, cfgs: &Cfgs) -> Result<Box<dyn DenseHead>> {
     let in_channels = levels(&node.get("in_channels")?, |channels| channels.as_positive())?;
     let out_channels = node.wholes_or("out_channels", &[1024, 512, 256])?;
     if in_channels.len() != out_channels.len() {
-        return Err(node.error("has unequally many `in_channels` and `out_channels`", "Give one of each a level"));
+        return Err(node.error(
+            "has unequally many `in_channels` and `out_channels`",
+            "Give one of each a level",
+        ));
     }
-    let (classes, sigmoid) = (node.positive("num_classes")?, |key| Loss::read(node, key, Loss::BinaryCrossEntropy));
+    let (classes, sigmoid) = (node.positive("num_classes")?, |key| {
+        Loss::read(node, key, Loss::BinaryCrossEntropy)
+    });
     Ok(Box::new(YoloHead {
         classes,
         anchors,
@@ -68,9 +76,19 @@ impl Part for YoloHead {
 impl DenseHead for YoloHead {
     fn forward(&self, m: Scope, x: &[Tensor]) -> Outs {
         multi_apply(x, &self.in_channels, |level, x| {
-            let (bridge, channels) = (m.child("convs_bridge").item(level), self.out_channels[level]);
-            let feat = self.conv.forward(bridge, x.clone(), channels, Window::same(3, 1));
-            vec![predictor(m.child("convs_pred").item(level), &feat, self.anchors * (5 + self.classes), 1)]
+            let (bridge, channels) = (
+                m.child("convs_bridge").item(level),
+                self.out_channels[level],
+            );
+            let feat = self
+                .conv
+                .forward(bridge, x.clone(), channels, Window::same(3, 1));
+            vec![predictor(
+                m.child("convs_pred").item(level),
+                &feat,
+                self.anchors * (5 + self.classes),
+                1,
+            )]
         })
     }
 
@@ -84,7 +102,11 @@ impl DenseHead for YoloHead {
             let target = targets.clone().narrow(1, pred.shape()[1]);
             self.losses.map(|(loss, values)| {
                 let pos_mask = target.clone().narrow(2, 1);
-                loss.forward(pred.clone().narrow(2, values), target.clone().narrow(2, values), Some(pos_mask))
+                loss.forward(
+                    pred.clone().narrow(2, values),
+                    target.clone().narrow(2, values),
+                    Some(pos_mask),
+                )
             })
         };
         total(&outs[0].chunks(1).flat_map(level).collect::<Vec<_>>())
@@ -93,7 +115,9 @@ impl DenseHead for YoloHead {
     fn predict_by_feat(&self, outs: &Outs, batch: &Batch) {
         let preds = Tensor::cat(&by_images(&outs[0], 5 + self.classes), 1);
         let scores = preds.clone().narrow(2, self.classes).map(Operator::Sigmoid);
-        let boxes = self.decoder.filter_scores_and_topk(&scores.clone().select(0).empty_like(), batch);
+        let boxes = self
+            .decoder
+            .filter_scores_and_topk(&scores.clone().select(0).empty_like(), batch);
         batched_nms(preds.torch(), boxes, boxes / self.classes);
     }
 }

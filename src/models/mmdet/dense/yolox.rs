@@ -1,6 +1,9 @@
 //! `YOLOXHead` with `SimOTAAssigner` (Ge et al., 2021).
 
-use super::{as_rows, by_images, get_targets, multi_apply, on_each_level, on_positives, points_in_objects, strides};
+use super::{
+    as_rows, by_images, get_targets, multi_apply, on_each_level, on_positives, points_in_objects,
+    strides,
+};
 use crate::error::Result;
 use crate::models::mmdet::assigner::bbox_overlaps;
 use crate::models::mmdet::blocks::{Tower, predictor};
@@ -34,7 +37,10 @@ pub fn read(node: &Node, cfgs: &Cfgs) -> Result<Box<dyn DenseHead>> {
     only(node, KEYS)?;
     let assigner = cfgs.training(node)?.get("assigner")?;
     by_type(&assigner, &[("SimOTAAssigner", ())])?;
-    only(&assigner, "center_radius candidate_topk iou_weight cls_weight iou_calculator")?;
+    only(
+        &assigner,
+        "center_radius candidate_topk iou_weight cls_weight iou_calculator",
+    )?;
     Ok(Box::new(YoloxHead {
         classes: node.positive("num_classes")?,
         in_channels: on_each_level(node, strides(node, &[8, 16, 32])?.len())?,
@@ -78,7 +84,10 @@ impl Part for YoloxHead {
                                so one crowded image can set the peak."
             }
         };
-        advice.findings.push(Remark { key: self.assigner_path.clone(), text: text.into() });
+        advice.findings.push(Remark {
+            key: self.assigner_path.clone(),
+            text: text.into(),
+        });
     }
 }
 
@@ -88,25 +97,46 @@ impl DenseHead for YoloxHead {
             let m = m.item(level);
             let [cls_feat, reg_feat] =
                 ["cls_convs", "reg_convs"].map(|name| self.tower.forward(m.child(name), x.clone()));
-            let branches =
-                [("conv_cls", &cls_feat, self.classes), ("conv_reg", &reg_feat, 4), ("conv_obj", &reg_feat, 1)];
-            branches.map(|(name, feat, channels)| predictor(m.child(name), feat, channels, 1)).into()
+            let branches = [
+                ("conv_cls", &cls_feat, self.classes),
+                ("conv_reg", &reg_feat, 4),
+                ("conv_obj", &reg_feat, 1),
+            ];
+            branches
+                .map(|(name, feat, channels)| predictor(m.child(name), feat, channels, 1))
+                .into()
         })
     }
 
     fn loss_by_feat(&self, outs: &Outs, batch: &Batch) -> Tensor {
         let [cls_preds, bbox_preds, objectness] = flattened(outs);
-        let (torch, priors, deltas) = (cls_preds.torch(), cls_preds.shape()[1], as_rows(&bbox_preds));
-        let bboxes = deltas.clone().fused(deltas.shape(), deltas.shape()[0].saturating_mul(SAVED_BY_DECODE));
+        let (torch, priors, deltas) = (
+            cls_preds.torch(),
+            cls_preds.shape()[1],
+            as_rows(&bbox_preds),
+        );
+        let bboxes = deltas.clone().fused(
+            deltas.shape(),
+            deltas.shape()[0].saturating_mul(SAVED_BY_DECODE),
+        );
         let _repeated_priors = bbox_preds.empty_like();
         let obj_targets = get_targets(torch, batch, [priors, 1], |objects| {
-            let objects = if batch.release == Release::Two { objects.min(batch.usual) } else { objects };
+            let objects = if batch.release == Release::Two {
+                objects.min(batch.usual)
+            } else {
+                objects
+            };
             let scores = cls_preds.clone().detach().select(0).map(Operator::Sigmoid);
-            self.assign(scores, points_in_objects(&outs[0], objects, self.center_radius, batch), objects);
+            self.assign(
+                scores,
+                points_in_objects(&outs[0], objects, self.center_radius, batch),
+                objects,
+            );
         });
         let positives = batch.objects().saturating_mul(self.candidate_topk);
         total(&[
-            self.loss_obj.forward(as_rows(&objectness), as_rows(&obj_targets), None),
+            self.loss_obj
+                .forward(as_rows(&objectness), as_rows(&obj_targets), None),
             on_positives(self.loss_cls, &as_rows(&cls_preds), positives),
             on_positives(self.loss_bbox, &bboxes, positives),
         ])

@@ -36,48 +36,78 @@ impl Grid {
 
     /// How many of an image's `count` objects it takes.
     pub fn objects(&self, count: u64, batch: &Batch) -> u64 {
-        self.sides(count, batch).map(|(_, count)| count).sum::<f64>().round() as u64
+        self.sides(count, batch)
+            .map(|(_, count)| count)
+            .sum::<f64>()
+            .round() as u64
     }
 
     fn sides(&self, count: u64, batch: &Batch) -> impl Iterator<Item = (f64, f64)> {
         let [least, most] = self.scale_range;
-        objects::sides(count, batch.img_shape).filter(move |(side, _)| (least..=most).contains(side))
+        objects::sides(count, batch.img_shape)
+            .filter(move |(side, _)| (least..=most).contains(side))
     }
 }
 
 impl Grids {
     pub fn read(head: &Node) -> Result<Self> {
-        let sides = head.find("num_grids")?.map(|grids| levels(&grids, |side| side.as_whole_in(1..=LARGEST_GRID)));
+        let sides = head
+            .find("num_grids")?
+            .map(|grids| levels(&grids, |side| side.as_whole_in(1..=LARGEST_GRID)));
         let level = |(index, side): (usize, u64)| {
             let bound = |end: usize| match head.find("scale_ranges")? {
                 Some(ranges) => ranges.number(&format!("{index}.{end}")),
                 None => Ok(8.0 * ((index + 2 * end) as f64).exp2()),
             };
-            Ok(Grid { side, scale_range: [bound(0)?, bound(1)?] })
+            Ok(Grid {
+                side,
+                scale_range: [bound(0)?, bound(1)?],
+            })
         };
-        let levels = sides.unwrap_or(Ok(GRIDS.into()))?.into_iter().enumerate().map(level).collect::<Result<_>>()?;
-        Ok(Self { levels, pos_scale: head.number_or("pos_scale", 0.2)? })
+        let levels = sides
+            .unwrap_or(Ok(GRIDS.into()))?
+            .into_iter()
+            .enumerate()
+            .map(level)
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            levels,
+            pos_scale: head.number_or("pos_scale", 0.2)?,
+        })
     }
 
     /// The expected positives of an image with `count` objects: each centre's cell, and the neighbours that it reaches.
     pub fn positives(&self, grid: &Grid, count: u64, batch: &Batch) -> u64 {
         let cells = |side: f64, length: u64| {
-            1.0 + 2.0 * (0.5 * side * self.pos_scale * grid.side as f64 / length as f64).clamp(0.0, 1.0)
+            1.0 + 2.0
+                * (0.5 * side * self.pos_scale * grid.side as f64 / length as f64).clamp(0.0, 1.0)
         };
         let [height, width] = batch.pad_shape;
-        let each = grid.sides(count, batch).map(|(side, count)| count * cells(side, height) * cells(side, width));
+        let each = grid
+            .sides(count, batch)
+            .map(|(side, count)| count * cells(side, height) * cells(side, width));
         each.sum::<f64>().round() as u64
     }
 
     /// Makes the targets of a batch, where `sizes` gives each level's masks. SOLO first fills a mask for
     /// `every_cell`. Gives what the loss holds until it returns.
-    pub fn targets(&self, torch: &Torch, sizes: &[[u64; 2]], every_cell: bool, batch: &Batch) -> Vec<Tensor> {
-        let masks = |count: u64, [height, width]: [u64; 2]| torch.empty([count, height, width], DType::U8);
+    pub fn targets(
+        &self,
+        torch: &Torch,
+        sizes: &[[u64; 2]],
+        every_cell: bool,
+        batch: &Batch,
+    ) -> Vec<Tensor> {
+        let masks =
+            |count: u64, [height, width]: [u64; 2]| torch.empty([count, height, width], DType::U8);
         // 2.x moves the whole batch's masks to the GPU, and 3.x one image's at a time.
         let is_whole = batch.release == Release::Two;
         let whole = masks(if is_whole { batch.objects() } else { 0 }, batch.pad_shape);
         let mut held = batch.each_image(|count| {
-            batch.enter_loss(torch, &format!("the loss makes mask targets for {count} objects"));
+            batch.enter_loss(
+                torch,
+                &format!("the loss makes mask targets for {count} objects"),
+            );
             let _gt_masks = masks(if is_whole { 0 } else { count }, batch.pad_shape);
             let mut mask_target = None;
             let level = |(grid, &size): (&Grid, &[u64; 2])| {
@@ -96,5 +126,11 @@ impl Grids {
 /// The batch as (images, objects in each). Backward does the same for every image from the third on, so those are one.
 pub fn groups(batch: &Batch) -> impl Iterator<Item = (u64, u64)> {
     let (others, second) = (batch.images.saturating_sub(2), u64::from(batch.images > 1));
-    [(others, batch.usual), (second, batch.usual), (1, batch.most)].into_iter().filter(|&(images, _)| images > 0)
+    [
+        (others, batch.usual),
+        (second, batch.usual),
+        (1, batch.most),
+    ]
+    .into_iter()
+    .filter(|&(images, _)| images > 0)
 }

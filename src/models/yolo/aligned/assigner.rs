@@ -3,7 +3,9 @@
 
 use super::TopK;
 use crate::memory::Version;
-use crate::models::yolo::releases::{CPU_RETRY, CPU_RETRY_WITH_ANY_TORCH, LEAN_ASSIGNER, SPARSE_ASSIGNER};
+use crate::models::yolo::releases::{
+    CPU_RETRY, CPU_RETRY_WITH_ANY_TORCH, LEAN_ASSIGNER, SPARSE_ASSIGNER,
+};
 use crate::models::yolo::{Labels, Release};
 use crate::tensor::DType::{self, Bool, F32, I64, U8};
 use crate::tensor::{Tensor, Torch};
@@ -35,7 +37,11 @@ impl Retry {
 
     /// The first releases with a retry catch the error by a name that older PyTorch lacks, and so die as before.
     pub fn with_torch(release: Release, torch: Version) -> Self {
-        if release < CPU_RETRY_WITH_ANY_TORCH && torch < NAMES_THE_ERROR { Self::Never } else { Self::of(release) }
+        if release < CPU_RETRY_WITH_ANY_TORCH && torch < NAMES_THE_ERROR {
+            Self::Never
+        } else {
+            Self::of(release)
+        }
     }
 }
 
@@ -65,15 +71,26 @@ impl Assigner<'_> {
     /// The anchors of an image with this many labels that get one. Labels are spread evenly over the levels, and
     /// those that want the same anchor share it.
     pub fn matches(&self, labels: u64) -> u64 {
-        let wanted =
-            labels as f64 * self.labels.anchors_inside(self.anchors, self.top_k.kept) / self.levels.len() as f64;
-        let points = self.levels.iter().map(|level| level.shape()[2] as f64 * level.shape()[3] as f64);
-        points.map(|points| points * -(-wanted / points).exp_m1()).sum::<f64>().round() as u64
+        let wanted = labels as f64 * self.labels.anchors_inside(self.anchors, self.top_k.kept)
+            / self.levels.len() as f64;
+        let points = self
+            .levels
+            .iter()
+            .map(|level| level.shape()[2] as f64 * level.shape()[3] as f64);
+        points
+            .map(|points| points * -(-wanted / points).exp_m1())
+            .sum::<f64>()
+            .round() as u64
     }
 
     /// The same for the whole batch.
     pub fn foreground(&self) -> u64 {
-        let Labels { images, usual, most, .. } = self.labels;
+        let Labels {
+            images,
+            usual,
+            most,
+            ..
+        } = self.labels;
         self.matches(usual) * (images - 1) + self.matches(most)
     }
 
@@ -97,27 +114,48 @@ impl Assigner<'_> {
         torch.counting_as(Category::Cache, || drop(self.forward(torch, precision)));
         let results = self.results(torch);
         if retries_images {
-            Self { labels: Labels { images: 1, ..self.labels }, ..*self }.forward(torch, precision);
+            Self {
+                labels: Labels {
+                    images: 1,
+                    ..self.labels
+                },
+                ..*self
+            }
+            .forward(torch, precision);
         }
         results
     }
 
     fn results(&self, torch: &Torch) -> Assignment {
         let each = |values, dtype| torch.empty([self.labels.images, self.anchors, values], dtype);
-        let (indices, boxes) = ([each(1, I64), each(1, I64), each(1, Bool)], each(4 + u64::from(self.is_rotated), F32));
-        Assignment { scores: each(self.classes, F32), boxes, indices }
+        let (indices, boxes) = (
+            [each(1, I64), each(1, I64), each(1, Bool)],
+            each(4 + u64::from(self.is_rotated), F32),
+        );
+        Assignment {
+            scores: each(self.classes, F32),
+            boxes,
+            indices,
+        }
     }
 
     fn forward(&self, torch: &Torch, precision: DType) -> Assignment {
         let block = |dtype| self.block(torch, dtype);
         let each = |values, dtype| torch.empty([self.labels.images, self.anchors, values], dtype);
-        let (is_lean, is_sparse) = (self.release >= LEAN_ASSIGNER, self.release >= SPARSE_ASSIGNER);
+        let (is_lean, is_sparse) = (
+            self.release >= LEAN_ASSIGNER,
+            self.release >= SPARSE_ASSIGNER,
+        );
 
         let mask_in_gts = self.candidates(torch);
         let (mut align_metric, _overlaps) = self.box_metrics(torch, precision);
         let count = block(U8);
         drop(block(Bool));
-        let mut mask_pos = if is_sparse { count } else { count.to(F32).empty_like().empty_like() };
+        let mut mask_pos = if is_sparse {
+            count
+        } else {
+            count.to(F32).empty_like().empty_like()
+        };
         drop(mask_in_gts);
 
         // Counting bytes widens them first.
@@ -129,7 +167,10 @@ impl Assigner<'_> {
         drop(std::mem::replace(&mut mask_pos, highest.1));
         drop(highest.0);
 
-        let (indices, boxes) = ([each(1, I64), each(1, I64), each(1, Bool)], each(4 + u64::from(self.is_rotated), F32));
+        let (indices, boxes) = (
+            [each(1, I64), each(1, I64), each(1, Bool)],
+            each(4 + u64::from(self.is_rotated), F32),
+        );
         let one_hot = {
             let zeros = each(self.classes, if is_lean { U8 } else { I64 });
             let _foreground = (!is_lean).then(|| [F32, Bool].map(|dtype| zeros.empty_as(dtype)));
@@ -140,7 +181,11 @@ impl Assigner<'_> {
         }
         let scores = one_hot.empty_as(F32);
         drop((align_metric, mask_pos));
-        Assignment { scores, boxes, indices }
+        Assignment {
+            scores,
+            boxes,
+            indices,
+        }
     }
 
     /// `select_candidates_in_gts`: which anchors lie inside which boxes.

@@ -11,7 +11,13 @@ const VALUES_PER_PAIR: u64 = 9;
 const SAVED_PER_KEYPOINT: u64 = 7;
 
 impl Objective<'_> {
-    pub(super) fn pose(&self, dense: &Dense, branch: &Branch, mut pred_kpts: Tensor, top_k: TopK) -> Tensor {
+    pub(super) fn pose(
+        &self,
+        dense: &Dense,
+        branch: &Branch,
+        mut pred_kpts: Tensor,
+        top_k: TopK,
+    ) -> Tensor {
         let (torch, [points, _]) = (branch.scores.torch(), self.head.keypoints);
         let pred_sigma = branch.sigma.as_ref().map(by_anchor);
         if let Some(sigma) = &pred_sigma {
@@ -34,13 +40,21 @@ impl Objective<'_> {
         }
 
         let count = assigner.foreground();
-        let (pred_kpt, keypoints) =
-            (pred_kpts.index(&torch.empty([2, count], DType::I64)), count.saturating_mul(points));
-        let loss = loss + pred_kpt.clone().fused([], keypoints.saturating_mul(SAVED_PER_KEYPOINT));
+        let (pred_kpt, keypoints) = (
+            pred_kpts.index(&torch.empty([2, count], DType::I64)),
+            count.saturating_mul(points),
+        );
+        let loss = loss
+            + pred_kpt
+                .clone()
+                .fused([], keypoints.saturating_mul(SAVED_PER_KEYPOINT));
         if pred_sigma.is_none() || keypoints == 0 {
             return loss;
         }
-        loss + log_prob(self.scope, pred_kpt.fused([keypoints, 2], keypoints.saturating_mul(4)))
-            .reduce(Operator::Sum, None)
+        loss + log_prob(
+            self.scope,
+            pred_kpt.fused([keypoints, 2], keypoints.saturating_mul(4)),
+        )
+        .reduce(Operator::Sum, None)
     }
 }

@@ -19,8 +19,14 @@ struct TopK {
     kept: u64,
 }
 
-const ONE_TO_MANY: TopK = TopK { considered: 10, kept: 10 };
-const ONE_TO_ONE: TopK = TopK { considered: 7, kept: 1 };
+const ONE_TO_MANY: TopK = TopK {
+    considered: 10,
+    kept: 10,
+};
+const ONE_TO_ONE: TopK = TopK {
+    considered: 7,
+    kept: 1,
+};
 
 /// How the loader draws the instances' masks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,15 +57,20 @@ pub struct Objective<'a> {
 impl Objective<'_> {
     pub fn loss(&self, output: &Output) -> Tensor {
         match output {
-            Output::Logits(logits) => {
-                logits.clone().cross_entropy(logits.torch().empty([self.labels.images], DType::I64), true)
-            }
+            Output::Logits(logits) => logits
+                .clone()
+                .cross_entropy(logits.torch().empty([self.labels.images], DType::I64), true),
             Output::Queries(queries) => queries.loss(self.labels.total()),
             Output::Dense(dense) => {
                 let loss = self.branch(dense, &dense.one2many, ONE_TO_MANY);
                 let one2one = dense.one2one.iter();
-                one2one
-                    .fold(loss, |loss, branch| loss + Self { records: &[], ..*self }.branch(dense, branch, ONE_TO_ONE))
+                one2one.fold(loss, |loss, branch| {
+                    loss + Self {
+                        records: &[],
+                        ..*self
+                    }
+                    .branch(dense, branch, ONE_TO_ONE)
+                })
             }
         }
     }
@@ -67,15 +78,21 @@ impl Objective<'_> {
     fn branch(&self, dense: &Dense, branch: &Branch, top_k: TopK) -> Tensor {
         let extra = branch.extra.as_ref().map(by_anchor);
         match (self.head.task, extra) {
-            (Task::Segment, Some(coefficients)) => self.segmentation(dense, branch, coefficients, top_k),
+            (Task::Segment, Some(coefficients)) => {
+                self.segmentation(dense, branch, coefficients, top_k)
+            }
             (Task::Pose, Some(points)) => self.pose(dense, branch, points, top_k),
-            (_, angle) => self.detection(branch, angle, self.assigner(dense, branch, top_k)).0,
+            (_, angle) => {
+                self.detection(branch, angle, self.assigner(dense, branch, top_k))
+                    .0
+            }
         }
     }
 
     fn assigner<'a>(&self, dense: &'a Dense, branch: &Branch, top_k: TopK) -> Assigner<'a> {
         let shape = branch.scores.shape();
-        let (release, labels, is_rotated) = (self.release, self.labels, self.head.task == Task::Obb);
+        let (release, labels, is_rotated) =
+            (self.release, self.labels, self.head.task == Task::Obb);
         Assigner {
             release,
             labels,

@@ -32,7 +32,12 @@ impl Objective<'_> {
             return non_max_suppression(decoded.clone().transpose(1, 2), self.head.classes);
         }
         // Every anchor that training matched is taken to pass, and each is compared with each.
-        let count = self.labels.most.saturating_mul(ONE_TO_MANY.kept).min(MOST_BOXES).min(decoded.shape()[2]);
+        let count = self
+            .labels
+            .most
+            .saturating_mul(ONE_TO_MANY.kept)
+            .min(MOST_BOXES)
+            .min(decoded.shape()[2]);
         drop([(); PROBIOU_MATRICES].map(|()| decoded.torch().empty([count, count], F32)));
     }
 
@@ -41,10 +46,19 @@ impl Objective<'_> {
         if self.head.task != Task::Segment || self.release < releases::DRAWS_BATCH {
             return Vec::new();
         }
-        let (others, dtype) = (self.labels.images - 1, if self.release >= releases::KEEPS_BYTES { U8 } else { F32 });
+        let (others, dtype) = (
+            self.labels.images - 1,
+            if self.release >= releases::KEEPS_BYTES {
+                U8
+            } else {
+                F32
+            },
+        );
         let turns = others.min(MOST_TURNS);
         let count = |turn| detections.max_det.saturating_mul((others + turn) / turns);
-        let mut masks: Vec<_> = (0..turns).map(|turn| self.masks_of(torch, detections, count(turn), dtype)).collect();
+        let mut masks: Vec<_> = (0..turns)
+            .map(|turn| self.masks_of(torch, detections, count(turn), dtype))
+            .collect();
         masks.push(self.draw(torch, detections).to(dtype));
         masks
     }
@@ -61,8 +75,11 @@ impl Objective<'_> {
             predicted.empty_as(U8);
             return;
         }
-        let saved_at = detections.saved_at.filter(|_| self.release >= releases::SCALES_ON_GPU);
-        let _last_images = saved_at.map(|[height, width]| torch.empty([detections.max_det, height, width], U8));
+        let saved_at = detections
+            .saved_at
+            .filter(|_| self.release >= releases::SCALES_ON_GPU);
+        let _last_images =
+            saved_at.map(|[height, width]| torch.empty([detections.max_det, height, width], U8));
         let _truth = self.true_masks(torch, detections);
         if self.release < releases::KEEPS_BYTES {
             return;
@@ -77,7 +94,10 @@ impl Objective<'_> {
     /// The most crowded image's true masks, at the size of the predicted ones.
     fn true_masks(&self, torch: &Torch, detections: Detections) -> Tensor {
         let size = self.mask_size(detections);
-        let [height, width] = self.labels.size.map(|side| (side / self.masks.ratio).max(1));
+        let [height, width] = self
+            .labels
+            .size
+            .map(|side| (side / self.masks.ratio).max(1));
         let truth = torch.empty([self.labels.most, height, width], F32);
         if size != [height, width] || self.release >= releases::ALWAYS_RESIZES_TRUTH {
             return resize(truth, size);
@@ -113,13 +133,24 @@ impl Objective<'_> {
             PIXELS_AT_ONCE / (height * width)
         };
         let drawn = logits.torch().empty([count, height, width], U8);
-        resize(logits.clone().narrow(0, at_once.max(1).min(count)), self.labels.size);
+        resize(
+            logits.clone().narrow(0, at_once.max(1).min(count)),
+            self.labels.size,
+        );
         // The older code joins its chunks at the end.
-        if fills_result { drawn } else { drawn.empty_like() }
+        if fills_result {
+            drawn
+        } else {
+            drawn.empty_like()
+        }
     }
 
     fn mask_size(&self, detections: Detections) -> [u64; 2] {
-        let stride = if detections.saved_at.is_some() { 1 } else { PROTOTYPE_STRIDE };
+        let stride = if detections.saved_at.is_some() {
+            1
+        } else {
+            PROTOTYPE_STRIDE
+        };
         self.labels.size.map(|side| side / stride)
     }
 

@@ -22,7 +22,12 @@ fn attend(qkv: &Tensor, key_dim: u64, head_dim: u64, a: &Arguments) -> [Tensor; 
 
 /// `x + layers(x)`, for the two convolutions that follow attention.
 fn feed_forward(m: Scope, x: Tensor, hidden: u64, a: &Arguments) -> Tensor {
-    let y = call(conv, m.item(1), a.cv(m.item(0), x.clone(), hidden, 1), a.conv(channels(&x), 1, 1).linear());
+    let y = call(
+        conv,
+        m.item(1),
+        a.cv(m.item(0), x.clone(), hidden, 1),
+        a.conv(channels(&x), 1, 1).linear(),
+    );
     x + y
 }
 
@@ -53,10 +58,18 @@ fn area_attention(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
     let (batch, c, [height, width]) = (x.shape()[0], channels(x), size(x));
     let linear = |c2, k| a.conv(c2, k, 1).linear();
     let (strips, positions) = (batch * a.area, height * width / a.area);
-    let qkv = conv(m.child("qkv"), x, &linear(3 * c, 1)).flatten(2).transpose(1, 2);
-    let qkv = qkv.reshape([strips, positions, c / HEAD_DIM, 3 * HEAD_DIM]).permute(&[0, 2, 3, 1]);
+    let qkv = conv(m.child("qkv"), x, &linear(3 * c, 1))
+        .flatten(2)
+        .transpose(1, 2);
+    let qkv = qkv
+        .reshape([strips, positions, c / HEAD_DIM, 3 * HEAD_DIM])
+        .permute(&[0, 2, 3, 1]);
     let [mixed, v, _attn] = attend(&qkv, HEAD_DIM, HEAD_DIM, a);
-    let as_map = |x: Tensor| x.permute(&[0, 3, 1, 2]).reshape([batch, height, width, c]).permute(&[0, 3, 1, 2]);
+    let as_map = |x: Tensor| {
+        x.permute(&[0, 3, 1, 2])
+            .reshape([batch, height, width, c])
+            .permute(&[0, 3, 1, 2])
+    };
     let [mixed, v] = [mixed, v].map(as_map).map(Tensor::contiguous);
     let y = mixed + dw_conv(m.child("pe"), &v, &linear(c, 7));
     conv(m.child("proj"), &y, &linear(c, 1))
@@ -69,7 +82,9 @@ pub(super) fn area_block(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 
 /// Runs `layers` on a map's positions, as (batch, positions, channels).
 fn on_tokens(x: &Tensor, layers: impl FnOnce(Tensor) -> Tensor) -> Tensor {
-    layers(x.clone().flatten(2).transpose(1, 2)).transpose(1, 2).reshape(x.shape())
+    layers(x.clone().flatten(2).transpose(1, 2))
+        .transpose(1, 2)
+        .reshape(x.shape())
 }
 
 /// RT-DETR's encoder layer.
@@ -77,10 +92,21 @@ pub fn aifi(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
     let encode = |mut src: Tensor| {
         let position = x.torch().empty(src.shape().with(0, 1), DType::F32);
         let q = src.clone() + position.clone().to(x.dtype());
-        let attended = Attention { heads: a.heads, drops: a.drops }.forward(m.child("ma"), q.clone(), q, src.clone());
+        let attended = Attention {
+            heads: a.heads,
+            drops: a.drops,
+        }
+        .forward(m.child("ma"), q.clone(), q, src.clone());
         src = (src + attended).layer_norm(m.child("norm1"));
-        let hidden = src.clone().linear(m.child("fc1"), a.c3, true).map(Operator::Silu).dropout_if(m, a.drops);
-        (src + hidden.linear(m.child("fc2"), channels(x), true).dropout_if(m, a.drops)).layer_norm(m.child("norm2"))
+        let hidden = src
+            .clone()
+            .linear(m.child("fc1"), a.c3, true)
+            .map(Operator::Silu)
+            .dropout_if(m, a.drops);
+        (src + hidden
+            .linear(m.child("fc2"), channels(x), true)
+            .dropout_if(m, a.drops))
+        .layer_norm(m.child("norm2"))
     };
     on_tokens(x, encode).contiguous()
 }
@@ -91,10 +117,17 @@ pub fn transformer_block(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
         let m = m.child("tr").item(i);
         let linear = |name, x: &Tensor| x.clone().linear(m.child(name), a.c2, false);
         let [q, k, v] = ["q", "k", "v"].map(|name| linear(name, &x));
-        x = Attention { heads: 4, drops: false }.forward(m.child("ma"), q, k, v) + x;
+        x = Attention {
+            heads: 4,
+            drops: false,
+        }
+        .forward(m.child("ma"), q, k, v)
+            + x;
         linear("fc2", &linear("fc1", &x)) + x
     };
-    on_tokens(x, |p| (0..a.n as usize).fold(p.clone() + p.linear(m.child("linear"), a.c2, true), layer))
+    on_tokens(x, |p| {
+        (0..a.n as usize).fold(p.clone() + p.linear(m.child("linear"), a.c2, true), layer)
+    })
 }
 
 fn gate(x: &Tensor, logits: Tensor, a: &Arguments) -> Tensor {
@@ -107,10 +140,22 @@ pub fn channel_attention(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 }
 
 pub fn spatial_attention(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    let both = join(&[x.clone().reduce(Operator::Mean, Some(1)).unsqueeze(1), x.clone().top(1, 1).0]);
-    gate(x, both.conv2d(m.child("cv1"), 1, ConvOptions::plain(a.window())), a)
+    let both = join(&[
+        x.clone().reduce(Operator::Mean, Some(1)).unsqueeze(1),
+        x.clone().top(1, 1).0,
+    ]);
+    gate(
+        x,
+        both.conv2d(m.child("cv1"), 1, ConvOptions::plain(a.window())),
+        a,
+    )
 }
 
 pub fn cbam(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    call(spatial_attention, m.child("spatial_attention"), channel_attention(m.child("channel_attention"), x, a), *a)
+    call(
+        spatial_attention,
+        m.child("spatial_attention"),
+        channel_attention(m.child("channel_attention"), x, a),
+        *a,
+    )
 }

@@ -54,7 +54,11 @@ fn extend(mut maps: Vec<Tensor>, n: u64, next: impl Fn(usize, &Tensor) -> Tensor
 }
 
 fn residual(x: &Tensor, y: Tensor, a: &Arguments) -> Tensor {
-    if a.shortcut && channels(x) == a.c2 { x.clone() + y } else { y }
+    if a.shortcut && channels(x) == a.c2 {
+        x.clone() + y
+    } else {
+        y
+    }
 }
 
 /// A 1×1 `nn.Conv2d` with a bias.

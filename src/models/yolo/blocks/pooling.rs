@@ -21,19 +21,28 @@ pub fn spp(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 
 /// `act` is the first convolution's.
 pub fn sppf(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    let first = convs::conv(m.child("cv1"), x, &a.conv(channels(x) / 2, 1, 1).with(a.act));
+    let first = convs::conv(
+        m.child("cv1"),
+        x,
+        &a.conv(channels(x) / 2, 1, 1).with(a.act),
+    );
     let maps = extend(vec![first], a.pools, |_, last| pool(last));
     residual(x, a.cv(m.child("cv2"), join(&maps), a.c2, 1), a)
 }
 
 pub fn sppelan(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    let maps = extend(vec![a.cv(m.child("cv1"), x.clone(), a.c3, 1)], a.pools, |_, last| pool(last));
+    let maps = extend(
+        vec![a.cv(m.child("cv1"), x.clone(), a.c3, 1)],
+        a.pools,
+        |_, last| pool(last),
+    );
     a.cv(m.child("cv5"), join(&maps), a.c2, 1)
 }
 
 pub fn sppcspc(unit: Forward, m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
     if a.pools != 3 {
-        x.torch().refuse("it takes exactly three pooling sizes".into());
+        x.torch()
+            .refuse("it takes exactly three pooling sizes".into());
     }
     let c_ = (2.0 * a.c2 as f64 * a.e) as u64;
     let cv = |name, x, c2, k| call(unit, m.child(name), x, a.conv(c2, k, 1));

@@ -7,7 +7,9 @@ use crate::tensor::{ConvOptions, Operator, Scope, Tensor, Window};
 
 pub fn shortcut(inputs: &[Tensor]) -> Tensor {
     let [first, second, ..] = inputs else {
-        inputs[0].torch().refuse("it needs two layers to add".into());
+        inputs[0]
+            .torch()
+            .refuse("it needs two layers to add".into());
         return inputs[0].clone();
     };
     first.clone() + second.clone()
@@ -18,7 +20,14 @@ pub fn conv2d(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 }
 
 pub fn conv_transpose2d(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    x.clone().conv_transposed(m, a.c2, ConvOptions { groups: a.g, ..ConvOptions::biased(a.window()) })
+    x.clone().conv_transposed(
+        m,
+        a.c2,
+        ConvOptions {
+            groups: a.g,
+            ..ConvOptions::biased(a.window())
+        },
+    )
 }
 
 pub fn dw_conv_transpose2d(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
@@ -26,7 +35,10 @@ pub fn dw_conv_transpose2d(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 }
 
 fn pooling(a: &Arguments) -> Window {
-    Window { stride: a.s.unwrap_or(a.k), ..a.window() }
+    Window {
+        stride: a.s.unwrap_or(a.k),
+        ..a.window()
+    }
 }
 
 pub fn max_pool2d(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
@@ -35,33 +47,51 @@ pub fn max_pool2d(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 
 pub fn avg_pool2d(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
     let shape = pooling(a).output(x);
-    x.clone().interpolate(Operator::AvgPool, [shape[2], shape[3]])
+    x.clone()
+        .interpolate(Operator::AvgPool, [shape[2], shape[3]])
 }
 
 pub fn upsample(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    x.clone().interpolate(a.upsampling, size(x).map(|side| (side as f64 * a.scale) as u64))
+    x.clone().interpolate(
+        a.upsampling,
+        size(x).map(|side| (side as f64 * a.scale) as u64),
+    )
 }
 
 pub fn zero_pad2d(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
     let ([height, width], &[left, right, top, bottom]) = (size(x), &*a.list) else {
-        x.torch().refuse("it takes four paddings: left, right, top and bottom".into());
+        x.torch()
+            .refuse("it takes four paddings: left, right, top and bottom".into());
         return x.clone();
     };
-    x.clone().interpolate(Operator::Repeat, [height + top + bottom, width + left + right])
+    x.clone().interpolate(
+        Operator::Repeat,
+        [height + top + bottom, width + left + right],
+    )
 }
 
 /// Moves squares of `k` pixels into the channels.
 pub fn contract(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
     let (batch, c, k) = (x.shape()[0], channels(x), a.k[0]);
     let [height, width] = size(x).map(|side| side / k);
-    let squares = x.clone().reshape([batch, c, height, k, width, k]).permute(&[0, 3, 5, 1, 2, 4]);
-    squares.contiguous().reshape([batch, c * k * k, height, width])
+    let squares = x
+        .clone()
+        .reshape([batch, c, height, k, width, k])
+        .permute(&[0, 3, 5, 1, 2, 4]);
+    squares
+        .contiguous()
+        .reshape([batch, c * k * k, height, width])
 }
 
 /// The reverse of `contract`.
 pub fn expand(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
     let (batch, k, [height, width]) = (x.shape()[0], a.k[0], size(x));
     let c = channels(x) / (k * k);
-    let squares = x.clone().reshape([batch, k, k, c, height, width]).permute(&[0, 3, 4, 1, 5, 2]);
-    squares.contiguous().reshape([batch, c, height * k, width * k])
+    let squares = x
+        .clone()
+        .reshape([batch, k, k, c, height, width])
+        .permute(&[0, 3, 4, 1, 5, 2]);
+    squares
+        .contiguous()
+        .reshape([batch, c, height * k, width * k])
 }

@@ -7,15 +7,43 @@ use crate::trainers::Note;
 
 /// Names, and where what they seem to set is really taken from in 2.x and in 3.x. Empty where the name itself is read.
 const LOOKALIKES: &[(&[&str], &str, &str)] = &[
-    (&["train_pipeline", "train_pipeline_stage1"], "data.train", "train_dataloader.dataset"),
-    (&["test_pipeline", "val_pipeline"], "data.val", "val_dataloader.dataset"),
-    (&["img_scale", "image_scale", "img_size", "image_size", "crop_size"], "data.train", "train_dataloader.dataset"),
     (
-        &["batch_size", "train_batch_size", "train_batch_size_per_gpu", "samples_per_gpu", "imgs_per_gpu"],
+        &["train_pipeline", "train_pipeline_stage1"],
+        "data.train",
+        "train_dataloader.dataset",
+    ),
+    (
+        &["test_pipeline", "val_pipeline"],
+        "data.val",
+        "val_dataloader.dataset",
+    ),
+    (
+        &[
+            "img_scale",
+            "image_scale",
+            "img_size",
+            "image_size",
+            "crop_size",
+        ],
+        "data.train",
+        "train_dataloader.dataset",
+    ),
+    (
+        &[
+            "batch_size",
+            "train_batch_size",
+            "train_batch_size_per_gpu",
+            "samples_per_gpu",
+            "imgs_per_gpu",
+        ],
         "data.samples_per_gpu",
         "train_dataloader.batch_size",
     ),
-    (&["num_classes", "norm_cfg", "with_cp", "backbone"], "model", "model"),
+    (
+        &["num_classes", "norm_cfg", "with_cp", "backbone"],
+        "model",
+        "model",
+    ),
     (&["data"], "", "train_dataloader"),
     (&["fp16"], "", "optim_wrapper.type"),
     (&["optimizer"], "", "optim_wrapper.optimizer"),
@@ -30,9 +58,19 @@ const LOOKALIKES: &[(&[&str], &str, &str)] = &[
 pub(super) fn notes(loaded: &Loaded, generation: Generation) -> Vec<Note> {
     let used = loaded.program.used_names(|name| generation.reads(name));
     let note = |name: &str, effective: &str| {
-        let value = loaded.own.at(name).filter(|value| value.origin.is_in(loaded.program.source()))?;
-        let is_copy = loaded.tree.at(effective)?.search(&|other: &Value| other == value).is_some();
-        let place = value.origin.place().filter(|_| !is_copy && !used.contains(name))?;
+        let value = loaded
+            .own
+            .at(name)
+            .filter(|value| value.origin.is_in(loaded.program.source()))?;
+        let is_copy = loaded
+            .tree
+            .at(effective)?
+            .search(&|other: &Value| other == value)
+            .is_some();
+        let place = value
+            .origin
+            .place()
+            .filter(|_| !is_copy && !used.contains(name))?;
         let text = format!(
             "`{name}` at {place} has no effect, because nothing that MMDetection reads is built from it. \
              Training takes this from `{effective}`."
@@ -40,7 +78,18 @@ pub(super) fn notes(loaded: &Loaded, generation: Generation) -> Vec<Note> {
         Some(Note::warning(name, text))
     };
     let names = LOOKALIKES.iter().flat_map(|&(names, two, three)| {
-        names.iter().map(move |name| (name, if generation == Generation::Two { two } else { three }))
+        names.iter().map(move |name| {
+            (
+                name,
+                if generation == Generation::Two {
+                    two
+                } else {
+                    three
+                },
+            )
+        })
     });
-    names.filter_map(|(name, effective)| note(name, effective)).collect()
+    names
+        .filter_map(|(name, effective)| note(name, effective))
+        .collect()
 }

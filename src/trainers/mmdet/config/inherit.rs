@@ -51,7 +51,13 @@ pub(super) struct Loader<'a> {
 impl<'a> Loader<'a> {
     pub fn new(config: &'a Arc<Source>, companions: &'a [Arc<Source>]) -> Self {
         let locator = Locator::new(config, companions);
-        Self { locator, chain: Vec::new(), trees: HashMap::new(), files: vec![config.clone()], notes: Vec::new() }
+        Self {
+            locator,
+            chain: Vec::new(),
+            trees: HashMap::new(),
+            files: vec![config.clone()],
+            notes: Vec::new(),
+        }
     }
 
     pub fn generation(&self) -> Option<Generation> {
@@ -72,9 +78,12 @@ impl<'a> Loader<'a> {
             );
             self.notes.push(Note::assumption("config", text));
         }
-        let (mut references, mut inheritance, mut names) = (Vec::new(), Inheritance::none(&source), Entries::new());
+        let (mut references, mut inheritance, mut names) =
+            (Vec::new(), Inheritance::none(&source), Entries::new());
         for (name, span) in base_names(&program)? {
-            let (found, tree) = self.base(&source, &name).map_err(|error| error.at(source.place(span.start)))?;
+            let (found, tree) = self
+                .base(&source, &name)
+                .map_err(|error| error.at(source.place(span.start)))?;
             match &name {
                 Name::Module(module) => drop(inheritance.modules.insert(module.clone(), tree)),
                 Name::Path(path) => {
@@ -91,7 +100,13 @@ impl<'a> Loader<'a> {
         self.chain.pop();
         inheritance.base = Value::dict(names, Origin::file(&source));
         let (own, tree) = run(&program, &inheritance)?;
-        Ok(Loaded { program, references, inheritance, own, tree })
+        Ok(Loaded {
+            program,
+            references,
+            inheritance,
+            own,
+            tree,
+        })
     }
 
     fn base(&mut self, child: &Source, name: &Name) -> Result<(Found, Value)> {
@@ -134,18 +149,33 @@ impl Name {
 
 fn base_names(program: &Program) -> Result<Vec<(Name, Span)>> {
     let Some(bases) = program.bases()? else {
-        return Ok(program.base_imports().into_iter().map(|base| (Name::Module(base.module), base.span)).collect());
+        return Ok(program
+            .base_imports()
+            .into_iter()
+            .map(|base| (Name::Module(base.module), base.span))
+            .collect());
     };
     let name = |path: &Value| match path.data {
         Data::Text(_) => Ok((Name::Path(path.clone()), path.origin.span())),
-        _ => Err(path.origin.error("`_base_` is not a path or a list of paths", "Write each path out, in quotes")),
+        _ => Err(path.origin.error(
+            "`_base_` is not a path or a list of paths",
+            "Write each path out, in quotes",
+        )),
     };
-    bases.items().unwrap_or(std::slice::from_ref(&bases)).iter().map(name).collect()
+    bases
+        .items()
+        .unwrap_or(std::slice::from_ref(&bases))
+        .iter()
+        .map(name)
+        .collect()
 }
 
 /// A file's top-level names, without its modules and functions.
 fn settings(names: &Value) -> impl Iterator<Item = (&Key, &Value)> {
-    let is_private = |key: &Key| key.name().is_some_and(|name| name.starts_with("__") || name == "_deprecation_");
+    let is_private = |key: &Key| {
+        key.name()
+            .is_some_and(|name| name.starts_with("__") || name == "_deprecation_")
+    };
     let entries = names.entries().into_iter().flatten();
     entries.filter(move |(key, value)| !matches!(value.data, Data::Imported(_)) && !is_private(key))
 }
@@ -155,7 +185,9 @@ pub(super) fn run(program: &Program, inheritance: &Inheritance) -> Result<(Value
     let (own, base) = program.run_with(inheritance)?;
     if base.entries().is_none() {
         let cause = "`_base_` is changed in a way that cannot be known without running the file";
-        return Err(base.origin.error(cause, "Write the changes out as assignments"));
+        return Err(base
+            .origin
+            .error(cause, "Write the changes out as assignments"));
     }
     let tree = merged(&own, &base, "")?;
     Ok((own, tree))
@@ -170,13 +202,21 @@ fn merged(child: &Value, base: &Value, path: &str) -> Result<Value> {
                 let mut own = own.clone();
                 let delete = own.shift_remove(&Key::from(DELETE));
                 let own = Value::dict(own, value.origin.clone());
-                match (delete.as_ref().map_or(Some(false), |flag| flag.data.truth()), &inherited.data) {
+                match (
+                    delete
+                        .as_ref()
+                        .map_or(Some(false), |flag| flag.data.truth()),
+                    &inherited.data,
+                ) {
                     (None, _) => delete.unwrap_or(own),
                     (Some(true), _) => own,
                     (_, Data::Dict(_)) => merged(&own, inherited, &format!("{path}{key}."))?,
                     (_, Data::Unknown(_)) => inherited.clone(),
                     _ => {
-                        let cause = format!("`{path}{key}` is a dict here, but {} in the base", inherited.summary());
+                        let cause = format!(
+                            "`{path}{key}` is a dict here, but {} in the base",
+                            inherited.summary()
+                        );
                         return Err(value.origin.error(cause, "Add `_delete_=True` to the dict"));
                     }
                 }

@@ -37,7 +37,9 @@ impl Found {
         let (name, used) = (name.text(), self.source().path().display());
         let text = match self {
             Self::There(_) => return None,
-            Self::Elsewhere(_) => format!("The base {name} is not where the config says, so {used} stands in for it."),
+            Self::Elsewhere(_) => {
+                format!("The base {name} is not where the config says, so {used} stands in for it.")
+            }
             Self::Described(_) => format!(
                 "The base {name} was not found, so {used} stands in for it. If yours differs from MMDetection's own, \
                  give it with the config."
@@ -49,7 +51,11 @@ impl Found {
 
 impl<'a> Locator<'a> {
     pub fn new(config: &Source, companions: &'a [Arc<Source>]) -> Self {
-        Self { companions, generation: Generation::of_text(config.text()), packages: Packages::around(config.path()) }
+        Self {
+            companions,
+            generation: Generation::of_text(config.text()),
+            packages: Packages::around(config.path()),
+        }
     }
 
     /// `loading` are files that cannot be meant unless the name leads straight to them.
@@ -58,15 +64,30 @@ impl<'a> Locator<'a> {
         if let Some(source) = self.exact(child, name, package, &path)? {
             return Ok(Found::There(source));
         }
-        self.generation = self.generation.or_else(|| Generation::of_text(child.text()));
+        self.generation = self
+            .generation
+            .or_else(|| Generation::of_text(child.text()));
         let is_free = |path: &Path| !loading.contains(&normal(path));
-        let shared = |other: &Path| other.iter().rev().zip(path.iter().rev()).take_while(|(a, b)| a == b).count();
-        let given = self.companions.iter().filter(|file| shared(file.path()) > 0 && is_free(file.path()));
+        let shared = |other: &Path| {
+            other
+                .iter()
+                .rev()
+                .zip(path.iter().rev())
+                .take_while(|(a, b)| a == b)
+                .count()
+        };
+        let given = self
+            .companions
+            .iter()
+            .filter(|file| shared(file.path()) > 0 && is_free(file.path()));
         if let Some(source) = given.max_by_key(|file| shared(file.path())) {
             return Ok(Found::Elsewhere(source.clone()));
         }
         let is_ours = package.is_none_or(|package| package == "mmdet");
-        if let Some(file) = self.installed(&path).filter(|file| is_ours && is_free(file)) {
+        if let Some(file) = self
+            .installed(&path)
+            .filter(|file| is_ours && is_free(file))
+        {
             return Ok(Found::Elsewhere(Arc::new(Source::read(&file)?)));
         }
         let generation = *self.generation.get_or_insert(Generation::Three);
@@ -76,22 +97,38 @@ impl<'a> Locator<'a> {
         let file = path.file_name().unwrap_or_default().display();
         Err(Error::new(
             format!("The base {} was not found", name.text()),
-            format!("Give {file} with the config, or give the merged config that training saved under work_dirs"),
+            format!(
+                "Give {file} with the config, or give the merged config that training saved under work_dirs"
+            ),
         ))
     }
 
-    fn exact(&self, child: &Source, name: &Name, package: Option<&str>, path: &Path) -> Result<Option<Arc<Source>>> {
+    fn exact(
+        &self,
+        child: &Source,
+        name: &Name,
+        package: Option<&str>,
+        path: &Path,
+    ) -> Result<Option<Arc<Source>>> {
         let places = match (package, name) {
             (None, _) => vec![child.path().with_file_name("").join(path)],
-            (Some(package), Name::Module(_)) => {
-                self.packages.folders(package).map(|folder| folder.join(path)).collect()
-            }
-            (Some(package), Name::Path(_)) => {
-                self.packages.folders(package).map(|folder| zoo(&folder).join(path)).collect()
-            }
+            (Some(package), Name::Module(_)) => self
+                .packages
+                .folders(package)
+                .map(|folder| folder.join(path))
+                .collect(),
+            (Some(package), Name::Path(_)) => self
+                .packages
+                .folders(package)
+                .map(|folder| zoo(&folder).join(path))
+                .collect(),
         };
         for place in places.iter().map(|place| normal(place)) {
-            if let Some(given) = self.companions.iter().find(|file| normal(file.path()) == place) {
+            if let Some(given) = self
+                .companions
+                .iter()
+                .find(|file| normal(file.path()) == place)
+            {
                 return Ok(Some(given.clone()));
             }
             if place.is_file() {
@@ -108,12 +145,21 @@ impl<'a> Locator<'a> {
             false => Generation::Two,
         };
         let mut packages = self.packages.folders("mmdet");
-        let zoo = zoo(&packages.find(|package| self.generation.is_none_or(|wanted| wanted == generation(package)))?);
-        let stated = path.parent().and_then(Path::file_name).map(|folder| zoo.join(folder));
-        let parts = ["_base_/models", "_base_/datasets", "_base_/schedules"].map(|part| zoo.join(part));
+        let zoo = zoo(&packages.find(|package| {
+            self.generation
+                .is_none_or(|wanted| wanted == generation(package))
+        })?);
+        let stated = path
+            .parent()
+            .and_then(Path::file_name)
+            .map(|folder| zoo.join(folder));
+        let parts =
+            ["_base_/models", "_base_/datasets", "_base_/schedules"].map(|part| zoo.join(part));
         let name = path.file_name()?;
         let folders = stated.into_iter().chain(parts).chain(children(&zoo));
-        folders.map(|folder| folder.join(name)).find(|file| file.is_file())
+        folders
+            .map(|folder| folder.join(name))
+            .find(|file| file.is_file())
     }
 }
 
@@ -126,7 +172,10 @@ pub(super) fn split(name: &Name) -> (Option<&str>, PathBuf) {
         (Name::Path(_), None, _) => (None, text.replace('\\', "/").into()),
         (Name::Module(_), _, Some(("", below))) => {
             let module = below.trim_start_matches('.');
-            (None, ("../".repeat(below.len() - module.len()) + &file(module)).into())
+            (
+                None,
+                ("../".repeat(below.len() - module.len()) + &file(module)).into(),
+            )
         }
         (Name::Module(_), _, Some((package, module))) => (Some(package), file(module).into()),
         (Name::Module(_), _, None) => (None, file(text).into()),
@@ -135,5 +184,7 @@ pub(super) fn split(name: &Name) -> (Option<&str>, PathBuf) {
 
 /// A wheel carries its configs under `.mim`, and a checkout beside the package.
 fn zoo(package: &Path) -> PathBuf {
-    Some(package.join(".mim/configs")).filter(|zoo| zoo.is_dir()).unwrap_or_else(|| package.with_file_name("configs"))
+    Some(package.join(".mim/configs"))
+        .filter(|zoo| zoo.is_dir())
+        .unwrap_or_else(|| package.with_file_name("configs"))
 }

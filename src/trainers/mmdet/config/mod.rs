@@ -50,11 +50,22 @@ impl Config {
         let mut loader = Loader::new(source, companions);
         let program = Program::parse(source)?;
         let loaded = loader.load(program)?;
-        let generation = Generation::of_tree(&loaded.tree).or(loader.generation()).unwrap_or(Generation::Three);
+        let generation = Generation::of_tree(&loaded.tree)
+            .or(loader.generation())
+            .unwrap_or(Generation::Three);
         let (files, mut notes) = loader.finish();
         notes.extend(dead::notes(&loaded, generation));
-        notes.extend(files.iter().flat_map(|file| own_code::find_signs(file, &[REBINDING])));
-        Ok(Self { loaded, generation, files, notes })
+        notes.extend(
+            files
+                .iter()
+                .flat_map(|file| own_code::find_signs(file, &[REBINDING])),
+        );
+        Ok(Self {
+            loaded,
+            generation,
+            files,
+            notes,
+        })
     }
 
     /// The merged top-level names. `Value::with` overrides them as `--cfg-options` does.
@@ -83,14 +94,27 @@ impl Config {
 
 impl Generation {
     pub(super) fn reads(self, name: &str) -> bool {
-        let own = if self == Self::Two { READ_BY_2 } else { READ_BY_3 };
-        [READ_BY_BOTH, own].iter().flat_map(|names| names.split(' ')).any(|read| read == name)
+        let own = if self == Self::Two {
+            READ_BY_2
+        } else {
+            READ_BY_3
+        };
+        [READ_BY_BOTH, own]
+            .iter()
+            .flat_map(|names| names.split(' '))
+            .any(|read| read == name)
     }
 
     /// The one that finds a training set in the tree.
     fn of_tree(tree: &Value) -> Option<Self> {
-        let signs = [("train_dataloader.dataset.type", Self::Three), ("data.train", Self::Two)];
-        signs.into_iter().find(|(key, _)| tree.at(key).is_some()).map(|(_, generation)| generation)
+        let signs = [
+            ("train_dataloader.dataset.type", Self::Three),
+            ("data.train", Self::Two),
+        ];
+        signs
+            .into_iter()
+            .find(|(key, _)| tree.at(key).is_some())
+            .map(|(_, generation)| generation)
     }
 
     /// The one whose words a file uses more, outside its comments.
@@ -104,11 +128,29 @@ impl Generation {
             "_rcnn_r",
             "_rcnn_x",
         ];
-        const THREE: &[&str] =
-            &["_dataloader", "optim_wrapper", "param_scheduler", "data_preprocessor", "mmdet::", "read_base", "-rcnn_"];
-        let code: Vec<_> = text.lines().filter_map(|line| line.split('#').next()).collect();
-        let code: Vec<_> = code.into_iter().filter(|line| !line.contains(".pth")).collect();
-        let count = |words: &[&str]| words.iter().filter(|word| code.iter().any(|line| line.contains(**word))).count();
+        const THREE: &[&str] = &[
+            "_dataloader",
+            "optim_wrapper",
+            "param_scheduler",
+            "data_preprocessor",
+            "mmdet::",
+            "read_base",
+            "-rcnn_",
+        ];
+        let code: Vec<_> = text
+            .lines()
+            .filter_map(|line| line.split('#').next())
+            .collect();
+        let code: Vec<_> = code
+            .into_iter()
+            .filter(|line| !line.contains(".pth"))
+            .collect();
+        let count = |words: &[&str]| {
+            words
+                .iter()
+                .filter(|word| code.iter().any(|line| line.contains(**word)))
+                .count()
+        };
         match count(TWO).cmp(&count(THREE)) {
             std::cmp::Ordering::Greater => Some(Self::Two),
             std::cmp::Ordering::Less => Some(Self::Three),

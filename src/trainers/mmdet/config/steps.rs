@@ -25,25 +25,37 @@ impl Config {
             Some(file) => (Self::load(&file, companions)?, 0),
             None => (Self::stand_in(call, name, steps, companions)?, 1),
         };
-        let tree = steps.iter().try_fold(config.tree().clone(), |tree, step| step.replayed(&tree))?;
+        let tree = steps
+            .iter()
+            .try_fold(config.tree().clone(), |tree, step| step.replayed(&tree))?;
         let files = config.files[own..].to_vec();
         Ok((config.with_tree(tree), files))
     }
 
     /// A config that is not here is looked for as a base is, by an empty child. The keys that are set tell which
     /// generation's is meant.
-    fn stand_in(call: &Call, name: &str, steps: &[Step], companions: &[Arc<Source>]) -> Result<Self> {
+    fn stand_in(
+        call: &Call,
+        name: &str,
+        steps: &[Step],
+        companions: &[Arc<Source>],
+    ) -> Result<Self> {
         let hint = |step: &Step| match step {
             Step::Set(key, _) if key.starts_with("data.") => "samples_per_gpu".into(),
             Step::Set(key, _) => key.clone(),
             _ => String::new(),
         };
-        let [base, hints] = [name.into(), steps.iter().map(hint).collect::<Vec<_>>().join(" ")]
-            .map(|text: String| Value::from(Data::Text(text.into())));
+        let [base, hints] = [
+            name.into(),
+            steps.iter().map(hint).collect::<Vec<_>>().join(" "),
+        ]
+        .map(|text: String| Value::from(Data::Text(text.into())));
         let path = call.source().path().with_file_name(file_name(name));
         let child = Arc::new(Source::new(&path, format!("_base_ = {base}\n{hints}\n")));
-        Self::load(&child, companions)
-            .map_err(|error| Error { place: error.place.filter(|place| place.file != path), ..error })
+        Self::load(&child, companions).map_err(|error| Error {
+            place: error.place.filter(|place| place.file != path),
+            ..error
+        })
     }
 
     pub(in crate::trainers::mmdet) fn add_notes(&mut self, notes: Vec<Note>) {

@@ -43,12 +43,21 @@ pub(super) fn choose(options: &Options, device: &Device, share: f64) -> Result<O
     let trials = trials(options, device);
     let profile = Profile::run(options, &trials, device.chip)?;
     let readings = Readings::take(&profile.timeline, options.runtime(), device);
-    let Some((&at_start, in_trials)) = readings.reserved.split_first() else { return Ok(None) };
+    let Some((&at_start, in_trials)) = readings.reserved.split_first() else {
+        return Ok(None);
+    };
 
     // Before the newest releases, figures in units of 10⁹ bytes are compared with a card in GiB.
-    let unit = if release >= releases::AUTO_BATCH_FREE_MEMORY { GIB } else { GB };
+    let unit = if release >= releases::AUTO_BATCH_FREE_MEMORY {
+        GIB
+    } else {
+        GB
+    };
     let mut points = Vec::new();
-    for (&batch, reserved) in trials.iter().zip(in_trials.chunks_exact(profile.readings_per_trial)) {
+    for (&batch, reserved) in trials
+        .iter()
+        .zip(in_trials.chunks_exact(profile.readings_per_trial))
+    {
         let bytes: f64 = reserved.iter().map(|bytes| bytes.0 as f64).sum();
         let batch = f64::from(batch);
         points.push((batch, (bytes + batch * profile.added_per_image) / unit));
@@ -59,23 +68,41 @@ pub(super) fn choose(options: &Options, device: &Device, share: f64) -> Result<O
     }
 
     // Older releases take both the reserved and the allocated memory off the whole card.
-    let free = if release >= releases::AUTO_BATCH_FREE_MEMORY { readings.room } else { device.capacity - at_start * 2 };
-    let batch = below_failure(solve(release, &points, share * free.0 as f64 / GIB), &trials, passed);
+    let free = if release >= releases::AUTO_BATCH_FREE_MEMORY {
+        readings.room
+    } else {
+        device.capacity - at_start * 2
+    };
+    let batch = below_failure(
+        solve(release, &points, share * free.0 as f64 / GIB),
+        &trials,
+        passed,
+    );
     if release >= releases::AUTO_BATCH_FREE_MEMORY && !batch.is_nan() {
-        return Ok(Some(batch.clamp(*PLAUSIBLE.start(), *PLAUSIBLE.end()) as u32));
+        return Ok(Some(
+            batch.clamp(*PLAUSIBLE.start(), *PLAUSIBLE.end()) as u32
+        ));
     }
     Ok(PLAUSIBLE.contains(&batch).then_some(batch as u32))
 }
 
 fn trials(options: &Options, device: &Device) -> Vec<u32> {
-    let is_large = device.capacity >= LARGE_CARD && options.release >= releases::AUTO_BATCH_LARGE_TRIALS;
-    let mut largest = if is_large { u64::MAX } else { LARGEST_USUAL_TRIAL };
+    let is_large =
+        device.capacity >= LARGE_CARD && options.release >= releases::AUTO_BATCH_LARGE_TRIALS;
+    let mut largest = if is_large {
+        u64::MAX
+    } else {
+        LARGEST_USUAL_TRIAL
+    };
     if let Some(images) = options.crowding.images
         && options.release >= releases::AUTO_BATCH_KNOWS_DATASET
     {
         largest = largest.min(images);
     }
-    TRIALS.into_iter().filter(|&batch| u64::from(batch) <= largest).collect()
+    TRIALS
+        .into_iter()
+        .filter(|&batch| u64::from(batch) <= largest)
+        .collect()
 }
 
 /// The points whose figure is under the card's size and over the figure of the trial before.
@@ -98,7 +125,10 @@ fn solve(release: Release, points: &[(f64, f64)], goal: f64) -> f64 {
             // The logarithm of one image is zero, at which NumPy's fit fails.
             return f64::NAN;
         }
-        let logarithms: Vec<_> = points.iter().map(|(batch, figure)| (batch.ln(), figure.ln())).collect();
+        let logarithms: Vec<_> = points
+            .iter()
+            .map(|(batch, figure)| (batch.ln(), figure.ln()))
+            .collect();
         return reach(&logarithms, goal.ln()).exp().round();
     }
     let rounds = (releases::AUTO_BATCH_ROUNDS..releases::AUTO_BATCH_FREE_MEMORY).contains(&release);
@@ -125,9 +155,14 @@ impl Profile {
         let side = side(options);
         let blocks = assigner_blocks(options);
         let allocates_blocks = release < releases::AUTO_BATCH_FREE_MEMORY;
-        let reads_twice = release >= releases::AUTO_BATCH_READS_TWICE && allocates_blocks && !blocks.is_empty();
+        let reads_twice =
+            release >= releases::AUTO_BATCH_READS_TWICE && allocates_blocks && !blocks.is_empty();
         // A third pass takes what the second took.
-        let passes = if release >= releases::AUTO_BATCH_ONE_PASS { 1 } else { 2 };
+        let passes = if release >= releases::AUTO_BATCH_ONE_PASS {
+            1
+        } else {
+            2
+        };
 
         let mut anchors = 0;
         torch.autocast(options.autocasts(), || {
@@ -135,9 +170,13 @@ impl Profile {
             let mut y = Vec::new();
             for &batch in trials {
                 let batch = u64::from(batch);
-                let x = torch.empty([batch, options.model.channels, side, side], DType::F32).requiring_grad();
+                let x = torch
+                    .empty([batch, options.model.channels, side, side], DType::F32)
+                    .requiring_grad();
                 for _ in 0..passes {
-                    let (output, _) = network.run(copy.root(), &x, 0).map_err(|fault| options.model.explain(fault))?;
+                    let (output, _) = network
+                        .run(copy.root(), &x, 0)
+                        .map_err(|fault| options.model.explain(fault))?;
                     anchors = anchors_of(&output, side);
                     let runs_backward = runs_backward(&output, release);
                     y = tensors_of(output, release);
@@ -162,14 +201,22 @@ impl Profile {
         Ok(Self {
             timeline: torch.take_timeline(),
             readings_per_trial: if reads_twice { 2 } else { 1 },
-            added_per_image: if allocates_blocks { 0.0 } else { per_image.0 as f64 },
+            added_per_image: if allocates_blocks {
+                0.0
+            } else {
+                per_image.0 as f64
+            },
         })
     }
 }
 
 /// The trials are square, even with `rect`.
 fn side(options: &Options) -> u64 {
-    let size = if options.release >= releases::AUTO_BATCH_MULTI_SCALE { options.largest_input } else { options.input };
+    let size = if options.release >= releases::AUTO_BATCH_MULTI_SCALE {
+        options.largest_input
+    } else {
+        options.input
+    };
     size.width.max(size.height).into()
 }
 
@@ -183,7 +230,11 @@ fn assigner_blocks(options: &Options) -> Vec<u64> {
         return vec![objects];
     }
     let classes = u64::from(options.scale.classes);
-    let for_classes = if options.release >= releases::AUTO_BATCH_FREE_MEMORY { 12 * classes } else { 6 * classes };
+    let for_classes = if options.release >= releases::AUTO_BATCH_FREE_MEMORY {
+        12 * classes
+    } else {
+        6 * classes
+    };
     vec![6 * objects, for_classes]
 }
 
@@ -200,7 +251,9 @@ fn runs_backward(output: &Output, release: Release) -> bool {
     let can_be_summed = match output {
         Output::Logits(_) => true,
         Output::Dense(dense) => {
-            release < releases::SEPARATE_OUTPUTS && dense.one2one.is_none() && dense.one2many.extra.is_none()
+            release < releases::SEPARATE_OUTPUTS
+                && dense.one2one.is_none()
+                && dense.one2many.extra.is_none()
         }
         Output::Queries(_) => false,
     };
@@ -215,7 +268,12 @@ fn tensors_of(output: Output, release: Release) -> Vec<Tensor> {
     };
     let mut tensors: Vec<Tensor> = dense.proto.into_iter().chain(dense.semantic).collect();
     for branch in [dense.one2many].into_iter().chain(dense.one2one) {
-        tensors.extend([branch.boxes, branch.scores].into_iter().chain(branch.extra).chain(branch.sigma));
+        tensors.extend(
+            [branch.boxes, branch.scores]
+                .into_iter()
+                .chain(branch.extra)
+                .chain(branch.sigma),
+        );
     }
     if release >= releases::SEPARATE_OUTPUTS {
         tensors.extend(dense.feats);
@@ -224,7 +282,9 @@ fn tensors_of(output: Output, release: Release) -> Vec<Tensor> {
 }
 
 fn backward_from_sum(tensors: &[Tensor]) {
-    let sums = tensors.iter().map(|tensor| tensor.clone().reduce(Operator::Sum, None));
+    let sums = tensors
+        .iter()
+        .map(|tensor| tensor.clone().reduce(Operator::Sum, None));
     if let Some(total) = sums.reduce(|total, sum| total + sum) {
         total.backward();
     }

@@ -15,15 +15,29 @@ const LONGEST_LIST: usize = 6;
 /// The error continues a sentence that starts with the module's name.
 pub(super) fn read(block: &Block, given: &[Value], dialect: Dialect) -> Result<Arguments, String> {
     if given.len() > block.parameters.len() {
-        return Err(format!("has {} arguments, and vramtune reads at most {}", given.len(), block.parameters.len()));
+        return Err(format!(
+            "has {} arguments, and vramtune reads at most {}",
+            given.len(),
+            block.parameters.len()
+        ));
     }
-    let lacks = |position, parameter| format!("needs {} as argument {}", expectation(parameter), position + 1);
+    let lacks = |position, parameter| {
+        format!(
+            "needs {} as argument {}",
+            expectation(parameter),
+            position + 1
+        )
+    };
     if given.len() < block.required {
-        return Err(lacks(block.required - 1, block.parameters[block.required - 1]));
+        return Err(lacks(
+            block.required - 1,
+            block.parameters[block.required - 1],
+        ));
     }
     let mut arguments = block.defaults;
     for (position, (&parameter, value)) in block.parameters.iter().zip(given).enumerate() {
-        assign(&mut arguments, parameter, &evaluated(value), dialect).ok_or_else(|| lacks(position, parameter))?;
+        assign(&mut arguments, parameter, &evaluated(value), dialect)
+            .ok_or_else(|| lacks(position, parameter))?;
     }
     Ok(arguments)
 }
@@ -33,24 +47,44 @@ fn evaluated(value: &Value) -> Value {
     match value.text() {
         Some("None") => Value::Null,
         Some(word @ ("True" | "False")) => Value::Bool(word == "True"),
-        Some(text) => text.parse().map(Value::Int).or(text.parse().map(Value::Float)).unwrap_or(value.clone()),
+        Some(text) => text
+            .parse()
+            .map(Value::Int)
+            .or(text.parse().map(Value::Float))
+            .unwrap_or(value.clone()),
         None => value.clone(),
     }
 }
 
-fn assign(arguments: &mut Arguments, parameter: Parameter, value: &Value, dialect: Dialect) -> Option<()> {
+fn assign(
+    arguments: &mut Arguments,
+    parameter: Parameter,
+    value: &Value,
+    dialect: Dialect,
+) -> Option<()> {
     let whole = |value: &Value, least, most| match *value {
         Value::Int(number) if (least..=most).contains(&number) => Some(number as u64),
         _ => None,
     };
     let pair = |least| match value.list() {
-        Some([height, width]) => {
-            Some([whole(&height.value, least, LARGEST_WINDOW)?, whole(&width.value, least, LARGEST_WINDOW)?])
-        }
+        Some([height, width]) => Some([
+            whole(&height.value, least, LARGEST_WINDOW)?,
+            whole(&width.value, least, LARGEST_WINDOW)?,
+        ]),
         _ => whole(value, least, LARGEST_WINDOW).map(|side| [side; 2]),
     };
-    let factor = || value.number().filter(|factor| (0.001..=64.0).contains(factor));
-    let switch = || if *value == Value::Null { Some(false) } else { value.number().map(|number| number != 0.0) };
+    let factor = || {
+        value
+            .number()
+            .filter(|factor| (0.001..=64.0).contains(factor))
+    };
+    let switch = || {
+        if *value == Value::Null {
+            Some(false)
+        } else {
+            value.number().map(|number| number != 0.0)
+        }
+    };
     let channels = || whole(value, 1, MOST_CHANNELS);
     match parameter {
         Parameter::S | Parameter::P if *value == Value::Null => {}
@@ -70,20 +104,32 @@ fn assign(arguments: &mut Arguments, parameter: Parameter, value: &Value, dialec
         Parameter::Residual => arguments.residual = switch()?,
         Parameter::Dropout => arguments.drops = switch()?,
         Parameter::Area => {
-            arguments.area = value.number().filter(|&area| area <= LARGEST_WINDOW as f64)?.max(1.0) as u64
+            arguments.area = value
+                .number()
+                .filter(|&area| area <= LARGEST_WINDOW as f64)?
+                .max(1.0) as u64
         }
         Parameter::Heads => arguments.heads = whole(value, 1, LARGEST_WINDOW)?,
         Parameter::PoolCount => arguments.pools = whole(value, 0, MOST_POOLS as i64)?,
         Parameter::Sizes | Parameter::Picks => {
-            let items = value.list().filter(|items| (1..=LONGEST_LIST).contains(&items.len()))?;
-            arguments.list = items.iter().map(|item| whole(&item.value, 0, MOST_CHANNELS)).collect::<Option<_>>()?;
+            let items = value
+                .list()
+                .filter(|items| (1..=LONGEST_LIST).contains(&items.len()))?;
+            arguments.list = items
+                .iter()
+                .map(|item| whole(&item.value, 0, MOST_CHANNELS))
+                .collect::<Option<_>>()?;
         }
         Parameter::Resnet => arguments.c3 = value.text()?.strip_prefix("resnet")?.parse().ok()?,
         Parameter::E => arguments.e = factor()?,
         Parameter::Scale => arguments.scale = factor()?,
         Parameter::Pools => {
-            let is_odd = |size: &Node| whole(&size.value, 1, LARGEST_WINDOW).is_some_and(|size| size % 2 == 1);
-            let sizes = value.list().filter(|sizes| sizes.len() <= MOST_POOLS && sizes.iter().all(is_odd))?;
+            let is_odd = |size: &Node| {
+                whole(&size.value, 1, LARGEST_WINDOW).is_some_and(|size| size % 2 == 1)
+            };
+            let sizes = value
+                .list()
+                .filter(|sizes| sizes.len() <= MOST_POOLS && sizes.iter().all(is_odd))?;
             arguments.pools = sizes.len() as u64;
         }
         Parameter::Mode => {
@@ -105,15 +151,24 @@ fn activation(value: &Value, dialect: Dialect) -> Option<Activation> {
     match value.text() {
         // Ultralytics evaluates only literals, and takes any text for `False`.
         Some(text) if dialect != Dialect::Ultralytics => module_activation(text, dialect),
-        _ => Some(if *value == Value::Bool(true) { Activation::Usual } else { Activation::Identity }),
+        _ => Some(if *value == Value::Bool(true) {
+            Activation::Usual
+        } else {
+            Activation::Identity
+        }),
     }
 }
 
 /// Such as `nn.LeakyReLU(0.1)`.
 pub(super) fn module_activation(text: &str, dialect: Dialect) -> Option<Activation> {
-    let (name, rest) = text.trim_start_matches("torch.").strip_prefix("nn.")?.strip_suffix(')')?.split_once('(')?;
+    let (name, rest) = text
+        .trim_start_matches("torch.")
+        .strip_prefix("nn.")?
+        .strip_suffix(')')?
+        .split_once('(')?;
     // YOLOv7's `initialize_weights` makes these work in place.
-    let is_switched = dialect == Dialect::Yolov7 && matches!(name, "Hardswish" | "LeakyReLU" | "ReLU" | "ReLU6");
+    let is_switched =
+        dialect == Dialect::Yolov7 && matches!(name, "Hardswish" | "LeakyReLU" | "ReLU" | "ReLU6");
     let operator = match name {
         "Identity" => return Some(Activation::Identity),
         "ReLU" => Operator::Relu,
@@ -122,7 +177,11 @@ pub(super) fn module_activation(text: &str, dialect: Dialect) -> Option<Activati
         "Sigmoid" | "Tanh" => Operator::Sigmoid,
         _ => return None,
     };
-    Some(if is_switched || rest.contains("True") { Activation::InPlace(operator) } else { Activation::New(operator) })
+    Some(if is_switched || rest.contains("True") {
+        Activation::InPlace(operator)
+    } else {
+        Activation::New(operator)
+    })
 }
 
 fn expectation(parameter: Parameter) -> String {

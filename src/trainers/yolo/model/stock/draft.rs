@@ -73,7 +73,10 @@ impl Draft {
     }
 
     pub fn add_conv(&mut self, module: &str, width: usize, kernel: usize, stride: usize) {
-        self.add(module, format!("{width}, {kernel}, {stride}{}", self.conv_options));
+        self.add(
+            module,
+            format!("{width}, {kernel}, {stride}{}", self.conv_options),
+        );
     }
 
     pub fn upsample(&mut self) {
@@ -87,7 +90,12 @@ impl Draft {
 
     /// The last row with any loose branch, and `others`.
     pub fn concat(&mut self, others: &[usize]) {
-        let inputs: Vec<usize> = [self.last()].iter().chain(&self.loose.take()).chain(others).copied().collect();
+        let inputs: Vec<usize> = [self.last()]
+            .iter()
+            .chain(&self.loose.take())
+            .chain(others)
+            .copied()
+            .collect();
         self.merge(&inputs, "Concat", 1);
     }
 
@@ -103,7 +111,11 @@ impl Draft {
     pub fn backbone(&mut self, top: usize, parts: Parts) -> Levels {
         let mut outputs = Levels::default();
         for (level, output) in outputs.iter_mut().enumerate().take(top + 1).skip(1) {
-            let here: &[Part] = if level == 1 { &[Part::Stem] } else { &[Part::Down, Part::Stage] };
+            let here: &[Part] = if level == 1 {
+                &[Part::Stem]
+            } else {
+                &[Part::Down, Part::Stage]
+            };
             here.iter().for_each(|&part| parts(self, part, level));
             *output = self.last();
         }
@@ -145,7 +157,12 @@ impl Draft {
 
     pub fn text(self) -> String {
         let (backbone, head) = self.rows.split_at(self.backbone_length);
-        format!("{}\nbackbone:\n{}\nhead:\n{}", self.keys, backbone.concat(), head.concat())
+        format!(
+            "{}\nbackbone:\n{}\nhead:\n{}",
+            self.keys,
+            backbone.concat(),
+            head.concat()
+        )
     }
 
     /// The trainers keep a map that is named by number until the pass ends, so the last row is named by -1.
@@ -154,13 +171,18 @@ impl Draft {
     }
 
     fn row(&mut self, from: impl Display, number: usize, module: &str, arguments: impl Display) {
-        self.rows.push(format!("  - [{from}, {number}, {module}, [{arguments}]]\n"));
+        self.rows
+            .push(format!("  - [{from}, {number}, {module}, [{arguments}]]\n"));
     }
 }
 
 /// A level's channels at full width. A pyramid of six levels reaches the same 1024 by a smaller step.
 pub(super) fn width(level: usize, top: usize) -> usize {
-    if (level, top) == (5, 6) { 768 } else { (32 << level).min(1024) }
+    if (level, top) == (5, 6) {
+        768
+    } else {
+        (32 << level).min(1024)
+    }
 }
 
 /// The anchors that autoanchor fits to COCO: at 640 pixels on three levels, and at 1280 on four.

@@ -18,12 +18,24 @@ struct Elan {
 
 impl Elan {
     fn even(branch: usize, depth: usize, out: usize) -> Self {
-        Self { branch, depth, chain: branch, every: 2, out }
+        Self {
+            branch,
+            depth,
+            chain: branch,
+            every: 2,
+            out,
+        }
     }
 
     /// The neck's form, with a narrow chain of which every link is joined.
     fn dense(branch: usize, depth: usize, out: usize) -> Self {
-        Self { branch, depth, chain: branch / 2, every: 1, out }
+        Self {
+            branch,
+            depth,
+            chain: branch / 2,
+            every: 1,
+            out,
+        }
     }
 
     fn add(self, draft: &mut Draft, input: usize) {
@@ -50,7 +62,12 @@ fn halve_twice(draft: &mut Draft, each: usize) {
 }
 
 /// One 3×3 convolution on each of `maps`, which start at level 3.
-fn widen(draft: &mut Draft, maps: &[usize], module: &str, width: impl Fn(usize) -> usize) -> Vec<usize> {
+fn widen(
+    draft: &mut Draft,
+    maps: &[usize],
+    module: &str,
+    width: impl Fn(usize) -> usize,
+) -> Vec<usize> {
     let widened = |(&map, level)| {
         draft.on(map).add_conv(module, width(level), 3, 1);
         draft.last()
@@ -63,11 +80,18 @@ pub(super) fn yolov7(draft: &mut Draft, name: &Name) {
         return yolov7_tiny(draft);
     }
     let is_x = name.size == "x";
-    let (gained, depth) = (|width: usize| if is_x { width * 5 / 4 } else { width }, if is_x { 6 } else { 4 });
+    let (gained, depth) = (
+        |width: usize| if is_x { width * 5 / 4 } else { width },
+        if is_x { 6 } else { 4 },
+    );
     let parts = |draft: &mut Draft, part: Part, level: usize| {
         let (base, neck) = (16 << level, gained(16 << level));
         let elan = match (part, level) {
-            (Stem, _) => return [(1, 1), (2, 2), (2, 1)].into_iter().for_each(|(n, s)| draft.conv(n * neck, 3, s)),
+            (Stem, _) => {
+                return [(1, 1), (2, 2), (2, 1)]
+                    .into_iter()
+                    .for_each(|(n, s)| draft.conv(n * neck, 3, s));
+            }
             (Down, 2) => return draft.conv(2 * neck, 3, 2),
             (Down, _) => {
                 halve_twice(draft, neck);
@@ -91,7 +115,12 @@ pub(super) fn yolov7(draft: &mut Draft, name: &Name) {
     draft.end_backbone();
     draft.add("SPPCSPC", gained(512));
     let [levels, _] = draft.neck(maps, (3, 5), Rejoin::Whole, &parts);
-    let levels = widen(draft, &levels, if is_x { "Conv" } else { "RepConv" }, |level| gained(32 << level));
+    let levels = widen(
+        draft,
+        &levels,
+        if is_x { "Conv" } else { "RepConv" },
+        |level| gained(32 << level),
+    );
     draft.head(&levels, "IDetect", "nc, anchors");
     // YOLOv4's anchors.
     anchored(
@@ -103,8 +132,13 @@ pub(super) fn yolov7(draft: &mut Draft, name: &Name) {
 
 fn yolov7_tiny(draft: &mut Draft) {
     draft.conv_options = ", None, 1, nn.LeakyReLU(0.1)";
-    let elan =
-        |draft: &mut Draft, out: usize| Elan { every: 1, ..Elan::even(out / 2, 2, out) }.add(draft, draft.last());
+    let elan = |draft: &mut Draft, out: usize| {
+        Elan {
+            every: 1,
+            ..Elan::even(out / 2, 2, out)
+        }
+        .add(draft, draft.last())
+    };
     let parts = |draft: &mut Draft, part: Part, level: usize| match (part, level) {
         (Stem, _) | (Down, 2) => draft.conv(16 << level, 3, 2),
         (Down, _) => draft.add("MP", ""),
@@ -122,7 +156,9 @@ fn yolov7_tiny(draft: &mut Draft) {
         draft.on(maps[5]).conv(256, 1, 1);
         draft.last()
     });
-    [5, 9, 13].into_iter().for_each(|kernel| draft.on(pooled).add("SP", kernel));
+    [5, 9, 13]
+        .into_iter()
+        .for_each(|kernel| draft.on(pooled).add("SP", kernel));
     for others in [&[pooled + 2, pooled + 1, pooled][..], &[side]] {
         draft.concat(others);
         draft.conv(256, 1, 1);
@@ -142,8 +178,15 @@ pub(super) fn yolov7_p6(draft: &mut Draft, name: &Name) {
     };
     let (is_doubled, gained) = (name.size == "e6e", |level| width(level, 6) * quarters / 4);
     let parts = |draft: &mut Draft, part: Part, level: usize| {
-        let (branch, out) =
-            (width(level, 6) / 2, gained(level) / if matches!(part, Stem | Down | Stage) { 1 } else { 2 });
+        let (branch, out) = (
+            width(level, 6) / 2,
+            gained(level)
+                / if matches!(part, Stem | Down | Stage) {
+                    1
+                } else {
+                    2
+                },
+        );
         let elan = match part {
             Stem => {
                 draft.add("ReOrg", "");
@@ -173,13 +216,18 @@ pub(super) fn yolov7_p6(draft: &mut Draft, name: &Name) {
         auxiliary[..3].iter_mut().for_each(|row| *row -= 1);
     }
     let mut levels = widen(draft, &lead, "Conv", gained);
-    levels.extend(widen(draft, &auxiliary, "Conv", |level| 64 * quarters.max(5) * (level - 2)));
+    levels.extend(widen(draft, &auxiliary, "Conv", |level| {
+        64 * quarters.max(5) * (level - 2)
+    }));
     draft.head(&levels, "IAuxDetect", "nc, anchors");
     anchored(draft, (1.0, 1.0), coco_anchors(6));
 }
 
 fn gelan(draft: &mut Draft, out: usize, inner: usize, depth: usize) {
-    draft.add("RepNCSPELAN4", format_args!("{out}, {inner}, {}, {depth}", inner / 2));
+    draft.add(
+        "RepNCSPELAN4",
+        format_args!("{out}, {inner}, {}, {depth}", inner / 2),
+    );
 }
 
 /// YOLOv9 t, s and m, whose stages are as wide inside as outside.
@@ -204,7 +252,10 @@ fn slim_part(size: &str, draft: &mut Draft, part: Part, level: usize) {
 
 /// YOLOv9 c and e.
 fn wide_part(size: &str, draft: &mut Draft, part: Part, level: usize) {
-    let ((most, depth), w) = (if size == "e" { (1024, 2) } else { (512, 1) }, 32_usize << level);
+    let ((most, depth), w) = (
+        if size == "e" { (1024, 2) } else { (512, 1) },
+        32_usize << level,
+    );
     match (part, level) {
         (Stem, _) | (Down, 2) => draft.conv(w, 3, 2),
         (Down, _) => draft.add("ADown", w.min(most)),
@@ -238,8 +289,14 @@ pub(super) fn yolov9(draft: &mut Draft, name: &Name) {
         maps = draft.on(0).backbone(5, &|draft, part, level| {
             parts(draft, part, level);
             if part != Stage {
-                let inputs: Vec<usize> = (first + level - 1..first + 5).chain([draft.last()]).collect();
-                draft.merge(&inputs, "CBFuse", format_args!("{:?}", vec![level - 1; inputs.len() - 1]));
+                let inputs: Vec<usize> = (first + level - 1..first + 5)
+                    .chain([draft.last()])
+                    .collect();
+                draft.merge(
+                    &inputs,
+                    "CBFuse",
+                    format_args!("{:?}", vec![level - 1; inputs.len() - 1]),
+                );
             }
         });
     }

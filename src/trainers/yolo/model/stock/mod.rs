@@ -33,8 +33,18 @@ struct Name {
 const FIVE: &[&str] = &["n", "s", "m", "l", "x"];
 const TRAINING: &[&str] = &["", "_training"];
 
-const fn family(prefix: &'static str, suffixes: &'static [&'static str], describe: fn(&mut Draft, &Name)) -> Family {
-    Family { dialect: Dialect::Ultralytics, prefix, sizes: FIVE, suffixes, describe }
+const fn family(
+    prefix: &'static str,
+    suffixes: &'static [&'static str],
+    describe: fn(&mut Draft, &Name),
+) -> Family {
+    Family {
+        dialect: Dialect::Ultralytics,
+        prefix,
+        sizes: FIVE,
+        suffixes,
+        describe,
+    }
 }
 
 #[rustfmt::skip]
@@ -63,16 +73,33 @@ impl Name {
     fn find(path: &str, dialect: Dialect) -> Option<Self> {
         let [_, stem, extension] = names::parts(path);
         let is_weights = extension == ".pt";
-        FAMILIES.iter().filter(|family| family.dialect == dialect).find_map(|family| {
-            let rest = stem.strip_prefix(family.prefix)?;
-            // A file that holds all scales gives its first.
-            let unscaled =
-                (dialect == Dialect::Ultralytics && family.sizes == FIVE && !is_weights).then_some(("", "n"));
-            family.sizes.iter().map(|&size| (size, size)).chain(unscaled).find_map(|(written, size)| {
-                let suffix = family.suffixes.iter().find(|&&suffix| rest.strip_prefix(written) == Some(suffix))?;
-                Some(Self { family, size, suffix, is_weights })
+        FAMILIES
+            .iter()
+            .filter(|family| family.dialect == dialect)
+            .find_map(|family| {
+                let rest = stem.strip_prefix(family.prefix)?;
+                // A file that holds all scales gives its first.
+                let unscaled =
+                    (dialect == Dialect::Ultralytics && family.sizes == FIVE && !is_weights)
+                        .then_some(("", "n"));
+                family
+                    .sizes
+                    .iter()
+                    .map(|&size| (size, size))
+                    .chain(unscaled)
+                    .find_map(|(written, size)| {
+                        let suffix = family
+                            .suffixes
+                            .iter()
+                            .find(|&&suffix| rest.strip_prefix(written) == Some(suffix))?;
+                        Some(Self {
+                            family,
+                            size,
+                            suffix,
+                            is_weights,
+                        })
+                    })
             })
-        })
     }
 
     fn has(&self, word: &str) -> bool {
@@ -81,7 +108,10 @@ impl Name {
 
     /// The first and last level of its pyramid. Level `n` has a stride of 2ⁿ.
     fn levels(&self) -> (usize, usize) {
-        (if self.has("p2") { 2 } else { 3 }, if self.has("6") { 6 } else { 5 })
+        (
+            if self.has("p2") { 2 } else { 3 },
+            if self.has("6") { 6 } else { 5 },
+        )
     }
 }
 
@@ -90,19 +120,29 @@ fn describe(path: &str, dialect: Dialect) -> Option<(String, String)> {
     let (name, mut draft) = (Name::find(path, dialect)?, Draft::default());
     (name.family.describe)(&mut draft, &name);
     // `check_yolov5u_filename`: Ultralytics fetches its own anchor-free weights for these names.
-    let is_renamed = dialect == Dialect::Ultralytics && matches!(name.family.prefix, "yolov3" | "yolov5");
-    let mark = if is_renamed && name.is_weights && !name.has("u") && !name.has("-") { "u" } else { "" };
+    let is_renamed =
+        dialect == Dialect::Ultralytics && matches!(name.family.prefix, "yolov3" | "yolov5");
+    let mark = if is_renamed && name.is_weights && !name.has("u") && !name.has("-") {
+        "u"
+    } else {
+        ""
+    };
     Some((format!("{}{mark}", names::stem(path)), draft.text()))
 }
 
 /// The same model in every size, smallest first, written as `path` is. Empty if it is no stock model.
 pub fn siblings(path: &str, dialect: Dialect) -> Vec<String> {
-    let (Some(name), [folder, _, extension]) = (Name::find(path, dialect), names::parts(path)) else {
+    let (Some(name), [folder, _, extension]) = (Name::find(path, dialect), names::parts(path))
+    else {
         return Vec::new();
     };
     let sibling = |size: &&str| {
         // YOLOv7-tiny has one set of weights for all uses.
-        let suffix = if dialect == Dialect::Yolov7 && *size == "-tiny" { "" } else { name.suffix };
+        let suffix = if dialect == Dialect::Yolov7 && *size == "-tiny" {
+            ""
+        } else {
+            name.suffix
+        };
         format!("{folder}{}{size}{suffix}{extension}", name.family.prefix)
     };
     name.family.sizes.iter().map(sibling).collect()
@@ -125,5 +165,11 @@ pub fn stock_file(name: &str, dialect: Dialect) -> Option<Source> {
 /// A model that may be any size of one of these.
 pub fn one_of(stems: impl IntoIterator<Item = impl AsRef<str>>) -> Missing {
     let family = |stem: &str| siblings(&format!("{stem}.pt"), dialect_by_name(stem));
-    Missing::Model(stems.into_iter().map(|stem| family(stem.as_ref())).filter(|sizes| !sizes.is_empty()).collect())
+    Missing::Model(
+        stems
+            .into_iter()
+            .map(|stem| family(stem.as_ref()))
+            .filter(|sizes| !sizes.is_empty())
+            .collect(),
+    )
 }

@@ -29,7 +29,9 @@ pub(super) fn yolov3(draft: &mut Draft, name: &Name) {
     let mut levels = Vec::new();
     for level in (if is_tiny { 4 } else { 3 }..=5).rev() {
         let w = if is_tiny { 16 << level } else { 32 << level };
-        let blocks = |draft: &mut Draft, number| draft.repeat(number, "Bottleneck", format_args!("{w}, False"));
+        let blocks = |draft: &mut Draft, number| {
+            draft.repeat(number, "Bottleneck", format_args!("{w}, False"))
+        };
         if level < 5 {
             draft.on(draft.last() - 1).conv(w / 2, 1, 1);
             draft.upsample();
@@ -43,7 +45,9 @@ pub(super) fn yolov3(draft: &mut Draft, name: &Name) {
                 draft.add(if name.size == "-spp" { "SPP" } else { "Conv" }, w / 2);
                 draft.conv(w, 3, 1);
             }
-            (false, _) => [1, 5 - level].into_iter().for_each(|number| blocks(draft, number)),
+            (false, _) => [1, 5 - level]
+                .into_iter()
+                .for_each(|number| blocks(draft, number)),
         }
         if level > if is_tiny { 4 } else { 3 } {
             draft.conv(w / 2, 1, 1);
@@ -70,7 +74,10 @@ pub(super) fn resnet(draft: &mut Draft, name: &str) -> Levels {
         (Stem, _) => draft.add("ResNetLayer", "3, 64, 1, True"),
         (Stage, w) => {
             let (input, stride) = if level == 2 { (w, 1) } else { (2 * w, 2) };
-            draft.add("ResNetLayer", format_args!("{input}, {w}, {stride}, False, {}", blocks[level - 2]));
+            draft.add(
+                "ResNetLayer",
+                format_args!("{input}, {w}, {stride}, False, {}", blocks[level - 2]),
+            );
         }
         _ => {}
     });
@@ -80,7 +87,11 @@ pub(super) fn resnet(draft: &mut Draft, name: &str) -> Levels {
 
 /// HGNetV2-L or -X. The deep stages have light convolutions, and a stage's later blocks have shortcuts.
 fn hgnet(draft: &mut Draft, is_x: bool) -> Levels {
-    let (unit, blocks) = if is_x { (64, [1, 2, 5, 2]) } else { (48, [1, 1, 3, 1]) };
+    let (unit, blocks) = if is_x {
+        (64, [1, 2, 5, 2])
+    } else {
+        (48, [1, 1, 3, 1])
+    };
     let out = |level| if level == 2 { 128 } else { 64 << level };
     let maps = draft.backbone(5, &|draft, part, level| match (part, level) {
         (Stem, _) => draft.add("HGStem", format_args!("32, {unit}")),
@@ -88,7 +99,15 @@ fn hgnet(draft: &mut Draft, is_x: bool) -> Levels {
         (Stage, _) => (0..blocks[level - 2]).for_each(|block| {
             let (inner, is_light) = (unit << (level - 2), level > 3);
             let kernel = if is_light { 5 } else { 3 };
-            draft.repeat(6, "HGBlock", format_args!("{inner}, {}, {kernel}, {is_light}, {}", out(level), block > 0));
+            draft.repeat(
+                6,
+                "HGBlock",
+                format_args!(
+                    "{inner}, {}, {kernel}, {is_light}, {}",
+                    out(level),
+                    block > 0
+                ),
+            );
         }),
         _ => {}
     });
@@ -99,17 +118,27 @@ fn hgnet(draft: &mut Draft, is_x: bool) -> Levels {
 /// The hybrid encoder: attention on the coarsest level, then a neck of one width.
 pub(super) fn rtdetr(draft: &mut Draft, name: &Name) {
     let is_x = name.size == "x";
-    let maps = if name.size.starts_with("resnet") { resnet(draft, name.size) } else { hgnet(draft, is_x) };
+    let maps = if name.size.starts_with("resnet") {
+        resnet(draft, name.size)
+    } else {
+        hgnet(draft, is_x)
+    };
     let (w, hidden) = if is_x { (384, 2048) } else { (256, 1024) };
-    let project = |draft: &mut Draft| draft.add("Conv", format_args!("{w}, 1, 1, None, 1, 1, False"));
+    let project =
+        |draft: &mut Draft| draft.add("Conv", format_args!("{w}, 1, 1, None, 1, 1, False"));
     project(draft);
     draft.add("AIFI", hidden);
-    let [levels, _] = draft.neck(maps, (3, 5), Rejoin::Narrowed, &|draft, part, _| match part {
-        Narrow => draft.conv(w, 1, 1),
-        Up => draft.upsample(),
-        Skip => project(draft),
-        Descend => draft.conv(w, 3, 2),
-        _ => draft.repeat(3, "RepC3", w),
-    });
+    let [levels, _] = draft.neck(
+        maps,
+        (3, 5),
+        Rejoin::Narrowed,
+        &|draft, part, _| match part {
+            Narrow => draft.conv(w, 1, 1),
+            Up => draft.upsample(),
+            Skip => project(draft),
+            Descend => draft.conv(w, 3, 2),
+            _ => draft.repeat(3, "RepC3", w),
+        },
+    );
     finish(draft, name, &levels);
 }
