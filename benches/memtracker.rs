@@ -2,7 +2,12 @@
 //! `VRAMTUNE_PYTHON` names an interpreter that has PyTorch and Ultralytics.
 #![allow(clippy::unwrap_used)]
 
-#[path = "../tests/common/mod.rs"]
+#[allow(
+    dead_code,
+    clippy::unwrap_used,
+    reason = "it shares the tests' helpers"
+)]
+#[path = "../tests/suite/common/mod.rs"]
 mod common;
 mod inputs;
 mod table;

@@ -1,7 +1,12 @@
 //! Each command from start to exit, and how its time grows with its input.
 #![allow(clippy::unwrap_used)]
 
-#[path = "../tests/common/mod.rs"]
+#[allow(
+    dead_code,
+    clippy::unwrap_used,
+    reason = "it shares the tests' helpers"
+)]
+#[path = "../tests/suite/common/mod.rs"]
 mod common;
 mod inputs;
 mod table;

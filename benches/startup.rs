@@ -5,9 +5,9 @@
     reason = "it shares the tests' helpers"
 )]
 
-#[path = "../tests/common/mod.rs"]
+#[path = "../tests/suite/common/mod.rs"]
 mod common;
-#[path = "../tests/window/desktop.rs"]
+#[path = "../tests/suite/window/desktop.rs"]
 mod desktop;
 mod table;
 

@@ -24,7 +24,14 @@ pub mod device;
 pub mod environment;
 
 pub mod storage;
-pub mod syntax;
+
+pub mod call;
+
+pub mod python;
+
+pub mod shell;
+
+pub mod config;
 
 pub mod timeline;
 
@@ -32,3 +39,4 @@ pub mod bytes;
 pub mod error;
 mod paths;
 pub mod secrets;
+pub mod version;

@@ -3,11 +3,11 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
+use crate::config::refuse_special;
 use crate::dataset::is_dataset;
 use crate::diagnose::{self, Diagnosis, TrainingLog};
 use crate::document::{Document, Input};
 use crate::error::{Error, Missing, Result};
-use crate::syntax::refuse_special;
 
 pub const CONFIG_EXTENSIONS: [&str; 11] = [
     "cfg", "yaml", "yml", "py", "ipynb", "sh", "bat", "cmd", "ps1", "pt", "pth",

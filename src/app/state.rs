@@ -4,9 +4,9 @@ pub mod calibration;
 mod crash;
 mod files;
 mod gpu;
-mod habits;
 mod keeping;
 mod labels;
+mod preferences;
 mod presets;
 
 use std::path::PathBuf;

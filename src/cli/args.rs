@@ -11,8 +11,8 @@ use crate::dataset::{Location, Progress};
 use crate::device::{Os, Vram};
 use crate::document::{Document, Input};
 use crate::error::Result;
-use crate::memory::Version;
 use crate::trainers::{Lock, Part, Setting, Size};
+use crate::version::TorchVersion;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -208,7 +208,7 @@ pub struct Request {
     pub env: Option<PathBuf>,
     /// The PyTorch release [default: what is installed, else the newest]
     #[arg(long, value_name = "X.Y", help_heading = "Assumptions")]
-    torch: Option<Version>,
+    torch: Option<TorchVersion>,
     /// The trainer's release, as its log prints it [default: what is installed, else the newest]
     #[arg(long, value_name = "V", help_heading = "Assumptions")]
     trainer_version: Option<String>,

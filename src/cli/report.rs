@@ -18,7 +18,7 @@ pub fn estimate(document: &Document, answer: &Answer) -> String {
         ..
     } = answer;
     let millions = answer.millions_of_parameters();
-    let trainer = document.framework().name;
+    let trainer = document.trainer().name;
     let mut lines = vec![
         format!(
             "{}\n",

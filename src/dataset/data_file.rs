@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::MOST_CLASSES;
+use super::label_paths::labels_beside;
 use super::location::{Listed, Location, ends, portable, starts};
-use super::twins::labels_beside;
+use crate::config::yaml::{Node, Value};
+use crate::config::{Source, yaml};
 use crate::error::{Error, Result};
-use crate::syntax::Source;
-use crate::syntax::yaml::{self, Node, Value};
 
 /// In one split. Each may be a whole dataset.
 const MOST_PATHS: usize = 1000;

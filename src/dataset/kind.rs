@@ -7,11 +7,11 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_8};
 use walkdir::WalkDir;
 
+use super::label_paths::TWINS;
 use super::lists::listed_ids;
-use super::twins::TWINS;
 use super::{DataFile, unreadable};
+use crate::config::Source;
 use crate::error::Result;
-use crate::syntax::Source;
 
 /// What is read of a file to tell its kind.
 const HEAD: u64 = 64 << 10;

@@ -9,12 +9,12 @@ use walkdir::WalkDir;
 use super::kind::{
     IMAGES, Kind, has_byte_order_mark, has_extension, head, is_label_file, kind, option,
 };
+use super::label_paths::{labels_beside, labels_of, twin};
 use super::lists::{Finder, listed_ids, listed_images};
 use super::location::portable;
-use super::twins::{labels_beside, labels_of, twin};
 use super::{DataFile, Location, MOST_FILES, Progress, no_labels, unreadable};
+use crate::config::{Source, cfg};
 use crate::error::{Error, Result};
-use crate::syntax::{Source, cfg};
 
 const DEEPEST_FOLDER: usize = 16;
 /// By links to one folder. A few folders that link to each other make a tree without end.

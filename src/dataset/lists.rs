@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::kind::{IMAGES, has_extension, text_of};
+use super::label_paths::labels_of;
 use super::location::{ends, portable, starts};
-use super::twins::labels_of;
 use super::{MOST_FILES, Progress, no_labels};
 use crate::error::{Error, Result};
 

@@ -9,6 +9,7 @@ mod json;
 mod kind;
 mod known;
 mod label;
+mod label_paths;
 mod layout;
 mod lists;
 mod location;
@@ -17,7 +18,6 @@ mod reading;
 mod shape;
 mod split;
 mod spread;
-mod twins;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};

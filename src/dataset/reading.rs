@@ -8,7 +8,9 @@ use rayon::prelude::*;
 use super::label::{Labelled, Reader};
 use super::layout::{Layout, Part};
 use super::shape::shape_of;
-use super::{Dataset, Image, Location, Progress, Rules, Split, coco, no_labels, twins, unreadable};
+use super::{
+    Dataset, Image, Location, Progress, Rules, Split, coco, label_paths, no_labels, unreadable,
+};
 use crate::error::{Error, Result};
 
 /// How many images are opened for their shapes, where the labels do not tell.
@@ -165,7 +167,7 @@ impl Part {
 
 fn by_image(reader: &Reader, image: &Path, is_sampled: bool) -> Result<Labelled> {
     let shape = is_sampled.then(|| shape_of(image)).flatten();
-    match twins::labels_of(image).find_map(|label| Some((length_of(&label).ok()?, label))) {
+    match label_paths::labels_of(image).find_map(|label| Some((length_of(&label).ok()?, label))) {
         Some((length, label)) => reader.read(&label, length, shape),
         None => length_of(image).map(|_| Labelled {
             image: Image {
@@ -180,7 +182,7 @@ fn by_image(reader: &Reader, image: &Path, is_sampled: bool) -> Result<Labelled>
 
 fn by_label(reader: &Reader, label: &Path, is_sampled: bool) -> Result<Labelled> {
     let shape = is_sampled
-        .then(|| twins::images_of(label).find_map(|image| shape_of(&image)))
+        .then(|| label_paths::images_of(label).find_map(|image| shape_of(&image)))
         .flatten();
     reader.read(label, length_of(label)?, shape)
 }

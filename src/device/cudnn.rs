@@ -80,7 +80,7 @@ pub(super) fn listen(child: &mut Child, found: &mut Libraries) -> Answer<()> {
             }
             Finding::Workspace(shape, bytes) => drop(found.workspaces.insert(shape, bytes)),
             Finding::DeterministicWorkspace(shape, bytes) => {
-                drop(found.deterministic_workspaces.insert(shape, bytes))
+                found.deterministic_workspaces.insert(shape, bytes);
             }
             Finding::End => return Ok(()),
         }

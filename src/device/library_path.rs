@@ -33,12 +33,12 @@ fn holds_stub(folder: &Path) -> bool {
 
 /// A folder that makes cudarc load one cuDNN. It tries `libcudnn.so` first, which may be the system's, and does not
 /// know the names of cuDNN 8.
-pub(super) struct Signpost {
+pub(super) struct LibraryAlias {
     folder: PathBuf,
     library: PathBuf,
 }
 
-impl Signpost {
+impl LibraryAlias {
     pub fn to(library: &Path, home: &Path) -> io::Result<Self> {
         let signpost = Self {
             folder: home.join(format!("cudnn-{}", process::id())),
@@ -60,7 +60,7 @@ impl Signpost {
     }
 }
 
-impl Drop for Signpost {
+impl Drop for LibraryAlias {
     fn drop(&mut self) {
         fs::remove_dir_all(&self.folder).ok();
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::calibration::{self, Calibration, File};
 use super::child::{Answer, Child, Question};
 use super::cudnn::{self, Inquiry};
-use super::library_path::{self, Signpost};
+use super::library_path::{self, LibraryAlias};
 use super::nvml::{Layout, Reading};
 use super::probe::Measurement;
 use super::{
@@ -80,7 +80,10 @@ impl LocalCard {
         file.read()?;
         let inquiry = cudnn.map(|(inquiry, _)| inquiry);
         let signpost = inquiry.map(signpost_for).transpose()?;
-        let folders = signpost.as_ref().map(Signpost::folders).unwrap_or_default();
+        let folders = signpost
+            .as_ref()
+            .map(LibraryAlias::folders)
+            .unwrap_or_default();
         let mut child = self
             .start_probe(inquiry, folders)
             .map_err(|reason| self.failure(&reason))?;
@@ -230,9 +233,9 @@ fn likely_chip(reading: &Reading) -> Chip {
     }
 }
 
-fn signpost_for(inquiry: &Inquiry) -> Result<Signpost> {
+fn signpost_for(inquiry: &Inquiry) -> Result<LibraryAlias> {
     let home = storage::required_home()?;
-    Signpost::to(&inquiry.library, &home).map_err(|error| {
+    LibraryAlias::to(&inquiry.library, &home).map_err(|error| {
         Error::new(
             format!("Cannot write to it: {error}"),
             "Set VRAMTUNE_HOME to another folder",

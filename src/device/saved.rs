@@ -8,10 +8,10 @@ use super::calibration::{Calibration, File};
 use super::order::{self, Order};
 use super::records::{Lesson, Record};
 use super::{Machine, Target};
+use crate::config::Source;
 use crate::environment::children;
 use crate::error::{Error, Result};
 use crate::storage::{self, Stored};
-use crate::syntax::Source;
 
 /// One file of calibration.
 #[derive(Clone, Debug, Serialize)]

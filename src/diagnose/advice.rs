@@ -6,8 +6,8 @@ use super::signatures::{Failure, Host};
 use super::{Cause, Diagnosis, Figures, Recovery, Setup, cause, phase};
 use crate::bytes::Bytes;
 use crate::device::Os;
-use crate::memory::Version;
 use crate::timeline::Phase;
+use crate::version::TorchVersion;
 
 /// A batch of 128 images of 1280 × 1280 in single precision is under a third of this.
 const LARGER_THAN_A_BATCH: Bytes = Bytes::gib(8);
@@ -326,7 +326,7 @@ fn defragment(setup: &Setup) -> String {
     let is_old = setup
         .torch
         .or(setup.torch_at_most)
-        .is_some_and(|release| release < Version(2, 1));
+        .is_some_and(|release| release < TorchVersion(2, 1));
     let is_windows = setup.os == Some(Os::Windows) && !setup.clues.is_wsl;
     let option = if is_old || is_windows {
         "max_split_size_mb:128"

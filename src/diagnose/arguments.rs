@@ -1,8 +1,7 @@
 //! The `key=value` lists that the YOLO trainers print, as the YAML that they would save.
 
 use super::pattern::Pattern;
-use crate::syntax::python::{Data, Value};
-use crate::syntax::yaml;
+use crate::config::{Data, Value, yaml};
 
 /// In bytes. Ultralytics' list, the longest, has under 3,000.
 const LONGEST_LIST: usize = 16 << 10;

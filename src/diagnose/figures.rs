@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::pattern::{Pattern, value};
 use crate::bytes::Bytes;
-use crate::memory::Version;
+use crate::version::TorchVersion;
 
 /// The largest context in the reports that `docs/estimate.md` lists is 1687 MiB, and NCCL adds up to 688.
 pub const LARGEST_OVERHEAD: Bytes = Bytes::mib(2400);
@@ -92,7 +92,7 @@ impl Figures {
         let processes: Vec<_> = sizes(size!(r"process\d+has", ""), message)
             .filter(is_real)
             .collect();
-        let typical = if newest_release(message) < Some(Version(2, 1)) {
+        let typical = if newest_release(message) < Some(TorchVersion(2, 1)) {
             EAGER_OVERHEAD
         } else {
             LAZY_OVERHEAD
@@ -141,12 +141,12 @@ impl Figures {
 }
 
 /// The newest PyTorch that words its message this way.
-pub(super) fn newest_release(message: &str) -> Option<Version> {
+pub(super) fn newest_release(message: &str) -> Option<TorchVersion> {
     let wordings = [
-        ("totalcapacityof", Version::NEWEST),
-        ("totalcapactyof", Version(2, 1)),
-        ("reservedintotal", Version(2, 0)),
-        ("cached)", Version(1, 3)),
+        ("totalcapacityof", TorchVersion::NEWEST),
+        ("totalcapactyof", TorchVersion(2, 1)),
+        ("reservedintotal", TorchVersion(2, 0)),
+        ("cached)", TorchVersion(1, 3)),
     ];
     wordings
         .into_iter()

@@ -39,10 +39,10 @@ pub use self::smi::{ListedCard, ListedProcess};
 use self::stated::Statement;
 pub use self::stated::{StatedRun, may_state_run};
 use self::text::Text;
+use crate::config::refuse_device;
 use crate::device::Os;
 use crate::error::{Error, Result};
 use crate::secrets::redact;
-use crate::syntax::refuse_device;
 use crate::timeline::Phase;
 
 /// How much of the error's line is quoted on each side of the words that it was known by.

@@ -7,8 +7,8 @@ use super::pattern::{Pattern, value};
 use super::text::Text;
 use crate::bytes::Bytes;
 use crate::device::Os;
-use crate::memory::Version;
 use crate::trainers::{LARGEST_SIDE, Size};
+use crate::version::TorchVersion;
 
 /// The first that matches names the trainer: MaskAL runs Detectron2, and YOLOv5 imports Ultralytics.
 static TRAINERS: [(&str, Pattern); 8] = [
@@ -111,12 +111,12 @@ static AMD: Pattern = Pattern::new(r"HIP (out of memory|error)|\+rocm|miopenStat
 /// What the log does not tell is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Setup {
-    /// As `Framework::id` names it.
+    /// As `Trainer::id` names it.
     pub framework: Option<&'static str>,
     pub gpu: Option<String>,
-    pub torch: Option<Version>,
+    pub torch: Option<TorchVersion>,
     /// The newest release that words the error as this log does.
-    pub torch_at_most: Option<Version>,
+    pub torch_at_most: Option<TorchVersion>,
     /// The last one before the crash.
     pub input_size: Option<Size>,
     /// As the trainer prints it: for Darknet one forward pass, for the YOLO trainers all GPUs together.

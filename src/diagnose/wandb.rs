@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use super::{Log, StatedRun, TrainingLog};
+use crate::call::saved_value;
+use crate::config::{Data, Key, Shape, Source, Value, is_identifier, yaml};
 use crate::device::Os;
-use crate::syntax::Source;
-use crate::syntax::call::saved_value;
-use crate::syntax::python::{Data, Key, Shape, Value, is_identifier};
-use crate::syntax::yaml;
 use crate::trainers::detectron2_takes_float;
 
 /// What W&B itself adds, and the YOLO trainers' copies of their data file and of all the rest.

@@ -97,8 +97,7 @@ impl Document {
     /// The release in the banner, if it is this trainer's and tells its age.
     fn release_in(&self, setup: &Setup) -> Option<String> {
         let release = setup.trainer_version.as_ref()?;
-        (setup.framework == Some(self.framework().id) && !is_commit(release))
-            .then(|| release.clone())
+        (setup.framework == Some(self.trainer().id) && !is_commit(release)).then(|| release.clone())
     }
 
     /// The batch, size, classes and GPU count, each unless the user has given it.
@@ -148,7 +147,7 @@ impl Document {
     /// Says so, if the log is another trainer's.
     pub(super) fn other_trainer(&self, log: &Setup) -> Option<String> {
         // Only MaskAL's own frames tell it from the Detectron2 that it runs.
-        let (trainer, family) = (self.framework(), |id| {
+        let (trainer, family) = (self.trainer(), |id| {
             if id == "maskal" { "detectron2" } else { id }
         });
         let other = log

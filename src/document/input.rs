@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::log::Record;
+use crate::config::Source;
+use crate::config::notebook::Notebook;
 use crate::environment;
 use crate::error::{Error, Result};
 use crate::models::yolo::Dialect;
-use crate::syntax::Source;
-use crate::syntax::notebook::Notebook;
 use crate::trainers::yolo::model::{dialect_by_name, stock_file};
 use crate::trainers::{self, Note};
 

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Document;
+use crate::config::{Source, is_binary};
 use crate::device::{Machine, Target};
 use crate::diagnose::{Log, StatedRun, TrainingLog, may_state_run};
 use crate::error::{Error, Place, Result};
 use crate::storage;
-use crate::syntax::{Source, is_binary};
 use crate::trainers::yolo::banner::is_commit;
 use crate::trainers::{Note, Part, Run, Settings};
 
@@ -159,7 +159,7 @@ impl Record {
             .facts
             .setup
             .framework
-            .is_some_and(|id| id != document.framework().id)
+            .is_some_and(|id| id != document.trainer().id)
         {
             logged.settings.trainer_version = None;
         }

@@ -26,12 +26,12 @@ pub use labels::Labels;
 pub use presets::{EXAMPLES, Example, Library, Skipped};
 
 use self::input::Contents;
+use crate::config::Source;
+use crate::config::checkpoint::Checkpoint;
 use crate::device::{Chip, Device, Target};
 use crate::error::{Error, Result};
 use crate::memory::Verdict;
-use crate::syntax::Source;
-use crate::syntax::checkpoint::Checkpoint;
-use crate::trainers::{self, Framework, Knob, Note, Project, Run, Settings};
+use crate::trainers::{self, Knob, Note, Project, Run, Settings, Trainer};
 
 #[derive(Clone)]
 pub struct Document {
@@ -174,8 +174,8 @@ impl Document {
         self.config.is_typed() || self.is_checkpoint
     }
 
-    pub fn framework(&self) -> Framework {
-        self.project.framework()
+    pub fn trainer(&self) -> &'static Trainer {
+        self.project.trainer()
     }
 
     pub fn knobs(&self) -> Result<Vec<Knob>> {
@@ -246,7 +246,7 @@ impl Document {
                 .chain(log::commit_note(&settings)),
         );
         let mut answer = self
-            .ask(|project| Answer::new(project.framework(), run, device, &settings, self.path()))?;
+            .ask(|project| Answer::new(project.trainer(), run, device, &settings, self.path()))?;
         if matches!(
             answer.estimate.verdict,
             Verdict::Tight | Verdict::OutOfMemory

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Document;
+use crate::config::Source;
 use crate::error::Result;
-use crate::syntax::Source;
 use crate::trainers::{self, Project};
 
 impl Document {

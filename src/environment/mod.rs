@@ -15,7 +15,7 @@ pub use self::layout::children;
 use self::layout::{Layout, file_name};
 pub use self::search::{HERE, NO_ENVIRONMENT, NO_TRAINER, Pythons};
 
-/// The trainers that are installed as packages, by `Framework::id`, with the distributions that show it. The others
+/// The trainers that are installed as packages, by `Trainer::id`, with the distributions that show it. The others
 /// are run from a checkout and need only PyTorch. A checkout of MMDetection still needs MMCV.
 const PACKAGED: [(&str, &[&str]); 4] = [
     ("ultralytics", &["ultralytics"]),
@@ -118,7 +118,7 @@ impl Environment {
         }
     }
 
-    /// Whether this trainer, as `Framework::id` names it, could train on a GPU here.
+    /// Whether this trainer, as `Trainer::id` names it, could train on a GPU here.
     pub fn can_train(&self, trainer: &str) -> bool {
         let signs = PACKAGED
             .iter()

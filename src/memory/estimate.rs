@@ -209,8 +209,8 @@ fn compute(
     parts[Category::Fragmentation as usize] = needed - learnt - tensors.peak;
     parts[Category::Cache as usize] = reserved_peak - needed;
 
-    let allocator = if let Runtime::PyTorch { shortfall, .. } = runtime {
-        Some((needed, shortfall))
+    let allocator = if let Runtime::PyTorch { upper_margin, .. } = runtime {
+        Some((needed, upper_margin))
     } else {
         None
     };

@@ -10,7 +10,7 @@ const OVERESTIMATE: f64 = 0.04;
 /// The percentage over its estimate that nine in ten of a trainer's real runs stayed within. `docs/accuracy.md` lists
 /// the runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shortfall(pub u8);
+pub struct UpperMargin(pub u8);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Margin {
@@ -22,8 +22,8 @@ pub struct Margin {
 
 impl Margin {
     /// `spread` is how far the context may be off, either way.
-    pub(super) fn new(spread: Bytes, allocator: Option<(Bytes, Shortfall)>) -> Self {
-        let (needed, Shortfall(percent)) = allocator.unwrap_or((Bytes::ZERO, Shortfall(0)));
+    pub(super) fn new(spread: Bytes, allocator: Option<(Bytes, UpperMargin)>) -> Self {
+        let (needed, UpperMargin(percent)) = allocator.unwrap_or((Bytes::ZERO, UpperMargin(0)));
         Self {
             above: spread + needed.scaled(f64::from(percent) / 100.0),
             below: spread + needed.scaled(OVERESTIMATE),

@@ -11,19 +11,18 @@ mod profile;
 mod readings;
 mod replay;
 mod tensors;
-mod version;
 pub mod workspace;
 
 pub use allocator::CachingAllocator;
 pub use estimate::{Estimate, Outcome, estimate, screen};
 pub use holders::{Holder, Order};
-pub use margin::{Margin, Shortfall, Verdict};
+pub use margin::{Margin, UpperMargin, Verdict};
 pub use profile::{Block, Moment, Profile};
 pub use readings::Readings;
-pub use version::Version;
 
 use crate::bytes::Bytes;
 use crate::device::{Device, Libraries};
+use crate::version::TorchVersion;
 
 /// What stands between a trainer and the driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,12 +30,12 @@ pub enum Runtime {
     /// Every allocation is a `cudaMalloc`. The timeline holds the workspace as an allocation of its own.
     Darknet,
     PyTorch {
-        version: Version,
+        version: TorchVersion,
         /// `torch.backends.cudnn.benchmark`.
         benchmark: bool,
         /// Data-parallel processes, one a GPU.
         processes: u32,
-        shortfall: Shortfall,
+        upper_margin: UpperMargin,
     },
 }
 
@@ -73,6 +72,6 @@ impl Runtime {
 
     /// A search borrows up to all free memory. `Conv_v7.cpp`, the default before 2.0, dies if that is refused.
     pub fn search_can_fail(self) -> bool {
-        matches!(self, Self::PyTorch { version, benchmark: true, .. } if version < Version(2, 0))
+        matches!(self, Self::PyTorch { version, benchmark: true, .. } if version < TorchVersion(2, 0))
     }
 }

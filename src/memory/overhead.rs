@@ -1,8 +1,9 @@
 //! What a process holds outside its allocator. `docs/estimate.md` lists the reports behind each figure.
 
-use super::{Runtime, Version};
+use super::Runtime;
 use crate::bytes::Bytes;
 use crate::device::{Chip, Libraries};
+use crate::version::TorchVersion;
 
 /// A context sets local memory aside for every thread that the chip can hold at once. This gives the 426 MiB
 /// of an RTX 6000 Ada's bare context (unslothai/unsloth-zoo pull request 1053).
@@ -46,7 +47,7 @@ pub(super) fn overhead(
         };
     };
     // 1.13 loads lazily only when built for CUDA 11.7, and hosted notebooks had the 11.6 build.
-    let libraries = if version >= Version(2, 0) {
+    let libraries = if version >= TorchVersion(2, 0) {
         LAZY_LIBRARIES
     } else {
         eager_libraries(chip)

@@ -1,10 +1,10 @@
 //! How much scratch memory cuDNN and cuBLAS take. cuDNN is closed, so this follows from how its
 //! algorithms work, checked against the sizes that Darknet logs.
 
-use super::Version;
 use crate::bytes::Bytes;
 use crate::device::Chip;
 use crate::timeline::{Convolution, Pass};
+use crate::version::TorchVersion;
 
 /// Winograd's F(4×4, 3×3) turns each 4×4 tile of the output, and each filter, into 6×6 values.
 const WINOGRAD_TILE: u64 = 4;
@@ -67,7 +67,7 @@ pub fn preferred(convolution: &Convolution, chip: Chip) -> Bytes {
 }
 
 /// For each cuBLAS handle, after `CublasHandlePool.cpp`. Before 2.0 it is outside the allocator, in the context.
-pub fn cublas(version: Version, chip: Chip) -> Bytes {
+pub fn cublas(version: TorchVersion, chip: Chip) -> Bytes {
     match (version.0, chip.capability.0) {
         (..2, _) => Bytes::ZERO,
         (_, 9..) => Bytes::mib(32),

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::access::Access;
+use crate::config::{Source, yaml};
 use crate::error::{Error, Place, Result};
-use crate::syntax::{Source, yaml};
 
 /// The folder for saved state.
 pub fn home() -> Option<PathBuf> {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::tape::Detail;
 use super::{DType, Operator, Scope, Shape, Tensor};
 use crate::bytes::Bytes;
-use crate::memory::Version;
+use crate::version::TorchVersion;
 
 impl Tensor {
     /// `nn.BatchNorm2d`. Outside training it makes no statistics, but still saves its input for any gradient.
@@ -37,7 +37,7 @@ impl Tensor {
             batch.saturating_mul(groups),
         );
         // It was a batch norm and then an `addcmul`, which keeps that result, until pytorch/pytorch#28204.
-        if output.torch().version() < Version(1, 6) {
+        if output.torch().version() < TorchVersion(1, 6) {
             output.map(Operator::Silu)
         } else {
             output
@@ -110,7 +110,7 @@ impl Tensor {
         let operator = Operator::BinaryCrossEntropy;
         let (input, target) = (self.cast_for(operator), target.cast_for(operator));
         // `Loss.cpp` spelled out the stable log-sigmoid, in four tensors, until it called that operator.
-        let count = if self.torch().version() >= Version(2, 3) {
+        let count = if self.torch().version() >= TorchVersion(2, 3) {
             1
         } else {
             4

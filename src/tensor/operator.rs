@@ -1,7 +1,7 @@
 //! Every operator, with what autocast does to it, what it saves, and what its backward allocates.
 //! After `tools/autograd/derivatives.yaml` and `ATen/autocast_mode.h`. Operators that allocate alike share a row.
 
-use crate::memory::Version;
+use crate::version::TorchVersion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
@@ -116,11 +116,11 @@ pub(super) struct Rule {
 }
 
 impl Operator {
-    pub(super) fn rule(self, version: Version) -> Rule {
+    pub(super) fn rule(self, version: TorchVersion) -> Rule {
         use Autocast::{Float, FloatResult, Half, Unchanged};
         use Gradient::*;
         use Saves::*;
-        let upsampling = if version >= Version(2, 4) {
+        let upsampling = if version >= TorchVersion(2, 4) {
             Float
         } else {
             Unchanged
@@ -140,7 +140,7 @@ impl Operator {
             Self::Silu | Self::Clamp => (Unchanged, Operands, Elementwise([0, 0])),
             Self::LeakyRelu => (Unchanged, OperandOrResult, Elementwise([0, 0])),
             // pytorch/pytorch pull request 63089 made it save its result.
-            Self::Relu if version < Version(1, 10) => {
+            Self::Relu if version < TorchVersion(1, 10) => {
                 (Unchanged, OperandOrResult, Elementwise([0, 0]))
             }
             Self::Relu | Self::Sigmoid => (Unchanged, Result, Elementwise([0, 0])),

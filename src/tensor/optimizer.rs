@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use super::{DType, Module, Scope, Tensor, Torch, muon};
 use crate::bytes::Bytes;
-use crate::memory::Version;
 use crate::timeline::Category;
+use crate::version::TorchVersion;
 
 /// From this release `zero_grad` frees the gradients, and a step works on a whole group at once (`foreach`).
-const PYTORCH_2: Version = Version(2, 0);
+const PYTORCH_2: TorchVersion = TorchVersion(2, 0);
 /// `bucket_cap_mb`, and the smaller first bucket of `reducer.hpp`.
 const BUCKET: Bytes = Bytes::mib(25);
 const FIRST_BUCKET: Bytes = Bytes::mib(1);

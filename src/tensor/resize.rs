@@ -1,10 +1,10 @@
 //! `F.interpolate`, after `torch/nn/functional.py` and `_upsample_linear` in `torch/_decomp/decompositions.py`.
 
 use super::{DType, Operator, Shape, Tensor};
-use crate::memory::Version;
+use crate::version::TorchVersion;
 
 /// Before this release the decomposition weighed both neighbours, which holds two more maps.
-const BLENDS_BY_DIFFERENCE: Version = Version(2, 3);
+const BLENDS_BY_DIFFERENCE: TorchVersion = TorchVersion(2, 3);
 
 impl Tensor {
     /// `F.interpolate` or average pooling, as `operator` says, to (height, width).

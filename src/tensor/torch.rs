@@ -9,14 +9,15 @@ use super::tape::Node;
 use super::{DType, Shape, Tensor};
 use crate::bytes::Bytes;
 use crate::device::Chip;
-use crate::memory::{Version, workspace};
+use crate::memory::workspace;
 use crate::timeline::{Category, Convolution, Event, Handle, Label, Layer, Phase, Stage, Timeline};
+use crate::version::TorchVersion;
 
 #[derive(Clone)]
 pub struct Torch(pub(super) Rc<State>);
 
 pub(super) struct State {
-    version: Version,
+    version: TorchVersion,
     /// The size of a cuBLAS workspace, until it is taken for good.
     cublas: Cell<Option<Bytes>>,
     is_deterministic: Cell<bool>,
@@ -35,7 +36,7 @@ pub(super) struct State {
 }
 
 impl Torch {
-    pub fn new(version: Version, chip: Chip) -> Self {
+    pub fn new(version: TorchVersion, chip: Chip) -> Self {
         let torch = Self(Rc::new(State {
             version,
             cublas: Cell::new(Some(workspace::cublas(version, chip))),
@@ -60,10 +61,10 @@ impl Torch {
 
     /// Stands for the CPU, where a model is built. Nobody reads its timeline.
     pub fn cpu() -> Self {
-        Self::new(Version::NEWEST, Chip::ASSUMED)
+        Self::new(TorchVersion::NEWEST, Chip::ASSUMED)
     }
 
-    pub fn version(&self) -> Version {
+    pub fn version(&self) -> TorchVersion {
         self.0.version
     }
 

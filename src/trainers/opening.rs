@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use super::{Project, TRAINERS};
+use crate::call::Call;
+use crate::config::{Source, budget, yaml};
 use crate::error::{Error, Result};
-use crate::syntax::call::Call;
-use crate::syntax::{Source, effort, yaml};
 
 /// Each is opened in order to list it. Real notebooks have under 30.
 const MOST_RUNS: usize = 200;
 
 /// Finds the config among `files` and recognises its trainer, by content. The other files are its companions.
 pub fn open(files: &[Arc<Source>]) -> Result<Box<dyn Project>> {
-    effort::limited(|| recognise(files)).map_err(|error| {
+    budget::limited(|| recognise(files)).map_err(|error| {
         files
             .iter()
             .fold(error, |error, it| error.in_file(it.path()))
@@ -46,7 +46,7 @@ fn recognise(files: &[Arc<Source>]) -> Result<Box<dyn Project>> {
         let companions = others(files, index);
         if let Some(project) = TRAINERS
             .iter()
-            .find_map(|(recognise, _)| recognise(config, &companions))
+            .find_map(|trainer| (trainer.recognise)(config, &companions))
         {
             return project.map_err(|error| error.in_file(config.path()));
         }
@@ -77,7 +77,7 @@ pub fn runs(files: &[Arc<Source>]) -> Vec<String> {
             .filter_map(|at| taken(files, at, MOST_RUNS).ok())
             .find(|runs| !runs.is_empty())
     };
-    effort::limited(|| Ok(first()))
+    budget::limited(|| Ok(first()))
         .unwrap_or_default()
         .into_iter()
         .flatten()
@@ -97,12 +97,12 @@ fn taken(files: &[Arc<Source>], index: usize, most: usize) -> Result<Vec<Taken>>
     let take = |call: Call| {
         let project = TRAINERS
             .iter()
-            .find_map(|&(_, take)| take?(&call, &companions))?;
+            .find_map(|trainer| (trainer.take)(&call, &companions))?;
         let place = call.place();
         Some((call, project.map_err(|error| error.at(place))))
     };
     let calls = Call::all(&files[index])?
         .into_iter()
-        .take_while(|_| effort::spend(0).is_ok());
+        .take_while(|_| budget::spend(0).is_ok());
     Ok(calls.filter_map(take).take(most.min(MOST_RUNS)).collect())
 }

@@ -58,7 +58,7 @@ fn title(ui: &mut Ui, state: &State) {
             .document
             .command()
             .map_or(project.document.path().to_string_lossy(), Into::into),
-        project.document.framework().name,
+        project.document.trainer().name,
     );
     ui.add(name.show_tooltip_when_elided(false))
         .on_hover_text(format!("{path}\n{trainer}{unsaved}"));

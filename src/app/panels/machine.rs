@@ -22,7 +22,7 @@ pub fn show(ui: &mut Ui, &Scene { state, project, .. }: &Scene, commands: &mut V
         });
     }
     // Darknet has no Python.
-    if project.document.framework().id != "darknet" {
+    if project.document.trainer().id != "darknet" {
         ui.separator();
         environment(ui, state, &project.document, commands);
     }

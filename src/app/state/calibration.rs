@@ -79,7 +79,7 @@ impl State {
     pub(super) fn calibrate(&mut self, command: Command) -> Result<()> {
         match (command, &self.project, &mut self.calibration.job) {
             (Command::ChooseEnvironment(name), Some(project), _) => {
-                let (path, trainer) = (project.document.path(), project.document.framework().id);
+                let (path, trainer) = (project.document.path(), project.document.trainer().id);
                 let chosen = self
                     .machine
                     .pythons

@@ -20,7 +20,7 @@ use crate::document::{Labels, Limit};
 use crate::error::Result;
 use crate::memory::{self, Estimate, Verdict};
 use crate::timeline::Category;
-use crate::trainers::{Crowding, Framework, Run, Settings, Size};
+use crate::trainers::{Crowding, Run, Settings, Size, Trainer};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Answer {
@@ -49,7 +49,7 @@ pub struct Answer {
 
 impl Answer {
     pub(in crate::document) fn new(
-        framework: Framework,
+        framework: &'static Trainer,
         run: Run,
         first: Option<&Device>,
         settings: &Settings,

@@ -44,7 +44,7 @@ impl Document {
             .into_owned();
         let run = [
             ("Config", config.clone()),
-            ("Trainer", self.framework().name.into()),
+            ("Trainer", self.trainer().name.into()),
             ("Model", answer.model.clone()),
             (
                 "Parameters",

@@ -6,9 +6,10 @@ use crate::device::{Chip, Device, Inquiry, Lesson, Machine, Numbering, Record, T
 use crate::document::Document;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
-use crate::memory::{Version, workspace};
+use crate::memory::workspace;
 use crate::timeline::{Convolution, Timeline};
 use crate::trainers::{Knob, Note, Setting, Settings};
+use crate::version::TorchVersion;
 
 /// How many convolutions cuDNN is asked about. Smaller ones borrow blocks that larger ones left in the cache.
 const MOST_CONVOLUTIONS: usize = 48;
@@ -20,7 +21,7 @@ const LOGGED: &str = "in the log that was learnt from";
 pub(in crate::document) struct Installed {
     environment: Option<Arc<Environment>>,
     /// Each with the words that follow "as".
-    torch: Option<(Version, String)>,
+    torch: Option<(TorchVersion, String)>,
     trainer_version: Option<(String, String)>,
     mean_objects: Option<f64>,
     /// Why saved measurements could not be used.
@@ -192,7 +193,7 @@ impl Document {
     }
 
     fn find_installed(&self, machine: &Machine) -> Result<Installed> {
-        let trainer = self.framework().id;
+        let trainer = self.trainer().id;
         let found = if trainer == "darknet" {
             None
         } else {
@@ -285,7 +286,7 @@ pub fn probe(
     convolutions: Vec<Convolution>,
 ) -> Result<()> {
     let inquiry = environment.and_then(|environment| {
-        let Version(major, minor) = torch_of(environment)?;
+        let TorchVersion(major, minor) = torch_of(environment)?;
         Some(Inquiry {
             library: environment.cudnn_library()?,
             torch: (major, minor),
@@ -295,7 +296,7 @@ pub fn probe(
     machine.probe(target, inquiry.as_ref().zip(environment))
 }
 
-pub(super) fn torch_of(environment: &Environment) -> Option<Version> {
+pub(super) fn torch_of(environment: &Environment) -> Option<TorchVersion> {
     environment.torch.as_ref()?.parse().ok()
 }
 

@@ -12,9 +12,10 @@ use crate::device::{
 use crate::diagnose::{LARGEST_OVERHEAD, TrainingLog};
 use crate::document::{Answer, Document};
 use crate::error::{Error, Result};
-use crate::memory::{Estimate, Runtime, Version};
+use crate::memory::{Estimate, Runtime};
 use crate::timeline::Category;
 use crate::trainers::{Part, Setting, Settings, Size};
+use crate::version::TorchVersion;
 
 /// No run holds less than its tensors. This much allows for their error, and for a log's few digits.
 const LEAST_SHARE_OF_TENSORS: f64 = 0.9;
@@ -119,7 +120,7 @@ impl Document {
             reserved_peak,
             ..
         } = predicted.estimate;
-        let reserved = log.reserved(self.framework().id, settings.trainer_version.as_deref());
+        let reserved = log.reserved(self.trainer().id, settings.trainer_version.as_deref());
         let correction = match reserved {
             Some([measured, _]) => Correction {
                 reserved: Some(Comparison {
@@ -203,7 +204,7 @@ impl Document {
         study.save(lesson, |record| {
             outside
                 .into_iter()
-                .for_each(|(Version(major, minor), held)| {
+                .for_each(|(TorchVersion(major, minor), held)| {
                     record.add_overhead(Some((major, minor)), held)
                 })
         })
@@ -338,7 +339,7 @@ impl<'a> Study<'a> {
         trace: &Trace,
         log: &TrainingLog,
         runtime: Runtime,
-    ) -> Option<(Version, Bytes)> {
+    ) -> Option<(TorchVersion, Bytes)> {
         let Document { settings, .. } = &self.calibrated;
         let torch = self
             .calibrated
@@ -346,7 +347,7 @@ impl<'a> Study<'a> {
             .and_then(torch_of)
             .filter(|&it| Some(it) == settings.torch);
         let reserved = log.reserved(
-            self.calibrated.framework().id,
+            self.calibrated.trainer().id,
             settings.trainer_version.as_deref(),
         );
         let held = trace

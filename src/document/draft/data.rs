@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::Draft;
+use crate::call::Call;
+use crate::config::Source;
 use crate::dataset::DataFile;
 use crate::document::Document;
 use crate::environment;
 use crate::error::Error;
 use crate::paths::{file_name, is_yaml};
-use crate::syntax::Source;
-use crate::syntax::call::Call;
 
 impl Document {
     /// This document with the data file of the user's dataset among its files, where the trainer takes one.
@@ -20,7 +20,7 @@ impl Document {
 
     /// How the trainer's command names a data YAML.
     fn data_argument(&self) -> Option<&'static str> {
-        match self.framework().id {
+        match self.trainer().id {
             "ultralytics" => Some("data=FILE"),
             "yolov5" | "yolov7" => Some("--data FILE"),
             _ => None,
@@ -78,7 +78,7 @@ impl Document {
         let cause = format!(
             "{} has no data YAML that {} can take, or several, so there is no command that trains on it",
             dataset.display(),
-            self.framework().name
+            self.trainer().name
         );
         let next_step =
             "Write a data.yaml with `train`, `val` and `names`, and give that as the dataset";
@@ -100,7 +100,7 @@ impl Document {
         let Ok(call) = Call::typed(command) else {
             return true;
         };
-        if call.has("resume") || (call.has("cfg") && self.framework().id == "ultralytics") {
+        if call.has("resume") || (call.has("cfg") && self.trainer().id == "ultralytics") {
             return true;
         }
         if self.settings.dataset.is_none() || self.data_file().is_some() {

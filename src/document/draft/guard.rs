@@ -5,13 +5,13 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::config::Source;
 use crate::dataset::{self, Location};
 use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::secrets::PLACEHOLDER;
-use crate::syntax::{self, Source};
 use crate::trainers::{self, NewFile};
-use crate::{environment, storage};
+use crate::{config, environment, storage};
 
 const PROGRAM_ENDINGS: &str = "py pyw ipynb sh bash zsh bat cmd ps1 c cpp cu h";
 /// One of these is in every folder that a trainer keeps a run in.
@@ -25,7 +25,7 @@ impl Document {
         let path = new.path();
         let target = storage::real(path);
         let is_same = |other: &Path| storage::is_same(other, path);
-        let cause = if syntax::is_binary(path) {
+        let cause = if config::is_binary(path) {
             "It is a checkpoint or other data, and saving would destroy it"
         } else if !path.is_file() || is_same(self.path()) {
             return Ok(());
@@ -78,7 +78,7 @@ impl Document {
 
     /// Whether the config is a Darknet cfg, and no command that names one.
     pub(super) fn is_darknet_cfg(&self) -> bool {
-        self.framework().id == "darknet" && self.project.files().len() == 1
+        self.trainer().id == "darknet" && self.project.files().len() == 1
     }
 
     /// Whether the config names `target`, or a Darknet `.data` file that it names does.

@@ -11,12 +11,12 @@ use serde::{Serialize, Serializer};
 use similar::TextDiff;
 
 use super::Document;
+use crate::config::Source;
+use crate::config::notebook::Notebook;
 use crate::device::Chip;
 use crate::error::{Error, Missing, Result};
 use crate::secrets::PLACEHOLDER;
 use crate::storage::{self, Access};
-use crate::syntax::Source;
-use crate::syntax::notebook::Notebook;
 use crate::trainers::{self, Change, NewFile, Rewrite, Settings};
 
 #[derive(Clone, Debug, Serialize)]

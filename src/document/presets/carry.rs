@@ -37,10 +37,10 @@ impl Document {
         }
         let (mut left, mut refused) = (carried(&preset.settings), Vec::new());
         // A trainer may take any key without a word, so another trainer's must be one of this one's knobs.
-        if preset.framework() != self.framework() {
+        if preset.trainer() != self.trainer() {
             let knobs = self.knobs().unwrap_or_default();
             let is_knob = |key: &str| knobs.iter().any(|knob| knob.sets(key));
-            let (theirs, ours) = (preset.framework().name, self.framework().name);
+            let (theirs, ours) = (preset.trainer().name, self.trainer().name);
             let foreign =
                 left.extract_if(.., |carried| carried.key.is_some_and(|key| !is_knob(key)));
             let reason = format!("It belongs to {theirs}, and this is {ours}");

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::notebook::Notebook;
+use crate::config::{Source, Splice, budget};
 use crate::device::Target;
 use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::paths::absolute;
 use crate::secrets;
 use crate::storage::{self, Access, Stored};
-use crate::syntax::notebook::Notebook;
-use crate::syntax::{Source, Splice, effort};
 use crate::trainers::{Note, Settings};
 
 /// A config has up to 64 bases, and a few other files.
@@ -154,7 +154,7 @@ pub(in crate::document) fn open_with_embedded_in(
         }
         Ok(chosen(Source::new(path, text)))
     };
-    let document = effort::limited(|| {
+    let document = budget::limited(|| {
         let files = files
             .into_iter()
             .map(&mut read)

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::file;
+use crate::config::Source;
 use crate::document::Document;
 use crate::error::{Error, Result};
 use crate::storage;
-use crate::syntax::Source;
 
 /// In bytes. File systems allow 255, which must also hold the extension and a temporary file's suffix.
 const LONGEST_NAME: usize = 200;

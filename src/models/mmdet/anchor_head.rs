@@ -4,8 +4,8 @@ use super::anchors::AnchorGenerator;
 use super::assigner::{MaxIouAssigner, Sampler};
 use super::losses::{Loss, total};
 use super::{Batch, Cfgs};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Shape, Tensor};
 
 /// The keys that all such heads have.

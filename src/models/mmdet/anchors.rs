@@ -1,8 +1,8 @@
 //! `AnchorGenerator`. Only the number of anchors matters, and how many of them lie inside the image.
 
 use super::keys::{by_type, levels};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 
 /// RetinaNet has 9 and the C4 detectors 15.
 const MOST_PER_CELL: usize = 1024;

@@ -2,8 +2,8 @@
 
 use super::keys::{by_type, only};
 use super::{Batch, Lever, Tradeoff};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Tensor, Torch};
 use crate::timeline::Phase;
 

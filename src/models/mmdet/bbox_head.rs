@@ -6,8 +6,8 @@ use super::conv_module::ConvModule;
 use super::keys::{by_type, has_channels, layers, only, unmodelled};
 use super::losses::Loss;
 use super::post_process::batched_nms;
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor, Torch};
 
 const KEYS: &str = "with_avg_pool with_cls with_reg roi_feat_size in_channels num_classes bbox_coder predict_box_type \

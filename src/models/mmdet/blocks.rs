@@ -2,10 +2,10 @@
 
 use super::conv_module::{Activation, ConvModule};
 use super::keys::layers;
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::deformable::Deformable;
 use crate::models::norm::Norm;
-use crate::syntax::python::Node;
 use crate::tensor::{Operator, Scope, Tensor, Window};
 
 /// A `ConvModule`, or with `use_depthwise` a `DepthwiseSeparableConvModule`.

@@ -1,10 +1,10 @@
 //! MMCV's `ConvModule`, a convolution with its norm and activation, and the configs that choose them.
 
 use super::keys::{by_type, only};
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::deformable::Deformable;
 use crate::models::norm::Norm;
-use crate::syntax::python::Node;
 use crate::tensor::{ConvOptions, Operator, Scope, Tensor, Window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

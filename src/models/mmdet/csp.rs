@@ -5,8 +5,8 @@ use super::conv_module::ConvModule;
 use super::keys::{has_channels, layers, levels, only, unmodelled};
 use super::stages::{self, Layout, Stages};
 use super::{Advice, Backbone, Lever, Neck, Part, Tradeoff};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{Operator, Scope, Tensor, Window};
 
 /// The largest published models have 1.33.

@@ -5,8 +5,8 @@ use super::conv_module::ConvModule;
 use super::keys::{has_channels, levels, only};
 use super::stages::{self, Layout, Stages};
 use super::{Advice, Backbone, Neck, Part};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{Operator, Scope, Tensor, Window};
 
 /// Residual blocks in the stem and in each stage of Darknet-53.

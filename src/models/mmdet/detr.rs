@@ -5,9 +5,9 @@ use super::extractor::Extractor;
 use super::keys::{by_type, has_channels, layers, only};
 use super::losses::Loss;
 use super::{Advice, Batch, Cfgs, Detector, Part};
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::transformer::{Attention, ffn};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor, Window};
 use crate::timeline::Phase;
 

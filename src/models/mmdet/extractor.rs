@@ -1,8 +1,8 @@
 //! A detector's `extract_feat`: its backbone, then its necks.
 
 use super::{Advice, Backbone, DenseHead, Neck, Outs, registry};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{Scope, Tensor};
 
 pub(super) struct Extractor {

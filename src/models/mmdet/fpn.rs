@@ -3,8 +3,8 @@
 use super::conv_module::ConvModule;
 use super::keys::{has_channels, layers, levels, only, unmodelled};
 use super::{Neck, Part};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{Operator, Scope, Tensor, Window};
 
 const KEYS: &str = "in_channels out_channels num_outs start_level end_level add_extra_convs extra_convs_on_inputs \

@@ -1,7 +1,7 @@
 //! Checks that the parts share when they read their config.
 
+use crate::config::Node;
 use crate::error::{Error, Result};
-use crate::syntax::python::Node;
 use crate::tensor::Tensor;
 
 /// The deepest stack in MMDetection's configs is Swin's 18 blocks.

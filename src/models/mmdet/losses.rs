@@ -2,8 +2,8 @@
 
 use super::keys::by_type;
 use crate::bytes::Bytes;
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use super::conv_module::ConvModule;
 use super::keys::{by_type, layers, only};
 use super::{Batch, Masks};
 use crate::bytes::Bytes;
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor, Window};
 use crate::timeline::{Category, Phase};
 

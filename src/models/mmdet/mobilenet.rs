@@ -5,8 +5,8 @@ use super::csp::factor;
 use super::keys::only;
 use super::stages::{self, Layout, Stages};
 use super::{Advice, Backbone, Lever, Part};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{Scope, Tensor, Window};
 
 /// (expansion, channels, blocks, stride) of each stage between the stem and the last convolution.

@@ -38,8 +38,8 @@ pub use advice::{Advice, FrozenStages, Lever, Remark, Tradeoff};
 pub use batch::{Batch, Masks, Release};
 pub use registry::detector;
 
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{Scope, Tensor};
 
 /// What every part of a model can do.

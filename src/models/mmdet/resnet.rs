@@ -3,10 +3,10 @@
 use super::conv_module::{convolution, norm};
 use super::keys::{by_type, only, unmodelled};
 use super::{Advice, Backbone, FrozenStages, Lever, Part, Tradeoff};
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::norm::Norm;
 use crate::models::resnet::{ResNet, Stage};
-use crate::syntax::python::Node;
 use crate::tensor::{Scope, Tensor};
 
 const KEYS: &str = "depth in_channels stem_channels base_channels num_stages strides dilations out_indices style \

@@ -6,10 +6,10 @@ use super::keys::{by_type, layers, levels, only, unmodelled};
 use super::losses::total;
 use super::mask_head::MaskHead;
 use super::{Advice, Batch, Cfgs, Lever, Masks, Release, Remark, Tradeoff, resnet};
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::resnet::Stage as ResLayer;
 use crate::models::vision::roi_align;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Scope, Tensor};
 use crate::timeline::Category;
 

@@ -6,8 +6,8 @@ use super::conv_module::ConvModule;
 use super::keys::{by_type, has_channels, layers, only};
 use super::post_process::{batched_nms, sort};
 use super::{Advice, Batch, Cfgs, DenseHead, Outs, Part};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor, Window};
 
 pub(super) struct RpnHead {

@@ -3,8 +3,8 @@
 use super::extractor::Extractor;
 use super::keys::only;
 use super::{Advice, Batch, Cfgs, DenseHead, Detector, Part, registry};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{Scope, Tensor};
 use crate::timeline::Phase;
 

@@ -4,8 +4,8 @@ use super::blocks::{Conv, size_of_map};
 use super::conv_module::ConvModule;
 use super::keys::{has_channels, levels, only};
 use super::{Backbone, Neck, Part};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor, Window};
 
 /// The convolutions in each stage, by depth.

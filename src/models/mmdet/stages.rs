@@ -2,9 +2,9 @@
 
 use super::FrozenStages;
 use super::conv_module::ConvModule;
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::norm::Norm;
-use crate::syntax::python::Node;
 use crate::tensor::{Scope, Tensor};
 
 pub(super) const KEYS: &str = "out_indices frozen_stages conv_cfg norm_cfg act_cfg norm_eval";

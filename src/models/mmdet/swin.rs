@@ -3,9 +3,9 @@
 use super::conv_module::Activation;
 use super::keys::{by_type, layers, levels, only, unmodelled};
 use super::{Advice, Backbone, FrozenStages, Lever, Part};
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::transformer::ffn;
-use crate::syntax::python::Node;
 use crate::tensor::{ConvOptions, DType, Operator, Scope, Tensor, Window};
 
 const KEYS: &str = "pretrain_img_size embed_dims patch_size window_size mlp_ratio depths num_heads strides out_indices \

@@ -5,8 +5,8 @@ use super::keys::only;
 use super::roi_head::RoiHead;
 use super::rpn_head::{Proposals, RpnHead};
 use super::{Advice, Batch, Cfgs, DenseHead, Detector, Part};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{Scope, Tensor};
 use crate::timeline::Phase;
 

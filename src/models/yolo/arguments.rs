@@ -1,7 +1,8 @@
 //! What a model file says about one block, and what it says about all of them.
 
-use super::{Release, releases};
+use super::releases;
 use crate::tensor::{Operator, Shape, Tensor, Window};
+use crate::version::Version;
 
 /// Whose `parse_model` reads the file. They share a format, but not every block's name or signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,13 +41,13 @@ impl Activation {
 pub struct Style {
     /// `Conv.default_act`.
     pub act: Activation,
-    pub release: Release,
+    pub release: Version,
 }
 
 impl Style {
     pub const DEFAULT: Self = Self {
         act: Activation::SILU,
-        release: Release::NEWEST,
+        release: releases::NEWEST,
     };
 
     pub(super) fn activate(self, act: Activation, x: Tensor) -> Tensor {

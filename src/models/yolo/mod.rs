@@ -1,6 +1,5 @@
 //! The networks and losses of YOLOv5 at 5081342, YOLOv7 at a207844 and Ultralytics 8.4.190.
 
-mod aligned;
 mod arguments;
 mod blocks;
 mod catalogue;
@@ -14,8 +13,8 @@ mod nms;
 mod ota;
 pub mod releases;
 mod rtdetr;
+mod task_aligned;
 
-pub use aligned::{Detections, MaskFormat, Objective, Retry};
 pub use arguments::{Activation, Arguments, Dialect, Style};
 pub use catalogue::{Block, Parameter};
 pub use free_head::{Branch, Dense, FreeHead, Output, Task, log_prob};
@@ -25,5 +24,5 @@ pub use loss::Criterion;
 pub use mask_loss::{Drawing, TrueMasks};
 pub use network::{Fault, Layer, Network};
 pub use nms::non_max_suppression;
-pub use releases::Release;
 pub use rtdetr::{Decoder, Queries};
+pub use task_aligned::{Detections, MaskFormat, Objective, Retry};

@@ -1,10 +1,11 @@
 //! RT-DETR's decoder (Zhao et al., 2023) and its loss, after Ultralytics' `RTDETRDecoder` and `models/utils`.
 
 use super::releases::{LIMITS_DENOISING, MATCHES_BY_IMAGE};
-use super::{Activation, FreeHead, Release, Style};
+use super::{Activation, FreeHead, Style};
 use crate::bytes::Bytes;
 use crate::models::transformer::Attention;
 use crate::tensor::{ConvOptions, DType, Operator, Scope, Tensor, Window};
+use crate::version::Version;
 
 /// `num_denoising`: an image's labels are repeated to about this many, each as a positive and a negative query.
 const DENOISING: u64 = 100;
@@ -41,7 +42,7 @@ pub struct Queries {
     /// How many times each label is denoised.
     groups: u64,
     most_labels: u64,
-    release: Release,
+    release: Version,
 }
 
 fn mlp(m: Scope, x: &Tensor, widths: &[u64], style: Style) -> Tensor {

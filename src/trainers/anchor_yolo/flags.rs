@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
+use crate::call::Flag;
+use crate::call::Takes::{Many, Nothing, One, Optional};
 use crate::models::yolo::Dialect;
-use crate::syntax::call::Flag;
-use crate::syntax::call::Takes::{Many, Nothing, One, Optional};
 
 /// In the order of a command that vramtune writes.
 const FIRST: [Flag; 6] = [

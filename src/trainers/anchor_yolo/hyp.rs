@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::has_keys;
+use crate::config::yaml::Node;
+use crate::config::{Source, yaml};
 use crate::error::{Error, Result};
 use crate::models::yolo::Dialect;
 use crate::paths::file_name;
-use crate::syntax::Source;
-use crate::syntax::yaml::{self, Node};
 
 type Values = &'static [(&'static str, f64)];
 

@@ -1,11 +1,11 @@
 //! Whose `train.py` a call starts. YOLOv5, YOLOv7 and YOLOv9's repository all have one.
 
 use super::{flags, hyp};
+use crate::call::{Call, Started};
+use crate::config::Value;
 use crate::error::{Error, Result};
 use crate::models::yolo::Dialect;
 use crate::paths::file_name;
-use crate::syntax::call::{Call, Started};
-use crate::syntax::python::Value;
 use crate::trainers::yolo::model::siblings;
 
 const SCRIPTS: [&str; 4] = [

@@ -4,7 +4,7 @@ use super::identify::text;
 use super::options::{NOMINAL_BATCH, OPTIMIZERS, Options};
 use super::{AnchorYolo, stem};
 use crate::models::yolo::HeadKind;
-use crate::trainers::common::staples::{self, NO_SEARCH};
+use crate::trainers::common::usual_knobs::{self, NO_SEARCH};
 use crate::trainers::project::knob::{self, Knob};
 use crate::trainers::{Cost, Group, Lock, Remedy, Setting, Settings, yolo};
 
@@ -36,7 +36,7 @@ const COARSER_MASKS: Remedy = Remedy {
 const SMALLER_MODEL: Remedy = Remedy {
     helps: "A smaller model of the family keeps fewer feature maps, weights and gradients.",
     costs: "Accuracy drops. It starts from its own pretrained weights.",
-    ..staples::LIGHTER_BACKBONE
+    ..usual_knobs::LIGHTER_BACKBONE
 };
 
 pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings) -> Vec<Knob> {
@@ -86,7 +86,7 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
             "The second side that the flag takes.",
         );
         knobs.push(
-            staples::key_slider(wording, "test_size", sides(), options.test_size.width)
+            usual_knobs::key_slider(wording, "test_size", sides(), options.test_size.width)
                 .with_remedy(SMALLER_VALIDATION),
         );
     }
@@ -106,7 +106,7 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
             "True masks are this much smaller than the image.",
         );
         knobs.push(
-            staples::key_slider(wording, "mask_ratio", [1, 2, 4], masks.ratio)
+            usual_knobs::key_slider(wording, "mask_ratio", [1, 2, 4], masks.ratio)
                 .with_remedy(COARSER_MASKS),
         );
     }

@@ -1,6 +1,7 @@
 //! The trainers of ultralytics/yolov5 at 5081342 (`train.py`, `segment/train.py`) and of its fork WongKinYiu/yolov7
 //! at a207844 (`train.py`, `train_aux.py`).
 
+pub(super) mod descriptor;
 mod flags;
 mod hyp;
 mod identify;
@@ -20,16 +21,15 @@ use self::hyp::Hyp;
 use self::options::Options;
 use super::yolo::autobatch;
 use super::yolo::model::Model;
-use super::{Framework, Given, Knob, Loader, Note, Project, Rewrite, Run, Settings};
+use super::{Given, Knob, Loader, Note, Project, Rewrite, Run, Settings, Trainer};
+use crate::call::{Arguments, Call, devices};
+use crate::config::checkpoint::Checkpoint;
+use crate::config::{Source, Value};
 use crate::dataset::{DataFile, Location, Rows, Rules};
 use crate::device::{Chip, Device};
 use crate::error::{Error, Place, Result};
 use crate::models::yolo::{Dialect, HeadKind};
 use crate::paths::file_name;
-use crate::syntax::Source;
-use crate::syntax::call::{Arguments, Call, devices};
-use crate::syntax::checkpoint::Checkpoint;
-use crate::syntax::python::Value;
 
 /// The batches that AutoBatch tries.
 const TRIALS: [u32; 5] = [1, 2, 4, 8, 16];
@@ -181,17 +181,11 @@ impl AnchorYolo {
 }
 
 impl Project for AnchorYolo {
-    fn framework(&self) -> Framework {
+    fn trainer(&self) -> &'static Trainer {
         if self.is_yolov7() {
-            Framework {
-                id: "yolov7",
-                name: "YOLOv7",
-            }
+            &descriptor::YOLOV7
         } else {
-            Framework {
-                id: "yolov5",
-                name: "YOLOv5",
-            }
+            &descriptor::YOLOV5
         }
     }
 
@@ -290,7 +284,7 @@ impl Project for AnchorYolo {
 
     fn given(&self, knob: &Knob) -> Option<Given> {
         let key = flags::key_of(knob.key);
-        let in_file = |source: &Source, root: &crate::syntax::yaml::Node| {
+        let in_file = |source: &Source, root: &crate::config::yaml::Node| {
             Some(source.place(root.get(&key)?.span.start))
         };
         let place = match &*key {

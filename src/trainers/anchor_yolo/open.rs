@@ -6,14 +6,14 @@ use std::sync::{Arc, OnceLock};
 use super::hyp::{self, Hyp};
 use super::identify::{self, text};
 use super::{AnchorYolo, Form, flags};
+use crate::call;
+use crate::call::{Call, Started};
+use crate::config::checkpoint::Checkpoint;
+use crate::config::{Data, Origin, Source, Value};
 use crate::dataset::DataFile;
 use crate::error::{Error, Result};
 use crate::models::yolo::Dialect;
 use crate::paths::{file_name, is_yaml};
-use crate::syntax::Source;
-use crate::syntax::call::{self, Call, Started};
-use crate::syntax::checkpoint::Checkpoint;
-use crate::syntax::python::{Data, Origin, Value};
 use crate::trainers::yolo::model::{Model, dialect_by_name, dialect_of, one_of, siblings};
 
 /// YOLOv5's. YOLOv7's default names a file that was never published.

@@ -6,18 +6,19 @@ use super::identify::text;
 use super::overlay::{DEFAULT_BATCH, Overlay};
 use super::release::Release;
 use super::{AnchorYolo, flags};
+use crate::config::{Node, Value};
 use crate::dataset::Augmentation;
 use crate::error::{Error, Result};
-use crate::memory::{Runtime, Shortfall, Version};
+use crate::memory::{Runtime, UpperMargin};
 use crate::models::yolo::{Drawing, HeadKind};
 use crate::paths::file_name;
-use crate::syntax::python::{Node, Value};
 use crate::tensor::Algorithm;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
 use crate::trainers::yolo::ASSUMED_TORCH;
 use crate::trainers::yolo::data::{Shapes, fitted, known_dataset, stock_classes};
 use crate::trainers::yolo::model::{Model, Scale};
 use crate::trainers::{Density, Part, Settings, Size};
+use crate::version::TorchVersion;
 
 /// `nbs`: gradients accumulate until about this many images have been seen.
 pub(super) const NOMINAL_BATCH: f64 = 64.0;
@@ -67,7 +68,7 @@ pub(super) struct Options<'a> {
     /// The hyperparameters that were set.
     pub hyp: BTreeMap<String, f64>,
     pub crowding: Crowding,
-    pub torch: Version,
+    pub torch: TorchVersion,
     pub part: Option<Part>,
 }
 
@@ -239,7 +240,7 @@ impl<'a> Options<'a> {
             version: self.torch,
             benchmark: self.benchmark,
             processes: self.gpus,
-            shortfall: Shortfall(17),
+            upper_margin: UpperMargin(17),
         }
     }
 

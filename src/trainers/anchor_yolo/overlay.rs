@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use super::identify::text;
 use super::{AnchorYolo, Form, flags, hyp, stem};
+use crate::call::{PRELUDE, PROCESSES, devices};
+use crate::config::{Data, Shape, Value, yaml};
 use crate::error::{Error, Result};
-use crate::syntax::call::{PRELUDE, PROCESSES, devices};
-use crate::syntax::python::{Data, Shape, Value};
-use crate::syntax::yaml;
 use crate::trainers::common::gpu_list;
 use crate::trainers::yolo::model::Model;
 use crate::trainers::{LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, Settings};
@@ -277,9 +276,8 @@ impl<'a> Overlay<'a> {
                 "YOLOv5"
             },
         );
-        let side = |node: &crate::syntax::python::Node| {
-            Ok(node.as_whole_in(1..=LARGEST_SIDE.into())? as u32)
-        };
+        let side =
+            |node: &crate::config::Node| Ok(node.as_whole_in(1..=LARGEST_SIDE.into())? as u32);
         let read = || -> Result<Vec<u32>> {
             let Some(node) = root.find(key)? else {
                 return Ok(Vec::new());

@@ -7,13 +7,13 @@ use super::hyp::{self, Origin};
 use super::options::Options;
 use super::overlay::BENCHMARK;
 use super::{AnchorYolo, Form, flags};
+use crate::call::{Arguments, PRELUDE, PROCESSES, Takes};
+use crate::config::yaml::Node;
+use crate::config::{Data, Source, Value};
 use crate::error::{Error, Result};
 use crate::paths::absolute;
+use crate::shell::command_line;
 use crate::storage;
-use crate::syntax::call::{Arguments, PRELUDE, PROCESSES, Takes};
-use crate::syntax::python::{Data, Value};
-use crate::syntax::yaml::Node;
-use crate::syntax::{Source, command_line};
 use crate::trainers::common::named_data::{self, trains_on_other_data};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
 

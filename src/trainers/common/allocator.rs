@@ -1,6 +1,6 @@
 //! What a script tells PyTorch's allocator. The replay always uses the allocator's defaults.
 
-use crate::syntax::call::{Call, Started};
+use crate::call::{Call, Started};
 use crate::trainers::Note;
 
 /// The second is the newer name of the first.

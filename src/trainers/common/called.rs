@@ -3,17 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::call::{Arguments, devices};
+use crate::config::{Data, Source, Value};
 use crate::dataset::{Location, Rules};
 use crate::device::Chip;
 use crate::environment::Environment;
 use crate::error::{Error, Place, Result};
 use crate::paths::normal;
-use crate::syntax::Source;
-use crate::syntax::call::{Arguments, devices};
-use crate::syntax::python::{Data, Value};
 use crate::trainers::{
-    Change, Framework, Given, Knob, Loader, MOST_GPUS, NewFile, Note, Project, Rewrite, Run,
-    Settings,
+    Change, Given, Knob, Loader, MOST_GPUS, NewFile, Note, Project, Rewrite, Run, Settings, Trainer,
 };
 
 pub trait Overridable: Project {
@@ -114,8 +112,8 @@ impl<P> Called<P> {
 }
 
 impl<P: Overridable> Project for Called<P> {
-    fn framework(&self) -> Framework {
-        self.project.framework()
+    fn trainer(&self) -> &'static Trainer {
+        self.project.trainer()
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
@@ -174,7 +172,7 @@ impl<P: Overridable> Project for Called<P> {
     fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
         let mut run = self.project.run(&self.settings(settings), chip)?;
         let unread = |word: &String| {
-            let trainer = self.framework().name;
+            let trainer = self.trainer().name;
             Note::warning(
                 word,
                 format!(
@@ -230,7 +228,7 @@ impl<P: Overridable> Project for Called<P> {
             keep_recipe: false,
             size: None,
             // Darknet's is a choice of build.
-            amp: settings.amp.filter(|_| self.framework().id == "darknet"),
+            amp: settings.amp.filter(|_| self.trainer().id == "darknet"),
             classes: None,
             gpus: settings.gpus.filter(|_| self.call.flags.gpus.is_none()),
             set: Default::default(),

@@ -7,7 +7,7 @@ pub mod output;
 pub mod own_code;
 pub mod packages;
 pub mod scaling;
-pub mod staples;
+pub mod usual_knobs;
 
 /// The first `count` GPUs as a command lists them: `0,1,2`.
 pub fn gpu_list(count: u32) -> String {

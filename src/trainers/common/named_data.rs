@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use crate::call::Call;
+use crate::config::{Data, Value};
 use crate::paths::file_name;
 use crate::storage;
-use crate::syntax::call::Call;
-use crate::syntax::python::{Data, Value};
 
 pub const REASON: &str = "the dataset that the estimate is for";
 

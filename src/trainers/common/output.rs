@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::call::Call;
 use crate::dataset::Location;
 use crate::paths::file_name;
 use crate::storage;
-use crate::syntax::call::Call;
 use crate::trainers::Change;
 
 const MARK: &str = "-tuned";

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::call::{Arguments, Call, Started};
+use crate::config::{Origin, Source};
 use crate::error::Result;
 use crate::paths::file_name;
-use crate::syntax::Source;
-use crate::syntax::call::{Arguments, Call, Started};
-use crate::syntax::python::Origin;
 use crate::trainers::Note;
 
 /// More would bury the answer.

@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use crate::config::Source;
 use crate::environment::Pythons;
 pub use crate::environment::children;
 use crate::paths::normal;
-use crate::syntax::Source;
 
 pub struct Packages {
     config: PathBuf,

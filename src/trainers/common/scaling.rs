@@ -1,7 +1,7 @@
 //! The rules that make up for a changed batch.
 
+use crate::config::{Data, Node, Value};
 use crate::error::Result;
-use crate::syntax::python::{Data, Node, Value};
 
 pub const SAME_IMAGES: &str = "so that training sees as many images as before";
 

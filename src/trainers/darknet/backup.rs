@@ -3,12 +3,12 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::config::Source;
 use crate::dataset::Location;
 use crate::environment::children;
 use crate::error::{Error, Result};
 use crate::paths::absolute;
 use crate::storage;
-use crate::syntax::Source;
 
 /// Refuses to put a copy of `original` at `cfg` if training with it would write over weights.
 pub fn check_cfg_name(cfg: &Path, original: &Path, data: Option<&Path>) -> Result<()> {

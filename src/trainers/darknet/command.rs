@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::tuning::{self, MAP};
 use super::{Darknet, backup};
+use crate::call;
+use crate::call::{Arguments, Flag, Started, Takes};
+use crate::config::{Data, Source};
 use crate::error::{Error, Result};
 use crate::paths::{file_name, normal};
-use crate::syntax::Source;
-use crate::syntax::call::{self, Arguments, Flag, Started, Takes};
-use crate::syntax::python::Data;
 use crate::trainers::common::called::{Call, Called, Overridable, Overrides};
 use crate::trainers::common::gpu_list;
 use crate::trainers::{NewFile, Project, Settings};

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::ops::RangeInclusive;
 
+use crate::config::Source;
+use crate::config::cfg::{Section, Value};
 use crate::error::{Error, Place, Result};
-use crate::syntax::Source;
-use crate::syntax::cfg::{Section, Value};
 
 /// The largest value of the `int` in which Darknet keeps every size.
 pub const INT_MAX: u64 = i32::MAX as u64;

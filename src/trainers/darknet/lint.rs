@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::config::name;
-use crate::syntax::Source;
-use crate::syntax::cfg::{Cfg, Entry, Section, Value};
+use crate::config::Source;
+use crate::config::cfg::{Cfg, Entry, Section, Value};
 use crate::trainers::Note;
 
 /// More would bury the answer.

@@ -7,6 +7,7 @@ pub mod backup;
 mod buffers;
 mod command;
 mod config;
+pub(super) mod descriptor;
 mod knobs;
 mod layer;
 mod ledger;
@@ -26,12 +27,12 @@ use std::sync::Arc;
 pub use self::command::take;
 use self::config::{Options, name};
 use self::network::Network;
-use super::{Framework, Given, Knob, Loader, Note, Project, Rewrite, Run, Setting, Settings};
+use super::{Given, Knob, Loader, Note, Project, Rewrite, Run, Setting, Settings, Trainer};
+use crate::config::Source;
+use crate::config::cfg::{Cfg, MOST_LINES, Section};
 use crate::dataset::{Rows, Rules};
 use crate::device::Chip;
 use crate::error::{Error, Place, Result};
-use crate::syntax::Source;
-use crate::syntax::cfg::{Cfg, MOST_LINES, Section};
 
 /// Over ten times the layers of the deepest network that Darknet ships.
 const MOST_LAYERS: usize = 10_000;
@@ -134,11 +135,8 @@ impl Darknet {
 }
 
 impl Project for Darknet {
-    fn framework(&self) -> Framework {
-        Framework {
-            id: "darknet",
-            name: "Darknet",
-        }
+    fn trainer(&self) -> &'static Trainer {
+        &descriptor::DARKNET
     }
 
     fn files(&self) -> Vec<Arc<Source>> {

@@ -8,8 +8,8 @@ use super::lint;
 use super::network::{Batching, Network};
 use super::random::Random;
 use super::shape::USUAL_STRIDE;
+use crate::config::cfg::Value;
 use crate::device::Chip;
-use crate::syntax::cfg::Value;
 use crate::trainers::{Note, Settings, Size};
 
 /// Must come after the run is scheduled, to tell which edits it read.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::network::Network;
 use super::tuning::{self, MAP};
+use crate::config::Source;
 use crate::error::{Error, Result};
-use crate::syntax::{Source, command_line};
+use crate::shell::command_line;
 use crate::trainers::common::gpu_list;
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::config::Config;
 use super::{Detectron2, write};
+use crate::call;
+use crate::call::{Flag, Started, Takes};
+use crate::config::{Data, Source};
 use crate::error::{Error, Result};
-use crate::syntax::Source;
-use crate::syntax::call::{self, Flag, Started, Takes};
-use crate::syntax::python::{DETECTRON2, Data, Step};
+use crate::python::{DETECTRON2, Step};
 use crate::trainers::common::allocator::allocator_notes;
 use crate::trainers::common::called::{Call, Called, Overridable, Overrides};
 use crate::trainers::common::own_code::{self, Scripts, Sign};

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use super::defaults::{assign_all, defaults};
 use super::yacs::{self, BASE_KEY};
 use super::zoo;
+use crate::call::Call;
+use crate::config::{Source, Value, yaml};
 use crate::error::{Error, Place, Result};
 use crate::paths::normal;
-use crate::syntax::call::Call;
-use crate::syntax::python::{Step, Value};
-use crate::syntax::{Source, yaml};
+use crate::python::Step;
 use crate::trainers::common::packages::{Packages, children};
 use crate::trainers::{Given, Note};
 

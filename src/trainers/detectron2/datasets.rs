@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use crate::call::Call;
+use crate::config::Node;
 use crate::dataset::{Location, Rules};
-use crate::syntax::call::Call;
-use crate::syntax::python::Node;
 
 pub(super) fn location(cfg: &Node, config: &Path, call: Option<&Call>) -> Option<Location> {
     let root = std::env::var("DETECTRON2_DATASETS").unwrap_or("datasets".into());

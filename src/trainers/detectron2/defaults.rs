@@ -2,9 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
+use crate::config::{Origin, Source, Value};
 use crate::error::Result;
-use crate::syntax::Source;
-use crate::syntax::python::{Origin, Value};
 
 /// In the form that `assign_all` reads.
 const TABLE: &str = "

@@ -1,9 +1,9 @@
 //! The largest batch that the loader can make, after `ResizeShortestEdge`, `RandomCrop` and aspect ratio grouping.
 
 use super::network::{one_of, require};
+use crate::config::Node;
 use crate::dataset::Split;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::trainers::LARGEST_SIDE;
 
 /// (height, width) taken for images that are not resized: full HD video.

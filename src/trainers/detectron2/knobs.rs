@@ -3,10 +3,10 @@
 use super::options::Options;
 use super::tuning::{BACKBONE, BATCH, classes_key, trunk_shape};
 use super::zoo::Trunk;
+use crate::config::Value;
 use crate::error::Result;
 use crate::models::detectron2::BoxBranch;
-use crate::syntax::python::Value;
-use crate::trainers::common::staples::{
+use crate::trainers::common::usual_knobs::{
     self, Freezing, LIGHTER_BACKBONE, SMALLER_BATCH, key_slider,
 };
 use crate::trainers::project::knob::{self, Knob};
@@ -28,7 +28,7 @@ const FEWER_PROPOSALS: Remedy = Remedy {
 impl Options {
     pub fn batch_knob(&self, key: &'static str) -> Knob {
         let batches = (1..=16).chain((20..=64).step_by(4));
-        staples::batch(
+        usual_knobs::batch(
             key,
             "Images per GPU. Gradients are not accumulated.",
             batches,
@@ -83,8 +83,8 @@ impl Options {
             self.resolution_knob("INPUT.MIN_SIZE_TRAIN", sizes)
                 .with_remedy(Remedy::RESOLUTION),
             recipe_knob(settings),
-            staples::mixed_precision("SOLVER.AMP.ENABLED", self.amp),
-            staples::frozen_stages(frozen, frozen, freezing, cfg.integer(frozen)?),
+            usual_knobs::mixed_precision("SOLVER.AMP.ENABLED", self.amp),
+            usual_knobs::frozen_stages(frozen, frozen, freezing, cfg.integer(frozen)?),
         ];
 
         let trunk = |shape| Trunk::ALL.into_iter().find(|trunk| trunk.shape() == shape);
@@ -126,8 +126,8 @@ impl Options {
             );
             let rois = key_slider(wording, key, counts, heads.batch_size_per_image)
                 .with_remedy(FEWER_ROIS);
-            knobs.push(staples::planning_counts(rois, |count| {
-                count >= staples::FEWEST_ROIS
+            knobs.push(usual_knobs::planning_counts(rois, |count| {
+                count >= usual_knobs::FEWEST_ROIS
             }));
             if let (BoxBranch::Res5(_), Some(rpn)) = (&heads.branch, &self.detector.rpn) {
                 let (key, help) = (
@@ -141,7 +141,7 @@ impl Options {
                 );
             }
         }
-        knobs.push(staples::benchmark("CUDNN_BENCHMARK", self.benchmark));
+        knobs.push(usual_knobs::benchmark("CUDNN_BENCHMARK", self.benchmark));
         if let Some(classes) = self.classes {
             let key = classes_key(&self.values)?;
             let wording = (
@@ -169,7 +169,7 @@ impl Options {
 }
 
 pub(in crate::trainers) fn recipe_knob(settings: &Settings) -> Knob {
-    staples::keep_recipe(
+    usual_knobs::keep_recipe(
         "Scales the learning rate, the iterations and the warm-up with the batch.",
         settings,
     )

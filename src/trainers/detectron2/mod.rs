@@ -4,6 +4,7 @@ mod call;
 mod config;
 mod datasets;
 mod defaults;
+pub(super) mod descriptor;
 mod input;
 mod knobs;
 mod network;
@@ -28,12 +29,12 @@ pub(super) use self::tuning::Tuning;
 pub(super) use self::write::{assigned_in, pin_aliases, spare_bases};
 pub(super) use self::yacs::{decode, same, spell};
 pub(super) use self::zoo::Trunk;
-use super::{Framework, Given, Knob, Loader, Project, Rewrite, Run, Settings};
+use super::{Given, Knob, Loader, Project, Rewrite, Run, Settings, Trainer};
+use crate::call::Call;
+use crate::config::{Source, yaml};
 use crate::dataset::{Location, Rules};
 use crate::device::Chip;
 use crate::error::{Place, Result};
-use crate::syntax::call::Call;
-use crate::syntax::{Source, yaml};
 
 /// The key by which MaskAL's file names a Detectron2 config.
 pub(super) const NETWORK_CONFIG: &str = "network_config";
@@ -92,11 +93,8 @@ impl Detectron2 {
 }
 
 impl Project for Detectron2 {
-    fn framework(&self) -> Framework {
-        Framework {
-            id: "detectron2",
-            name: "Detectron2",
-        }
+    fn trainer(&self) -> &'static Trainer {
+        &descriptor::DETECTRON2
     }
 
     fn files(&self) -> Vec<Arc<Source>> {

@@ -1,11 +1,11 @@
 //! Builds the detector that a config describes, and refuses what Detectron2's own assertions refuse.
 
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::deformable::Deformable;
 use crate::models::detectron2::*;
 use crate::models::norm::Norm;
 use crate::models::resnet::{Names, ResNet, Stage};
-use crate::syntax::python::Node;
 
 /// The zoo's longest head has 8 layers, its widest layer 2048 channels, and its largest crop a side of 14.
 const MOST_LAYERS: u64 = 64;

@@ -5,8 +5,8 @@ use super::input::UNRESIZED;
 use super::options::{Options, USUAL_ITERATIONS, has_length};
 use super::tuning::{BATCH, classes_key, trunk_shape};
 use super::yacs;
+use crate::config::Value;
 use crate::error::Result;
-use crate::syntax::python::Value;
 use crate::trainers::{Note, Part, Settings};
 
 impl Options {

@@ -3,14 +3,14 @@
 use super::input::{Resize, worst_batch};
 use super::network::{self, require};
 use super::tuning::{BATCH, classes_key, sharers, trunk_shape};
+use crate::config::{Data, Node, Value};
 use crate::dataset::Augmentation;
 use crate::error::Result;
-use crate::memory::Version;
 use crate::models::detectron2::{BoxBranch, Detector, RoiHeads};
-use crate::syntax::python::{Data, Node, Value};
 use crate::tensor::Groups;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
 use crate::trainers::{LARGEST_BATCH, Part, Settings, Size};
+use crate::version::TorchVersion;
 
 /// `GeneralizedRCNNWithTTA` runs this many views of an image at once.
 const AUGMENTED_BATCH: u64 = 3;
@@ -53,7 +53,7 @@ pub(in crate::trainers) struct Options {
     pub(super) amp: bool,
     pub(super) benchmark: bool,
     pub(super) crowding: Crowding,
-    pub(super) torch: Version,
+    pub(super) torch: TorchVersion,
     pub(super) part: Option<Part>,
 }
 
@@ -129,7 +129,7 @@ impl Options {
             benchmark: cfg.flag("CUDNN_BENCHMARK")?,
             crowding: Crowding::of_dataset(settings, &datasets, classes, 1)
                 .loaded(settings, loading),
-            torch: settings.torch.unwrap_or(Version::NEWEST),
+            torch: settings.torch.unwrap_or(TorchVersion::NEWEST),
             part: settings.phase,
             detector,
             batch,

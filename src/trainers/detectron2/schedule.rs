@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::options::Options;
 use crate::device::Chip;
 use crate::error::{Error, Result};
-use crate::memory::{Runtime, Shortfall};
+use crate::memory::{Runtime, UpperMargin};
 use crate::models::detectron2::{Batch, Pass, Work};
 use crate::tensor::{Algorithm, Module, Optimizer, Torch};
 use crate::timeline::{Category, Phase, Stage};
@@ -64,7 +64,7 @@ impl Options {
                 version: self.torch,
                 benchmark: self.benchmark,
                 processes: self.gpus,
-                shortfall: Shortfall(7),
+                upper_margin: UpperMargin(7),
             },
             timeline: trainer.torch.take_timeline(),
             notes,

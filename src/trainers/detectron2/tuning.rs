@@ -4,8 +4,8 @@ use super::defaults::{assign_all, defaults};
 use super::input::Resize;
 use super::yacs;
 use super::zoo::Trunk;
+use crate::config::{Data, Value};
 use crate::error::{Error, Result};
-use crate::syntax::python::{Data, Value};
 use crate::trainers::common::scaling::{self, SAME_IMAGES, scaled};
 use crate::trainers::{Settings, Size};
 

@@ -1,7 +1,7 @@
 //! The types of Detectron2's keys, for records that have lost them.
 
 use super::defaults::defaults;
-use crate::syntax::python::Data;
+use crate::config::Data;
 
 /// Whether yacs wants a number with a decimal point under this dotted key.
 pub fn takes_float(key: &str) -> bool {

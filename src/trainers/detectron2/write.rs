@@ -7,11 +7,11 @@ use super::config::{Config, base_names, stated_path};
 use super::tuning::Tuning;
 use super::yacs::{self, BASE_KEY};
 use super::{Detectron2, Flavour, Options, starts_line};
+use crate::call::Call;
+use crate::config::{Source, Value, yaml};
 use crate::error::{Error, Result};
 use crate::paths::normal;
-use crate::syntax::call::Call;
-use crate::syntax::python::Value;
-use crate::syntax::{Source, command_line, yaml};
+use crate::shell::command_line;
 use crate::trainers::common::output::{Save, Stated};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
 

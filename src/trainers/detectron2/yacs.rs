@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
+pub(in crate::trainers) use crate::config::yaml::{quote, spell};
+use crate::config::{Data, Origin, Shape, Source, Value, yaml};
 use crate::error::{Error, Result};
-use crate::syntax::python::{Data, Origin, Shape, Value};
-pub(in crate::trainers) use crate::syntax::yaml::{quote, spell};
-use crate::syntax::{Source, yaml};
 
 pub(super) const BASE_KEY: &str = "_BASE_";
 

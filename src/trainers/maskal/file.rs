@@ -3,9 +3,8 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
+use crate::config::{Data, Origin, Source, Value, yaml};
 use crate::error::{Error, Result};
-use crate::syntax::python::{Data, Origin, Value};
-use crate::syntax::{Source, yaml};
 use crate::trainers::common::scaling::{self, SAME_IMAGES, scaled};
 use crate::trainers::detectron2::{NETWORK_CONFIG, decode};
 use crate::trainers::{LARGEST_BATCH, Settings};

@@ -1,6 +1,7 @@
 //! pieterblok/maskal: `maskAL.py` loads a config of Detectron2's zoo, swaps in heads with dropout, and overrides
 //! a few of its keys from `maskAL.yaml`.
 
+pub(super) mod descriptor;
 mod file;
 mod write;
 
@@ -9,16 +10,14 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use self::file::{BATCH, CLASSES, File, WEIGHTS};
-use super::common::staples::LIGHTER_BACKBONE;
+use super::common::usual_knobs::LIGHTER_BACKBONE;
 use super::detectron2::{self, Config, Flavour, NETWORK_CONFIG, Options, Trunk, Tuning};
 use super::project::knob;
-use super::{
-    Framework, Given, Group, Knob, Loader, Note, Project, Rewrite, Run, Setting, Settings,
-};
+use super::{Given, Group, Knob, Loader, Note, Project, Rewrite, Run, Setting, Settings, Trainer};
+use crate::config::Source;
 use crate::dataset::{Location, Rules};
 use crate::device::Chip;
 use crate::error::{Error, Place, Result};
-use crate::syntax::Source;
 
 struct Maskal {
     source: Arc<Source>,
@@ -131,11 +130,8 @@ impl Maskal {
 }
 
 impl Project for Maskal {
-    fn framework(&self) -> Framework {
-        Framework {
-            id: "maskal",
-            name: "MaskAL",
-        }
+    fn trainer(&self) -> &'static Trainer {
+        &descriptor::MASKAL
     }
 
     fn files(&self) -> Vec<Arc<Source>> {

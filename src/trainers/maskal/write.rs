@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::file::{CLASSES, File};
 use super::{Maskal, Resolved};
+use crate::config::Value;
 use crate::error::{Error, Result};
-use crate::syntax::python::Value;
 use crate::trainers::common::output::Save;
 use crate::trainers::detectron2::{assigned_in, pin_aliases, same, spare_bases, spell};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};

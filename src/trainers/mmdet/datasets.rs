@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::config::Generation;
 use super::pipeline::typed;
+use crate::config::Node;
 use crate::dataset::{Augmentation, Location, Partner, Rules};
-use crate::syntax::python::Node;
 use crate::trainers::project::crowding::{Length, Loading};
 
 /// A run that does not say is taken to have the usual `1x` schedule.

@@ -3,8 +3,8 @@
 use super::config::{Config, Generation};
 use super::recipe::{Optimization, accumulation_key, class_counts};
 use super::{batch_size, resolution, weights};
+use crate::config::Value;
 use crate::error::{Error, Result};
-use crate::syntax::python::Value;
 use crate::trainers::{Change, Note, Settings};
 
 const DEPTH: &str = "model.backbone.depth";

@@ -5,10 +5,10 @@ use super::loader::{Loader, training_batch};
 use super::pipeline::{SCALES, typed};
 use super::recipe::{Recipe, accumulation_key, benchmark_key, class_counts};
 use super::weights;
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::{FrozenStages, Lever, Masks, Tradeoff};
-use crate::syntax::python::Node;
-use crate::trainers::common::staples::{self, Freezing, SMALLER_BATCH, key_slider, key_switch};
+use crate::trainers::common::usual_knobs::{self, Freezing, SMALLER_BATCH, key_slider, key_switch};
 use crate::trainers::project::knob::{self, Knob};
 use crate::trainers::{Cost, Group, Lock, Remedy, Setting, Settings, Size};
 
@@ -62,11 +62,11 @@ pub(super) fn list(
                 .map_or(train.resolution, |own| own.resolution),
             recipe,
         ),
-        staples::keep_recipe(
+        usual_knobs::keep_recipe(
             "Makes up for another batch by accumulating gradients.",
             settings,
         ),
-        staples::mixed_precision(
+        usual_knobs::mixed_precision(
             generation.pick("fp16", "optim_wrapper.type"),
             recipe.optimization.amp,
         ),
@@ -84,7 +84,7 @@ pub(super) fn list(
                 stages,
                 is_pretrained: weights::is_pretrained(tree),
             };
-            staples::frozen_stages("frozen_stages", &path, freezing, current)
+            usual_knobs::frozen_stages("frozen_stages", &path, freezing, current)
         },
     ));
     knobs.extend(levers.into_iter().map(|each| lever(each, tree)));
@@ -147,7 +147,7 @@ pub(super) fn list(
                 .with_remedy(VALIDATION_BATCH),
         );
     }
-    knobs.push(staples::benchmark(
+    knobs.push(usual_knobs::benchmark(
         benchmark_key(generation),
         recipe.benchmark,
     ));
@@ -208,7 +208,7 @@ fn batch(key: &'static str, in_file: &Node, tree: &Node, recipe: &Recipe) -> Res
         let costs = "MMDetection scales the learning rate to match, which is close to the recipe but not the same. \
                      Any batch norm that trains sees fewer images.";
         return Ok(
-            staples::batch(key, "Images per GPU.", BATCHES, current).with_remedy(Remedy {
+            usual_knobs::batch(key, "Images per GPU.", BATCHES, current).with_remedy(Remedy {
                 costs,
                 ..SMALLER_BATCH
             }),
@@ -223,7 +223,7 @@ fn batch(key: &'static str, in_file: &Node, tree: &Node, recipe: &Recipe) -> Res
     let legal = (1..=BATCHES[BATCHES.len() - 1])
         .filter(|&batch| BATCHES.contains(&batch) || divides(batch));
     let suits = |batch: u32| divides(batch) || u64::from(batch) > effective;
-    Ok(staples::batch(key, "Images per GPU.", legal, current)
+    Ok(usual_knobs::batch(key, "Images per GPU.", legal, current)
         .with_remedy(Remedy::ACCUMULATION)
         .planning(|setting| matches!(*setting, Setting::Batch(batch) if suits(batch))))
 }
@@ -304,7 +304,9 @@ fn lever(
     };
     let knob = Knob::slider(wording, values.iter().copied(), current, choice).with_remedy(remedy);
     match key {
-        "sampler.num" => staples::planning_counts(knob, |count| count >= staples::FEWEST_ROIS),
+        "sampler.num" => {
+            usual_knobs::planning_counts(knob, |count| count >= usual_knobs::FEWEST_ROIS)
+        }
         "depth" => {
             // A `shared_head` is a stage of bottleneck blocks, which takes no narrower backbone.
             let least = if tree.value().at("model.roi_head.shared_head.type").is_some() {
@@ -312,7 +314,7 @@ fn lever(
             } else {
                 0
             };
-            staples::planning_counts(knob, |depth| {
+            usual_knobs::planning_counts(knob, |depth| {
                 depth >= least && weights::exist_at(tree, current as u64, depth)
             })
         }

@@ -2,10 +2,10 @@
 
 use super::config::Generation;
 use super::pipeline::{Images, Pipeline, larger, pair, typed};
+use crate::config::Node;
 use crate::dataset::Split;
 use crate::error::Result;
 use crate::models::mmdet::Masks;
-use crate::syntax::python::Node;
 use crate::trainers::{LARGEST_BATCH, LARGEST_SIDE, Settings, Size};
 
 pub(super) struct Loader {

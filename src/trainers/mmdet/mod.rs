@@ -7,6 +7,7 @@ mod batch_size;
 mod call;
 pub mod config;
 mod datasets;
+pub(super) mod descriptor;
 mod edits;
 mod knobs;
 mod loader;
@@ -27,13 +28,13 @@ pub(super) use self::call::take;
 use self::config::{Config, Generation};
 use self::edits::Edits;
 use self::recipe::Recipe;
-use super::{Framework, Given, Knob, Loader, NewFile, Project, Rewrite, Run, Settings};
+use super::{Given, Knob, Loader, NewFile, Project, Rewrite, Run, Settings, Trainer};
+use crate::config::Source;
 use crate::dataset::{Location, Rules};
 use crate::device::Chip;
 use crate::environment::Environment;
 use crate::error::{Place, Result};
-use crate::memory::{Runtime, Shortfall};
-use crate::syntax::Source;
+use crate::memory::{Runtime, UpperMargin};
 
 /// How statements begin that only such a config has, without their spaces.
 const SIGNS: [&str; 6] = [
@@ -76,11 +77,8 @@ impl MmDetection {
 }
 
 impl Project for MmDetection {
-    fn framework(&self) -> Framework {
-        Framework {
-            id: "mmdet",
-            name: "MMDetection",
-        }
+    fn trainer(&self) -> &'static Trainer {
+        &descriptor::MMDETECTION
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
@@ -166,7 +164,7 @@ impl Project for MmDetection {
                 version: recipe.torch,
                 benchmark: recipe.benchmark,
                 processes: recipe.gpus,
-                shortfall: Shortfall(7),
+                upper_margin: UpperMargin(7),
             },
             timeline,
             notes: [

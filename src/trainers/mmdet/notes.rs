@@ -1,8 +1,8 @@
 //! What a user should know about a run, and what the estimate had to assume.
 
 use super::recipe::{Recipe, accumulation_key, benchmark_key};
-use crate::memory::Version;
 use crate::trainers::{Note, Part, Settings};
+use crate::version::TorchVersion;
 
 pub(super) fn list(recipe: &Recipe, settings: &Settings) -> Vec<Note> {
     let (mut notes, train, generation) = (Vec::new(), &recipe.train, recipe.generation);
@@ -64,7 +64,7 @@ pub(super) fn list(recipe: &Recipe, settings: &Settings) -> Vec<Note> {
         );
         notes.push(Note::finding(&loader.batch_key, text));
     }
-    if recipe.benchmark && recipe.torch < Version(2, 0) {
+    if recipe.benchmark && recipe.torch < TorchVersion(2, 0) {
         let text = "Each new input shape borrows up to all free memory for a search. Before PyTorch 2.0 that \
                     request can fail and end a run that fits.";
         notes.push(Note::warning(benchmark_key(generation), text));

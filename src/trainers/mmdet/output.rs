@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use super::config::Config;
+use crate::call::Arguments;
+use crate::config::{Data, Source, Value};
 use crate::paths::file_name;
-use crate::syntax::Source;
-use crate::syntax::call::Arguments;
-use crate::syntax::python::{Data, Value};
 use crate::trainers::common::output::{Save, Stated};
 use crate::trainers::{Change, Settings};
 

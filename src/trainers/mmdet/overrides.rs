@@ -1,7 +1,8 @@
 //! The language of `--cfg-options`, which MMEngine's `DictAction` reads: it has lists and plain values, and no dicts.
 
+use crate::config::{Data, Shape, Value};
 use crate::error::{Error, Result};
-use crate::syntax::python::{Data, Given, Shape, Step, Value};
+use crate::python::{Given, Step};
 
 const DELETE: &str = "._delete_";
 const DEEPEST_LIST: usize = 16;

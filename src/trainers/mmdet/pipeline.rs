@@ -1,9 +1,9 @@
 //! The largest images that a data pipeline can make, whatever the files are.
 
 use super::config::Generation;
+use crate::config::Node;
 use crate::dataset::Split;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::trainers::LARGEST_SIDE;
 
 /// The longest side of a file is taken to be at most this many times its shortest.

@@ -4,17 +4,17 @@ use super::config::Generation;
 use super::datasets;
 use super::loader::Loader;
 use super::pipeline::typed;
+use crate::config::{Data, Node};
 use crate::error::Result;
-use crate::memory::Version;
 use crate::models::mmdet::{self, Advice, Batch, Detector, Release};
-use crate::syntax::python::{Data, Node};
 use crate::tensor::{Algorithm, Groups};
 use crate::timeline::Stage;
 use crate::trainers::project::crowding::Crowding;
 use crate::trainers::{MOST_GPUS, Part, Settings, Size};
+use crate::version::TorchVersion;
 
 /// What 2.x is usually run on: the last PyTorch 1.x.
-const TORCH_OF_2: Version = Version(1, 13);
+const TORCH_OF_2: TorchVersion = TorchVersion(1, 13);
 
 pub(super) struct Recipe {
     pub generation: Generation,
@@ -28,7 +28,7 @@ pub(super) struct Recipe {
     pub ema: bool,
     pub benchmark: bool,
     pub gpus: u32,
-    pub torch: Version,
+    pub torch: TorchVersion,
     pub crowding: Crowding,
     pub part: Option<Part>,
 }
@@ -183,7 +183,7 @@ impl Recipe {
             gpus,
             torch: settings
                 .torch
-                .unwrap_or(generation.pick(TORCH_OF_2, Version::NEWEST)),
+                .unwrap_or(generation.pick(TORCH_OF_2, TorchVersion::NEWEST)),
             part: settings.phase,
         })
     }

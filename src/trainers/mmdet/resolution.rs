@@ -4,8 +4,8 @@ use super::config::{Config, Generation};
 use super::edits::Edits;
 use super::loader::Loader;
 use super::pipeline::{SCALES, keeps_ratio, pairs, typed};
+use crate::config::{Node, Value};
 use crate::error::Result;
-use crate::syntax::python::{Node, Value};
 use crate::trainers::{Settings, Size};
 
 const REASON: &str = "every size in the pipelines follows the resolution";

@@ -3,7 +3,7 @@
 use super::config::Generation;
 use super::pipeline::{pairs, typed};
 use super::recipe::{Recipe, hooks};
-use crate::syntax::python::{Data, Node, Value};
+use crate::config::{Data, Node, Value};
 use crate::trainers::Note;
 use crate::trainers::common::own_code::Sign;
 

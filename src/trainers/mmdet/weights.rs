@@ -1,6 +1,6 @@
 //! The weights that a run starts from.
 
-use crate::syntax::python::Node;
+use crate::config::Node;
 
 /// Of the whole detector. It is loaded last.
 pub(super) const CHECKPOINT: &str = "load_from";

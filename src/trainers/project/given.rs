@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::config::{Source, Value};
 use crate::error::Place;
-use crate::syntax::Source;
-use crate::syntax::python::Value;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Given {

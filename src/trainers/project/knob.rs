@@ -1,7 +1,7 @@
 //! Something that the user can change, with its legal values. Sliders and switches are drawn from this.
 
 use super::Setting;
-use crate::memory::Version;
+use crate::version::TorchVersion;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
@@ -216,7 +216,7 @@ pub(crate) fn gpus(current: u32, total: Option<u32>) -> Knob {
     })
 }
 
-pub(crate) fn torch(current: Version) -> Knob {
+pub(crate) fn torch(current: TorchVersion) -> Knob {
     let wording = (
         Group::Assumptions,
         "PyTorch",
@@ -224,8 +224,8 @@ pub(crate) fn torch(current: Version) -> Knob {
         "Releases differ in what they load, keep and cast.",
     );
     let releases = (7..=13)
-        .map(|minor| Version(1, minor))
-        .chain((0..=Version::NEWEST.1).map(|minor| Version(2, minor)));
+        .map(|minor| TorchVersion(1, minor))
+        .chain((0..=TorchVersion::NEWEST.1).map(|minor| TorchVersion(2, minor)));
     Knob::slider(wording, releases, current, |version| {
         (version.to_string(), Setting::Torch(version))
     })

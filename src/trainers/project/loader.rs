@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Note, Project};
-use crate::syntax::checkpoint::Checkpoint;
-use crate::syntax::{Source, yaml};
+use crate::config::checkpoint::Checkpoint;
+use crate::config::{Source, yaml};
 
 /// More would bury the answer.
 const MOST_REPEATS: usize = 8;
@@ -242,7 +242,7 @@ pub fn loading_warnings(project: &dyn Project) -> Vec<Note> {
         .flat_map(|file| {
             project
                 .loader(&file)
-                .warnings(&file, project.framework().name)
+                .warnings(&file, project.trainer().name)
         })
         .collect()
 }

@@ -8,6 +8,7 @@ mod loader;
 mod rewrite;
 mod run;
 mod settings;
+mod trainer;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -22,23 +23,17 @@ pub use run::{Note, NoteKind, Run};
 pub use settings::{
     LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, MOST_OBJECTS, Part, Setting, Settings, Size,
 };
+pub use trainer::{Opened, Trainer};
 
+use crate::config::Source;
 use crate::dataset::{Location, Rules};
 use crate::device::{Chip, Device, Numbering};
 use crate::environment::Environment;
 use crate::error::{Place, Result};
-use crate::syntax::Source;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Framework {
-    /// As the JSON output names it.
-    pub id: &'static str,
-    pub name: &'static str,
-}
 
 /// A config that has been read. No method reads or parses a file again, so each can run on a slider move.
 pub trait Project: Send + Sync {
-    fn framework(&self) -> Framework;
+    fn trainer(&self) -> &'static Trainer;
 
     /// The files that were read, the config first. Opening them again gives the same project.
     fn files(&self) -> Vec<Arc<Source>>;

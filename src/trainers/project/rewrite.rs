@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::Settings;
-use crate::syntax::Source;
+use crate::config::Source;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Change {

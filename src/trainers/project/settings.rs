@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::dataset::{Dataset, MOST_CLASSES};
 use crate::device::Os;
 use crate::error::{Error, Result};
-use crate::memory::Version;
+use crate::version::TorchVersion;
 
 pub const LARGEST_BATCH: u32 = 65_536;
 pub const LARGEST_SIDE: u32 = 65_536;
@@ -60,7 +60,7 @@ pub struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpus: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub torch: Option<Version>,
+    pub torch: Option<TorchVersion>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trainer_version: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,7 +95,7 @@ pub enum Setting {
     Objects(u32),
     MeanObjects(f64),
     Gpus(u32),
-    Torch(Version),
+    Torch(TorchVersion),
     TrainerVersion(String),
     Key(String, String),
     Harmless(String),

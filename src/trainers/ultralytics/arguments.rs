@@ -7,14 +7,15 @@ use super::keys::{self, is_literal};
 use super::refusals::{Check, lists_every_key};
 use super::resume::{self, Request, Resume};
 use super::{Ultralytics, releases, unread};
+use crate::call::Started;
+use crate::config::{Data, Entries, Key, Node, Shape, Value};
 use crate::dataset::DataFile;
 use crate::error::{Error, Missing, Result};
-use crate::models::yolo::{Release, Task};
+use crate::models::yolo::Task;
 use crate::paths::is_yaml;
-use crate::syntax::call::Started;
-use crate::syntax::python::{Data, Entries, Key, Node, Shape, Value};
 use crate::trainers::yolo::model::one_of;
 use crate::trainers::{Note, Settings};
+use crate::version::Version;
 
 /// The keys that bear on memory.
 pub(super) const READ: &str = "task model data epochs batch imgsz device optimizer single_cls rect amp fraction freeze \
@@ -36,7 +37,7 @@ pub(super) struct Arguments {
     /// Whether a checkpoint's arguments stand above the call's.
     pub resumes: bool,
     /// The release that is named, or else that of the checkpoint whose run this is, or else the newest.
-    release: Release,
+    release: Version,
     /// What came up while they were gathered.
     pub notes: Vec<Note>,
 }
@@ -80,7 +81,7 @@ impl Arguments {
         let request = Request {
             project,
             entries: &entries,
-            release: named_release.unwrap_or(Release::NEWEST),
+            release: named_release.unwrap_or(releases::NEWEST),
         };
         let (asked, mut found) = match request.named_checkpoint()? {
             Some(checkpoint) => checkpoint,
@@ -100,7 +101,7 @@ impl Arguments {
             .and_then(|version| releases::parse(version).ok());
         let release = named_release
             .or(if is_its_run { saved_by } else { None })
-            .unwrap_or(Release::NEWEST);
+            .unwrap_or(releases::NEWEST);
         notes.extend(resume_note(resume, &entries, release));
 
         match &found.arguments {
@@ -261,7 +262,7 @@ fn keep_for_resumed_run(
     project: &Ultralytics,
     entries: &mut Entries,
     saved: &Value,
-    release: Release,
+    release: Version,
 ) -> Result<()> {
     entries.retain(|key, _| key.name().is_some_and(|key| resume::keeps(key, release)));
     if release < releases::RESUMES_WITH_DATA
@@ -274,7 +275,7 @@ fn keep_for_resumed_run(
     Ok(())
 }
 
-fn resume_note(resume: Resume, entries: &Entries, release: Release) -> Option<Note> {
+fn resume_note(resume: Resume, entries: &Entries, release: Version) -> Option<Note> {
     match resume {
         Resume::No => None,
         Resume::Continues => {

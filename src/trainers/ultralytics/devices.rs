@@ -3,8 +3,8 @@
 use super::arguments::Arguments;
 use super::options::Options;
 use super::{Ultralytics, releases};
+use crate::call::{VISIBLE_DEVICES, device_numbers};
 use crate::device::Numbering;
-use crate::syntax::call::{VISIBLE_DEVICES, device_numbers};
 use crate::trainers::Settings;
 
 pub(super) fn asked(project: &Ultralytics, settings: &Settings) -> (Vec<usize>, Numbering) {

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::is_model;
+use crate::call;
+use crate::call::Call;
+use crate::config::checkpoint::Checkpoint;
+use crate::config::{Source, Value, yaml};
 use crate::dataset::{DataFile, Location};
 use crate::error::{Error, Result};
 use crate::models::yolo::Dialect;
 use crate::paths::is_yaml;
-use crate::syntax::call::{self, Call};
-use crate::syntax::checkpoint::Checkpoint;
-use crate::syntax::python::Value;
-use crate::syntax::{Source, yaml};
 use crate::trainers::yolo::model::{self, Model};
 
 /// By the name in the arguments, and whether that is a setting.

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use crate::models::yolo::Release;
-use crate::syntax::python::{Data, Shape, Value};
+use crate::config::{Data, Shape, Value};
+use crate::version::Version;
 
 /// `check_cfg` checks types and shares. Each date here is a release in which the rule was seen, so none is too early.
-pub(super) const CHECKS_TYPES: Release = Release(8, 0, 35);
+pub(super) const CHECKS_TYPES: Version = Version(8, 0, 35);
 /// It refuses `None`, and counts that are too low.
-const CHECKS_BOUNDS: Release = Release(8, 4, 95);
+const CHECKS_BOUNDS: Version = Version(8, 4, 95);
 /// It checks the keys that it had passed over.
-const CHECKS_REST: Release = Release(8, 4, 105);
-const CHECKS_AMP: Release = Release(8, 4, 130);
-const CHECKS_ALL: Release = Release(8, 4, 170);
+const CHECKS_REST: Version = Version(8, 4, 105);
+const CHECKS_AMP: Version = Version(8, 4, 130);
+const CHECKS_ALL: Version = Version(8, 4, 170);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Rule {
@@ -34,7 +34,7 @@ enum Rule {
 }
 
 /// A rule, the release from which it holds, and its keys.
-const RULES: [(Rule, Release, &str); 19] = [
+const RULES: [(Rule, Version, &str); 19] = [
     (
         Rule::Number,
         CHECKS_TYPES,
@@ -130,7 +130,7 @@ const ALIASES: [(&str, &str); 6] = [
 /// How alike two spellings must be for one to be suggested. It is also the cutoff of Python's `get_close_matches`.
 const LEAST_LIKENESS: f64 = 0.6;
 
-static KEYS: LazyLock<BTreeMap<&str, (Rule, Release)>> = LazyLock::new(|| {
+static KEYS: LazyLock<BTreeMap<&str, (Rule, Version)>> = LazyLock::new(|| {
     RULES
         .iter()
         .flat_map(|&(rule, since, keys)| keys.split(' ').map(move |key| (key, (rule, since))))
@@ -140,7 +140,7 @@ static KEYS: LazyLock<BTreeMap<&str, (Rule, Release)>> = LazyLock::new(|| {
 /// What a key's value should have been, and the release from which the trainer insists on it.
 pub(super) struct Expected {
     pub what: String,
-    pub since: Release,
+    pub since: Version,
 }
 
 pub(super) fn is_known(key: &str) -> bool {

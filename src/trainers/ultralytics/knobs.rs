@@ -4,7 +4,7 @@ use super::options::Options;
 use super::releases;
 use crate::models::yolo::{Dialect, Task};
 use crate::paths::file_name;
-use crate::trainers::common::staples::{self, LIGHTER_BACKBONE};
+use crate::trainers::common::usual_knobs::{self, LIGHTER_BACKBONE};
 use crate::trainers::project::knob::{self, Knob};
 use crate::trainers::{Cost, Group, Remedy, Setting, Settings, yolo};
 
@@ -71,7 +71,7 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
         );
     }
     if !options.amp_check_fails {
-        knobs.push(staples::mixed_precision("amp", options.amp));
+        knobs.push(usual_knobs::mixed_precision("amp", options.amp));
     }
     let only_shrinks =
         (releases::SCALE_ONLY_SHRINKS..releases::SCALE_IS_SHARE).contains(&options.release);
@@ -89,7 +89,7 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
                 options.multi_scale,
                 |share| (share.to_string(), key("multi_scale", format!("{share:?}"))),
             ),
-            false => staples::key_switch(wording, "multi_scale", options.multi_scale > 0.0),
+            false => usual_knobs::key_switch(wording, "multi_scale", options.multi_scale > 0.0),
         };
         knobs.push(knob.with_remedy(Remedy::MULTI_SCALE));
     }
@@ -115,7 +115,8 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
             "mask_ratio",
             COARSER_MASKS.helps,
         );
-        let knob = staples::key_slider(wording, "mask_ratio", [1, 2, 4, 8], options.masks.ratio);
+        let knob =
+            usual_knobs::key_slider(wording, "mask_ratio", [1, 2, 4, 8], options.masks.ratio);
         // Older releases take the loss at the prototypes' size, whatever the ratio.
         let is_remedy = options.release >= releases::RESIZES_PROTOTYPES;
         knobs.push(if is_remedy {
@@ -137,7 +138,7 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
                 "Validation draws the masks that it saves at full size.",
             );
             knobs.push(
-                staples::key_switch(wording, key, value.data.truth() == Some(true))
+                usual_knobs::key_switch(wording, key, value.data.truth() == Some(true))
                     .with_remedy(UNSAVED_MASKS),
             );
         }
@@ -150,7 +151,7 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
         "plots",
         "The first three batches stay on the card while they are drawn.",
     );
-    knobs.push(staples::key_switch(wording, "plots", options.plots));
+    knobs.push(usual_knobs::key_switch(wording, "plots", options.plots));
     let mut names = vec!["SGD", "AdamW"];
     names.extend((options.release >= releases::MUON).then_some("MuSGD"));
     names.extend(Some(options.optimizer).filter(|name| !names.contains(name)));
@@ -198,8 +199,8 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
             options.release,
             |release| {
                 (
-                    releases::name(release),
-                    Setting::TrainerVersion(releases::name(release)),
+                    release.to_string(),
+                    Setting::TrainerVersion(release.to_string()),
                 )
             },
         ),
@@ -212,7 +213,7 @@ pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
 fn deterministic(options: &Options) -> Knob {
     let help = "Makes a run repeatable. On PyTorch 2.1 to 2.15, resizing masks or images then takes far more memory.";
     let wording = (Group::Training, "Deterministic", "deterministic", help);
-    let knob = staples::key_switch(wording, "deterministic", options.deterministic);
+    let knob = usual_knobs::key_switch(wording, "deterministic", options.deterministic);
     let resizes = options.model.task == Task::Segment || options.multi_scale > 0.0;
     if resizes && options.torch.decomposes_bilinear() {
         knob.with_remedy(PLAIN_RESIZING)

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod card;
+pub(super) mod descriptor;
 mod devices;
 mod files;
 mod keys;
@@ -24,16 +25,16 @@ use self::files::Files;
 use self::options::Options;
 use super::common::allocator::allocator_notes;
 use super::yolo::model;
-use super::{Framework, Given, Knob, Loader, Note, Project, Rewrite, Run, Settings};
+use super::{Given, Knob, Loader, Note, Project, Rewrite, Run, Settings, Trainer};
+use crate::call;
+use crate::call::{Call, Started};
+use crate::config::checkpoint::Checkpoint;
+use crate::config::{OriginKind, Source, Value};
 use crate::dataset::{DataFile, Location};
 use crate::device::{Chip, Device, Numbering};
 use crate::error::{Error, Place, Result};
 use crate::models::yolo::{Dialect, Task};
 use crate::paths::absolute;
-use crate::syntax::Source;
-use crate::syntax::call::{self, Call, Started};
-use crate::syntax::checkpoint::Checkpoint;
-use crate::syntax::python::{OriginKind, Value};
 
 struct Ultralytics {
     call: Call,
@@ -149,11 +150,8 @@ impl Ultralytics {
 }
 
 impl Project for Ultralytics {
-    fn framework(&self) -> Framework {
-        Framework {
-            id: "ultralytics",
-            name: "Ultralytics",
-        }
+    fn trainer(&self) -> &'static Trainer {
+        &descriptor::ULTRALYTICS
     }
 
     fn files(&self) -> Vec<Arc<Source>> {

@@ -131,7 +131,7 @@ pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Note> {
     if settings.trainer_version.is_none() {
         notes.push(Note::assumption(
             "--trainer-version",
-            format!("Ultralytics {}.", releases::name(options.release)),
+            format!("Ultralytics {}.", options.release),
         ));
     }
     if settings.torch.is_none() {

@@ -4,20 +4,21 @@ use std::sync::Arc;
 
 use super::arguments::{AMP_CHECK, Arguments};
 use super::{Ultralytics, releases};
+use crate::call::PROCESSES;
+use crate::config::{Data, Node};
 use crate::dataset::{Augmentation, DataFile, Known};
 use crate::device::Os;
 use crate::error::{Error, Result};
-use crate::memory::{Runtime, Shortfall, Version};
-use crate::models::yolo::{Detections, HeadKind, MaskFormat, Release, Task};
+use crate::memory::{Runtime, UpperMargin};
+use crate::models::yolo::{Detections, HeadKind, MaskFormat, Task};
 use crate::paths::file_name;
-use crate::syntax::call::PROCESSES;
-use crate::syntax::python::{Data, Node};
 use crate::tensor::Algorithm;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
 use crate::trainers::yolo::ASSUMED_TORCH;
 use crate::trainers::yolo::data::{Shapes, fitted, known_dataset, stock_classes};
 use crate::trainers::yolo::model::{Model, Scale};
 use crate::trainers::{Density, LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, Part, Settings, Size};
+use crate::version::{TorchVersion, Version};
 
 pub(super) const DEFAULT_BATCH: u32 = 16;
 /// The share of the card that `batch=-1` aims at.
@@ -62,8 +63,8 @@ pub(super) struct Options {
     /// The key that makes validation draw masks at full size.
     pub saves_masks: Option<&'static str>,
     pub crowding: Crowding,
-    pub release: Release,
-    pub torch: Version,
+    pub release: Version,
+    pub torch: TorchVersion,
     pub part: Option<Part>,
 }
 
@@ -84,7 +85,7 @@ impl Options {
             Some(version) => releases::parse(version)?,
             None => saved_by
                 .and_then(|version| releases::parse(version).ok())
-                .unwrap_or(Release::NEWEST),
+                .unwrap_or(releases::NEWEST),
         };
         let gpus = settings.gpus.map_or_else(|| devices(&args), Ok)?;
         let (batch, share) = settings
@@ -233,7 +234,7 @@ impl Options {
             version: self.torch,
             benchmark: false,
             processes: self.gpus,
-            shortfall: Shortfall(11),
+            upper_margin: UpperMargin(11),
         }
     }
 
@@ -298,8 +299,8 @@ fn images_used(args: &Node, images: u64) -> u64 {
 fn channels_last(
     arguments: &Arguments,
     settings: &Settings,
-    release: Release,
-    torch: Version,
+    release: Version,
+    torch: TorchVersion,
 ) -> Result<bool> {
     if release < releases::CHANNELS_LAST_OPTION {
         return Ok(false);
@@ -311,7 +312,8 @@ fn channels_last(
     let is_windows =
         (cfg!(windows) && settings.os != Some(Os::Linux)) || paths.any(|path| path.contains('\\'));
     let is_excepted = is_windows && release >= releases::WINDOWS_STAYS_PLAIN;
-    let is_default = release >= releases::CHANNELS_LAST && torch >= Version(1, 11) && !is_excepted;
+    let is_default =
+        release >= releases::CHANNELS_LAST && torch >= TorchVersion(1, 11) && !is_excepted;
     arguments.node().flag_or("channels_last", is_default)
 }
 
@@ -389,7 +391,7 @@ fn side(args: &Node, task: Task) -> Result<u32> {
 
 /// It was a switch for half the size either way, and became the share itself, so that `True` now counts as 1.
 /// In between it only made batches smaller.
-fn multi_scale(args: &Node, release: Release) -> Result<f64> {
+fn multi_scale(args: &Node, release: Version) -> Result<f64> {
     let Some(node) = args.find("multi_scale")? else {
         return Ok(0.0);
     };
@@ -405,7 +407,7 @@ fn multi_scale(args: &Node, release: Release) -> Result<f64> {
 }
 
 /// `None` where only the model tells.
-fn classes(arguments: &Arguments, settings: &Settings, release: Release) -> Result<Option<u32>> {
+fn classes(arguments: &Arguments, settings: &Settings, release: Version) -> Result<Option<u32>> {
     let packaged = arguments.text("data").and_then(stock_classes);
     let is_single =
         arguments.node().flag_or("single_cls", false)? && release >= releases::SINGLE_CLASS_HEAD;
@@ -419,7 +421,7 @@ fn classes(arguments: &Arguments, settings: &Settings, release: Release) -> Resu
 }
 
 /// For a run of unknown length, `auto` is taken to be whichever of its two choices needs more.
-fn optimizer(args: &Node, release: Release, updates: Option<u64>) -> Result<&'static str> {
+fn optimizer(args: &Node, release: Version, updates: Option<u64>) -> Result<&'static str> {
     const NAMES: [&str; 8] = [
         "SGD", "MuSGD", "Adam", "AdamW", "Adamax", "NAdam", "RAdam", "RMSprop",
     ];

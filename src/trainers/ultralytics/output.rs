@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::options::Options;
 use super::{Ultralytics, arguments};
-use crate::syntax::python::{Data, Value};
+use crate::config::{Data, Value};
 use crate::trainers::Settings;
 use crate::trainers::common::output::{Save, Stated};
 

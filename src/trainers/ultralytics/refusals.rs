@@ -4,19 +4,19 @@ use super::arguments::{self, AMP_CHECK};
 use super::keys::{self, CHECKS_TYPES, Expected};
 use super::options::Options;
 use super::{Ultralytics, releases, unread};
+use crate::call::{MODES, PROCESSES, Started, TASKS, VISIBLE_DEVICES};
+use crate::config::{Data, Entries, Value};
 use crate::error::Result;
-use crate::models::yolo::Release;
 use crate::paths::is_yaml;
-use crate::syntax::call::{MODES, PROCESSES, Started, TASKS, VISIBLE_DEVICES};
-use crate::syntax::python::{Data, Entries, Value};
 use crate::trainers::{Note, Settings};
+use crate::version::Version;
 
 /// Decides for one run which mistakes end it.
 pub(super) struct Check<'a> {
     pub project: &'a Ultralytics,
     pub settings: &'a Settings,
     /// The release that is named or installed.
-    pub release: Option<Release>,
+    pub release: Option<Version>,
     /// The file that `cfg` names.
     pub cfg: Option<&'a Value>,
 }
@@ -53,7 +53,7 @@ impl Check<'_> {
         let values = &self.project.values;
         let is_newer = self
             .release
-            .is_some_and(|release| release > Release::NEWEST);
+            .is_some_and(|release| release > releases::NEWEST);
         let is_fork =
             matches!(self.project.call.started(), Started::Model(class) if class == "YOLOv10");
         is_newer
@@ -222,7 +222,7 @@ pub(super) fn auto_batch(project: &Ultralytics, options: &Options) -> Result<()>
     if !is_shared || options.release < releases::REFUSES_SHARED_AUTO_BATCH || has_run {
         return Ok(());
     }
-    let release = releases::name(options.release);
+    let release = options.release.to_string();
     let problem = format!(
         "asks for AutoBatch on {} GPUs, so Ultralytics {release} stops",
         options.gpus

@@ -3,13 +3,13 @@
 use super::arguments::{AMP_CHECK, entry, text_at};
 use super::files::Found;
 use super::{Ultralytics, releases};
+use crate::call::{PROCESSES, Started, VISIBLE_DEVICES};
+use crate::config::{Data, Entries};
 use crate::error::Result;
-use crate::models::yolo::Release;
-use crate::syntax::call::{PROCESSES, Started, VISIBLE_DEVICES};
-use crate::syntax::python::{Data, Entries};
+use crate::version::Version;
 
 /// The keys that bear on memory and that a resumed run takes from its call, each from this release on.
-const TAKEN_FROM_CALL: [(&str, Release); 8] = [
+const TAKEN_FROM_CALL: [(&str, Version); 8] = [
     ("imgsz", releases::RESUMES_WITH_BATCH),
     ("batch", releases::RESUMES_WITH_BATCH),
     ("device", releases::RESUMES_WITH_DEVICE),
@@ -46,7 +46,7 @@ pub(super) enum Resume {
 pub(super) struct Request<'a> {
     pub project: &'a Ultralytics,
     pub entries: &'a Entries,
-    pub release: Release,
+    pub release: Version,
 }
 
 impl Request<'_> {
@@ -106,7 +106,7 @@ impl Request<'_> {
 }
 
 /// The keys that bear on memory and that a run of this release may change when it resumes.
-pub(super) fn changeable(release: Release) -> impl Iterator<Item = &'static str> {
+pub(super) fn changeable(release: Version) -> impl Iterator<Item = &'static str> {
     TAKEN_FROM_CALL
         .into_iter()
         .filter(move |&(_, since)| release >= since)
@@ -114,6 +114,6 @@ pub(super) fn changeable(release: Release) -> impl Iterator<Item = &'static str>
 }
 
 /// Whether a resumed run keeps what its call says about `key`.
-pub(super) fn keeps(key: &str, release: Release) -> bool {
+pub(super) fn keeps(key: &str, release: Version) -> bool {
     OF_THE_LAUNCH.contains(&key) || changeable(release).any(|changeable| changeable == key)
 }

@@ -4,8 +4,8 @@ use super::arguments::{Arguments, READ};
 use super::keys::{self, is_literal, lists};
 use super::options::Options;
 use super::{Ultralytics, releases};
+use crate::config::{Data, Value};
 use crate::paths::file_name;
-use crate::syntax::python::{Data, Value};
 use crate::trainers::yolo::data::{Shapes, stock_classes};
 use crate::trainers::{Note, Part, Settings};
 

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use super::arguments::{self, AMP_CHECK, READ};
 use super::options::Options;
 use super::{Ultralytics, output};
+use crate::config::{Data, Source, Value, yaml};
 use crate::error::{Error, Result};
 use crate::paths::is_yaml;
 use crate::storage;
-use crate::syntax::python::{Data, Value};
-use crate::syntax::{Source, yaml};
 use crate::trainers::common::gpu_list;
 use crate::trainers::common::named_data::{self, trains_on_other_data};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
@@ -144,7 +143,7 @@ pub(super) fn rewrite(
             format!("{}\n", command.as_deref().unwrap_or_default()),
         ),
     };
-    unwritten.trainer_version = Some(super::releases::name(after.release));
+    unwritten.trainer_version = Some(after.release.to_string());
     Ok(Rewrite {
         changes,
         files: vec![NewFile {

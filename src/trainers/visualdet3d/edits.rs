@@ -3,9 +3,9 @@
 use super::network::{self, DEPTH};
 use super::pipeline::{self, Resizer};
 use super::{VisualDet3d, recipe};
+use crate::config::{Data, Origin, Shape, Value};
 use crate::error::Result;
 use crate::models::visualdet3d::Kind;
-use crate::syntax::python::{Data, Origin, Shape, Value};
 use crate::trainers::{LARGEST_SIDE, Settings, Size};
 
 pub(super) const BATCH: &str = "data.batch_size";

@@ -5,7 +5,7 @@ use super::network::{DEPTH, FROZEN_STAGES};
 use super::options::{BENCHMARK, Options, SCORE_THRESHOLD, UNTRAINED_SCORE};
 use super::pipeline;
 use crate::models::resnet::ResNet;
-use crate::trainers::common::staples::{
+use crate::trainers::common::usual_knobs::{
     self, Freezing, LIGHTER_BACKBONE, SMALLER_BATCH, key_slider,
 };
 use crate::trainers::project::knob::{self, Knob};
@@ -32,7 +32,8 @@ pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Knob> {
     let (network, cfg) = (&options.network, options.edits.after.node());
     let help = "Images per GPU. A stereo pair counts as one.";
     let mut knobs = vec![
-        staples::batch(BATCH, help, 1..=LARGEST_BATCH, options.batch).with_remedy(SMALLER_BATCH),
+        usual_knobs::batch(BATCH, help, 1..=LARGEST_BATCH, options.batch)
+            .with_remedy(SMALLER_BATCH),
     ];
     knobs.extend(resolution(options));
     let has_checkpoint = cfg
@@ -55,15 +56,15 @@ pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Knob> {
         "The ResNet's layers. The head's widths follow.",
     );
     knobs.extend([
-        staples::keep_recipe("Scales the learning rate with the batch.", settings),
+        usual_knobs::keep_recipe("Scales the learning rate with the batch.", settings),
         key_slider(depth, DEPTH, ResNet::DEPTHS, network.depth).with_remedy(SHALLOWER),
-        staples::frozen_stages(
+        usual_knobs::frozen_stages(
             FROZEN_STAGES,
             FROZEN_STAGES,
             freezing,
             network.frozen_stages,
         ),
-        staples::benchmark(BENCHMARK, options.benchmark),
+        usual_knobs::benchmark(BENCHMARK, options.benchmark),
     ]);
     knobs.extend(options.validation.map(|validation| {
         let help = "Below 0.5, every anchor is taken to reach NMS.";

@@ -1,5 +1,6 @@
 //! Owen-Liuyuxuan/visualDet3D at ad229f2: `scripts/train.py`, with its mono YOLO3D and stereo detectors.
 
+pub(super) mod descriptor;
 mod edits;
 mod knobs;
 mod network;
@@ -14,13 +15,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use self::options::Options;
-use super::{Framework, Given, Knob, Loader, Project, Rewrite, Run, Settings};
+use super::{Given, Knob, Loader, Project, Rewrite, Run, Settings, Trainer};
+use crate::config::{Source, Value};
 use crate::dataset::{Location, Rules};
 use crate::device::Chip;
 use crate::error::{Place, Result};
-use crate::memory::{Runtime, Shortfall};
-use crate::syntax::Source;
-use crate::syntax::python::{Program, Value};
+use crate::memory::{Runtime, UpperMargin};
+use crate::python::Program;
 
 struct VisualDet3d {
     source: Arc<Source>,
@@ -46,11 +47,8 @@ pub(super) fn recognise(
 }
 
 impl Project for VisualDet3d {
-    fn framework(&self) -> Framework {
-        Framework {
-            id: "visualdet3d",
-            name: "visualDet3D",
-        }
+    fn trainer(&self) -> &'static Trainer {
+        &descriptor::VISUALDET3D
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
@@ -124,7 +122,7 @@ impl Project for VisualDet3d {
                 version: options.torch,
                 benchmark: options.benchmark,
                 processes: options.gpus,
-                shortfall: Shortfall(9),
+                upper_margin: UpperMargin(9),
             },
             timeline,
             notes: notes::list(self, settings, &options),

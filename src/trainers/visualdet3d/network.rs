@@ -1,10 +1,10 @@
 //! `cfg.detector`, checked for what would stop the trainer.
 
+use crate::config::{LARGEST_WHOLE, Node};
 use crate::error::Result;
 use crate::models::norm::Norm;
 use crate::models::resnet::ResNet;
 use crate::models::visualdet3d::{DEPTH_CHANNELS, Detector, Head, Kind};
-use crate::syntax::python::{LARGEST_WHOLE, Node};
 use crate::trainers::Size;
 
 pub(super) const DEPTH: &str = "detector.backbone.depth";

@@ -4,8 +4,8 @@ use super::edits::{self, BATCH, SIZE_COPIES, TWINS};
 use super::options::{Options, SCORE_THRESHOLD, UNTRAINED_SCORE, Validation};
 use super::recipe::LEARNING_RATE;
 use super::{VisualDet3d, pipeline};
+use crate::config::Value;
 use crate::models::visualdet3d::Kind;
-use crate::syntax::python::Value;
 use crate::trainers::{Note, Settings, Size};
 
 /// Dicts that take any key in silence, with the keys that the trainer reads or that its examples build others from.

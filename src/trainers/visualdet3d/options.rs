@@ -3,14 +3,14 @@
 use super::edits::{BATCH, Edits};
 use super::network::Network;
 use super::{VisualDet3d, pipeline};
+use crate::config::Node;
 use crate::dataset::Augmentation;
 use crate::error::Result;
-use crate::memory::Version;
 use crate::models::visualdet3d::Kind;
-use crate::syntax::python::Node;
 use crate::tensor::Algorithm;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
 use crate::trainers::{Density, LARGEST_BATCH, Part, Settings, Size};
+use crate::version::TorchVersion;
 
 pub(super) const SCORE_THRESHOLD: &str = "detector.head.test_cfg.score_thr";
 pub(super) const BENCHMARK: &str = "trainer.cudnn";
@@ -35,7 +35,7 @@ pub(super) struct Options<'a> {
     pub benchmark: bool,
     pub crowding: Crowding,
     pub gpus: u32,
-    pub torch: Version,
+    pub torch: TorchVersion,
     pub part: Option<Part>,
 }
 
@@ -109,7 +109,7 @@ impl<'a> Options<'a> {
             benchmark: cfg.flag_or(BENCHMARK, false)?,
             crowding,
             gpus: settings.gpus.unwrap_or(1),
-            torch: settings.torch.unwrap_or(Version::NEWEST),
+            torch: settings.torch.unwrap_or(TorchVersion::NEWEST),
             part: settings.phase,
             network,
             edits,

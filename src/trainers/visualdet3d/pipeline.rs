@@ -1,7 +1,7 @@
 //! The size that a list of augmentations gives, after `data/pipeline/stereo_augmentator.py`.
 
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::trainers::{LARGEST_SIDE, Size};
 
 pub(super) const TRAIN: &str = "data.train_augmentation";

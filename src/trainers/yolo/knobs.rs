@@ -1,6 +1,6 @@
 //! The knobs that mean the same to each of them.
 
-use crate::trainers::common::staples;
+use crate::trainers::common::usual_knobs;
 use crate::trainers::{Group, Knob, Remedy, Setting, Size};
 
 /// Where the sliders end.
@@ -11,7 +11,7 @@ const LARGEST_SIDE: u32 = 2048;
 pub fn batch(key: &'static str, help: &'static str, current: u32) -> Knob {
     let batches =
         (1..=LARGEST_BATCH).filter(|batch| batch % (batch / 16).max(1).next_power_of_two() == 0);
-    staples::batch(key, help, batches, current)
+    usual_knobs::batch(key, help, batches, current)
 }
 
 /// The multiples of `stride`, from `fewest` of them up.
@@ -53,7 +53,7 @@ pub fn frozen_layers(
         key,
         "Frozen layers at the front keep no activations.",
     );
-    let knob = staples::key_slider(wording, "freeze", 0..=backbone_length, current);
+    let knob = usual_knobs::key_slider(wording, "freeze", 0..=backbone_length, current);
     if is_trained {
         knob.with_remedy(Remedy::FROZEN)
     } else {

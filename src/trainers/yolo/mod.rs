@@ -8,12 +8,12 @@ pub mod model;
 pub(super) mod plots;
 
 use crate::bytes::Bytes;
-use crate::memory::Version;
 use crate::tensor::Torch;
+use crate::version::TorchVersion;
 
 /// Where the installed PyTorch is not known. The newest release resizes in far less memory than the fifteen before
 /// it, and counting on that would pass runs that die on those.
-pub const ASSUMED_TORCH: Version = Version(2, 15);
+pub const ASSUMED_TORCH: TorchVersion = TorchVersion(2, 15);
 /// For deterministic algorithms, the trainers set `CUBLAS_WORKSPACE_CONFIG=:4096:8`.
 const DETERMINISTIC_CUBLAS: Bytes = Bytes::mib(32);
 

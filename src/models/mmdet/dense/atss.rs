@@ -5,6 +5,7 @@ use super::{
     get_targets, multi_apply, on_each_level, on_positives, per_row, pick, priors, quality_focal,
     scale,
 };
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::anchor_head::{KEYS, by_rows};
 use crate::models::mmdet::anchors::AnchorGenerator;
@@ -14,7 +15,6 @@ use crate::models::mmdet::conv_module::ConvModule;
 use crate::models::mmdet::keys::{by_type, only};
 use crate::models::mmdet::losses::{Loss, total};
 use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor};
 
 /// An anchor, a label, its weight, a box and its weights.

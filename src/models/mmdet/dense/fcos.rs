@@ -5,6 +5,7 @@ use super::{
     get_targets, multi_apply, on_each_level, on_positives, per_row, points_in_objects, priors,
     scale, strides,
 };
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::anchor_head::by_rows;
 use crate::models::mmdet::blocks::{Tower, predictor};
@@ -12,7 +13,6 @@ use crate::models::mmdet::conv_module::ConvModule;
 use crate::models::mmdet::keys::only;
 use crate::models::mmdet::losses::{Loss, total};
 use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor, Torch};
 
 const KEYS: &str = "num_classes in_channels feat_channels stacked_convs strides dcn_on_last_conv conv_bias conv_cfg \

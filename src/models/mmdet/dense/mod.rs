@@ -14,8 +14,8 @@ pub mod yolox;
 use super::keys::{has_channels, levels};
 use super::losses::Loss;
 use super::{Batch, Outs, objects};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Scope, Tensor, Torch};
 use crate::timeline::Phase;
 

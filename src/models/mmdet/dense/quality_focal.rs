@@ -1,10 +1,10 @@
 //! `QualityFocalLoss` (Li et al., 2020), which is plain PyTorch and keeps six tensors as large as the scores.
 
 use super::per_row;
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::keys::{by_type, only};
 use crate::models::mmdet::losses::weight_reduce_loss;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Tensor};
 
 /// Refuses a head whose `loss_cls` is any other.

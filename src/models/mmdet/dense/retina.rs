@@ -2,6 +2,7 @@
 
 use super::decode::Decoder;
 use super::{multi_apply, on_each_level};
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::anchor_head::{AnchorHead, KEYS};
 use crate::models::mmdet::anchors::AnchorGenerator;
@@ -9,7 +10,6 @@ use crate::models::mmdet::blocks::{Tower, predictor};
 use crate::models::mmdet::conv_module::ConvModule;
 use crate::models::mmdet::keys::only;
 use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part};
-use crate::syntax::python::Node;
 use crate::tensor::{Scope, Tensor};
 
 struct RetinaHead {

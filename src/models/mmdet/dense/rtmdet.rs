@@ -4,8 +4,9 @@ use super::decode::Decoder;
 use super::rtmdet_masks::{self, MaskBranch};
 use super::{
     as_rows, by_images, get_targets, multi_apply, on_each_level, on_positives, points_in_objects,
+    quality_focal, scale, strides,
 };
-use super::{quality_focal, scale, strides};
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::anchor_head::{KEYS, by_rows};
 use crate::models::mmdet::assigner::bbox_overlaps;
@@ -14,7 +15,6 @@ use crate::models::mmdet::conv_module::ConvModule;
 use crate::models::mmdet::keys::{by_type, only};
 use crate::models::mmdet::losses::{Loss, total};
 use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part, Remark};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor, Window};
 
 const OWN_KEYS: &str =

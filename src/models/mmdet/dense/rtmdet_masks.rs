@@ -2,12 +2,12 @@
 
 use super::pick;
 use crate::bytes::Bytes;
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::Batch;
 use crate::models::mmdet::blocks::{Tower, predictor, size_of_map};
 use crate::models::mmdet::keys::layers;
 use crate::models::mmdet::solo::{dice_loss, expect_dice};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor};
 use crate::timeline::Phase;
 

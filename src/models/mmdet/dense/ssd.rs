@@ -3,6 +3,7 @@
 use super::decode::Decoder;
 use super::{as_rows, by_images, multi_apply};
 use crate::bytes::Bytes;
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::anchor_head::AnchorHead;
 use crate::models::mmdet::anchors::{AnchorGenerator, AnchorLevel};
@@ -11,7 +12,6 @@ use crate::models::mmdet::conv_module::ConvModule;
 use crate::models::mmdet::keys::{by_type, levels, only};
 use crate::models::mmdet::losses::{Loss, total};
 use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Scope, Tensor, Window};
 
 const KEYS: &str = "num_classes in_channels stacked_convs feat_channels use_depthwise conv_cfg norm_cfg act_cfg \

@@ -2,6 +2,7 @@
 
 use super::decode::Decoder;
 use super::{by_images, get_targets, multi_apply, priors};
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::assigner::bbox_overlaps;
 use crate::models::mmdet::blocks::predictor;
@@ -10,7 +11,6 @@ use crate::models::mmdet::keys::{by_type, levels, only};
 use crate::models::mmdet::losses::{Loss, total};
 use crate::models::mmdet::post_process::batched_nms;
 use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part};
-use crate::syntax::python::Node;
 use crate::tensor::{Operator, Scope, Tensor, Window};
 
 const KEYS: &str = "num_classes in_channels out_channels anchor_generator bbox_coder featmap_strides one_hot_smoother \

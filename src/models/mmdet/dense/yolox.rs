@@ -4,6 +4,7 @@ use super::{
     as_rows, by_images, get_targets, multi_apply, on_each_level, on_positives, points_in_objects,
     strides,
 };
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::assigner::bbox_overlaps;
 use crate::models::mmdet::blocks::{Tower, predictor};
@@ -12,7 +13,6 @@ use crate::models::mmdet::keys::{by_type, only};
 use crate::models::mmdet::losses::{Loss, total};
 use crate::models::mmdet::post_process::batched_nms;
 use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part, Release, Remark};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor};
 
 const KEYS: &str = "num_classes in_channels feat_channels stacked_convs strides use_depthwise dcn_on_last_conv \

@@ -1,9 +1,9 @@
 //! Which cells of SOLO's grids are positive, and the targets that `_get_targets_single` makes for them.
 
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::keys::levels;
 use crate::models::mmdet::{Batch, Release, objects};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Tensor, Torch};
 use crate::timeline::Phase;
 

@@ -13,8 +13,8 @@ use super::conv_module::{ConvModule, convolution};
 use super::keys::{by_type, has_channels, only};
 use super::losses::Loss;
 use super::{Advice, Cfgs};
+use crate::config::Node;
 use crate::error::Result;
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Tensor};
 
 const KEYS: &str = "num_classes in_channels feat_channels stacked_convs strides scale_ranges pos_scale num_grids \

@@ -2,11 +2,11 @@
 
 use super::grids::{Grid, groups};
 use super::{Solo, bilinear, dice, dice_loss, local_maxima, resize_feats, with_coordinates};
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::blocks::{doubled, predictor, size_of_map};
 use crate::models::mmdet::losses::total;
 use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Tensor};
 
 /// Masks are a quarter of the input's sides.

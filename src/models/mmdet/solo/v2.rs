@@ -3,13 +3,13 @@
 use super::grids::{Grid, groups};
 use super::{Solo, bilinear, dice_loss, local_maxima, resize_feats, with_coordinates};
 use crate::bytes::Bytes;
+use crate::config::Node;
 use crate::error::Result;
 use crate::models::mmdet::blocks::{doubled, predictor, size_of_map};
 use crate::models::mmdet::conv_module::ConvModule;
 use crate::models::mmdet::keys::{only, unmodelled};
 use crate::models::mmdet::losses::total;
 use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part};
-use crate::syntax::python::Node;
 use crate::tensor::{DType, Operator, Scope, Shape, Tensor, Window};
 
 struct SoloV2Head {

@@ -2,7 +2,7 @@
 
 use super::Generation;
 use super::inherit::Loaded;
-use crate::syntax::python::Value;
+use crate::config::Value;
 use crate::trainers::Note;
 
 /// Names, and where what they seem to set is really taken from in 2.x and in 3.x. Empty where the name itself is read.

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Generation;
+use crate::config::{Source, Value};
 use crate::error::Result;
-use crate::syntax::Source;
-use crate::syntax::python::{Program, Value};
+use crate::python::Program;
 
 const PARTS: &str = include_str!("described.py");
 const RESULT: &str = "described";

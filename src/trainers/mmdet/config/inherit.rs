@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::locate::{Found, Locator};
 use super::{Generation, described};
+use crate::config::{Data, Entries, Key, Origin, Source, Span, Value};
 use crate::error::{Error, Result};
 use crate::paths::normal;
-use crate::syntax::python::{Data, Entries, Inheritance, Key, Origin, Program, Value};
-use crate::syntax::{Source, Span};
+use crate::python::{Inheritance, Program};
 use crate::trainers::Note;
 
 /// The config and all its bases. It also bounds how deep inheritance goes.

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::Generation;
 use super::described::description;
 use super::inherit::Name;
+use crate::config::Source;
 use crate::error::{Error, Result};
 use crate::paths::normal;
-use crate::syntax::Source;
 use crate::trainers::Note;
 use crate::trainers::common::packages::{Packages, children};
 

@@ -11,9 +11,9 @@ use std::sync::Arc;
 
 use self::inherit::{Loaded, Loader};
 use super::unread::REBINDING;
+use crate::config::{Source, Value};
 use crate::error::Result;
-use crate::syntax::Source;
-use crate::syntax::python::{Program, Value};
+use crate::python::Program;
 use crate::trainers::Note;
 use crate::trainers::common::own_code;
 

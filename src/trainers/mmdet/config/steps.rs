@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::Config;
+use crate::call::Call;
+use crate::config::{Data, Source, Value};
 use crate::error::{Error, Result};
 use crate::paths::file_name;
-use crate::syntax::Source;
-use crate::syntax::call::Call;
-use crate::syntax::python::{Data, Step, Value};
+use crate::python::Step;
 use crate::trainers::Note;
 
 impl Config {

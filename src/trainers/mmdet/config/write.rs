@@ -6,12 +6,11 @@ use std::sync::Arc;
 use super::inherit::{DELETE, Name, Reference, run};
 use super::locate::{Found, split};
 use super::{Config, Generation};
+use crate::config::{Data, Entries, Origin, Source, Splice, Value};
 use crate::error::{Error, Result};
 use crate::paths::normal;
-use crate::syntax::python::{
-    self, Data, Edit, Entries, Inheritance, Language, Origin, Program, Value,
-};
-use crate::syntax::{Source, Splice};
+use crate::python;
+use crate::python::{Edit, Inheritance, Language, Program};
 
 impl Config {
     /// The config at `output`, where it loads as `tree()` with each dotted path set to its value. A literal is edited
@@ -209,7 +208,7 @@ fn module(path: &Path) -> Option<String> {
     let names = names.map(|part| {
         part.as_os_str()
             .to_str()
-            .filter(|name| python::is_identifier(name))
+            .filter(|name| crate::config::is_identifier(name))
     });
     let names = names.collect::<Option<Vec<_>>>()?;
     Some(format!(

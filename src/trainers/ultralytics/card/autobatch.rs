@@ -8,12 +8,13 @@ use crate::bytes::Bytes;
 use crate::device::{Chip, Device};
 use crate::error::Result;
 use crate::memory::Readings;
-use crate::models::yolo::{Output, Release, releases};
+use crate::models::yolo::{Output, releases};
 use crate::tensor::{DType, Operator, Tensor};
 use crate::timeline::{Category, Timeline};
 use crate::trainers::ultralytics::options::Options;
 use crate::trainers::ultralytics::schedule;
 use crate::trainers::yolo::autobatch::{PLAUSIBLE, below_failure, reach};
+use crate::version::Version;
 
 const TRIALS: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
 /// A smaller card is tried only up to `LARGEST_USUAL_TRIAL` images.
@@ -27,7 +28,7 @@ const GIB: f64 = Bytes::gib(1).0 as f64;
 const GB: f64 = 1e9;
 
 /// The share of the card that it aims at. Early releases have their own, and cannot be asked for another.
-pub(super) fn share(release: Release, asked: f64) -> f64 {
+pub(super) fn share(release: Version, asked: f64) -> f64 {
     if release >= releases::AUTO_BATCH_THREE_FIFTHS {
         asked
     } else if release >= releases::AUTO_BATCH_TWO_THIRDS {
@@ -119,7 +120,7 @@ fn credible(points: &[(f64, f64)], card: f64) -> Vec<(f64, f64)> {
 }
 
 /// The batch at which the trainer's curve through the points reaches `goal`.
-fn solve(release: Release, points: &[(f64, f64)], goal: f64) -> f64 {
+fn solve(release: Version, points: &[(f64, f64)], goal: f64) -> f64 {
     if (releases::AUTO_BATCH_POWER_LAW..releases::AUTO_BATCH_ROUNDS).contains(&release) {
         if points.len() < 2 {
             // The logarithm of one image is zero, at which NumPy's fit fails.
@@ -247,7 +248,7 @@ fn anchors_of(output: &Output, side: u64) -> u64 {
 }
 
 /// Older releases can sum only a tensor or a list of tensors.
-fn runs_backward(output: &Output, release: Release) -> bool {
+fn runs_backward(output: &Output, release: Version) -> bool {
     let can_be_summed = match output {
         Output::Logits(_) => true,
         Output::Dense(dense) => {
@@ -260,7 +261,7 @@ fn runs_backward(output: &Output, release: Release) -> bool {
     can_be_summed || release >= releases::AUTO_BATCH_ALWAYS_BACKWARD
 }
 
-fn tensors_of(output: Output, release: Release) -> Vec<Tensor> {
+fn tensors_of(output: Output, release: Version) -> Vec<Tensor> {
     let dense = match output {
         Output::Logits(logits) => return vec![logits],
         Output::Queries(queries) => return vec![queries.loss(0)],

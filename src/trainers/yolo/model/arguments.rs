@@ -1,8 +1,8 @@
 //! A layer's `args`. The trainer passes its strings to `eval`; here the forms that people write are recognised.
 
 use super::MOST_LAYERS;
+use crate::config::yaml::{Node, Value};
 use crate::models::yolo::{Activation, Arguments, Block, Dialect, Parameter};
-use crate::syntax::yaml::{Node, Value};
 use crate::tensor::Operator;
 
 const MOST_CHANNELS: i64 = 1 << 20;

@@ -1,7 +1,7 @@
 //! Whose model file this is. It goes by the text, so that a file with a syntax error is still known.
 
+use crate::config::Source;
 use crate::models::yolo::{Block, Dialect};
-use crate::syntax::Source;
 
 /// `None` if it is neither a model file nor a checkpoint that holds one. A file of blocks that YOLOv5 and YOLOv7
 /// both have is YOLOv7's.

@@ -1,10 +1,10 @@
 //! A model file's keys and rows.
 
 use super::{MOST_LAYERS, arguments};
+use crate::config::Source;
+use crate::config::yaml::{Node, Value};
 use crate::error::{Error, Result};
 use crate::models::yolo::{Activation, Block, Dialect, Layer};
-use crate::syntax::Source;
-use crate::syntax::yaml::{Node, Value};
 
 const LARGEST_COUNT: f64 = 1e6;
 

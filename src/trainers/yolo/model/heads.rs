@@ -1,9 +1,9 @@
 //! A model file's last row.
 
 use super::file::{File, Row};
+use crate::config::yaml::{Node, Value};
 use crate::error::{Error, Result};
 use crate::models::yolo::{Anchors, Decoder, Dialect, FreeHead, HeadKind, Masks, Style, Task};
-use crate::syntax::yaml::{Node, Value};
 use crate::trainers::LARGEST_SIDE;
 
 const MOST_ANCHORS: usize = 100;

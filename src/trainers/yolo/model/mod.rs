@@ -14,15 +14,16 @@ use self::file::File;
 use self::heads::Described;
 pub use self::names::unified;
 pub use self::stock::{dialect_by_name, one_of, siblings, stock_file};
+use crate::config::checkpoint::Checkpoint;
+use crate::config::yaml::Node;
+use crate::config::{Source, budget, yaml};
 use crate::error::{Error, Place, Result};
 use crate::models::yolo::{
     Dialect, Fault, FreeHead, Head, HeadKind, Labels, Layer, Masks, Network, Output, Parameter,
-    Release, Style, Task, log_prob,
+    Style, Task, log_prob,
 };
-use crate::syntax::checkpoint::Checkpoint;
-use crate::syntax::yaml::{self, Node};
-use crate::syntax::{Source, effort};
 use crate::tensor::{DType, Module, Scope, Tensor, Torch};
+use crate::version::Version;
 
 /// With repeats counted. YOLOv7-E6E has 266.
 const MOST_LAYERS: u64 = 20_000;
@@ -162,7 +163,11 @@ impl Model {
             root,
         };
         let rows = match dialect {
-            Dialect::Ultralytics => model.build_free(scale, Release::NEWEST)?.2,
+            Dialect::Ultralytics => {
+                model
+                    .build_free(scale, crate::models::yolo::releases::NEWEST)?
+                    .2
+            }
             Dialect::Yolov5 | Dialect::Yolov7 => model.build(scale, LEAST_STRIDE)?.2,
         };
         model.stride = LEAST_STRIDE.max((TRIAL_SIDE / rows.max(1)) as u32);
@@ -214,7 +219,7 @@ impl Model {
     pub fn free_network(
         &self,
         scale: Scale,
-        release: Release,
+        release: Version,
     ) -> Result<(Network<FreeHead>, Module)> {
         self.build_free(scale, release)
             .map(|(network, module, _)| (network, module))
@@ -270,7 +275,7 @@ impl Model {
     fn build_free(
         &self,
         scale: Scale,
-        release: Release,
+        release: Version,
     ) -> Result<(Network<FreeHead>, Module, u64)> {
         let style = Style {
             release,
@@ -319,7 +324,7 @@ impl Model {
             cpu.empty([1, self.channels, TRIAL_SIDE, TRIAL_SIDE], DType::F32),
         );
         let rows = cpu.no_grad(|| pass(module.root(), &image));
-        effort::spend(STEPS_OF_A_TENSOR * cpu.allocations())?;
+        budget::spend(STEPS_OF_A_TENSOR * cpu.allocations())?;
         Ok((
             module,
             rows.map_err(|fault| self.explain(fault))?

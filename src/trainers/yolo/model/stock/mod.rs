@@ -8,9 +8,9 @@ mod ultralytics;
 
 use self::draft::Draft;
 use super::names;
+use crate::config::Source;
 use crate::error::Missing;
 use crate::models::yolo::Dialect;
-use crate::syntax::Source;
 
 /// A name is the prefix, a size and a suffix.
 struct Family {

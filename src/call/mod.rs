@@ -1,0 +1,414 @@
+//! How a training run was started, whatever carries that: a run's saved arguments, a shell command or Python.
+//!
+//! A trainer declares its flags, reads values that know their place, and asks for edits. It never sees the carrier.
+
+mod flags;
+mod launch;
+mod saved;
+mod script;
+mod words;
+
+use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
+
+use self::flags::Slot;
+pub use self::flags::{Flag, MODES, TASKS, Takes};
+use self::launch::Launch;
+pub use self::saved::value as saved_value;
+use crate::config::notebook::Notebook;
+use crate::config::{Data, Key, Origin, Source, Value, yaml};
+use crate::error::{Error, Place, Result};
+use crate::python::{Configured, EditSite, Given, Keywords, Step};
+use crate::shell;
+use crate::shell::Shell;
+pub use crate::shell::VISIBLE_DEVICES;
+
+/// The key of torchrun's `--nproc_per_node`.
+pub const PROCESSES: &str = "nproc_per_node";
+/// The key of the code in `python -c CODE`, where that code starts the script with `runpy.run_path`.
+pub const PRELUDE: &str = "-c";
+/// In bytes. What is longer is a log or data.
+const LONGEST_SCRIPT: usize = 1 << 20;
+/// A run's folder lies this deep in its project at most, as in `runs/detect/project/train2`.
+const DEEPEST_RUN: usize = 5;
+const LONGEST_SUMMARY: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Started {
+    /// Any YAML mapping, such as `args.yaml`.
+    Saved,
+    /// Its path as given, with forward slashes. `-m a.b` is `a/b.py`.
+    Script(String),
+    /// `yolo`, `darknet` or `mim`; or the library whose config a script builds, `detectron2` or `mmdet`.
+    Tool(String),
+    /// The class in Python's `YOLO(...).train(...)`.
+    Model(String),
+}
+
+#[derive(Clone)]
+pub struct Call {
+    source: Arc<Source>,
+    started: Started,
+    origin: Origin,
+    folder: String,
+    carrier: Carrier,
+    notebook: Option<Arc<Notebook>>,
+    /// What its notebook has written with `%%writefile` so far.
+    written: Arc<[Arc<Source>]>,
+}
+
+#[derive(Clone)]
+enum Carrier {
+    Saved(yaml::Node),
+    Command(Launch),
+    Keywords(Keywords),
+    Configured(Configured),
+}
+
+/// A call as one trainer reads it.
+#[derive(Clone)]
+pub struct Arguments {
+    /// What was given, by key.
+    pub values: Value,
+    /// Flags and words that the trainer did not declare.
+    pub unknown: Vec<String>,
+    /// The words of a `yolo` command that are no `key=value`, task or mode, as text without their leading `--`.
+    pub loose_words: Vec<Value>,
+    call: Call,
+    flags: &'static [Flag],
+    slots: Vec<Slot>,
+}
+
+pub struct Edited {
+    pub file: Source,
+    /// Where a shell carries the call. What was typed comes back whole, with its `cd` and its variables.
+    pub command: Option<String>,
+}
+
+impl Call {
+    fn new(origin: Origin, started: Started, carrier: Carrier) -> Self {
+        let (source, written) = (origin.source.clone(), Arc::default());
+        Self {
+            source,
+            started,
+            origin,
+            folder: String::new(),
+            carrier,
+            notebook: None,
+            written,
+        }
+    }
+
+    /// Every call in `source`, in order, whether it trains or not.
+    pub fn all(source: &Arc<Source>) -> Result<Vec<Self>> {
+        let is_short = source.text().len() <= LONGEST_SCRIPT;
+        if source.is_notebook() || (is_short && script::may_train(source)) {
+            let calls = script::calls(source)?;
+            if source.is_notebook() || !calls.is_empty() {
+                return Ok(calls);
+            }
+        }
+        if is_short {
+            let shell = Shell::of(source);
+            let calls = launch::calls(
+                source,
+                shell,
+                shell::read(source.text(), 0..source.text().len(), shell, "", &[]),
+            );
+            // A config may quote a command, but does not start with one.
+            let is_config =
+                matches!(&*source.extension(), "yaml" | "yml" | "py" | "cfg") && !source.is_typed();
+            let counts = |first: &Self| !is_config || first.place().line == Some(1);
+            if calls
+                .as_ref()
+                .map_or(!is_config, |calls| calls.first().is_some_and(counts))
+            {
+                return calls;
+            }
+        }
+        Ok(saved::call(source).into_iter().collect())
+    }
+
+    /// A command that no file holds.
+    pub fn typed(command: &str) -> Result<Self> {
+        let call = Self::all(&Arc::new(Source::typed(command)))?.pop();
+        call.ok_or_else(|| {
+            Error::new(
+                "This command starts no trainer",
+                "Give the command that trains",
+            )
+        })
+    }
+
+    /// What carries it.
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
+    /// The text that its values' origins are in: for a notebook, its code.
+    pub fn code(&self) -> &Arc<Source> {
+        &self.origin.source
+    }
+
+    /// Whether a shell carries it, so that overrides are text for the trainer to parse.
+    pub fn is_command(&self) -> bool {
+        matches!(self.carrier, Carrier::Command(_))
+    }
+
+    pub fn started(&self) -> &Started {
+        &self.started
+    }
+
+    pub fn place(&self) -> Place {
+        self.origin.place().unwrap_or_else(|| Place {
+            file: self.source.path().into(),
+            line: None,
+        })
+    }
+
+    /// Its line and its text, short enough for a list.
+    pub fn summary(&self) -> String {
+        let text = match &self.carrier {
+            Carrier::Saved(_) => self.source.stem(),
+            Carrier::Command(launch) => launch.filled_in(),
+            Carrier::Keywords(keywords) => keywords.summary(),
+            Carrier::Configured(configured) => configured.summary(),
+        };
+        let line = self
+            .place()
+            .line
+            .map_or(String::new(), |line| format!("line {line}: "));
+        let mut letters = text.chars().filter(|letter| !letter.is_control());
+        let start: String = letters.by_ref().take(LONGEST_SUMMARY).collect();
+        format!(
+            "{line}{start}{}",
+            if letters.next().is_some() { "…" } else { "" }
+        )
+    }
+
+    /// Where `cd` had gone before it, if anywhere.
+    pub fn folder(&self) -> &str {
+        &self.folder
+    }
+
+    /// What the earlier runs of the same Python model were given.
+    pub fn earlier(&self) -> Option<Value> {
+        let Carrier::Keywords(keywords) = &self.carrier else {
+            return None;
+        };
+        Some(Value::dict(keywords.earlier.clone(), self.origin.clone()))
+    }
+
+    /// What a script did to its model before this run and that was not followed. Each is a dotted path, as text.
+    pub fn model_changes(&self) -> &[Value] {
+        if let Carrier::Keywords(keywords) = &self.carrier {
+            &keywords.changes
+        } else {
+            &[]
+        }
+    }
+
+    /// Where it ends in its `code`.
+    pub fn end(&self) -> usize {
+        self.origin.span().end
+    }
+
+    /// The annotation file that its script registers under this dataset name, if that is on this machine.
+    pub fn registered(&self, name: &str) -> Option<PathBuf> {
+        let Carrier::Configured(configured) = &self.carrier else {
+            return None;
+        };
+        self.find(configured.registered.get(name)?)
+    }
+
+    /// Whether it spells this key or flag out. Dashes and underscores are alike.
+    pub fn has(&self, key: &str) -> bool {
+        let key = flags::key_of(key);
+        match &self.carrier {
+            Carrier::Saved(root) => root.get(&key).is_some(),
+            Carrier::Keywords(keywords) => keywords.entries.contains_key(&key),
+            Carrier::Configured(_) => false,
+            Carrier::Command(launch) => launch
+                .arguments()
+                .iter()
+                .any(|word| word.text.split('=').next().map(flags::key_of).as_ref() == Some(&key)),
+        }
+    }
+
+    pub fn arguments(&self, flags: &'static [Flag]) -> Result<Arguments> {
+        let values = Value::dict(Default::default(), self.origin.clone());
+        let mut arguments = Arguments {
+            values,
+            unknown: Vec::new(),
+            loose_words: Vec::new(),
+            call: self.clone(),
+            flags,
+            slots: Vec::new(),
+        };
+        match &self.carrier {
+            Carrier::Saved(root) => arguments.values = saved::value(&self.source, root, root),
+            Carrier::Command(launch) => launch.read(&mut arguments)?,
+            Carrier::Keywords(keywords) => script::read(keywords, &mut arguments)?,
+            Carrier::Configured(_) => {}
+        }
+        Ok(arguments)
+    }
+
+    /// Where a path that it names is on this machine. It may have run in its carrier's folder or in one above, or on
+    /// another machine, from which only the end of the path was copied.
+    pub fn find(&self, path: &str) -> Option<PathBuf> {
+        let (path, carrier) = (
+            path.replace('\\', "/"),
+            path::absolute(self.source.path()).ok()?,
+        );
+        let folders = carrier.ancestors().skip(1).take(if self.source.is_typed() {
+            1
+        } else {
+            DEEPEST_RUN
+        });
+        let whole = folders
+            .clone()
+            .flat_map(|folder| [folder.join(&self.folder).join(&path), folder.join(&path)]);
+        let ends = path
+            .match_indices('/')
+            .map(|(slash, _)| &path[slash + 1..])
+            .take(64)
+            .flat_map(|end| {
+                // A name alone says too little to look far for it.
+                folders
+                    .clone()
+                    .take(if end.contains('/') { DEEPEST_RUN } else { 1 })
+                    .map(move |folder| folder.join(end))
+            });
+        whole
+            .filter(|place| !path.is_empty() && place.exists())
+            .chain(ends.filter(|place| place.is_file()))
+            .next()
+    }
+
+    /// A file that it names: the companion with the most of that path, what its notebook wrote, or else the one on this machine.
+    pub fn file(&self, path: &str, companions: &[Arc<Source>]) -> Result<Option<Arc<Source>>> {
+        let shared = |file: &&Arc<Source>| {
+            let own = path::absolute(file.path()).unwrap_or_default();
+            own.iter()
+                .rev()
+                .zip(path.rsplit(['/', '\\']))
+                .take_while(|(own, named)| own == named)
+                .count()
+        };
+        match self
+            .written
+            .iter()
+            .chain(companions)
+            .filter(|file| shared(file) > 0)
+            .max_by_key(shared)
+        {
+            Some(given) => Ok(Some(given.clone())),
+            None => self
+                .find(path)
+                .filter(|path| path.is_file())
+                .map(|path| Source::read(&path).map(Arc::new))
+                .transpose(),
+        }
+    }
+}
+
+impl Arguments {
+    /// The carrier at `output`, with each key set or added, or without a value removed. Every other byte stays.
+    pub fn edited(&self, changes: &[(&str, Option<Value>)], output: &Path) -> Result<Edited> {
+        let Call {
+            source,
+            origin,
+            carrier,
+            notebook,
+            ..
+        } = &self.call;
+        let is_change = |(key, new): &&(&str, Option<Value>)| self.given(key) != new.as_ref();
+        let changes: Vec<_> = changes
+            .iter()
+            .filter(is_change)
+            .map(|(key, new)| (*key, new.as_ref()))
+            .collect();
+        let splices = match carrier {
+            Carrier::Saved(root) => Ok(saved::splices(source, root, &changes)),
+            Carrier::Command(launch) => launch.splices(self, &changes),
+            Carrier::Keywords(keywords) => script::keyword_splices(keywords, origin, &changes),
+            Carrier::Configured(configured) => {
+                script::step_splices(configured, &origin.source, &changes)
+            }
+        };
+        let mut splices = splices.map_err(|error| error.at(self.call.place()))?;
+        splices.sort_by_key(|splice| (splice.span.start, splice.span.end));
+        if !splices.is_sorted_by(|one, next| one.span.end <= next.span.start) {
+            let cause = "Two of these settings come from the same place";
+            return Err(
+                Error::new(cause, "Write each out by itself, and open it again")
+                    .at(self.call.place()),
+            );
+        }
+        let command = if let Carrier::Command(launch) = carrier {
+            Some(launch.text_with(&splices))
+        } else {
+            None
+        };
+        let file = match notebook {
+            Some(notebook) => notebook.edited(output, splices),
+            None => source.edited(output, splices),
+        };
+        Ok(Edited {
+            command: source
+                .is_typed()
+                .then(|| file.text().trim_end().into())
+                .or(command),
+            file,
+        })
+    }
+
+    /// What it does to a config, in order: a script's statements, or a command's trailing overrides as text.
+    pub fn steps(&self) -> Vec<Step> {
+        if let Carrier::Configured(configured) = &self.call.carrier {
+            return configured.steps.clone();
+        }
+        let overrides = self
+            .slots
+            .iter()
+            .filter(|slot| matches!(slot.takes, Takes::Pairs | Takes::Rest));
+        let step = |slot: &Slot| {
+            Some(Step::Set(
+                slot.key.clone(),
+                Given {
+                    value: self.given(&slot.key)?.clone(),
+                    spot: EditSite::Nowhere,
+                },
+            ))
+        };
+        overrides.filter_map(step).collect()
+    }
+
+    pub fn call(&self) -> &Call {
+        &self.call
+    }
+
+    /// An override's key has dots in it, and is one key all the same.
+    fn given(&self, key: &str) -> Option<&Value> {
+        self.values.entries()?.get(&Key::from(key))
+    }
+}
+
+/// The GPUs that `device` lists among these arguments, or else the command's own `CUDA_VISIBLE_DEVICES`.
+pub fn devices(values: &Value) -> Vec<usize> {
+    device_numbers(values, "device")
+        .or_else(|| device_numbers(values, VISIBLE_DEVICES))
+        .unwrap_or_default()
+}
+
+/// The numbers under `key`, as in `0,1` or `cuda:0`. Ultralytics' -1 is whichever is idle, and has no number.
+pub fn device_numbers(values: &Value, key: &str) -> Option<Vec<usize>> {
+    let text = values
+        .at(key)
+        .filter(|value| !matches!(value.data, Data::Unknown(_)))?
+        .to_string();
+    let words = text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-');
+    let numbers: Vec<_> = words.filter_map(|word| word.parse().ok()).collect();
+    (!numbers.is_empty()).then_some(numbers)
+}

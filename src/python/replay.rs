@@ -1,0 +1,146 @@
+//! What a script did to its `cfg`, done to the config's tree.
+
+use super::Step;
+use super::configured::EACH;
+use crate::config::{Data, Key, Value};
+use crate::error::Result;
+
+/// Keys that one assignment in a loop sets.
+const MOST_KEYS: usize = 1000;
+
+impl Step {
+    /// `tree` after this step. Merging a file is the trainer's work, so a merge that gets here is refused.
+    pub fn replayed(&self, tree: &Value) -> Result<Value> {
+        match self {
+            Self::Set(key, given) => {
+                let value = resolved(&given.value, tree);
+                let set = keys(tree, key)
+                    .iter()
+                    .try_fold(tree.clone(), |tree, key| tree.with(key, value.clone()));
+                set.map_err(|error| given.value.origin.error(error.cause, error.next_step))
+            }
+            Self::Remove(key) => keys(tree, key)
+                .iter()
+                .try_fold(tree.clone(), |tree, key| without(&tree, key)),
+            Self::Merge(file) => Err(file.file_name().err().unwrap_or_else(|| {
+                file.origin.error(
+                    "A second file is merged into the config here",
+                    "Give the merged config instead",
+                )
+            })),
+            Self::Use { .. } | Self::Trained => Ok(tree.clone()),
+        }
+    }
+}
+
+impl Value {
+    /// The path of a config that is merged.
+    pub fn file_name(&self) -> Result<&str> {
+        let why = match &self.data {
+            Data::Text(name) => return Ok(name),
+            Data::Unknown(why) => why.to_string(),
+            _ => format!("it is {}", self.summary()),
+        };
+        let cause = format!("The config cannot be known without running the file: {why}");
+        Err(self.origin.error(
+            cause,
+            "Write its path out, or give the command that names it with --command",
+        ))
+    }
+}
+
+/// `key` with each item of a list in place of `EACH`, and with indexes counted from the front.
+fn keys(tree: &Value, key: &str) -> Vec<String> {
+    key.split('.').fold(vec![String::new()], |paths, step| {
+        let below = |path: String| {
+            let (length, dot) = (
+                tree.at(&path).and_then(Value::items).map(<[_]>::len),
+                if path.is_empty() { "" } else { "." },
+            );
+            let steps = match (
+                length,
+                step.strip_prefix('-')
+                    .and_then(|back| back.parse::<usize>().ok()),
+            ) {
+                (length, _) if step == EACH => (0..length.unwrap_or(0))
+                    .map(|index| index.to_string())
+                    .collect(),
+                (Some(length), Some(back)) if back <= length => vec![(length - back).to_string()],
+                _ => vec![step.to_owned()],
+            };
+            steps
+                .into_iter()
+                .map(move |step| format!("{path}{dot}{step}"))
+        };
+        paths.into_iter().flat_map(below).take(MOST_KEYS).collect()
+    })
+}
+
+/// `value` with what its references stand for.
+fn resolved(value: &Value, tree: &Value) -> Value {
+    let data = match (&value.data, value.reference()) {
+        (_, Some(key)) => {
+            let found = keys(tree, key)
+                .first()
+                .and_then(|key| tree.at(key))
+                .filter(|found| is_small(found));
+            return found.cloned().unwrap_or_else(|| Value {
+                data: Data::Unknown(format!("`{key}` is not set").into()),
+                origin: value.origin.clone(),
+            });
+        }
+        (Data::Sequence(shape, items), _) => Data::Sequence(
+            *shape,
+            items.iter().map(|item| resolved(item, tree)).collect(),
+        ),
+        (Data::Dict(entries), _) => Data::Dict(
+            entries
+                .iter()
+                .map(|(key, item)| (key.clone(), resolved(item, tree)))
+                .collect::<crate::config::Entries>()
+                .into(),
+        ),
+        (other, _) => other.clone(),
+    };
+    Value {
+        data,
+        origin: value.origin.clone(),
+    }
+}
+
+/// A key that is assigned to a list of itself again and again would grow without bound.
+fn is_small(value: &Value) -> bool {
+    let count = std::cell::Cell::new(0);
+    value
+        .search(&|_| count.replace(count.get() + 1) > MOST_KEYS)
+        .is_none()
+}
+
+fn without(tree: &Value, key: &str) -> Result<Value> {
+    let (path, name) = key
+        .rsplit_once('.')
+        .map_or((None, key), |(path, name)| (Some(path), name));
+    let Some(owner) = path.map_or(Some(tree), |path| tree.at(path)) else {
+        return Ok(tree.clone());
+    };
+    let data = match &owner.data {
+        Data::Dict(entries) => {
+            let mut entries = crate::config::Entries::clone(entries);
+            entries.shift_remove(&Key::from(name));
+            Data::Dict(entries.into())
+        }
+        Data::Sequence(shape, items) => {
+            let kept = items
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| name.parse() != Ok(*index));
+            Data::Sequence(*shape, kept.map(|(_, item)| item.clone()).collect())
+        }
+        other => other.clone(),
+    };
+    let owner = Value {
+        data,
+        origin: owner.origin.clone(),
+    };
+    path.map_or(Ok(owner.clone()), |path| tree.with(path, owner))
+}

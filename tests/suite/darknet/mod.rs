@@ -1,0 +1,5 @@
+//! Darknet's files: estimating and saving.
+
+mod apply;
+mod estimate;
+mod properties;

@@ -1,0 +1,26 @@
+//! All tests are one program, so that it is linked once. `cargo test darknet::` runs one folder.
+#![allow(clippy::unwrap_used)]
+
+mod calibration;
+mod common;
+mod darknet;
+mod detectron2;
+mod diagnose;
+mod document;
+mod files;
+mod forms;
+mod gpus;
+mod hostile;
+mod labels;
+mod mmdet;
+mod python_configs;
+mod replay;
+mod structure;
+mod syntax;
+mod ultralytics;
+mod unread;
+mod visualdet3d;
+mod window;
+mod yolo_models;
+mod yolov5;
+mod yolov7;

@@ -1,0 +1,193 @@
+//! Chains of operators against figures that `tests/pytorch/record.py` recorded from PyTorch.
+
+use serde::Deserialize;
+use vramtune::device::Chip;
+use vramtune::tensor::{ConvOptions, DType, Module, Operator, Scope, Tensor, Torch, Window};
+use vramtune::timeline::{Category, Event, Timeline};
+use vramtune::version::TorchVersion;
+
+use crate::common;
+
+pub const RECORDED_WITH: TorchVersion = TorchVersion(2, 11);
+const SHAPE: [u64; 4] = [4, 32, 32, 32];
+/// A few scalars and statistics. The smallest map is sixteen times this.
+const TOLERANCE: u64 = 8 << 10;
+
+#[derive(Deserialize)]
+struct Recorded {
+    steps: Vec<String>,
+    kept: [u64; 2],
+    dtype: String,
+    peak: u64,
+}
+
+fn recorded() -> Vec<Recorded> {
+    common::fixture_text("operators.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
+}
+
+fn step(name: &str, m: Scope, x: &Tensor) -> Tensor {
+    let (x, per_channel) = (x.clone(), || m.parameter("scale", [1, 32, 1, 1]));
+    match name {
+        "conv" => x.conv2d(m, 32, ConvOptions::biased(Window::same(3, 1))),
+        "frozen_conv" => x.conv2d(
+            m.frozen_if(true),
+            32,
+            ConvOptions::plain(Window::same(3, 1)),
+        ),
+        "strided_and_transposed" => x
+            .conv2d(m.item(0), 32, ConvOptions::plain(Window::tiled(2)))
+            .conv_transpose2d(m.item(1), 32, 2),
+        "batch_norm" => x.batch_norm(m, true),
+        "batch_norm_eval" => x.batch_norm(m, false),
+        "group_norm" => x.contiguous().group_norm(m, 4),
+        "layer_norm" => x.contiguous().layer_norm(m),
+        "linear" => x.linear(m, 32, true),
+        "matmul" => x.clone().matmul(x.transpose(2, 3)),
+        "max_pool" => x.contiguous().max_pool(Window::same(3, 1)),
+        "pool_and_upsample" => x
+            .contiguous()
+            .interpolate(Operator::AvgPool, [16, 16])
+            .interpolate(Operator::UpsampleNearest, [32, 32]),
+        "silu" => x.map(Operator::Silu),
+        "silu_" => x.map(Operator::Scale).map_in_place(Operator::Silu),
+        "leaky_relu" => x.map(Operator::LeakyRelu),
+        "leaky_relu_" => x.map(Operator::Scale).map_in_place(Operator::LeakyRelu),
+        "relu" => x.map(Operator::Relu),
+        "sigmoid" => x.map(Operator::Sigmoid),
+        "sqrt" => x.map(Operator::Sqrt),
+        "exp" => x.map(Operator::Exp),
+        "log" => x.map(Operator::Log),
+        "softmax" => x.softmax(),
+        "dropout" => x.dropout(),
+        "scale_channels" => x * per_channel(),
+        "shift_channels" => x + per_channel(),
+        "divide" => per_channel() / x,
+        "cat_and_slice" => Tensor::cat(&[x.clone(), x.empty_like()], 1).narrow(1, 32),
+        "sum_and_expand" => x.reduce(Operator::Sum, Some(1)).unsqueeze(1).expand(1, 32),
+        "permute" => x.permute(&[0, 2, 3, 1]),
+        "merge_and_split" => x.flatten(2).reshape(SHAPE),
+        "bce" => x.clone().binary_cross_entropy(x.empty_like(), false),
+        "checkpoint" => m.checkpoint(x, |_, x| {
+            x.map(Operator::Silu)
+                .map(Operator::Sigmoid)
+                .map(Operator::Scale)
+        }),
+        other => panic!("no step is called {other}"),
+    }
+}
+
+fn forward(torch: &Torch, module: &Module, steps: &[String], dtype: DType) -> Tensor {
+    let x = torch.empty(SHAPE, DType::F32).requiring_grad();
+    // As in PyTorch, the graph keeps the leaf.
+    std::mem::forget(x.clone());
+    let x = x.to(dtype).map(Operator::Scale);
+    steps.iter().enumerate().fold(x, |x, (index, name)| {
+        step(name, module.root().item(index), &x)
+    })
+}
+
+/// Live bytes at the end and at the peak, without workspaces.
+pub fn live(timeline: &Timeline) -> (u64, u64) {
+    let size = |handle: vramtune::timeline::Handle| match timeline.allocations[handle.0] {
+        allocation if allocation.category == Category::Workspace => 0,
+        allocation => allocation.bytes.0.next_multiple_of(512),
+    };
+    timeline
+        .events
+        .iter()
+        .fold((0, 0), |(now, peak), event| match *event {
+            Event::Allocate(handle) => (now + size(handle), peak.max(now + size(handle))),
+            Event::Release(handle) => (now - size(handle), peak),
+            _ => (now, peak),
+        })
+}
+
+#[test]
+fn forward_keeps_what_cuda_keeps() {
+    let mut faults = Vec::new();
+    for case in recorded() {
+        for (autocast, dtype) in [(false, DType::F32), (true, DType::F16)] {
+            let torch = Torch::new(RECORDED_WITH, Chip::ASSUMED);
+            let module = Module::new(&torch);
+            let result = torch.autocast(autocast, || forward(&torch, &module, &case.steps, dtype));
+            let (kept, wanted) = (
+                live(&torch.take_timeline()).0,
+                case.kept[usize::from(autocast)],
+            );
+            // Under autocast PyTorch drops a frozen kernel that only its cast needs, and a module never does.
+            let frozen = case
+                .steps
+                .iter()
+                .filter(|step| autocast && *step == "frozen_conv")
+                .count() as u64;
+            let is_half = autocast && case.dtype == "float16";
+            if (kept - frozen * 32 * 32 * 9 * 4).abs_diff(wanted) > TOLERANCE
+                || (result.dtype() == DType::F16) != is_half
+            {
+                faults.push(format!(
+                    "{:?}, autocast {autocast}: {kept} {:?}, not {wanted}",
+                    case.steps,
+                    result.dtype()
+                ));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn backward_peaks_where_pytorch_does() {
+    // Being watched makes the backward of BCE copy where it otherwise works in place.
+    let cases: Vec<_> = recorded()
+        .into_iter()
+        .filter(|case| !case.steps.contains(&"bce".into()))
+        .collect();
+    let mut inexact = 0;
+    for case in &cases {
+        let torch = Torch::new(RECORDED_WITH, Chip::ASSUMED);
+        let module = Module::new(&torch);
+        let loss = forward(&torch, &module, &case.steps, DType::F32).reduce(Operator::Mean, None);
+        loss.backward();
+        let peak = live(&torch.take_timeline()).1;
+        // The recorder cannot see the contiguous copy that a kernel makes inside itself.
+        let unseen = if case.steps.len() == 1 {
+            0
+        } else {
+            SHAPE.iter().product::<u64>() * 4
+        };
+        let bounds = case.peak - TOLERANCE..=case.peak + unseen + TOLERANCE;
+        assert!(
+            bounds.contains(&peak),
+            "{:?}: {peak}, not {}",
+            case.steps,
+            case.peak
+        );
+        inexact += usize::from(peak > case.peak + TOLERANCE);
+    }
+    assert!(
+        inexact * 20 <= cases.len(),
+        "{inexact} of {} chains peak too high",
+        cases.len()
+    );
+}
+
+#[test]
+#[ignore = "needs Python with PyTorch 2.11"]
+fn the_fixture_is_what_pytorch_gives() {
+    let output = common::python()
+        .arg("tests/pytorch/record.py")
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    assert_eq!(
+        String::from_utf8(output.stdout).unwrap(),
+        common::fixture_text("operators.jsonl")
+    );
+}

@@ -1,0 +1,5 @@
+//! The readers of commands, scripts, notebooks and checkpoints.
+
+mod calls;
+mod checkpoints;
+mod scripts;

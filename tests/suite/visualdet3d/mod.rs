@@ -1,0 +1,4 @@
+//! visualDet3D's configs: estimating and saving.
+
+mod apply;
+mod estimate;
