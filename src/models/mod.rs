@@ -1,5 +1,6 @@
 //! Networks, losses and post-processing, as plain functions on tensors. Each file names the source that it follows.
 
+mod batch;
 pub mod deformable;
 pub mod detectron2;
 pub mod mmdet;
@@ -9,3 +10,5 @@ mod transformer;
 pub mod vision;
 pub mod visualdet3d;
 pub mod yolo;
+
+pub use batch::Batch;

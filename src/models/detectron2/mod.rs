@@ -19,6 +19,7 @@ pub use roi_heads::{BoxBranch, RoiHeads};
 pub use rpn::Rpn;
 pub use sem_seg::SemSegHead;
 
+use crate::models::Batch;
 use crate::tensor::{DType, Operator, Scope, Tensor, Torch};
 use crate::timeline::Category;
 
@@ -32,16 +33,6 @@ pub struct Detector {
     pub roi_heads: Option<RoiHeads>,
     /// Proposals for an image where no RPN makes them: in training, then in evaluation.
     pub precomputed: [u64; 2],
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Batch {
-    pub images: u64,
-    /// (height, width) of the batch, before it is rounded up.
-    pub size: [u64; 2],
-    /// Objects in each image but the last.
-    pub usual: u64,
-    pub most: u64,
 }
 
 /// The parts of a training step's forward pass, for whoever says where its peak is.
@@ -60,21 +51,10 @@ pub struct Pass<'a> {
     pub enter: &'a dyn Fn(Work),
 }
 
-impl Batch {
-    fn objects(self) -> impl Iterator<Item = u64> {
-        (1..=self.images).map(move |image| {
-            if image == self.images {
-                self.most
-            } else {
-                self.usual
-            }
-        })
-    }
-
-    /// One value for each pixel of `count` images.
-    fn planes(self, torch: &Torch, count: u64, dtype: DType) -> Tensor {
-        torch.empty([count, self.size[0], self.size[1]], dtype)
-    }
+/// One value for each pixel of `count` images of the batch's size, before it is padded.
+fn planes(torch: &Torch, batch: Batch, count: u64, dtype: DType) -> Tensor {
+    let [height, width] = batch.size;
+    torch.empty([count, height, width], dtype)
 }
 
 impl Detector {
@@ -85,7 +65,7 @@ impl Detector {
         let has_bitmasks = self.roi_heads.as_ref().is_some_and(RoiHeads::has_bitmasks);
         let _gt_masks = has_bitmasks.then(|| {
             torch.counting_as(Category::Inputs, || {
-                batch.planes(torch, batch.objects().sum(), DType::Bool)
+                planes(torch, batch, batch.objects(), DType::Bool)
             })
         });
         let features = self.backbone.forward(m.child("backbone"), &images);
@@ -154,9 +134,7 @@ impl Detector {
     /// Images arrive as bytes, are normalised one by one, and are then copied into one padded tensor.
     fn preprocess(&self, torch: &Torch, batch: Batch) -> Tensor {
         torch.counting_as(Category::Inputs, || {
-            let _normalised = batch
-                .planes(torch, 3 * batch.images, DType::U8)
-                .to(DType::F32);
+            let _normalised = planes(torch, batch, 3 * batch.images, DType::U8).to(DType::F32);
             let [height, width] = self.padded(batch.size);
             torch.empty([batch.images, 3, height, width], DType::F32)
         })

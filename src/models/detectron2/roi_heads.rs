@@ -51,12 +51,16 @@ impl RoiHeads {
         let sampled = self.batch_size_per_image.min(proposals + batch.most);
         let most_foreground =
             sampled.min((self.batch_size_per_image as f64 * self.positive_fraction) as u64);
-        let foreground =
-            most_foreground * batch.objects().filter(|&objects| objects > 0).count() as u64;
+        let foreground = most_foreground
+            * batch
+                .objects_by_image()
+                .filter(|&objects| objects > 0)
+                .count() as u64;
         // Every RoI, background too, gets its own copy of its object's mask.
         let bitmasks = |rois, dtype| {
-            self.has_bitmasks()
-                .then(|| torch.counting_as(Category::Loss, || batch.planes(torch, rois, dtype)))
+            self.has_bitmasks().then(|| {
+                torch.counting_as(Category::Loss, || super::planes(torch, batch, rois, dtype))
+            })
         };
         let mut _sampled_masks = bitmasks(sampled * batch.images, DType::Bool);
 

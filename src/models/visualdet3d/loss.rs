@@ -2,6 +2,7 @@
 
 use super::{Anchors, Predictions};
 use crate::bytes::Bytes;
+use crate::models::Batch;
 use crate::models::vision::nms;
 use crate::tensor::{DType, Operator, Shape, Tensor};
 
@@ -10,29 +11,21 @@ const FOCAL_SAVED: u64 = 9;
 /// `calc_iou` holds `iw`, `ih`, `ua`, `intersection` and its result.
 const IOU_MATRICES: usize = 5;
 
-/// The objects in each image of a batch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Labels {
-    pub images: u64,
-    /// In the most crowded one.
-    pub objects: u64,
-}
-
 /// Each image leaves only its focal loss behind, so the last is followed and the others are taken as one.
 pub fn detection_loss(
     Predictions { cls, reg }: &Predictions,
     anchors: &Anchors,
-    labels: Labels,
+    batch: Batch,
 ) -> Tensor {
     let (torch, count) = (cls.torch(), anchors.count());
-    let _useful = anchors.useful_mask(labels.images);
+    let _useful = anchors.useful_mask(batch.images);
     let scores = Shape::from([count, anchors.classes(), FOCAL_SAVED]);
     let mut losses = Vec::new();
-    if labels.images > 1 {
-        losses.push(cls.clone().fused(
-            Shape::SCALAR,
-            scores.inserting(0, labels.images - 1).count(),
-        ));
+    if batch.images > 1 {
+        losses.push(
+            cls.clone()
+                .fused(Shape::SCALAR, scores.inserting(0, batch.images - 1).count()),
+        );
         losses.push(reg.clone().fused(Shape::SCALAR, 0));
     }
 
@@ -42,7 +35,7 @@ pub fn detection_loss(
         image.empty_like().made_from(&[&image], &[], Bytes::ZERO)
     });
     let _assignment = [DType::I64, DType::F32, DType::I64].map(|dtype| torch.empty([count], dtype));
-    drop([(); IOU_MATRICES].map(|()| torch.empty([count, labels.objects], DType::F32)));
+    drop([(); IOU_MATRICES].map(|()| torch.empty([count, batch.most], DType::F32)));
     let _negatives = (torch.empty([count], DType::I64), anchors.boxes.empty_like());
     losses.push(reg_pred.clone().fused(Shape::SCALAR, 0));
     losses.push(cls_score.clone().fused(Shape::SCALAR, scores.count()));

@@ -8,7 +8,7 @@ mod stereo;
 
 pub use anchors::Anchors;
 pub use head::{Head, Predictions};
-pub use loss::{Labels, detection_loss, disparity_loss, get_bboxes};
+pub use loss::{detection_loss, disparity_loss, get_bboxes};
 pub use stereo::DEPTH_CHANNELS;
 
 use super::norm::Norm;

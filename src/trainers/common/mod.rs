@@ -7,6 +7,7 @@ pub mod output;
 pub mod own_code;
 pub mod packages;
 pub mod scaling;
+pub mod training;
 pub mod usual_knobs;
 
 /// The first `count` GPUs as a command lists them: `0,1,2`.

@@ -6,53 +6,24 @@ use super::options::Options;
 use crate::device::Chip;
 use crate::error::{Error, Result};
 use crate::memory::{Runtime, UpperMargin};
-use crate::models::detectron2::{Batch, Pass, Work};
-use crate::tensor::{Algorithm, Module, Optimizer, Torch};
-use crate::timeline::{Category, Phase, Stage};
+use crate::models::Batch;
+use crate::models::detectron2::{Pass, Work};
+use crate::tensor::{Algorithm, Module, Optimizer, Tensor, Torch};
+use crate::timeline::{Phase, Stage};
+use crate::trainers::common::training::{
+    self, Action, ClearGradients, Ending, Hooks, Policy, Process, Step,
+};
 use crate::trainers::{Note, Part, Run};
 
-const TINY: Batch = Batch {
-    images: 1,
-    size: [32, 32],
-    usual: 1,
-    most: 1,
-};
+/// The least that every model can take.
+const TINY: Batch = Batch::new(1, [32, 32]).with_objects(1, 1);
 
 impl Options {
     pub fn run(&self, model: String, notes: Vec<Note>, chip: Chip) -> Result<Run> {
-        let cpu = Torch::cpu();
-        let on_cpu = Module::new(&cpu);
-        cpu.no_grad(|| {
-            self.detector.loss(
-                on_cpu.root(),
-                &cpu,
-                &Pass {
-                    batch: TINY,
-                    enter: &|_| {},
-                },
-            )
-        });
-        if let Some(fault) = cpu.take_fault() {
-            let next_step = "Check the channel counts and norms under MODEL";
-            return Err(Error::new(
-                format!("A layer of this model cannot run: {fault}"),
-                next_step,
-            ));
-        }
-
+        let on_cpu = build(self)?;
         let torch = Torch::new(self.torch, chip);
-        let weights = on_cpu.copy_to(&torch, Category::Weights);
-        let mut optimizer = Optimizer::new(&torch, &weights, Algorithm::Sgd, self.groups);
-        if self.gpus > 1 {
-            optimizer.distribute();
-        }
-        let mut trainer = Trainer {
-            options: self,
-            torch,
-            weights,
-            optimizer,
-        };
-        trainer.run();
+        let mut trainer = Trainer { options: self };
+        let timeline = training::replay(&mut trainer, &torch, &on_cpu, &schedule(self))?;
         Ok(Run {
             model,
             parameters: on_cpu.parameter_count(),
@@ -66,118 +37,116 @@ impl Options {
                 processes: self.gpus,
                 upper_margin: UpperMargin(7),
             },
-            timeline: trainer.torch.take_timeline(),
+            timeline,
             notes,
         })
     }
 }
 
-struct Trainer<'a> {
-    options: &'a Options,
-    torch: Torch,
-    weights: Module,
-    optimizer: Optimizer,
+fn build(options: &Options) -> Result<Module> {
+    let pass = Pass {
+        batch: TINY,
+        enter: &|_| {},
+    };
+    let built = training::build(|cpu, model| drop(options.detector.loss(model, cpu, &pass)));
+    built.map_err(|fault| {
+        Error::new(
+            format!("A layer of this model cannot run: {fault}"),
+            "Check the channel counts and norms under MODEL",
+        )
+    })
 }
 
-impl Trainer<'_> {
-    fn run(&mut self) {
-        let (options, crowding) = (self.options, self.options.crowding);
-        if options.part == Some(Part::Eval) {
-            // One tiny step leaves the training state that evaluation finds.
-            self.train(Stage::Startup, TINY);
-            return self.evaluate();
-        }
-        let (images, size) = (options.batch.into(), options.train_size);
-        let usual = Batch {
-            images,
-            size,
-            usual: crowding.usual,
-            most: crowding.usual,
-        };
-        self.train(Stage::Startup, usual);
-        self.train(Stage::Steady, usual);
-        if crowding.most > crowding.usual {
-            self.train(
-                Stage::Crowded,
-                Batch {
-                    usual: crowding.beside,
-                    most: crowding.most,
-                    ..usual
-                },
-            );
-        }
-        if options.part.is_none() {
-            self.evaluate();
-        }
-        // Training goes on in the cache that those left.
-        self.train(Stage::Steady, usual);
+fn schedule<'a>(options: &Options) -> Vec<Action<Trainer<'a>>> {
+    let train = |stage, batch| Action::train(stage, batch, Ending::Update);
+    let mut actions = Vec::new();
+    if options.gpus > 1 {
+        actions.push(Action::Distribute);
+    }
+    if options.part == Some(Part::Eval) {
+        // One tiny step leaves the training state that evaluation finds.
+        actions.extend([train(Stage::Startup, TINY), Action::Validate]);
+        return actions;
     }
 
-    fn train(&mut self, stage: Stage, batch: Batch) {
-        let (torch, options) = (&self.torch, self.options);
-        let activations: Arc<str> = format!(
-            "the peak is a batch of {} at {}",
-            batch.images,
-            options.padded(batch.size)
-        )
-        .into();
+    let crowding = options.crowding;
+    let usual = Batch::new(options.batch.into(), options.train_size)
+        .with_objects(crowding.usual, crowding.usual);
+    actions.push(train(Stage::Startup, usual));
+    actions.push(train(Stage::Steady, usual));
+    if crowding.most > crowding.usual {
+        let crowded = usual.with_objects(crowding.beside, crowding.most);
+        actions.push(train(Stage::Crowded, crowded));
+    }
+    if options.part.is_none() {
+        actions.push(Action::Validate);
+    }
+    // Training goes on in the cache that those steps left.
+    actions.push(train(Stage::Steady, usual));
+    actions
+}
+
+struct Trainer<'a> {
+    options: &'a Options,
+}
+
+impl Hooks for Trainer<'_> {
+    type Batch = Batch;
+
+    fn policy(&self) -> Policy {
+        Policy {
+            amp: self.options.amp,
+            clear_gradients: ClearGradients::AfterLoss,
+            ..Policy::default()
+        }
+    }
+
+    fn optimizer(&self, torch: &Torch, weights: &Module) -> Optimizer {
+        Optimizer::new(torch, weights, Algorithm::Sgd, self.options.groups)
+    }
+
+    fn forward_reason(&self, step: &Step) -> Arc<str> {
+        let images = step.batch.images;
+        let size = self.options.padded(step.batch.size);
+        format!("the peak is a batch of {images} at {size}").into()
+    }
+
+    /// Detectron2's models upload the images themselves, in their forward pass.
+    fn upload(&mut self, _: &Torch, _: &Step, _: Vec<Tensor>) -> Vec<Tensor> {
+        Vec::new()
+    }
+
+    fn loss(&mut self, process: &Process, step: &Step) -> Result<Tensor> {
+        let torch = &process.torch;
+        let enter_loss = |reason: &str| torch.enter(step.stage, Phase::Loss, reason);
         let enter = |work| match work {
-            Work::Features | Work::Rois => torch.enter(stage, Phase::Forward, activations.clone()),
-            Work::DenseLoss => torch.enter(
-                stage,
-                Phase::Loss,
-                "the focal loss scores every anchor for every class",
-            ),
-            Work::Bitmasks => torch.enter(
-                stage,
-                Phase::Loss,
-                "bitmask labels copy a whole image for every RoI",
-            ),
-            Work::AnchorMatching { objects } => {
-                torch.enter(
-                    stage,
-                    Phase::Loss,
-                    format!("anchor matching peaks on an image with {objects} objects"),
-                );
+            Work::Features | Work::Rois => {
+                torch.enter(step.stage, Phase::Forward, self.forward_reason(step));
             }
+            Work::DenseLoss => enter_loss("the focal loss scores every anchor for every class"),
+            Work::Bitmasks => enter_loss("bitmask labels copy a whole image for every RoI"),
+            Work::AnchorMatching { objects } => enter_loss(&format!(
+                "anchor matching peaks on an image with {objects} objects"
+            )),
         };
-        enter(Work::Features);
         let pass = Pass {
-            batch,
+            batch: step.batch,
             enter: &enter,
         };
-        let loss = torch.autocast(options.amp, || {
-            options.detector.loss(self.weights.root(), torch, &pass)
-        });
-        // The last step's gradients lived through this forward pass.
-        self.optimizer.zero_grad();
-        torch.enter(stage, Phase::Backward, activations);
-        loss.backward();
-        torch.enter(stage, Phase::Step, "the peak is the optimizer's step");
-        self.optimizer.step();
+        let model = process.weights.root();
+        Ok(self.options.detector.loss(model, torch, &pass))
     }
 
-    /// In single precision, whatever training uses.
-    fn evaluate(&self) {
-        let (torch, options) = (&self.torch, self.options);
-        self.weights.set_training(false);
-        for &(images, size) in &options.tests {
-            torch.enter(
-                Stage::Validation,
-                Phase::Eval,
-                format!(
-                    "evaluation takes a batch of {images} at {}",
-                    options.padded(size)
-                ),
-            );
-            let batch = Batch {
-                images,
-                size,
-                usual: 0,
-                most: 0,
-            };
-            torch.no_grad(|| options.detector.infer(self.weights.root(), torch, batch));
+    /// Evaluation is in single precision, whatever training uses.
+    fn validate(&mut self, process: &Process) -> Result<()> {
+        let torch = &process.torch;
+        for &(images, size) in &self.options.tests {
+            let padded = self.options.padded(size);
+            let reason = format!("evaluation takes a batch of {images} at {padded}");
+            torch.enter(Stage::Validation, Phase::Eval, reason);
+            let batch = Batch::new(images, size);
+            process.evaluating(|model| self.options.detector.infer(model, torch, batch));
         }
-        self.weights.set_training(true);
+        Ok(())
     }
 }

@@ -5,254 +5,235 @@ use std::sync::Arc;
 use super::options::{Options, Validation};
 use crate::device::Chip;
 use crate::error::Result;
-use crate::models::visualdet3d::{
-    Anchors, Kind, Labels, detection_loss, disparity_loss, get_bboxes,
-};
+use crate::models::Batch;
+use crate::models::visualdet3d::{Anchors, Kind, detection_loss, disparity_loss, get_bboxes};
 use crate::tensor::{Algorithm, DType, Groups, Module, Optimizer, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
+use crate::trainers::common::training::{
+    self, Action, Ending, Hooks, KeepInputs, Policy, Process, Step, height_and_width,
+};
 use crate::trainers::{Part, Size};
+
+/// The true disparity map has this many times fewer pixels on a side than the images.
+const DISPARITY_STRIDE: u64 = 4;
 
 /// The timeline and the parameter count.
 pub(super) fn replay(options: &Options, chip: Chip) -> Result<(Timeline, u64)> {
     let on_cpu = build(options)?;
     let torch = Torch::new(options.torch, chip);
-    let weights = on_cpu.copy_to(&torch, Category::Weights);
-    let (algorithm, decays) = (
-        options.optimizer.algorithm.unwrap_or(Algorithm::Sgd),
-        options.optimizer.decays,
-    );
-    let mut optimizer = Optimizer::new(&torch, &weights, algorithm, Groups::One { decays });
-    if options.gpus > 1 {
-        optimizer.distribute();
-    }
     let mut trainer = Trainer {
-        torch,
         options,
-        weights,
-        optimizer,
-        maxima: None,
         anchors: None,
         depth_output: None,
     };
-    trainer.run();
-    Ok((trainer.torch.take_timeline(), on_cpu.parameter_count()))
+    let timeline = training::replay(&mut trainer, &torch, &on_cpu, &schedule(options))?;
+    Ok((timeline, on_cpu.parameter_count()))
 }
 
 /// Makes the parameters, and tries each size that the run will meet.
 fn build(options: &Options) -> Result<Module> {
-    let (torch, network, cfg) = (Torch::cpu(), &options.network, options.edits.after.node());
-    let model = Module::new(&torch);
-    let other_size = options
-        .validation
-        .map(|validation| validation.size)
-        .filter(|&size| size != options.size);
-    for size in [options.size].into_iter().chain(other_size) {
-        let images = load(&torch, options, 1, size);
-        let predicted = torch
-            .no_grad(|| network.detector.forward(model.root(), &images))
-            .predictions
-            .cls
-            .shape()[1];
-        if let Some(fault) = torch.take_fault() {
-            let next_step =
-                "Make both sides multiples of 16, and keep the backbone's usual strides";
-            return Err(cfg
-                .get("detector.name")?
-                .error(format!("cannot take images of {size}: {fault}"), next_step));
-        }
-        if predicted != network.anchor_count(size) {
-            let cause = format!(
-                "makes {} anchors, but the head predicts {predicted}",
-                network.anchor_count(size)
-            );
-            let next_step = "Give `pyramid_levels` the one level of the backbone's output: 4 for a stride of 16";
-            return Err(cfg
-                .get("detector.head.anchors_cfg")?
-                .error(cause, next_step));
-        }
+    let model = build_for(options, options.size)?;
+    if let Some(validation) = options.validation
+        && validation.size != options.size
+    {
+        build_for(options, validation.size)?;
     }
     Ok(model)
 }
 
-/// A batch of images from each camera.
-fn load(torch: &Torch, options: &Options, images: u64, size: Size) -> Vec<Tensor> {
-    let cameras = if options.network.detector.kind == Kind::Stereo3D {
-        2
+fn build_for(options: &Options, size: Size) -> Result<Module> {
+    let network = &options.network;
+    let cfg = options.edits.after.node();
+    let mut predicted = 0;
+    let built = training::build(|cpu, model| {
+        let images = upload_images(cpu, options, Batch::new(1, height_and_width(size)));
+        let outputs = network.detector.forward(model, &images);
+        predicted = outputs.predictions.cls.shape()[1];
+    });
+    let model = match built {
+        Ok(model) => model,
+        Err(fault) => {
+            return Err(cfg.get("detector.name")?.error(
+                format!("cannot take images of {size}: {fault}"),
+                "Make both sides multiples of 16, and keep the backbone's usual strides",
+            ));
+        }
+    };
+    let anchors = network.anchor_count(size);
+    if predicted != anchors {
+        return Err(cfg.get("detector.head.anchors_cfg")?.error(
+            format!("makes {anchors} anchors, but the head predicts {predicted}"),
+            "Give `pyramid_levels` the one level of the backbone's output: 4 for a stride of 16",
+        ));
+    }
+    Ok(model)
+}
+
+fn schedule<'a>(options: &Options) -> Vec<Action<Trainer<'a>>> {
+    let train = |stage, batch| Action::train(stage, batch, Ending::Update);
+    let crowding = options.crowding;
+    let usual = Batch::new(options.batch.into(), height_and_width(options.size))
+        .with_objects(crowding.usual, crowding.usual);
+
+    let mut actions = Vec::new();
+    if options.gpus > 1 {
+        actions.push(Action::Distribute);
+    }
+    if options.part == Some(Part::Eval) {
+        // One tiny step leaves the training state that validation finds.
+        actions.push(train(Stage::Startup, Batch::new(1, [32, 32])));
     } else {
-        1
-    };
-    let batch = |_| {
-        torch.empty(
-            [images, 3, size.height.into(), size.width.into()],
-            DType::F32,
-        )
-    };
-    torch.counting_as(Category::Inputs, || (0..cameras).map(batch).collect())
+        actions.push(train(Stage::Startup, usual));
+        actions.push(train(Stage::Steady, usual));
+        if crowding.most > crowding.usual {
+            let crowded = usual.with_objects(crowding.usual, crowding.most);
+            actions.push(train(Stage::Crowded, crowded));
+        }
+    }
+    if options.validation.is_some() {
+        actions.push(Action::Validate);
+        if options.part.is_none() {
+            // The next epoch meets the cache that validation left.
+            actions.push(train(Stage::Steady, usual));
+        }
+    }
+    actions
+}
+
+fn cameras(options: &Options) -> usize {
+    match options.network.detector.kind {
+        Kind::Stereo3D => 2,
+        Kind::Yolo3D | Kind::GroundAwareYolo3D => 1,
+    }
+}
+
+/// A tensor of images for each camera.
+fn upload_images(torch: &Torch, options: &Options, batch: Batch) -> Vec<Tensor> {
+    torch.counting_as(Category::Inputs, || {
+        (0..cameras(options))
+            .map(|_| torch.empty(batch.shape(3), DType::F32))
+            .collect()
+    })
 }
 
 struct Trainer<'a> {
-    torch: Torch,
     options: &'a Options<'a>,
-    weights: Module,
-    optimizer: Optimizer,
-    /// The third value that `amsgrad` keeps for each parameter.
-    maxima: Option<Module>,
     anchors: Option<Anchors>,
     /// `Stereo3D` keeps its last one.
     depth_output: Option<Tensor>,
 }
 
-impl Trainer<'_> {
-    fn run(&mut self) {
-        let options = self.options;
-        let (usual, size) = (
-            Labels {
-                images: options.batch.into(),
-                objects: options.crowding.usual,
-            },
-            options.size,
-        );
-        if options.part == Some(Part::Eval) {
-            // One tiny step leaves the training state that validation finds.
-            self.train(
-                Stage::Startup,
-                Labels {
-                    images: 1,
-                    objects: 0,
-                },
-                Size::square(32),
-            );
-        } else {
-            self.train(Stage::Startup, usual, size);
-            self.train(Stage::Steady, usual, size);
-            if options.crowding.most > usual.objects {
-                self.train(
-                    Stage::Crowded,
-                    Labels {
-                        objects: options.crowding.most,
-                        ..usual
-                    },
-                    size,
-                );
-            }
-        }
-        if let Some(validation) = options.validation {
-            self.validate(validation);
-            if options.part.is_none() {
-                // The next epoch meets the cache that validation left.
-                self.train(Stage::Steady, usual, size);
-            }
+impl Hooks for Trainer<'_> {
+    type Batch = Batch;
+
+    fn policy(&self) -> Policy {
+        Policy {
+            amsgrad: self.options.optimizer.amsgrad,
+            keep_inputs: KeepInputs::UntilLoss,
+            ..Policy::default()
         }
     }
 
-    fn train(&mut self, stage: Stage, labels: Labels, size: Size) {
-        let (torch, options) = (self.torch.clone(), self.options);
-        let activations: Arc<str> = format!(
-            "the peak is ResNet-{} on a batch of {} at {size}",
-            options.network.depth, labels.images
-        )
-        .into();
-        torch.enter(stage, Phase::Forward, activations.clone());
-        let images = load(&torch, options, labels.images, size);
-        let disparity = images.get(1).map(|_| {
-            let shape = [
-                labels.images,
-                size.height.div_ceil(4).into(),
-                size.width.div_ceil(4).into(),
-            ];
-            torch.counting_as(Category::Inputs, || torch.empty(shape, DType::F32))
-        });
-        let outputs = options
-            .network
-            .detector
-            .forward(self.weights.root(), &images);
+    fn optimizer(&self, torch: &Torch, weights: &Module) -> Optimizer {
+        let chosen = &self.options.optimizer;
+        let algorithm = chosen.algorithm.unwrap_or(Algorithm::Sgd);
+        let decays = chosen.decays;
+        Optimizer::new(torch, weights, algorithm, Groups::One { decays })
+    }
 
-        let crowded = || {
-            format!(
-                "label assignment peaks on an image with {} objects",
-                labels.objects
-            )
-            .into()
+    fn forward_reason(&self, step: &Step) -> Arc<str> {
+        let depth = self.options.network.depth;
+        let images = step.batch.images;
+        let size = size_of(step.batch);
+        format!("the peak is ResNet-{depth} on a batch of {images} at {size}").into()
+    }
+
+    /// The images of each camera, and after a stereo pair the true disparity.
+    fn upload(&mut self, torch: &Torch, step: &Step, _: Vec<Tensor>) -> Vec<Tensor> {
+        let mut inputs = upload_images(torch, self.options, step.batch);
+        if self.options.network.detector.kind == Kind::Stereo3D {
+            let [height, width] = step.batch.size.map(|side| side.div_ceil(DISPARITY_STRIDE));
+            inputs.push(torch.counting_as(Category::Inputs, || {
+                torch.empty([step.batch.images, height, width], DType::F32)
+            }));
+        }
+        inputs
+    }
+
+    fn loss(&mut self, process: &Process, step: &Step) -> Result<Tensor> {
+        let torch = &process.torch;
+        let images = &process.inputs[..cameras(self.options)];
+        let detector = &self.options.network.detector;
+        let outputs = detector.forward(process.weights.root(), images);
+
+        let reason = if step.stage == Stage::Crowded {
+            let objects = step.batch.most;
+            format!("label assignment peaks on an image with {objects} objects").into()
+        } else {
+            self.forward_reason(step)
         };
-        torch.enter(
-            stage,
-            Phase::Loss,
-            if stage == Stage::Crowded {
-                crowded()
-            } else {
-                activations.clone()
-            },
-        );
+        torch.enter(step.stage, Phase::Loss, reason);
         let loss = torch.counting_as(Category::Loss, || {
-            let loss = detection_loss(&outputs.predictions, self.anchors(size), labels);
-            outputs
-                .depth_output
-                .iter()
-                .fold(loss, |loss, depth_output| {
-                    loss + disparity_loss(depth_output)
-                })
+            let anchors = self.anchors(torch, size_of(step.batch));
+            let mut loss = detection_loss(&outputs.predictions, anchors, step.batch);
+            if let Some(depth_output) = &outputs.depth_output {
+                loss = loss + disparity_loss(depth_output);
+            }
+            loss
         });
         self.depth_output = outputs.depth_output.clone().map(Tensor::detach);
-        drop((outputs, images, disparity));
-
-        torch.enter(stage, Phase::Backward, activations);
-        loss.backward();
-        torch.enter(stage, Phase::Step, "the peak is the optimizer's step");
-        let copy = || self.weights.copy_to(&torch, Category::Optimizer);
-        if options.optimizer.amsgrad {
-            self.maxima.get_or_insert_with(copy);
-        }
-        if options.optimizer.algorithm.is_some() {
-            self.optimizer.step();
-        } else if options.optimizer.decays {
-            copy();
-        }
-        self.optimizer.zero_grad();
+        Ok(loss)
     }
 
-    /// One image at a time.
-    fn validate(
-        &mut self,
-        Validation {
+    fn update(&mut self, process: &mut Process) {
+        let chosen = &self.options.optimizer;
+        if chosen.algorithm.is_some() {
+            process.optimizer.step();
+        } else if chosen.decays {
+            // SGD without momentum keeps no state, but its weight decay copies the gradients.
+            drop(process.weights.copy_to(&process.torch, Category::Optimizer));
+        }
+    }
+
+    /// Validation takes one image at a time.
+    fn validate(&mut self, process: &Process) -> Result<()> {
+        let Some(Validation {
             size,
             score_thr,
             candidates,
-        }: Validation,
-    ) {
-        let torch = self.torch.clone();
-        torch.enter(
-            Stage::Validation,
-            Phase::Eval,
-            format!("validation takes an image at {size}"),
-        );
-        self.weights.set_training(false);
-        let images = load(&torch, self.options, 1, size);
-        let outputs = torch.no_grad(|| {
-            self.options
-                .network
-                .detector
-                .forward(self.weights.root(), &images)
-        });
+        }) = self.options.validation
+        else {
+            return Ok(());
+        };
+        let torch = &process.torch;
+        let reason = format!("validation takes an image at {size}");
+        torch.enter(Stage::Validation, Phase::Eval, reason);
+        let images = upload_images(torch, self.options, Batch::new(1, height_and_width(size)));
+        let detector = &self.options.network.detector;
+        let outputs = process.evaluating(|model| detector.forward(model, &images));
+
         let reason =
             format!("score_thr={score_thr} can leave {candidates} boxes for NMS in validation");
         torch.enter(Stage::Validation, Phase::Eval, reason);
         torch.counting_as(Category::Loss, || {
-            get_bboxes(&outputs.predictions, self.anchors(size), candidates)
+            get_bboxes(&outputs.predictions, self.anchors(torch, size), candidates);
         });
-        self.weights.set_training(true);
+        Ok(())
     }
+}
 
-    /// They are made again when the size changes.
-    fn anchors(&mut self, size: Size) -> &Anchors {
-        let (count, classes) = (
-            self.options.network.anchor_count(size),
-            self.options.network.classes,
-        );
-        let kept = self
-            .anchors
-            .take()
-            .filter(|anchors| anchors.count() == count);
+impl Trainer<'_> {
+    /// The head makes its anchors again when the size changes.
+    fn anchors(&mut self, torch: &Torch, size: Size) -> &Anchors {
+        let network = &self.options.network;
+        let count = network.anchor_count(size);
+        self.anchors.take_if(|anchors| anchors.count() != count);
         self.anchors
-            .insert(kept.unwrap_or_else(|| Anchors::new(&self.torch, count, classes)))
+            .get_or_insert_with(|| Anchors::new(torch, count, network.classes))
     }
+}
+
+fn size_of(batch: Batch) -> Size {
+    let [height, width] = batch.size.map(|side| side as u32);
+    Size { width, height }
 }
