@@ -39,6 +39,15 @@ pub struct Place {
     pub line: Option<usize>,
 }
 
+impl Place {
+    pub fn new(file: impl Into<PathBuf>, line: Option<usize>) -> Self {
+        Self {
+            file: file.into(),
+            line,
+        }
+    }
+}
+
 impl Error {
     pub fn new(cause: impl Into<String>, next_step: impl Into<String>) -> Self {
         Self {
@@ -70,6 +79,11 @@ impl Error {
     pub fn at(mut self, place: Place) -> Self {
         self.place.get_or_insert(place);
         self
+    }
+
+    /// For the terminal.
+    pub fn with_excerpt(&self) -> String {
+        self.to_string()
     }
 
     /// For the text of a note.

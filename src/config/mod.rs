@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod cfg;
 pub mod checkpoint;
+pub mod decode;
 mod node;
 pub mod notebook;
 pub(crate) mod render;

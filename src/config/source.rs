@@ -56,6 +56,17 @@ pub fn is_binary(path: &Path) -> bool {
     path.is_file() && open(path).is_ok_and(|(_, head)| is_binary(&head))
 }
 
+fn without_comment(line: &str) -> &str {
+    if line.trim_start().starts_with('#') {
+        return "";
+    }
+    // A `#` in quotes starts no comment, and a file on one line may have many keys after it.
+    match line.split_once(" #") {
+        Some((code, _)) if !code.contains(['"', '\'']) => code,
+        _ => line,
+    }
+}
+
 impl Source {
     pub fn new(path: impl Into<PathBuf>, bytes: impl Into<Vec<u8>>) -> Self {
         let bytes = bytes.into();
@@ -202,6 +213,21 @@ impl Source {
     /// Without a byte-order mark. Line ends are as in the file, but where all are carriage returns they read as LF.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Whether this YAML key stands anywhere outside comments, at any depth. It goes by the text, so that a file with
+    /// a syntax error is still recognised.
+    pub fn has_key(&self, key: &str) -> bool {
+        const PADDING: [char; 4] = [' ', '\t', '"', '\''];
+        let line_has_key = |line: &str| {
+            let code = without_comment(line);
+            code.match_indices(key).any(|(at, _)| {
+                let before = code[..at].trim_end_matches(PADDING);
+                let after = code[at + key.len()..].trim_start_matches(PADDING);
+                (before.is_empty() || before.ends_with(['{', ','])) && after.starts_with(':')
+            })
+        };
+        self.text.contains(key) && self.text.lines().any(line_has_key)
     }
 
     /// The encoding that a byte-order mark announces, if the file starts with one.

@@ -30,13 +30,7 @@ pub struct DataFile {
 impl DataFile {
     /// Goes by the text, so that a file with a syntax error is still known for what it is.
     pub fn is(source: &Source) -> bool {
-        let has = |key: &str| {
-            let mut keys = source
-                .text()
-                .lines()
-                .filter_map(|line| Some(line.split_once(':')?.0));
-            keys.any(|found| found.trim().trim_matches(['"', '\'']) == key)
-        };
+        let has = |key| source.has_key(key);
         (has("names") || has("nc")) && (has("train") || has("val")) && !has("backbone")
     }
 

@@ -5,13 +5,12 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use encoding_rs::UTF_8;
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use regex::bytes::{Captures, Regex};
 use serde::de::DeserializeOwned;
 
 use super::{Progress, unreadable};
 use crate::bytes::Bytes;
+use crate::config::decode::{self, Invalid};
 use crate::error::{Error, Place, Result};
 
 const CHUNK: usize = 1 << 20;
@@ -21,7 +20,7 @@ const LARGEST_ITEM: Bytes = Bytes::mib(64);
 pub(super) struct Stream<'a> {
     path: &'a Path,
     progress: &'a Progress,
-    file: DecodeReaderBytes<File, Vec<u8>>,
+    file: Box<dyn Read>,
     buffer: Vec<u8>,
     /// Into `buffer`.
     at: usize,
@@ -32,11 +31,7 @@ pub(super) struct Stream<'a> {
 impl<'a> Stream<'a> {
     pub fn open(path: &'a Path, progress: &'a Progress) -> Result<Self> {
         let file = File::open(path).map_err(|error| unreadable(path, error))?;
-        let file = DecodeReaderBytesBuilder::new()
-            .encoding(Some(UTF_8))
-            .bom_override(true)
-            .build_with_buffer(file, vec![0; CHUNK])
-            .map_err(|error| unreadable(path, error))?;
+        let file = decode::reader(file, Invalid::Replace);
         Ok(Self {
             path,
             progress,

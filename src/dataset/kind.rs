@@ -4,13 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8};
 use walkdir::WalkDir;
 
 use super::label_paths::TWINS;
 use super::lists::listed_ids;
 use super::{DataFile, unreadable};
-use crate::config::Source;
+use crate::config::{Source, decode};
 use crate::error::Result;
 
 /// What is read of a file to tell its kind.
@@ -133,7 +132,7 @@ pub(super) fn option<'a>(text: &'a str, key: &str) -> Option<&'a str> {
 }
 
 pub(super) fn has_byte_order_mark(path: &Path) -> bool {
-    start_of(path, 3).is_ok_and(|start| Encoding::for_bom(&start).is_some())
+    start_of(path, 3).is_ok_and(|start| decode::has_byte_order_mark(&start))
 }
 
 pub(super) fn head(path: &Path) -> Result<String> {
@@ -142,7 +141,7 @@ pub(super) fn head(path: &Path) -> Result<String> {
 
 /// Carriage returns end lines too.
 pub(super) fn text_of(path: &Path, most: u64) -> Result<String> {
-    Ok(UTF_8.decode(&start_of(path, most)?).0.replace('\r', "\n"))
+    Ok(decode::text(&start_of(path, most)?).replace('\r', "\n"))
 }
 
 fn start_of(path: &Path, most: u64) -> Result<Vec<u8>> {

@@ -5,11 +5,11 @@ use std::fs;
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8};
 use rustc_hash::{FxHashSet, FxHasher};
 
 use super::{Image, Rows, Rules, unreadable};
 use crate::bytes::Bytes;
+use crate::config::decode;
 use crate::error::{Error, Place, Result};
 
 /// Ten thousand polygons of 300 points each.
@@ -50,7 +50,7 @@ impl Reader<'_> {
             return Err(Error::new(cause, "Move it out of the dataset").in_file(path));
         }
         let bytes = fs::read(path).map_err(|error| unreadable(path, error))?;
-        let text = UTF_8.decode(&bytes).0;
+        let text = decode::text(&bytes);
         let image = Image {
             name: path.to_string_lossy().into(),
             shape,
@@ -62,7 +62,7 @@ impl Reader<'_> {
         };
         let first = text.trim_start();
         labelled.marked =
-            (Encoding::for_bom(&bytes).is_some() && !first.starts_with('<')).then(|| path.into());
+            (decode::has_byte_order_mark(&bytes) && !first.starts_with('<')).then(|| path.into());
         let is_kitti = || {
             rows(first)
                 .next()

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::has_keys;
 use crate::config::yaml::Node;
 use crate::config::{Source, yaml};
 use crate::error::{Error, Result};
@@ -130,9 +129,8 @@ pub(super) struct Hyp {
 
 /// An opt.yaml and a checkpoint hold these keys too.
 pub(super) fn is_hyp(source: &Source) -> bool {
-    has_keys(source, &["lr0", "anchor_t"])
-        && !has_keys(source, &["batch_size"])
-        && !has_keys(source, &["backbone"])
+    let has = |key| source.has_key(key);
+    has("lr0") && has("anchor_t") && !has("batch_size") && !has("backbone")
 }
 
 pub(super) fn is_key(dialect: Dialect, key: &str) -> bool {

@@ -7,7 +7,7 @@ use crate::models::yolo::{Block, Dialect};
 /// both have is YOLOv7's.
 pub fn dialect_of(source: &Source) -> Option<Dialect> {
     let has = |wanted: &str, as_key| words(source).any(|word| word == (wanted, as_key));
-    if !has("backbone", true) || !has("head", true) {
+    if !source.has_key("backbone") || !source.has_key("head") {
         return None;
     }
     let has_block_of = |own, other| {
@@ -22,7 +22,7 @@ pub fn dialect_of(source: &Source) -> Option<Dialect> {
     } else if is_v7 || has_block_of(Dialect::Yolov7, Dialect::Yolov5) {
         Dialect::Yolov7
     } else if has("Segment", false)
-        || has("activation", true)
+        || source.has_key("activation")
         || has_block_of(Dialect::Yolov5, Dialect::Yolov7)
     {
         Dialect::Yolov5
