@@ -71,8 +71,7 @@ impl Document {
             Self::open_files(input).or_else(|refusal| Self::open_beside_dataset(input, refusal))?;
         document.is_model_name = input.is_model_name();
         for settings in [&mut document.settings, &mut document.opened_with] {
-            settings.set.extend(input.supplied.clone());
-            settings.supplied.extend(input.supplied.clone());
+            settings.supply(&input.supplied);
         }
         Ok(document)
     }

@@ -246,7 +246,7 @@ impl Document {
             .dataset
             .map(|path| slashed(way(&folder, &path)).into());
         for (key, value) in settings.set.iter_mut().chain(&mut settings.supplied) {
-            *value = secrets::redact_value(key, value);
+            *value = secrets::redact_value(key, value).into();
         }
         let sources = self.sources();
         let access = Access::MadeFrom(sources.iter().map(PathBuf::as_path).collect());

@@ -47,8 +47,8 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
         "--img-size"
     };
     let sides = || yolo::knobs::sides(stride, 4);
-    let key = |key: &'static str| move |value: String| Setting::Key(key.into(), value);
-    let switch = |name| move |on: bool| key(name)(on.to_string());
+    let key = |key: &'static str| move |value: u8| Setting::key(key, value);
+    let switch = |name: &'static str| move |on: bool| Setting::key(name, on);
     let mut knobs = vec![
         yolo::knobs::batch(
             "--batch-size",
@@ -120,7 +120,7 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
                     "Assigns labels better, at a steep cost on crowded images.",
                 ),
                 options.ota,
-                |on| key("loss_ota")(u8::from(on).to_string()),
+                |on| key("loss_ota")(u8::from(on)),
             )
             .with_remedy(WITHOUT_OTA),
         );
@@ -181,7 +181,7 @@ fn optimizer(project: &AnchorYolo, options: &Options) -> Knob {
         return Knob::switch(
             (Group::Training, "Adam", "--adam", help),
             current > 0,
-            |on| Setting::Key("adam".into(), on.to_string()),
+            |on| Setting::key("adam", on),
         );
     }
     Knob::slider(

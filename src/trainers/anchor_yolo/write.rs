@@ -159,9 +159,9 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
             arguments.edited(&borrowed(&edits), output)?.file
         }
         Form::Model | Form::Checkpoint => {
-            let spelled = edits
-                .iter()
-                .filter_map(|(key, value)| Some((key.clone(), words(value.as_ref()?).join(" "))));
+            let spelled = edits.iter().filter_map(|(key, value)| {
+                Some((key.clone(), words(value.as_ref()?).join(" ").into()))
+            });
             rewrite
                 .unwritten
                 .set
@@ -188,7 +188,7 @@ pub(super) fn rewrite(project: &AnchorYolo, settings: &Settings, output: &Path) 
         rewrite
             .unwritten
             .set
-            .insert(BENCHMARK.into(), options.benchmark.to_string());
+            .insert(BENCHMARK.into(), options.benchmark.into());
         rewrite.command = Some(command(project, &options, &values)?);
     }
     Ok(rewrite)

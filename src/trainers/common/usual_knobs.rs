@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 
+use crate::config::Data;
 use crate::trainers::project::knob::Wording;
-use crate::trainers::{Cost, Group, Knob, Lock, Remedy, Setting, Settings};
+use crate::trainers::{Cost, Group, KeyValue, Knob, Lock, Remedy, Setting, Settings};
 
 pub const SMALLER_BATCH: Remedy = Remedy {
     cost: Cost::Batch,
@@ -92,7 +93,7 @@ pub fn frozen_stages(key: &'static str, path: &str, freezing: Freezing, current:
         stages,
         is_pretrained,
     } = freezing;
-    let setting = |value: i64| Setting::Key(path.into(), value.to_string());
+    let setting = |value: i64| Setting::key(path, value);
     let label = |value: i64| match value - stem {
         ..0 => "none".into(),
         0 => "stem".into(),
@@ -118,30 +119,25 @@ pub fn frozen_stages(key: &'static str, path: &str, freezing: Freezing, current:
 }
 
 /// Sets the key at `path` to a number.
-pub fn key_slider<T: PartialOrd + Copy + Display>(
+pub fn key_slider<T: PartialOrd + Copy + Display + Into<KeyValue>>(
     wording: Wording,
     path: &str,
     legal: impl IntoIterator<Item = T>,
     current: T,
 ) -> Knob {
     Knob::slider(wording, legal, current, |value| {
-        (
-            value.to_string(),
-            Setting::Key(path.into(), value.to_string()),
-        )
+        (value.to_string(), Setting::key(path, value))
     })
 }
 
 /// Keeps plans from the whole numbers of a key that `suits` rejects.
 pub fn planning_counts(knob: Knob, suits: impl Fn(u64) -> bool) -> Knob {
     knob.planning(
-        |setting| matches!(setting, Setting::Key(_, count) if count.parse().is_ok_and(&suits)),
+        |setting| matches!(setting, Setting::Key(_, count) if count.whole().is_some_and(&suits)),
     )
 }
 
 /// Sets the key at `path` to Python's `True` or `False`.
 pub fn key_switch(wording: Wording, path: &str, on: bool) -> Knob {
-    Knob::switch(wording, on, |on| {
-        Setting::Key(path.into(), if on { "True" } else { "False" }.into())
-    })
+    Knob::switch(wording, on, |on| Setting::key(path, Data::Bool(on)))
 }

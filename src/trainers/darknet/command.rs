@@ -66,7 +66,7 @@ fn open(arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn Proj
         .find("gpus")?
         .and_then(|gpus| gpus.as_text().ok())
         .map_or(1, |gpus| gpus.split(',').count());
-    let set = [(MAP.into(), given.flag_or(MAP, false)?.to_string())].into();
+    let set = [(MAP.into(), given.flag_or(MAP, false)?.into())].into();
     let flags = Settings {
         gpus: Some(listed as u32),
         set,

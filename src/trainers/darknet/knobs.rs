@@ -69,7 +69,7 @@ pub fn list(base: &Network, network: &Network, settings: &Settings) -> Result<Ve
         knobs.push(Knob::switch(
             VALIDATION,
             tuning::has_map_flag(settings)?,
-            |on| Setting::Key(MAP.into(), on.to_string()),
+            |on| Setting::key(MAP, on),
         ));
     }
     knobs.push(

@@ -95,7 +95,7 @@ impl Tuning {
         }
         let named = settings.set.get(BACKBONE).map(|name| {
             let next_step = format!("Use one of {:?}", Trunk::ALL.map(Trunk::name));
-            let trunk = Trunk::ALL.into_iter().find(|trunk| trunk.name() == name);
+            let trunk = Trunk::ALL.into_iter().find(|trunk| trunk.name() == &**name);
             trunk.ok_or_else(|| {
                 Error::new(
                     format!("`{name}` is not a backbone of the model zoo"),

@@ -190,10 +190,7 @@ impl Project for Maskal {
             let choice = |trunk: Trunk| {
                 (
                     trunk.name().into(),
-                    Setting::Key(
-                        NETWORK_CONFIG.into(),
-                        name.replace(current.name(), trunk.name()),
-                    ),
+                    Setting::key(NETWORK_CONFIG, name.replace(current.name(), trunk.name())),
                 )
             };
             knobs.push(

@@ -105,7 +105,7 @@ pub(super) fn list(
         let choice = |most: u64| {
             (
                 (most * unit).to_string(),
-                Setting::Key(path.clone(), format!("({least}, {most})")),
+                Setting::key(path, format!("({least}, {most})")),
             )
         };
         knobs.push(Knob::slider(wording, heights, *most, choice).with_remedy(Remedy::MULTI_SCALE));
@@ -296,10 +296,7 @@ fn lever(
     }
     // The keys that can be unlimited all take -1 for that.
     let choice = |value: f64| match value.is_finite() {
-        true => (
-            value.to_string(),
-            Setting::Key(path.clone(), value.to_string()),
-        ),
+        true => (value.to_string(), Setting::key(&path, value)),
         false => ("no limit".into(), Setting::Key(path.clone(), "-1".into())),
     };
     let knob = Knob::slider(wording, values.iter().copied(), current, choice).with_remedy(remedy);

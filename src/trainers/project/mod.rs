@@ -3,6 +3,7 @@
 pub(super) mod crowding;
 pub(super) mod density;
 mod given;
+mod key_value;
 pub(super) mod knob;
 mod loader;
 mod rewrite;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use crowding::{Crowding, greatest};
 pub(crate) use density::Density;
 pub use given::Given;
+pub use key_value::KeyValue;
 pub use knob::{Choice, Cost, Group, Knob, Lock, Remedy};
 pub use loader::{Loader, loading_warnings};
 pub use rewrite::{Change, NewFile, Rewrite};

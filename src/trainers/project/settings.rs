@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::KeyValue;
 use crate::dataset::{Dataset, MOST_CLASSES};
 use crate::device::Os;
 use crate::error::{Error, Result};
@@ -67,10 +68,10 @@ pub struct Settings {
     pub phase: Option<Part>,
     /// The trainer's own keys, with values in its own syntax.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub set: BTreeMap<String, String>,
+    pub set: BTreeMap<String, KeyValue>,
     /// Those of `set` that only tell what a script works out as it runs. Saving leaves that code as it is.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub supplied: BTreeMap<String, String>,
+    pub supplied: BTreeMap<String, KeyValue>,
     /// The keys of what was not read, where the user says that it does not change memory.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub harmless: BTreeSet<String>,
@@ -97,11 +98,16 @@ pub enum Setting {
     Gpus(u32),
     Torch(TorchVersion),
     TrainerVersion(String),
-    Key(String, String),
+    Key(String, KeyValue),
     Harmless(String),
 }
 
 impl Setting {
+    /// Sets one of the trainer's own keys.
+    pub fn key(key: impl Into<String>, value: impl Into<KeyValue>) -> Self {
+        Self::Key(key.into(), value.into())
+    }
+
     pub fn batch(self) -> Option<u32> {
         if let Self::Batch(batch) = self {
             Some(batch)
@@ -124,16 +130,38 @@ impl Settings {
         match setting {
             Setting::Batch(batch) => self.batch = Some(batch),
             Setting::KeepRecipe(keep) => self.keep_recipe = keep,
-            Setting::Size(size) => (self.size, self.input) = (Some(size), None),
+            Setting::Size(size) => {
+                self.size = Some(size);
+                self.input = None;
+            }
             Setting::Amp(amp) => self.amp = Some(amp),
             Setting::Classes(classes) => self.classes = Some(classes),
-            Setting::Objects(objects) => (self.objects, self.mean_objects) = (Some(objects), None),
-            Setting::MeanObjects(mean) => (self.objects, self.mean_objects) = (None, Some(mean)),
+            Setting::Objects(objects) => {
+                self.objects = Some(objects);
+                self.mean_objects = None;
+            }
+            Setting::MeanObjects(mean) => {
+                self.objects = None;
+                self.mean_objects = Some(mean);
+            }
             Setting::Gpus(gpus) => self.gpus = Some(gpus),
             Setting::Torch(version) => self.torch = Some(version),
             Setting::TrainerVersion(version) => self.trainer_version = Some(version),
-            Setting::Key(key, value) => drop(self.set.insert(key, value)),
-            Setting::Harmless(key) => drop(self.harmless.insert(key)),
+            Setting::Key(key, value) => {
+                self.set.insert(key, value);
+            }
+            Setting::Harmless(key) => {
+                self.harmless.insert(key);
+            }
+        }
+    }
+
+    /// Takes the user's word for the values that a script only works out as it runs.
+    pub fn supply(&mut self, values: &BTreeMap<String, String>) {
+        for (key, text) in values {
+            let value = KeyValue::from(text.as_str());
+            self.set.insert(key.clone(), value.clone());
+            self.supplied.insert(key.clone(), value);
         }
     }
 
@@ -145,7 +173,8 @@ impl Settings {
 
     /// Takes `other`'s dataset, and what was read of it.
     pub fn share_data_of(&mut self, other: &Self) {
-        (self.dataset, self.labels) = (other.dataset.clone(), other.labels.clone());
+        self.dataset = other.dataset.clone();
+        self.labels = other.labels.clone();
     }
 
     /// The class count of a trainer that takes it from the data. Labels alone prove only that there are no fewer.
@@ -153,49 +182,39 @@ impl Settings {
         let Some(labels) = &self.labels else {
             return in_data_file;
         };
-        labels
-            .declared_classes
-            .or(in_data_file)
-            .or(Some(labels.used_classes).filter(|&used| used > in_model))
+        let stated = labels.declared_classes.or(in_data_file);
+        if stated.is_none() && labels.used_classes > in_model {
+            return Some(labels.used_classes);
+        }
+        stated
     }
 
     /// Refuses values that mean nothing to any trainer. Trainers may rely on these bounds.
     pub fn check(&self) -> Result<()> {
-        let sides = self
-            .size
-            .iter()
-            .chain(&self.input)
-            .flat_map(|size| [size.width, size.height]);
-        let bounded = [
-            ("The batch", self.batch.map(f64::from), 1, LARGEST_BATCH),
-            (
-                "The class count",
-                self.classes.map(f64::from),
-                1,
-                MOST_CLASSES,
-            ),
-            (
-                "The object count",
-                self.objects.map(f64::from),
-                0,
-                MOST_OBJECTS,
-            ),
-            ("The mean object count", self.mean_objects, 0, MOST_OBJECTS),
-            ("The GPU count", self.gpus.map(f64::from), 1, MOST_GPUS),
-        ];
-        let sides = sides.map(|side| ("An image side", Some(f64::from(side)), 1, LARGEST_SIDE));
-        for (what, value, least, most) in bounded.into_iter().chain(sides) {
-            if let Some(value) =
-                value.filter(|value| !(f64::from(least)..=f64::from(most)).contains(value))
-            {
-                return Err(Error::new(
-                    format!("{what} cannot be {value}"),
-                    format!("Give {least} to {most}"),
-                ));
-            }
+        check_range("The batch", self.batch, 1, LARGEST_BATCH)?;
+        check_range("The class count", self.classes, 1, MOST_CLASSES)?;
+        check_range("The object count", self.objects, 0, MOST_OBJECTS)?;
+        check_range("The mean object count", self.mean_objects, 0, MOST_OBJECTS)?;
+        check_range("The GPU count", self.gpus, 1, MOST_GPUS)?;
+        for size in self.size.iter().chain(&self.input) {
+            check_range("An image side", Some(size.width), 1, LARGEST_SIDE)?;
+            check_range("An image side", Some(size.height), 1, LARGEST_SIDE)?;
         }
         Ok(())
     }
+}
+
+fn check_range(what: &str, value: Option<impl Into<f64>>, least: u32, most: u32) -> Result<()> {
+    let legal = f64::from(least)..=f64::from(most);
+    if let Some(value) = value.map(Into::into)
+        && !legal.contains(&value)
+    {
+        return Err(Error::new(
+            format!("{what} cannot be {value}"),
+            format!("Give {least} to {most}"),
+        ));
+    }
+    Ok(())
 }
 
 /// An image's size in pixels.

@@ -39,7 +39,7 @@ const PLAIN_RESIZING: Remedy = Remedy {
 
 pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
     let (model, stride) = (&options.model, options.model.stride);
-    let key = |key: &str, value: String| Setting::Key(key.into(), value);
+    let key = |key: &str, value: String| Setting::key(key, value);
     let help = "Images per GPU. The trainer accumulates gradients to nbs.";
     let mut knobs = vec![
         yolo::knobs::batch("batch", help, options.batch).with_remedy(Remedy::accumulating(
