@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::launch::Launch;
-use super::{Arguments, PRELUDE, PROCESSES, Started, VISIBLE_DEVICES};
+use super::{Arguments, KeyValues, PRELUDE, PROCESSES, Syntax, VISIBLE_DEVICES};
 use crate::config::{Data, Entries, Origin, Shape, Value};
 use crate::error::{Error, Result};
 use crate::shell::{ELSEWHERE, UNKNOWN, Word};
@@ -91,11 +91,10 @@ impl Launch {
                 takes: Takes::One,
             });
         }
-        if reader.arguments.call.started == Started::Tool("yolo".into()) {
-            reader.pairs()
-        } else {
-            reader.flags()
-        }?;
+        match self.syntax {
+            Syntax::Flags => reader.flags()?,
+            Syntax::KeyValues(syntax) => reader.pairs(syntax)?,
+        }
         reader.arguments.values.data = Data::Dict(reader.entries.into());
         Ok(())
     }
@@ -320,7 +319,7 @@ impl Reader<'_> {
     }
 
     /// `yolo` joins words around an `=` and within square brackets, and forgives dashes and commas.
-    fn pairs(&mut self) -> Result<()> {
+    fn pairs(&mut self, syntax: KeyValues) -> Result<()> {
         let (words, mut at) = (&self.launch.words, self.launch.program + 1);
         while let Some(first) = words.get(at) {
             let (start, mut word) = (at, first.clone());
@@ -340,14 +339,13 @@ impl Reader<'_> {
             let text = text.strip_suffix(',').unwrap_or(text);
             let (key, value, is_joined) = match text.split_once('=') {
                 Some((key, value)) => (key, value, true),
-                None if TASKS.contains(&text) => ("task", text, false),
-                None if MODES.contains(&text) => ("mode", text, false),
+                None if let Some(key) = syntax.key_of_bare(text) => (key, text, false),
                 None => (text, "true", false),
             };
             // `yolo` strips spaces around a key, which a quoted word may have.
             let key = key.trim();
             let is_key = crate::config::is_identifier(key);
-            let is_bare = !is_joined && !TASKS.contains(&text) && !MODES.contains(&text);
+            let is_bare = !is_joined && syntax.key_of_bare(text).is_none();
             // A value that a variable leaves empty may be filled in when the script really runs.
             let lacks_value = value.is_empty() && self.written(&word).ends_with('=');
             // A script that is read without its arguments has an empty word for `"$@"`.

@@ -2,19 +2,49 @@
 
 use std::sync::Arc;
 
+use super::launchers::{Launchers, Syntax, Tool, tools};
 use super::{Call, Carrier, Started};
-use crate::config::{Origin, Source};
+use crate::config::{Origin, Source, Span};
 use crate::error::{Error, Result};
 use crate::paths::file_name;
-use crate::shell::{Command, Home, Reading, Shell, UNKNOWN, Word};
+use crate::shell::{Home, Reading, Shell, UNKNOWN, Word};
 
 /// Programs that run the rest of their command.
-const WRAPPERS: &str = "sudo nohup time nice exec srun stdbuf timeout taskset call start conda mamba uv poetry pixi \
-    pipenv xvfb-run docker singularity apptainer bash sh zsh accelerate wsl";
-const CHORES: &str = "checks check version settings setting cfg login logout hub copy-cfg solutions explorer \
-    streamlit-predict help h =";
-const TORCHRUN: [&str; 2] = ["torch.distributed.run", "torch.distributed.launch"];
+const WRAPPERS: &[&str] = &[
+    "sudo",
+    "nohup",
+    "time",
+    "nice",
+    "exec",
+    "srun",
+    "stdbuf",
+    "timeout",
+    "taskset",
+    "call",
+    "start",
+    "conda",
+    "mamba",
+    "uv",
+    "poetry",
+    "pixi",
+    "pipenv",
+    "xvfb-run",
+    "docker",
+    "singularity",
+    "apptainer",
+    "bash",
+    "sh",
+    "zsh",
+    "accelerate",
+    "wsl",
+];
+const TORCHRUN_MODULES: [&str; 2] = ["torch.distributed.run", "torch.distributed.launch"];
+/// Words that show a command to install packages, whose names are no programs.
+const INSTALLING: [&str; 3] = ["pip", "install", "add"];
+/// The word after one of these is the name of an environment, and no program.
+const BEFORE_ENVIRONMENT: [&str; 4] = ["-n", "--name", "-p", "activate"];
 
+/// One command that starts a script or a tool.
 #[derive(Clone)]
 pub(super) struct Launch {
     /// The text that the spans are in.
@@ -23,6 +53,8 @@ pub(super) struct Launch {
     pub words: Vec<Word>,
     /// Which word names the script or the tool.
     pub program: usize,
+    pub syntax: Syntax,
+    /// Whether that word is the code of `python -c`, which starts the script.
     pub is_prelude: bool,
     /// Which word gives the number of processes.
     pub processes: Option<usize>,
@@ -30,63 +62,83 @@ pub(super) struct Launch {
     pub homes: Arc<[Home]>,
 }
 
+/// Whose arguments the words are, on the way through a command.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Shell,
+    Python,
+    Torchrun,
+}
+
 pub(super) fn calls(
     code: &Arc<Source>,
     shell: Shell,
-    Reading {
-        commands, homes, ..
-    }: Reading,
+    reading: Reading,
+    launchers: &[Launchers],
 ) -> Result<Vec<Call>> {
-    let (mut calls, mut follows_call, homes) = (Vec::new(), false, Arc::<[Home]>::from(homes));
-    for Command {
-        words,
-        folder,
-        visible_devices,
-    } in commands
-    {
-        if follows_call
-            && words[0].text.starts_with("--")
-            && words[0].text.ends_with(char::is_alphanumeric)
-        {
-            let cause = format!(
-                "The command ends before `{}`, so the trainer would not get it",
-                words[0].text
-            );
-            let next_step = "Continue the line above with `\\` (cmd: `^`, PowerShell: a backtick), or join the two";
-            return Err(Error::new(cause, next_step).at(code.place(words[0].span.start)));
+    let homes: Arc<[Home]> = reading.homes.into();
+    let mut calls = Vec::new();
+    let mut follows_call = false;
+    for command in reading.commands {
+        if follows_call {
+            refuse_stray_flag(&command.words[0], code)?;
         }
-        let (code, homes) = (code.clone(), homes.clone());
         let mut launch = Launch {
-            code,
-            shell,
-            words,
-            program: 0,
-            is_prelude: false,
-            processes: None,
-            visible_devices,
-            homes,
+            visible_devices: command.visible_devices,
+            homes: homes.clone(),
+            ..Launch::new(code, shell, command.words)
         };
-        let started = launch
-            .find_program()
-            .filter(|started| !launch.is_chore(started));
+        let started = launch.find_program(launchers);
         follows_call = started.is_some();
-        calls.extend(started.map(|started| {
-            let origin = Origin::literal(&launch.code, launch.span());
-            Call {
-                folder,
-                ..Call::new(origin, started, Carrier::Command(launch))
-            }
-        }));
+        if let Some(started) = started {
+            calls.push(Call {
+                folder: command.folder,
+                ..launch.into_call(started)
+            });
+        }
     }
     Ok(calls)
 }
 
-/// A program's name without its folder or `.exe`.
-fn name(word: &Word) -> String {
-    // With its capital, this word starts the banner in a log and no program.
-    if word.text == "Ultralytics" {
-        return word.text.clone();
+/// A flag at the start of a command was meant for the command above it.
+fn refuse_stray_flag(first: &Word, code: &Source) -> Result<()> {
+    if !first.text.starts_with("--") || !first.text.ends_with(char::is_alphanumeric) {
+        return Ok(());
     }
+    let cause = format!(
+        "The command ends before `{}`, so the trainer would not get it",
+        first.text
+    );
+    let next_step =
+        "Continue the line above with `\\` (cmd: `^`, PowerShell: a backtick), or join the two";
+    Err(Error::new(cause, next_step).at(code.place(first.span.start)))
+}
+
+impl Call {
+    /// A call of `tool` that no file holds. The arguments must be plain words, which need no quotes.
+    pub fn of_tool(tool: &Tool, arguments: &[&str]) -> Self {
+        let texts = [&[tool.name], arguments].concat();
+        let code = Arc::new(Source::typed(&texts.join(" ")));
+        let mut words = Vec::new();
+        let mut start = 0;
+        for text in texts {
+            let end = start + text.len();
+            words.push(Word {
+                span: start..end,
+                text: text.into(),
+            });
+            start = end + 1;
+        }
+        let launch = Launch {
+            syntax: tool.syntax,
+            ..Launch::new(&code, Shell::of(&code), words)
+        };
+        launch.into_call(Started::Tool(tool.name.into()))
+    }
+}
+
+/// A program's name in lower case, without its folder or `.exe`.
+fn program_name(word: &Word) -> String {
     let name = file_name(&word.text)
         .trim_start_matches('@')
         .to_ascii_lowercase();
@@ -99,16 +151,54 @@ fn is_python(name: &str) -> bool {
     matches!(stem, "python" | "pythonw" | "py" | "ipython" | "%run") || name == UNKNOWN.to_string()
 }
 
-fn tool(name: &str) -> Option<Started> {
-    match name {
-        "yolo" | "ultralytics" => Some(Started::Tool("yolo".into())),
-        "darknet" | "mim" => Some(Started::Tool(name.into())),
-        _ => None,
-    }
+fn is_script(name: &str, launchers: &[Launchers]) -> bool {
+    let mut shell_scripts = launchers
+        .iter()
+        .flat_map(|launchers| launchers.shell_scripts);
+    name.ends_with(".py") || shell_scripts.any(|script| name.ends_with(script))
+}
+
+fn tool_named(word: &Word, launchers: &[Launchers]) -> Option<&'static Tool> {
+    let name = program_name(word);
+    tools(launchers).find(|tool| tool.is_called(&name) && tool.banner_word != Some(&word.text))
+}
+
+/// The script that the code of `python -c` starts with `runpy.run_path`.
+fn script_in_prelude(code: &str) -> Option<Started> {
+    let (_, arguments) = code.split_once("run_path(")?;
+    let script = arguments.split(['"', '\'']).nth(1)?;
+    Some(Started::Script(script.into()))
+}
+
+/// Whether `word` holds the value of torchrun's `--nproc_per_node`.
+fn gives_processes(before: &str, word: &str) -> bool {
+    let follows_flag = before.starts_with("--nproc");
+    let is_separate_value = follows_flag && !before.contains('=');
+    let is_joined_value = (follows_flag || word.starts_with("--nproc")) && word.contains('=');
+    is_separate_value || is_joined_value
 }
 
 impl Launch {
-    pub fn span(&self) -> crate::config::Span {
+    fn new(code: &Arc<Source>, shell: Shell, words: Vec<Word>) -> Self {
+        Self {
+            code: code.clone(),
+            shell,
+            words,
+            program: 0,
+            syntax: Syntax::Flags,
+            is_prelude: false,
+            processes: None,
+            visible_devices: None,
+            homes: Arc::default(),
+        }
+    }
+
+    fn into_call(self, started: Started) -> Call {
+        let origin = Origin::literal(&self.code, self.span());
+        Call::new(origin, started, Carrier::Command(self))
+    }
+
+    pub fn span(&self) -> Span {
         self.words[0].span.start..self.words[self.words.len() - 1].span.end
     }
 
@@ -116,88 +206,81 @@ impl Launch {
         &self.words[self.program + 1..]
     }
 
-    /// Its words on one line.
+    pub fn takes_key_values(&self) -> bool {
+        matches!(self.syntax, Syntax::KeyValues(_))
+    }
+
+    /// Its words on one line. Those whose value is not known are shown as they were written.
     pub fn filled_in(&self) -> String {
-        let shown = |word: &Word| match word.text.contains(UNKNOWN) || word.text.is_empty() {
-            true => self.code.text()[word.span.clone()].to_owned(),
-            false => word.text.clone(),
-        };
-        self.words.iter().map(shown).collect::<Vec<_>>().join(" ")
+        let mut shown = Vec::new();
+        for word in &self.words {
+            if word.text.contains(UNKNOWN) || word.text.is_empty() {
+                shown.push(&self.code.text()[word.span.clone()]);
+            } else {
+                shown.push(&word.text);
+            }
+        }
+        shown.join(" ")
     }
 
     pub fn is_behind_python(&self) -> bool {
-        self.words[..self.program]
-            .iter()
-            .any(|word| is_python(&name(word)))
+        let before = &self.words[..self.program];
+        before.iter().any(|word| is_python(&program_name(word)))
     }
 
-    /// `yolo` trains unless it is told another mode, or one of these.
-    fn is_chore(&self, started: &Started) -> bool {
-        let is_chore = |word: &Word| {
-            CHORES
-                .split_whitespace()
-                .any(|chore| chore == word.text.trim_start_matches('-'))
-        };
-        *started == Started::Tool("yolo".into()) && self.arguments().first().is_none_or(is_chore)
-    }
-
-    fn find_program(&mut self) -> Option<Started> {
-        let is_wrapped = WRAPPERS
-            .split_whitespace()
-            .any(|wrapper| wrapper == name(&self.words[0]));
-        let mut may_start = true;
-        let (mut is_in_python, mut is_in_torchrun) = (false, false);
+    /// What the command starts. Notes which words name the program and the number of processes.
+    fn find_program(&mut self, launchers: &[Launchers]) -> Option<Started> {
+        let is_wrapped = WRAPPERS.contains(&program_name(&self.words[0]).as_str());
+        let mut within = Within::Shell;
+        let mut before = "";
         for (index, word) in self.words.iter().enumerate() {
-            let (name, before) = (
-                name(word),
-                index
-                    .checked_sub(1)
-                    .map_or("", |before| &self.words[before].text),
-            );
             self.program = index;
-            match before {
-                "-m" | "--module" if is_in_python && TORCHRUN.contains(&&*word.text) => {
-                    is_in_torchrun = true
+            let name = program_name(word);
+            let is_in_python = within != Within::Shell;
+            if is_in_python && matches!(before, "-m" | "--module") {
+                if !TORCHRUN_MODULES.contains(&word.text.as_str()) {
+                    return match tool_named(word, launchers) {
+                        Some(tool) => self.start_tool(tool),
+                        None => Some(Started::Script(word.text.replace('.', "/") + ".py")),
+                    };
                 }
-                "-m" | "--module" if is_in_python => {
-                    return tool(&name)
-                        .or_else(|| Some(Started::Script(word.text.replace('.', "/") + ".py")));
+                within = Within::Torchrun;
+            } else if is_in_python && before == "-c" {
+                self.is_prelude = true;
+                return script_in_prelude(&word.text);
+            } else if is_script(&name, launchers) {
+                return Some(Started::Script(word.text.replace('\\', "/")));
+            } else if within == Within::Torchrun {
+                if self.processes.is_none() && gives_processes(before, &word.text) {
+                    self.processes = Some(index);
                 }
-                "-c" if is_in_python => {
-                    self.is_prelude = true;
-                    let (_, script) = word.text.split_once("run_path(")?;
-                    return script
-                        .split(['"', '\''])
-                        .nth(1)
-                        .map(|script| Started::Script(script.into()));
-                }
-                _ if name.ends_with(".py") || name.ends_with("dist_train.sh") => {
-                    return Some(Started::Script(word.text.replace('\\', "/")));
-                }
-                _ if is_in_torchrun => {
-                    if [before, &word.text]
-                        .iter()
-                        .any(|text| text.starts_with("--nproc"))
-                    {
-                        let is_value = before.starts_with("--nproc") && !before.contains('=');
-                        self.processes = self
-                            .processes
-                            .or((is_value || word.text.contains('=')).then_some(index));
-                    }
-                }
-                _ if matches!(&*name, "pip" | "install" | "add") => return None,
-                // An environment's name is no program.
-                "-n" | "--name" | "-p" | "activate" => {}
-                _ if may_start && name == "torchrun" => {
-                    (is_in_python, is_in_torchrun) = (true, true)
-                }
-                _ if may_start && is_python(&name) => is_in_python = true,
-                _ if may_start && tool(&name).is_some() => return tool(&name),
-                _ if is_in_python || is_wrapped => {}
-                _ => return None,
+            } else if INSTALLING.contains(&name.as_str()) {
+                return None;
+            } else if is_in_python || BEFORE_ENVIRONMENT.contains(&before) {
+                // An option of Python's, or an environment's name.
+            } else if name == "torchrun" {
+                within = Within::Torchrun;
+            } else if is_python(&name) {
+                within = Within::Python;
+            } else if let Some(tool) = tool_named(word, launchers) {
+                return self.start_tool(tool);
+            } else if !is_wrapped {
+                return None;
             }
-            may_start = !is_in_python;
+            before = &word.text;
         }
         None
+    }
+
+    /// `None` if its arguments ask the tool for something other than a run, such as its version.
+    fn start_tool(&mut self, tool: &Tool) -> Option<Started> {
+        self.syntax = tool.syntax;
+        if let Syntax::KeyValues(syntax) = tool.syntax {
+            let first = self.arguments().first()?.text.trim_start_matches('-');
+            if syntax.other_commands.contains(&first) {
+                return None;
+            }
+        }
+        Some(Started::Tool(tool.name.into()))
     }
 }

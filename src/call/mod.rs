@@ -4,8 +4,10 @@
 
 mod flags;
 mod launch;
+mod launchers;
 mod saved;
 mod script;
+mod traced;
 mod words;
 
 use std::path::{self, Path, PathBuf};
@@ -14,6 +16,7 @@ use std::sync::Arc;
 use self::flags::Slot;
 pub use self::flags::{Flag, MODES, TASKS, Takes};
 use self::launch::Launch;
+pub use self::launchers::{KeyValues, Launchers, Syntax, Tool};
 pub use self::saved::value as saved_value;
 use crate::config::notebook::Notebook;
 use crate::config::{Data, Key, Origin, Source, Value, yaml};
@@ -100,44 +103,41 @@ impl Call {
     }
 
     /// Every call in `source`, in order, whether it trains or not.
-    pub fn all(source: &Arc<Source>) -> Result<Vec<Self>> {
-        let is_short = source.text().len() <= LONGEST_SCRIPT;
-        if source.is_notebook() || (is_short && script::may_train(source)) {
-            let calls = script::calls(source)?;
-            if source.is_notebook() || !calls.is_empty() {
-                return Ok(calls);
-            }
+    pub fn find_all(source: &Arc<Source>, launchers: &[Launchers]) -> Result<Vec<Self>> {
+        if source.is_notebook() {
+            return traced::calls(source, launchers);
         }
-        if is_short {
-            let shell = Shell::of(source);
-            let calls = launch::calls(
-                source,
-                shell,
-                shell::read(source.text(), 0..source.text().len(), shell, "", &[]),
-            );
-            // A config may quote a command, but does not start with one.
-            let is_config =
-                matches!(&*source.extension(), "yaml" | "yml" | "py" | "cfg") && !source.is_typed();
-            let counts = |first: &Self| !is_config || first.place().line == Some(1);
-            if calls
-                .as_ref()
-                .map_or(!is_config, |calls| calls.first().is_some_and(counts))
-            {
-                return calls;
+        if source.text().len() <= LONGEST_SCRIPT {
+            if traced::may_train(source, launchers) {
+                let calls = traced::calls(source, launchers)?;
+                if !calls.is_empty() {
+                    return Ok(calls);
+                }
+            }
+            let commands = Self::commands(source, launchers)?;
+            if !commands.is_empty() {
+                return Ok(commands);
             }
         }
         Ok(saved::call(source).into_iter().collect())
     }
 
-    /// A command that no file holds.
-    pub fn typed(command: &str) -> Result<Self> {
-        let call = Self::all(&Arc::new(Source::typed(command)))?.pop();
-        call.ok_or_else(|| {
-            Error::new(
-                "This command starts no trainer",
-                "Give the command that trains",
-            )
-        })
+    /// The calls in `source` when it is read as a shell script.
+    fn commands(source: &Arc<Source>, launchers: &[Launchers]) -> Result<Vec<Self>> {
+        let shell = Shell::of(source);
+        let reading = shell::read(source.text(), 0..source.text().len(), shell, "", &[]);
+        let calls = launch::calls(source, shell, reading, launchers);
+        let is_config =
+            matches!(&*source.extension(), "yaml" | "yml" | "py" | "cfg") && !source.is_typed();
+        if !is_config {
+            return calls;
+        }
+        // A config may quote a command, but does not start with one.
+        let calls = calls.unwrap_or_default();
+        let starts_with_call = calls
+            .first()
+            .is_some_and(|first| first.place().line == Some(1));
+        Ok(if starts_with_call { calls } else { Vec::new() })
     }
 
     /// What carries it.

@@ -1,130 +1,13 @@
-//! The calls in a Python script or a notebook, and edits of its Python.
+//! The keywords of a call in Python, and edits of a script.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
+use super::Arguments;
 use super::flags::key_of;
 use super::words::by_hand;
-use super::{Arguments, Call, Carrier, Started, launch};
-use crate::config::notebook::Notebook;
 use crate::config::{Data, Entries, Origin, Source, Span, Splice, Value};
 use crate::error::{Error, Result};
-use crate::paths::file_name;
-use crate::python::{Configured, EditSite, Event, Given, Keywords, MagicKind, Script, Step};
-use crate::shell::{Expansion, Home, Shell};
-use crate::{python, shell};
-
-/// Whether the text may be Python that trains. Most files that are offered here are configs.
-pub(super) fn may_train(source: &Source) -> bool {
-    let text = source.text();
-    [".train(", "train_detector(", "train.run("]
-        .iter()
-        .any(|sign| text.contains(sign))
-        || text.lines().any(|line| {
-            line.trim_start().starts_with('!') && (line.contains("train") || line.contains("yolo"))
-        })
-}
-
-pub(super) fn calls(source: &Arc<Source>) -> Result<Vec<Call>> {
-    let notebook = source
-        .is_notebook()
-        .then(|| Notebook::read(source).map(Arc::new))
-        .transpose()?;
-    let (code, whole) = (
-        notebook.as_ref().map_or(source, |notebook| &notebook.code),
-        0..source.text().len(),
-    );
-    let cells = notebook
-        .as_ref()
-        .map_or(std::slice::from_ref(&whole), |notebook| &notebook.cells);
-    let (events, fault) = Script::parse(code, cells)?.events()?;
-    let (mut calls, mut folder, mut written) =
-        (Vec::new(), String::new(), Arc::<[Arc<Source>]>::default());
-    for event in events {
-        let python = |started, span, carrier| {
-            vec![Call {
-                folder: folder.clone(),
-                ..Call::new(Origin::literal(code, span), started, carrier)
-            }]
-        };
-        let found =
-            match event {
-                Event::Keywords(keywords) => {
-                    let started = if keywords.callee.ends_with(".py") {
-                        Started::Script
-                    } else {
-                        Started::Model
-                    };
-                    python(
-                        started(keywords.callee.clone()),
-                        keywords.call.clone(),
-                        Carrier::Keywords(keywords),
-                    )
-                }
-                Event::Configured(configured) => python(
-                    Started::Tool(configured.library.into()),
-                    configured.call.clone(),
-                    Carrier::Configured(configured),
-                ),
-                Event::Magic(MagicKind::File(path), span, _) => {
-                    let name = file_name(&path);
-                    let file = Source::new(source.path().with_file_name(name), &code.text()[span]);
-                    written = written
-                        .iter()
-                        .cloned()
-                        .chain([Arc::new(file)])
-                        .take(MOST_WRITTEN)
-                        .collect();
-                    continue;
-                }
-                Event::Magic(kind, span, fields) => {
-                    let shell = if kind == MagicKind::Shell {
-                        Shell::Posix
-                    } else {
-                        Shell::IPython
-                    };
-                    let expansions: Vec<_> = fields
-                        .iter()
-                        .map(|(span, text, _)| Expansion {
-                            span: span.clone(),
-                            text: text.clone(),
-                        })
-                        .collect();
-                    let mut read = shell::read(code.text(), span, shell, &folder, &expansions);
-                    if kind == MagicKind::Folder {
-                        folder = read.folder.clone();
-                    }
-                    read.homes
-                        .extend(fields.into_iter().filter_map(
-                            |(usage, _, given)| match given?.spot {
-                                EditSite::At(value) if !usage.contains(&value.start) => {
-                                    Some(Home { usage, value })
-                                }
-                                _ => None,
-                            },
-                        ));
-                    launch::calls(code, shell, read)?
-                }
-            };
-        let carried = |call| Call {
-            source: source.clone(),
-            notebook: notebook.clone(),
-            written: written.clone(),
-            ..call
-        };
-        calls.extend(found.into_iter().map(carried));
-    }
-    let trains = |call: &Call| {
-        !matches!(call.carrier, Carrier::Command(_)) || call.summary().contains("train")
-    };
-    let is_python = source.is_notebook() || source.is_typed() || source.extension() == "py";
-    fault
-        .filter(|_| is_python && !calls.iter().any(trains))
-        .map_or(Ok(calls), Err)
-}
-
-/// Files that a notebook writes with `%%writefile`.
-const MOST_WRITTEN: usize = 256;
+use crate::python::{self, Configured, EditSite, Given, Keywords, Step};
 
 pub(super) fn read(keywords: &Keywords, arguments: &mut Arguments) -> Result<()> {
     if let Some(Value {

@@ -116,9 +116,7 @@ impl Launch {
                 }
                 splices.push(after(last, overrides));
             }
-            _ if arguments.call.started == Started::Tool("yolo".into()) => {
-                splices.push(after(last, overrides))
-            }
+            _ if self.takes_key_values() => splices.push(after(last, overrides)),
             _ => {
                 return Err(Error::new(
                     format!("This command has no flag for `{}`", overrides.trim()),

@@ -261,11 +261,7 @@ fn requests_of(
         Bytes::mib(1)
     };
     let rounding = unit
-        .scaled(if *runtime == Runtime::Darknet {
-            0.051
-        } else {
-            0.0051
-        })
+        .scaled(if !runtime.has_cache() { 0.051 } else { 0.0051 })
         .0;
     let (mut found, mut allocated, mut section) = (Vec::new(), Bytes::ZERO, 0);
     for (event, &kind) in timeline.events.iter().enumerate() {
@@ -279,7 +275,7 @@ fn requests_of(
                     timeline.allocations[handle.0].category,
                 );
                 let segment = match runtime {
-                    Runtime::Darknet => tensor,
+                    Runtime::CudaMalloc { .. } => tensor,
                     _ => CachingAllocator::default()
                         .allocate(tensor, Bytes::ZERO)
                         .err()

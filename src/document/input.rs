@@ -9,12 +9,12 @@ use crate::config::Source;
 use crate::config::notebook::Notebook;
 use crate::environment;
 use crate::error::{Error, Result};
-use crate::models::yolo::Dialect;
-use crate::trainers::yolo::model::{dialect_by_name, stock_file};
 use crate::trainers::{self, Note};
 
-/// What Ultralytics, YOLOv5 and YOLOv7, Detectron2 and W&B save in a run's folder.
-const SAVED: [&str; 4] = ["args.yaml", "opt.yaml", "config.yaml", "files/config.yaml"];
+/// Where Weights & Biases saves the settings in a run's folder.
+const WANDB_RECORD: &str = "files/config.yaml";
+/// In bytes. What is longer in a notebook's `gpuType` is no GPU's name.
+const LONGEST_GPU_NAME: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Input {
@@ -81,9 +81,8 @@ impl Input {
         }
         // Beside a run, a stock model's name tells which model that run trains.
         if let Some((index, name)) = stock_name
-            && let Some(model) = stock_file(&name, dialect_by_name(&name))
-            && (record.is_some()
-                || !trainers::runs(&[&sources[..index], &sources[index + 1..]].concat()).is_empty())
+            && let Some(model) = trainers::stock_model(&name)
+            && (record.is_some() || another_holds_run(&sources, index))
         {
             sources[index] = model.into();
         }
@@ -92,6 +91,12 @@ impl Input {
             None => Contents::Files(sources),
         })
     }
+}
+
+/// Whether a file other than the one at `index` starts a training run.
+fn another_holds_run(sources: &[Arc<Source>], index: usize) -> bool {
+    let others = [&sources[..index], &sources[index + 1..]].concat();
+    !trainers::runs(&others).is_empty()
 }
 
 fn read_path(path: &Path) -> Result<Source> {
@@ -104,81 +109,46 @@ fn read_path(path: &Path) -> Result<Source> {
 
 /// What a notebook says about itself.
 pub(super) fn notes(config: &Arc<Source>) -> Vec<Note> {
-    let note = |gpu: String| {
-        Note::finding(
-            "gpuType",
-            format!(
-                "On Colab this notebook asks for the {gpu}. `--gpu {gpu}` estimates for that card."
-            ),
-        )
+    let Some(gpu) = Notebook::of(config).and_then(|notebook| notebook.gpu) else {
+        return Vec::new();
     };
-    let is_name =
-        |gpu: &String| gpu.len() <= 16 && gpu.chars().all(|letter| letter.is_ascii_alphanumeric());
-    Notebook::of(config)
-        .and_then(|notebook| notebook.gpu)
-        .filter(is_name)
-        .map(note)
-        .into_iter()
-        .collect()
+    if gpu.len() > LONGEST_GPU_NAME || !gpu.chars().all(|letter| letter.is_ascii_alphanumeric()) {
+        return Vec::new();
+    }
+    let text = format!(
+        "On Colab this notebook asks for the {gpu}. `--gpu {gpu}` estimates for that card."
+    );
+    vec![Note::finding("gpuType", text)]
 }
 
-/// The command that trains a stock model, where `path` is the name of one and no file.
+/// The command that trains a stock model, where `path` is the name of one and no file. It is kept as text, because the
+/// user sees it, edits change it and presets save it.
 fn stock_command(path: &Path) -> Option<String> {
-    let name = path.to_str().filter(|name| {
-        name.chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || "-.".contains(letter))
-    })?;
-    let (stem, ending) = name.split_once('.').unwrap_or((name, "pt"));
-    if path.exists()
-        || !matches!(ending, "pt" | "yaml")
-        || !(stem.starts_with("yolo") || stem.starts_with("rtdetr"))
-    {
-        return None;
-    }
-    if dialect_by_name(stem) == Dialect::Ultralytics {
-        return Some(format!("yolo train model={stem}.{ending}"));
-    }
-    let script = match stem.split_once('-') {
-        Some((_, "seg")) => "segment/train.py",
-        Some((_, "cls")) => "classify/train.py",
-        Some((_, "w6" | "e6" | "d6" | "e6e")) => "train_aux.py",
-        _ => "train.py",
-    };
-    let model = if ending == "pt" {
-        "--weights"
-    } else {
-        "--weights '' --cfg"
-    };
-    Some(format!("python {script} {model} {stem}.{ending}"))
+    let command = trainers::stock_command(path.to_str()?)?;
+    if path.exists() { None } else { Some(command) }
 }
 
 /// The file in which a trainer saved the settings of the run in `folder`.
 fn saved_in(folder: &Path) -> Result<PathBuf> {
-    if let Some(saved) = SAVED
-        .iter()
+    if let Some(record) = named_record(folder).or_else(|| trainers::find_run_record(folder)) {
+        return Ok(record);
+    }
+    let children = environment::children(folder);
+    let next_step = match children.iter().rfind(|child| named_record(child).is_some()) {
+        Some(run) => format!("Give one run's folder, such as {}", run.display()),
+        None => format!(
+            "Give the folder with {}, a work_dir, or the config itself",
+            trainers::run_records().join(" or ")
+        ),
+    };
+    let cause = "This folder holds the settings of no single training run";
+    Err(Error::new(cause, next_step).in_file(folder))
+}
+
+/// A run's saved settings, where they have one of the fixed names.
+fn named_record(folder: &Path) -> Option<PathBuf> {
+    let names = trainers::run_records().into_iter().chain([WANDB_RECORD]);
+    names
         .map(|name| folder.join(name))
         .find(|path| path.is_file())
-    {
-        return Ok(saved);
-    }
-    // MMDetection saves its merged config under the config's own name, and 3.x once more for each start.
-    let children = environment::children(folder);
-    let is_python = |path: &&PathBuf| path.extension().is_some_and(|ending| ending == "py");
-    let logged = std::iter::once(folder).chain(children.iter().rev().map(|child| &**child));
-    let mut logged = logged
-        .map(|start| start.join("vis_data/config.py"))
-        .filter(|path| path.is_file());
-    match &children.iter().filter(is_python).collect::<Vec<_>>()[..] {
-        [only] => Ok(only.to_path_buf()),
-        _ => logged.next().ok_or_else(|| {
-            let run = children.iter().rfind(|child| SAVED.iter().any(|name| child.join(name).is_file()));
-            let next_step = match run {
-                Some(run) => format!("Give one run's folder, such as {}", run.display()),
-                None => {
-                    "Give the folder with args.yaml, opt.yaml or config.yaml, a work_dir, or the config itself".into()
-                }
-            };
-            Error::new("This folder holds the settings of no single training run", next_step).in_file(folder)
-        }),
-    }
 }

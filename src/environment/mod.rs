@@ -13,16 +13,8 @@ use serde::Serialize;
 
 pub use self::layout::children;
 use self::layout::{Layout, file_name};
-pub use self::search::{HERE, NO_ENVIRONMENT, NO_TRAINER, Pythons};
+pub use self::search::{HERE, NO_ENVIRONMENT, NO_TRAINER, Pythons, Search};
 
-/// The trainers that are installed as packages, by `Trainer::id`, with the distributions that show it. The others
-/// are run from a checkout and need only PyTorch. A checkout of MMDetection still needs MMCV.
-const PACKAGED: [(&str, &[&str]); 4] = [
-    ("ultralytics", &["ultralytics"]),
-    ("detectron2", &["detectron2"]),
-    ("maskal", &["detectron2"]),
-    ("mmdet", &["mmdet", "mmcv", "mmcv_full"]),
-];
 /// No file that is read here comes near it.
 const LARGEST_FILE: u64 = 1 << 20;
 
@@ -68,6 +60,7 @@ impl Environment {
             python,
             sites,
         }: Layout,
+        wanted: &[&str],
     ) -> Self {
         let (mut packages, mut torch, mut cudnn) = (BTreeMap::new(), None, None);
         for entry in sites
@@ -83,10 +76,7 @@ impl Environment {
                 torch.get_or_insert_with(|| version.to_owned());
             } else if package.starts_with("nvidia_cudnn_cu") {
                 cudnn.get_or_insert_with(|| version.to_owned());
-            } else if PACKAGED
-                .iter()
-                .any(|(_, signs)| signs.contains(&package.as_str()))
-            {
+            } else if wanted.contains(&package.as_str()) {
                 packages
                     .entry(package)
                     .or_insert_with(|| version.to_owned());
@@ -118,14 +108,9 @@ impl Environment {
         }
     }
 
-    /// Whether this trainer, as `Trainer::id` names it, could train on a GPU here.
-    pub fn can_train(&self, trainer: &str) -> bool {
-        let signs = PACKAGED
-            .iter()
-            .find(|(id, _)| *id == trainer)
-            .map(|(_, signs)| signs);
+    /// Whether its PyTorch was built for CUDA.
+    pub fn has_cuda(&self) -> bool {
         self.cuda.is_some()
-            && signs.is_none_or(|signs| signs.iter().any(|&sign| self.packages.contains_key(sign)))
     }
 
     /// The cuDNN that PyTorch loads here: from NVIDIA's wheel, from PyTorch's own, or from conda's package.

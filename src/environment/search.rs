@@ -121,22 +121,11 @@ impl Pythons {
         Ok(())
     }
 
-    /// The one that the user names, or else the first likely one that `suits`. The words say why.
-    pub fn choose(
-        &self,
-        name: Option<&Path>,
-        config: &Path,
-        suits: impl Fn(&Environment) -> bool,
-    ) -> Result<Option<(Environment, &'static str)>> {
-        match name {
-            Some(name) if name == Path::new(NO_ENVIRONMENT) => Ok(None),
-            Some(name) => Ok(Some((self.named(name, config)?, "your choice"))),
-            None => {
-                let mut read = self
-                    .likely(config)
-                    .map(|(layout, why)| (Environment::read(layout), why));
-                Ok(read.find(|(environment, _)| suits(environment)))
-            }
+    /// A search that notes the version of each of these packages.
+    pub fn looking_for(&self, packages: Vec<&'static str>) -> Search<'_> {
+        Search {
+            pythons: self,
+            packages,
         }
     }
 
@@ -154,73 +143,6 @@ impl Pythons {
             .chain(above)
             .flat_map(|layout| layout.sites)
             .collect()
-    }
-
-    /// Every environment that can be found, the likely ones first.
-    pub fn all(&self, config: &Path) -> Vec<Environment> {
-        let listed = self
-            .home
-            .as_ref()
-            .and_then(|home| text(&home.join(".conda/environments.txt")));
-        let listed = listed
-            .iter()
-            .flat_map(|list| list.lines())
-            .map(str::trim)
-            .filter(|line| !line.is_empty());
-        let collected = self.collections.iter().flat_map(|folder| children(folder));
-        let in_home = self
-            .home
-            .iter()
-            .flat_map(|home| IN_PROJECT.map(|name| home.join(name)));
-        // Windows has a folder for each version of Python.
-        let users = self
-            .users
-            .iter()
-            .flat_map(|user| children(user).into_iter().chain([user.clone()]));
-        let others = listed
-            .map(PathBuf::from)
-            .chain(collected)
-            .chain(in_home)
-            .chain(self.on_path(config))
-            .chain(users);
-        let others = others.filter_map(|prefix| Layout::of(&prefix, &self.users));
-        let mut seen = FxHashSet::default();
-        let layouts = self.likely(config).map(|(layout, _)| layout).chain(others);
-        // Where `/lib` is a link into `/usr`, both prefixes are one environment.
-        let identity = |prefix: &Path| {
-            prefix
-                .join("lib")
-                .canonicalize()
-                .unwrap_or_else(|_| prefix.into())
-        };
-        layouts
-            .filter(|layout| seen.insert(identity(&layout.prefix)))
-            .map(Environment::read)
-            .collect()
-    }
-
-    /// By its folder, its Python program or its name.
-    pub fn named(&self, name: &Path, config: &Path) -> Result<Environment> {
-        let path = path::absolute(name).unwrap_or_default();
-        let prefix = path
-            .parent()
-            .filter(|_| path.is_file())
-            .map_or(path.as_path(), prefix_of);
-        if let Some(layout) = Layout::of(prefix, &self.users) {
-            return with_torch(Environment::read(layout));
-        }
-        let mut found = self.all(config);
-        found.retain(|environment| name == Path::new(&environment.name));
-        let name = name.display();
-        let cause = match (found.pop(), found.is_empty()) {
-            (Some(environment), true) => return with_torch(environment),
-            (Some(_), false) => format!("Several Python environments are called `{name}`"),
-            (None, _) => format!("No Python environment is known as `{name}`"),
-        };
-        Err(Error::new(
-            cause,
-            "Give its folder. `vramtune environments` lists those that were found",
-        ))
     }
 
     /// Each is looked for only when the one before has been passed over.
@@ -274,6 +196,111 @@ impl Pythons {
                 Some(root) if folder.ends_with("shims") => pyenv_version(root, config),
                 _ => Some(prefix_of(folder).into()),
             })
+    }
+}
+
+pub struct Search<'a> {
+    pythons: &'a Pythons,
+    packages: Vec<&'static str>,
+}
+
+impl Search<'_> {
+    /// The one that the user names, or else the first likely one that `suits`. The words say why.
+    pub fn choose(
+        &self,
+        name: Option<&Path>,
+        config: &Path,
+        suits: impl Fn(&Environment) -> bool,
+    ) -> Result<Option<(Environment, &'static str)>> {
+        match name {
+            Some(name) if name == Path::new(NO_ENVIRONMENT) => Ok(None),
+            Some(name) => Ok(Some((self.named(name, config)?, "your choice"))),
+            None => {
+                let mut read = self
+                    .pythons
+                    .likely(config)
+                    .map(|(layout, why)| (Environment::read(layout, &self.packages), why));
+                Ok(read.find(|(environment, _)| suits(environment)))
+            }
+        }
+    }
+
+    /// Every environment that can be found, the likely ones first.
+    pub fn all(&self, config: &Path) -> Vec<Environment> {
+        let listed = self
+            .pythons
+            .home
+            .as_ref()
+            .and_then(|home| text(&home.join(".conda/environments.txt")));
+        let listed = listed
+            .iter()
+            .flat_map(|list| list.lines())
+            .map(str::trim)
+            .filter(|line| !line.is_empty());
+        let collected = self
+            .pythons
+            .collections
+            .iter()
+            .flat_map(|folder| children(folder));
+        let in_home = self
+            .pythons
+            .home
+            .iter()
+            .flat_map(|home| IN_PROJECT.map(|name| home.join(name)));
+        // Windows has a folder for each version of Python.
+        let users = self
+            .pythons
+            .users
+            .iter()
+            .flat_map(|user| children(user).into_iter().chain([user.clone()]));
+        let others = listed
+            .map(PathBuf::from)
+            .chain(collected)
+            .chain(in_home)
+            .chain(self.pythons.on_path(config))
+            .chain(users);
+        let others = others.filter_map(|prefix| Layout::of(&prefix, &self.pythons.users));
+        let mut seen = FxHashSet::default();
+        let layouts = self
+            .pythons
+            .likely(config)
+            .map(|(layout, _)| layout)
+            .chain(others);
+        // Where `/lib` is a link into `/usr`, both prefixes are one environment.
+        let identity = |prefix: &Path| {
+            prefix
+                .join("lib")
+                .canonicalize()
+                .unwrap_or_else(|_| prefix.into())
+        };
+        layouts
+            .filter(|layout| seen.insert(identity(&layout.prefix)))
+            .map(|layout| Environment::read(layout, &self.packages))
+            .collect()
+    }
+
+    /// By its folder, its Python program or its name.
+    pub fn named(&self, name: &Path, config: &Path) -> Result<Environment> {
+        let path = path::absolute(name).unwrap_or_default();
+        let prefix = path
+            .parent()
+            .filter(|_| path.is_file())
+            .map_or(path.as_path(), prefix_of);
+        if let Some(layout) = Layout::of(prefix, &self.pythons.users) {
+            return with_torch(Environment::read(layout, &self.packages));
+        }
+        let mut found = self.all(config);
+        found.retain(|environment| name == Path::new(&environment.name));
+        let name = name.display();
+        let cause = match (found.pop(), found.is_empty()) {
+            (Some(environment), true) => return with_torch(environment),
+            (Some(_), false) => format!("Several Python environments are called `{name}`"),
+            (None, _) => format!("No Python environment is known as `{name}`"),
+        };
+        Err(Error::new(
+            cause,
+            "Give its folder. `vramtune environments` lists those that were found",
+        ))
     }
 }
 

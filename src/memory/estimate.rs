@@ -96,7 +96,7 @@ pub fn estimate(
     device: Option<&Device>,
 ) -> Result<Estimate> {
     let mut estimate = compute(timeline, runtime, device, Detail::Whole)?;
-    if let Some(device) = device.filter(|device| device.spills && runtime != Runtime::Darknet) {
+    if let Some(device) = device.filter(|device| device.spills && runtime.has_cache()) {
         let refusing = Device {
             spills: false,
             ..device.tightest(runtime.processes()).clone()
@@ -147,7 +147,7 @@ fn compute(
     let spills = device.is_some_and(|device| device.spills);
 
     let mut gauges = match runtime {
-        Runtime::Darknet => Gauges {
+        Runtime::CudaMalloc { .. } => Gauges {
             allocated: tensors.peak,
             reserved: tensors.paged_peak,
             needed: tensors.paged_peak,

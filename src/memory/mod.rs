@@ -27,8 +27,14 @@ use crate::version::TorchVersion;
 /// What stands between a trainer and the driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runtime {
-    /// Every allocation is a `cudaMalloc`. The timeline holds the workspace as an allocation of its own.
-    Darknet,
+    /// No cache: every allocation goes straight to the driver. The timeline holds the workspace as an allocation of
+    /// its own.
+    CudaMalloc {
+        /// What the trainer's CUDA libraries hold beyond a bare context.
+        libraries: Bytes,
+        /// How far that may be off, either way.
+        spread: Bytes,
+    },
     PyTorch {
         version: TorchVersion,
         /// `torch.backends.cudnn.benchmark`.
@@ -40,33 +46,34 @@ pub enum Runtime {
 }
 
 impl Runtime {
+    /// Whether a caching allocator keeps freed memory for later requests.
+    pub fn has_cache(self) -> bool {
+        matches!(self, Self::PyTorch { .. })
+    }
+
     pub fn processes(self) -> u32 {
-        if let Self::PyTorch { processes, .. } = self {
-            processes
-        } else {
-            1
+        match self {
+            Self::CudaMalloc { .. } => 1,
+            Self::PyTorch { processes, .. } => processes,
         }
     }
 
     /// What was measured of this release's libraries on the device.
     pub fn libraries(self, device: Option<&Device>) -> Option<&Libraries> {
-        let torch = if let Self::PyTorch { version, .. } = self {
-            Some((version.0, version.1))
-        } else {
-            None
+        let torch = match self {
+            Self::CudaMalloc { .. } => None,
+            Self::PyTorch { version, .. } => Some((version.0, version.1)),
         };
-        device?
-            .libraries
-            .as_deref()
-            .filter(|libraries| libraries.torch == torch)
+        let measured = device?.libraries.as_deref();
+        measured.filter(|libraries| libraries.torch == torch)
     }
 
     /// What a request counts as among the live tensors.
     fn counted(self, bytes: Bytes) -> Bytes {
-        if self == Self::Darknet {
-            bytes
-        } else {
+        if self.has_cache() {
             bytes.round_up(allocator::MIN_BLOCK)
+        } else {
+            bytes
         }
     }
 

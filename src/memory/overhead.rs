@@ -10,10 +10,6 @@ use crate::version::TorchVersion;
 const CONTEXT_PER_THREAD: Bytes = Bytes::kib(2);
 /// Library handles and the kernels in use, where CUDA loads them lazily: the mean of eight cards' reports.
 const LAZY_LIBRARIES: Bytes = Bytes::mib(60);
-/// cuDNN, cuBLAS and cuRAND under Darknet on CUDA 11.1: what AlexeyAB/darknet issue 6872 leaves unexplained.
-const DARKNET_LIBRARIES: Bytes = Bytes::mib(700);
-/// The same report leaves this much less if its build had CUDNN_HALF, which it does not say.
-const DARKNET_SPREAD: Bytes = Bytes::mib(380);
 /// Reports from one generation of cards lie within this share of the figure used for it.
 const PYTORCH_SPREAD: f64 = 0.25;
 
@@ -31,42 +27,50 @@ pub(super) fn overhead(
     probed: Option<Bytes>,
     measured: Option<&Libraries>,
 ) -> Overhead {
-    let bare = probed.unwrap_or(
-        CONTEXT_PER_THREAD * threads_per_multiprocessor(chip) * chip.multiprocessors.into(),
-    );
-    let Runtime::PyTorch {
-        version, processes, ..
-    } = runtime
-    else {
-        let context =
-            (bare + DARKNET_LIBRARIES).max(measured.and_then(|it| it.overhead).unwrap_or_default());
-        return Overhead {
-            context,
+    let threads = threads_per_multiprocessor(chip) * u64::from(chip.multiprocessors);
+    let bare = probed.unwrap_or(CONTEXT_PER_THREAD * threads);
+    let measured_whole = measured.and_then(|libraries| libraries.overhead);
+    match runtime {
+        Runtime::CudaMalloc { libraries, spread } => Overhead {
+            context: (bare + libraries).max(measured_whole.unwrap_or_default()),
             nccl: Bytes::ZERO,
-            spread: DARKNET_SPREAD,
-        };
-    };
+            spread,
+        },
+        Runtime::PyTorch {
+            version, processes, ..
+        } => {
+            let context = match measured_whole {
+                Some(whole) => whole.max(bare),
+                None => bare + pytorch_libraries(version, chip, measured),
+            };
+            let nccl = nccl_buffers(processes);
+            Overhead {
+                context,
+                nccl,
+                spread: (context + nccl).scaled(PYTORCH_SPREAD),
+            }
+        }
+    }
+}
+
+fn pytorch_libraries(version: TorchVersion, chip: Chip, measured: Option<&Libraries>) -> Bytes {
     // 1.13 loads lazily only when built for CUDA 11.7, and hosted notebooks had the 11.6 build.
-    let libraries = if version >= TorchVersion(2, 0) {
+    let usual = if version >= TorchVersion(2, 0) {
         LAZY_LIBRARIES
     } else {
         eager_libraries(chip)
     };
-    // cuDNN's handle is one of the libraries, so it is the least that they take.
-    let libraries = libraries.max(measured.and_then(|it| it.handle).unwrap_or_default());
-    let context = measured
-        .and_then(|it| it.overhead)
-        .map_or(bare + libraries, |whole| whole.max(bare));
-    // Measured on A100s in NVIDIA/nccl issue 964.
-    let nccl = match processes {
+    // cuDNN's handle is one of the libraries, so they take at least that much.
+    let handle = measured.and_then(|libraries| libraries.handle);
+    usual.max(handle.unwrap_or_default())
+}
+
+/// Measured on A100s in NVIDIA/nccl issue 964.
+fn nccl_buffers(processes: u32) -> Bytes {
+    match processes {
         ..=1 => Bytes::ZERO,
         2 => Bytes::mib(544),
         _ => Bytes::mib(688),
-    };
-    Overhead {
-        context,
-        nccl,
-        spread: (context + nccl).scaled(PYTORCH_SPREAD),
     }
 }
 

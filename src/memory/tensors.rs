@@ -29,7 +29,7 @@ pub(super) struct Tensors {
 pub(super) fn count(timeline: &Timeline, runtime: Runtime) -> Tensors {
     let paged = |bytes: Bytes| match runtime {
         Runtime::PyTorch { .. } => Bytes::ZERO,
-        Runtime::Darknet => bytes.round_up(if bytes * 2 > DRIVER_PAGE {
+        Runtime::CudaMalloc { .. } => bytes.round_up(if bytes * 2 > DRIVER_PAGE {
             DRIVER_PAGE
         } else {
             MIN_BLOCK

@@ -10,6 +10,7 @@ use super::builtins::{Arguments, is_harmless};
 use super::edit_sites::{EditSite, Given};
 use super::heap::{Object, Outcome};
 use super::interpreter::Interpreter;
+use super::library::Gives;
 use super::trace::{Event, Handle, handle_of};
 use crate::config::{Data, Key, Shape, Span, Value};
 
@@ -297,24 +298,24 @@ impl<'a> Interpreter<'a> {
             Some(Handle::Trainer(configured)) => Some(configured.clone()),
             _ => None,
         };
+        let mut libraries = self.tracing()?.libraries.iter();
+        let known =
+            libraries.find_map(|library| Some((library.name, library.result_of(owner, last)?)));
         let object = match (last, trainer) {
             ("train", Some(configured)) => self.record(Event::Configured(Configured {
                 call: call.range().into(),
                 ..configured
             })),
-            ("get_cfg", _) => self.new_config(DETECTRON2, Vec::new()),
-            ("get_config", _) if owner.ends_with("model_zoo") => self.new_config(
-                DETECTRON2,
-                Vec::from_iter(prefixed("configs/").map(Step::Merge)),
-            ),
-            ("fromfile", _) if owner.ends_with("Config") => {
-                self.new_config(MMDETECTION, Vec::from_iter(first.map(Step::Merge)))
+            _ if let Some((library, Gives::DefaultConfig)) = known => {
+                self.new_config(library, Vec::new())
             }
-            ("get_config_file", _) if let Some(file) = prefixed("configs/") => {
-                Ok(Object::Scalar(file))
+            _ if let Some((library, Gives::ConfigUnder(prefix))) = known => {
+                self.new_config(library, Vec::from_iter(prefixed(prefix).map(Step::Merge)))
             }
-            ("get_checkpoint_url", _) if let Some(weights) = prefixed("detectron2://") => {
-                Ok(Object::Scalar(weights))
+            _ if let Some((_, Gives::PathUnder(prefix))) = known
+                && let Some(path) = prefixed(prefix) =>
+            {
+                Ok(Object::Scalar(path))
             }
             ("deepcopy", _)
                 if let Some(part) = arguments

@@ -11,13 +11,13 @@ use super::configured::{Configured, Log, Registered};
 use super::edit_sites::{EditSite, Given, Variables, part_sweeps};
 use super::heap::{Object, Outcome, Stop};
 use super::interpreter::{Body, Interpreter, refusal};
+use super::library::Library;
 use super::script::{Field, Magic, MagicKind, Script};
 use super::text;
 use crate::config::{Data, Entries, Span, Value};
 use crate::error::{Error, Result};
 use crate::shell::{ELSEWHERE, UNKNOWN};
 
-const MODELS: [&str; 5] = ["YOLO", "RTDETR", "YOLOv10", "YOLOWorld", "YOLOE"];
 /// Top-level statements that may each use up the interpreter's steps, as loops over pixels do.
 const MOST_ENDLESS: usize = 4;
 /// Commands and runs in one script.
@@ -63,6 +63,7 @@ pub(super) struct Model {
 
 pub(super) struct Trace<'a> {
     script: &'a Script,
+    pub libraries: &'a [Library],
     pub variables: Variables<'a>,
     pub handles: Vec<Handle>,
     pub events: Vec<Event>,
@@ -79,11 +80,12 @@ pub(super) fn handle_of(name: &str) -> Option<(usize, &str)> {
 
 impl Script {
     /// What it does, and the first thing that kept a part of it from being followed.
-    pub fn events(&self) -> Result<(Vec<Event>, Option<Error>)> {
+    pub fn events(&self, libraries: &[Library]) -> Result<(Vec<Event>, Option<Error>)> {
         let mut interpreter = Interpreter::new(&self.code, None);
         let (variables, mut fault) = (Variables::of(self), self.fault.clone());
         interpreter.trace = Some(Trace {
             script: self,
+            libraries,
             variables,
             handles: Vec::new(),
             events: Vec::new(),
@@ -313,6 +315,13 @@ impl<'a> Interpreter<'a> {
             Some(Handle::Model(model)) => Some(model.clone()),
             _ => None,
         };
+        let libraries = self.tracing()?.libraries;
+        let model_classes = || {
+            libraries
+                .iter()
+                .flat_map(|library| library.model_classes)
+                .copied()
+        };
         let has_keyword = |key| call.arguments.find_keyword(key).is_some();
         let object = match (model, last, arguments) {
             (Some(mut model), "train", _) => {
@@ -349,7 +358,7 @@ impl<'a> Interpreter<'a> {
                 Ok(callee.clone())
             }
             (Some(_), "to" | "cuda" | "reset_weights", _) => Ok(callee.clone()),
-            (None, class, Ok(arguments)) if MODELS.contains(&class) => {
+            (None, class, Ok(arguments)) if model_classes().any(|known| known == class) => {
                 let entries = self
                     .first(call, arguments, "model")?
                     .map(|model| ("model".into(), model));
@@ -362,7 +371,9 @@ impl<'a> Interpreter<'a> {
                 }))
             }
             (None, "train", _)
-                if handle.is_none() && (has_keyword("data") || has_keyword("imgsz")) =>
+                if handle.is_none()
+                    && (has_keyword("data") || has_keyword("imgsz"))
+                    && let Some(class) = model_classes().next() =>
             {
                 let why = Data::Unknown(format!("nothing here says what `{owner}` is").into());
                 let model = Given {
@@ -373,7 +384,7 @@ impl<'a> Interpreter<'a> {
                 self.train(
                     call,
                     Model {
-                        class: MODELS[0].into(),
+                        class: class.into(),
                         entries,
                         ..Model::default()
                     },

@@ -11,6 +11,8 @@ mod visualdet3d;
 mod common;
 mod opening;
 mod project;
+mod registry;
+mod shims;
 pub mod yolo;
 
 pub use common::named_data::is_stock_sample;
@@ -18,6 +20,7 @@ pub use darknet::backup::{check_cfg_name, unused_cfg};
 pub use detectron2::types::takes_float as detectron2_takes_float;
 pub use opening::{open, runs};
 pub use project::*;
+pub use registry::*;
 
 /// In the order in which they are asked. The YOLO trainers come last, because the others' scripts may be called
 /// `train.py` too, and a Python dict can have a model file's keys.

@@ -101,7 +101,7 @@ fn taken(files: &[Arc<Source>], index: usize, most: usize) -> Result<Vec<Taken>>
         let place = call.place();
         Some((call, project.map_err(|error| error.at(place))))
     };
-    let calls = Call::all(&files[index])?
+    let calls = super::calls(&files[index])?
         .into_iter()
         .take_while(|_| budget::spend(0).is_ok());
     Ok(calls.filter_map(take).take(most.min(MOST_RUNS)).collect())

@@ -8,7 +8,7 @@ use crate::environment::Environment;
 use crate::error::{Error, Result};
 use crate::memory::workspace;
 use crate::timeline::{Convolution, Timeline};
-use crate::trainers::{Knob, Note, Setting, Settings};
+use crate::trainers::{self, Knob, Note, Setting, Settings};
 use crate::version::TorchVersion;
 
 /// How many convolutions cuDNN is asked about. Smaller ones borrow blocks that larger ones left in the cache.
@@ -193,24 +193,27 @@ impl Document {
     }
 
     fn find_installed(&self, machine: &Machine) -> Result<Installed> {
-        let trainer = self.trainer().id;
-        let found = if trainer == "darknet" {
-            None
-        } else {
-            let suits = |it: &Environment| it.can_train(trainer) && self.project.suits(it);
-            machine
-                .pythons
-                .choose(self.env.as_deref(), self.path(), suits)?
+        let trainer = self.trainer();
+        if !trainer.uses_python {
+            return Ok(Installed::default());
+        }
+        let suits = |environment: &Environment| {
+            trainer.can_train_in(environment) && self.project.suits(environment)
         };
+        let found = trainers::environments(&machine.pythons).choose(
+            self.env.as_deref(),
+            self.path(),
+            suits,
+        )?;
         let Some((environment, why)) = found else {
             return Ok(Installed::default());
         };
         let origin = format!("installed in {} ({why})", environment.prefix.display());
         Ok(Installed {
             torch: torch_of(&environment).map(|version| (version, origin.clone())),
-            trainer_version: environment
-                .packages
-                .get(trainer)
+            trainer_version: trainer
+                .release_package
+                .and_then(|package| environment.packages.get(package))
                 .map(|version| (version.clone(), origin)),
             environment: Some(environment.into()),
             ..Installed::default()

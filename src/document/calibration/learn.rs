@@ -183,7 +183,7 @@ impl Document {
             study.predict(&settings)?,
             self.run(&settings, study.device.chip)?.runtime,
         );
-        if runtime == Runtime::Darknet {
+        if !runtime.has_cache() {
             return study.save_darknet(held, &predicted);
         }
         let outside = log.and_then(|log| study.overhead(trace, log, runtime));

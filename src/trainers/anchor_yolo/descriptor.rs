@@ -1,17 +1,50 @@
 //! What the rest of the program knows about YOLOv5 and YOLOv7.
 
-use crate::trainers::Trainer;
+use crate::models::yolo::Dialect;
+use crate::trainers::yolo::stock_name::{self, StockModel};
+use crate::trainers::{MeasuredMargin, StockName, Trainer};
 
 pub static YOLOV5: Trainer = Trainer {
     id: "yolov5",
     name: "YOLOv5",
     recognise: super::recognise,
     take: super::take,
+    stock_command,
+    stock_model: stock_name::model_file,
+    margin: MeasuredMargin::new(17, 7),
+    ..BOTH
 };
 
-/// `YOLOV5` opens its files too, since only their content tells the two apart.
+/// `YOLOV5` opens its files and its stock models too, since only their content tells the two apart.
 pub static YOLOV7: Trainer = Trainer {
     id: "yolov7",
     name: "YOLOv7",
+    margin: MeasuredMargin::new(17, 2),
+    ..BOTH
+};
+
+const BOTH: Trainer = Trainer {
+    run_records: &["opt.yaml"],
+    data_argument: Some("--data FILE"),
+    keys_with_data: &["resume"],
     ..Trainer::BLANK
 };
+
+fn stock_command(name: StockName) -> Option<String> {
+    let model = StockModel::named(name)?;
+    if model.dialect() == Dialect::Ultralytics {
+        return None;
+    }
+    let script = match model.stem.split_once('-') {
+        Some((_, "seg")) => "segment/train.py",
+        Some((_, "cls")) => "classify/train.py",
+        Some((_, "w6" | "e6" | "d6" | "e6e")) => "train_aux.py",
+        _ => "train.py",
+    };
+    let flags = if model.has_weights() {
+        "--weights"
+    } else {
+        "--weights '' --cfg"
+    };
+    Some(format!("python {script} {flags} {model}"))
+}

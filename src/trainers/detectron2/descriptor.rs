@@ -1,10 +1,34 @@
 //! What the rest of the program knows about Detectron2.
 
-use crate::trainers::Trainer;
+use crate::call::Launchers;
+use crate::python::{Function, Gives, Library};
+use crate::trainers::{MeasuredMargin, Trainer};
+
+const ID: &str = "detectron2";
 
 pub static DETECTRON2: Trainer = Trainer {
-    id: "detectron2",
+    id: ID,
     name: "Detectron2",
     recognise: super::recognise,
     take: super::take,
+    launchers: Launchers {
+        library: Some(LIBRARY),
+        ..Launchers::NONE
+    },
+    packages: &["detectron2"],
+    release_package: Some("detectron2"),
+    run_records: &["config.yaml"],
+    margin: MeasuredMargin::new(7, 21),
+    ..Trainer::BLANK
+};
+
+const LIBRARY: Library = Library {
+    name: ID,
+    model_classes: &[],
+    functions: &[
+        Function::new("", "get_cfg", Gives::DefaultConfig),
+        Function::new("model_zoo", "get_config", Gives::ConfigUnder("configs/")),
+        Function::new("", "get_config_file", Gives::PathUnder("configs/")),
+        Function::new("", "get_checkpoint_url", Gives::PathUnder("detectron2://")),
+    ],
 };

@@ -1,10 +1,50 @@
 //! What the rest of the program knows about MMDetection.
 
-use crate::trainers::Trainer;
+use std::iter;
+use std::path::{Path, PathBuf};
+
+use crate::call::{Launchers, Tool};
+use crate::environment::children;
+use crate::python::{Function, Gives, Library};
+use crate::trainers::{MeasuredMargin, Trainer};
+
+const ID: &str = "mmdet";
 
 pub static MMDETECTION: Trainer = Trainer {
-    id: "mmdet",
+    id: ID,
     name: "MMDetection",
     recognise: super::recognise,
     take: super::take,
+    launchers: Launchers {
+        tools: &[Tool::with_flags("mim")],
+        shell_scripts: &["dist_train.sh"],
+        library: Some(LIBRARY),
+    },
+    // A checkout of MMDetection still needs MMCV.
+    packages: &["mmdet", "mmcv", "mmcv_full"],
+    release_package: Some("mmdet"),
+    find_run_record,
+    margin: MeasuredMargin::new(7, 88),
+    ..Trainer::BLANK
 };
+
+const LIBRARY: Library = Library {
+    name: ID,
+    model_classes: &[],
+    functions: &[Function::new("Config", "fromfile", Gives::ConfigUnder(""))],
+};
+
+/// It saves the merged config under the config's own name, and 3.x saves it once more for each start.
+fn find_run_record(folder: &Path) -> Option<PathBuf> {
+    let children = children(folder);
+    let is_python = |path: &&PathBuf| path.extension().is_some_and(|extension| extension == "py");
+    let configs: Vec<_> = children.iter().filter(is_python).collect();
+    if let [only] = configs[..] {
+        return Some(only.clone());
+    }
+    let latest_first = children.iter().rev().map(PathBuf::as_path);
+    iter::once(folder)
+        .chain(latest_first)
+        .map(|start| start.join("vis_data/config.py"))
+        .find(|path| path.is_file())
+}

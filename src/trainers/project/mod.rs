@@ -25,7 +25,7 @@ pub use run::{Note, NoteKind, Run};
 pub use settings::{
     LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, MOST_OBJECTS, Part, Setting, Settings, Size,
 };
-pub use trainer::{Opened, Trainer};
+pub use trainer::{MeasuredMargin, Opened, StockName, Trainer};
 
 use crate::config::Source;
 use crate::dataset::{Location, Rules};

@@ -1,10 +1,74 @@
 //! What the rest of the program knows about Ultralytics.
 
-use crate::trainers::Trainer;
+use crate::call::{KeyValues, Launchers, Syntax, Tool};
+use crate::models::yolo::Dialect;
+use crate::python::Library;
+use crate::trainers::yolo::stock_name::{self, StockModel};
+use crate::trainers::{MeasuredMargin, StockName, Trainer};
 
 pub static ULTRALYTICS: Trainer = Trainer {
     id: "ultralytics",
     name: "Ultralytics",
     recognise: super::recognise,
     take: super::take,
+    launchers: Launchers {
+        tools: &[YOLO],
+        library: Some(LIBRARY),
+        ..Launchers::NONE
+    },
+    stock_command,
+    stock_model: stock_name::model_file,
+    packages: &["ultralytics"],
+    release_package: Some("ultralytics"),
+    run_records: &["args.yaml"],
+    data_argument: Some("data=FILE"),
+    keys_with_data: &["resume", "cfg"],
+    margin: MeasuredMargin::new(11, 20),
+    ..Trainer::BLANK
 };
+
+pub const TASKS: [&str; 7] = [
+    "detect", "segment", "semantic", "depth", "classify", "pose", "obb",
+];
+pub const MODES: [&str; 6] = ["train", "val", "predict", "export", "track", "benchmark"];
+
+pub const YOLO: Tool = Tool {
+    name: "yolo",
+    aliases: &["ultralytics"],
+    banner_word: Some("Ultralytics"),
+    syntax: Syntax::KeyValues(KeyValues {
+        bare_values: &[("task", &TASKS), ("mode", &MODES)],
+        other_commands: &[
+            "checks",
+            "check",
+            "version",
+            "settings",
+            "setting",
+            "cfg",
+            "login",
+            "logout",
+            "hub",
+            "copy-cfg",
+            "solutions",
+            "explorer",
+            "streamlit-predict",
+            "help",
+            "h",
+            "=",
+        ],
+    }),
+};
+
+const LIBRARY: Library = Library {
+    name: "ultralytics",
+    model_classes: &["YOLO", "RTDETR", "YOLOv10", "YOLOWorld", "YOLOE"],
+    functions: &[],
+};
+
+fn stock_command(name: StockName) -> Option<String> {
+    let model = StockModel::named(name)?;
+    if model.dialect() != Dialect::Ultralytics {
+        return None;
+    }
+    Some(format!("yolo train model={model}"))
+}

@@ -6,6 +6,7 @@ pub(super) mod data;
 pub(super) mod knobs;
 pub mod model;
 pub(super) mod plots;
+pub(super) mod stock_name;
 
 use crate::bytes::Bytes;
 use crate::tensor::Torch;

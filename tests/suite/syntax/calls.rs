@@ -17,7 +17,7 @@ const FLAGS: &[Flag] = &[
 ];
 
 fn calls(name: &str, text: &str) -> Vec<Call> {
-    Call::all(&Arc::new(Source::new(name, text))).unwrap()
+    vramtune::trainers::calls(&Arc::new(Source::new(name, text))).unwrap()
 }
 
 fn read(name: &str, text: &str) -> Arguments {
@@ -168,7 +168,7 @@ fn a_prelude_still_starts_its_script() {
     let code = Value::from(Data::Text(
         "import runpy; runpy.run_path('train.py')".into(),
     ));
-    let arguments = Call::typed("python train.py --batch 8")
+    let arguments = vramtune::trainers::typed_call("python train.py --batch 8")
         .unwrap()
         .arguments(FLAGS)
         .unwrap();
@@ -177,7 +177,7 @@ fn a_prelude_still_starts_its_script() {
         .unwrap()
         .command
         .unwrap();
-    let call = Call::typed(&command).unwrap();
+    let call = vramtune::trainers::typed_call(&command).unwrap();
     assert_eq!(call.started(), &Started::Script("train.py".into()));
     assert_eq!(
         call.arguments(FLAGS).unwrap().values.at(PRELUDE),
@@ -188,7 +188,7 @@ fn a_prelude_still_starts_its_script() {
 #[test]
 fn what_cannot_be_read_is_refused_at_its_line() {
     let refusal = |text: &str| {
-        let calls = Call::all(&Arc::new(Source::new("a.sh", text)));
+        let calls = vramtune::trainers::calls(&Arc::new(Source::new("a.sh", text)));
         let batch =
             calls.and_then(|calls| calls[0].arguments(FLAGS)?.values.node().whole("batch_size"));
         batch.unwrap_err().to_string()
@@ -249,7 +249,8 @@ fn no_text_panics() {
             .collect();
         let start = ["python train.py ", "yolo ", ""][random.usize(..3)];
         for call in
-            Call::all(&Arc::new(Source::new(name, format!("{start}{text}")))).unwrap_or_default()
+            vramtune::trainers::calls(&Arc::new(Source::new(name, format!("{start}{text}"))))
+                .unwrap_or_default()
         {
             let changes = [
                 ("batch_size", Value::parse("4").ok()),

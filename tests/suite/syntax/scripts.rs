@@ -14,7 +14,7 @@ const FLAGS: &[Flag] = &[
 ];
 
 fn calls(name: &str, text: &str) -> Vec<Call> {
-    Call::all(&Arc::new(Source::new(name, text))).unwrap()
+    vramtune::trainers::calls(&Arc::new(Source::new(name, text))).unwrap()
 }
 
 fn flags(call: &Call) -> &'static [Flag] {
@@ -243,7 +243,7 @@ fn code_that_cannot_be_followed_spares_the_rest() {
         "m = YOLO('a.pt')\nm.train(batch=2,, imgsz=3)",
     ));
     assert!(
-        Call::all(&broken)
+        vramtune::trainers::calls(&broken)
             .err()
             .unwrap()
             .to_string()
@@ -263,7 +263,9 @@ fn no_cell_panics() {
                 .collect::<String>()
         };
         let text = notebook(&[&cell(), &cell()]);
-        for call in Call::all(&Arc::new(Source::new("a.ipynb", text))).unwrap_or_default() {
+        for call in
+            vramtune::trainers::calls(&Arc::new(Source::new("a.ipynb", text))).unwrap_or_default()
+        {
             let changes = [("batch_size", Value::parse("4").ok())];
             if let Ok(edited) = call
                 .arguments(flags(&call))

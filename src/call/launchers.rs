@@ -1,0 +1,76 @@
+//! The ways in which a trainer is started. Each trainer supplies its own, so this layer names none.
+
+use crate::python::Library;
+
+#[derive(Clone, Copy)]
+pub struct Launchers {
+    /// Its own programs.
+    pub tools: &'static [Tool],
+    /// The shell scripts that start it, by name. Any Python script may.
+    pub shell_scripts: &'static [&'static str],
+    pub library: Option<Library>,
+}
+
+impl Launchers {
+    pub const NONE: Self = Self {
+        tools: &[],
+        shell_scripts: &[],
+        library: None,
+    };
+}
+
+/// A program that trains.
+#[derive(Clone, Copy)]
+pub struct Tool {
+    /// In lower case, as `Started::Tool` gives it.
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    /// The first word of its banner in a log. Spelt exactly so, it starts no program.
+    pub banner_word: Option<&'static str>,
+    pub syntax: Syntax,
+}
+
+impl Tool {
+    pub const fn with_flags(name: &'static str) -> Self {
+        Self {
+            name,
+            aliases: &[],
+            banner_word: None,
+            syntax: Syntax::Flags,
+        }
+    }
+
+    pub(super) fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.aliases.contains(&name)
+    }
+}
+
+/// How a program reads its arguments.
+#[derive(Clone, Copy)]
+pub enum Syntax {
+    /// As Python's argparse does.
+    Flags,
+    KeyValues(KeyValues),
+}
+
+/// Arguments of the form `key=value`.
+#[derive(Clone, Copy)]
+pub struct KeyValues {
+    /// Keys, each with the values that may stand alone, without `key=`.
+    pub bare_values: &'static [(&'static str, &'static [&'static str])],
+    /// First arguments that make the tool do something other than run a model.
+    pub other_commands: &'static [&'static str],
+}
+
+impl KeyValues {
+    /// The key that this word gives a value when it stands alone.
+    pub(super) fn key_of_bare(&self, word: &str) -> Option<&'static str> {
+        let mut keys = self.bare_values.iter();
+        keys.find(|(_, values)| values.contains(&word))
+            .map(|&(key, _)| key)
+    }
+}
+
+pub(super) fn tools(launchers: &[Launchers]) -> impl Iterator<Item = &'static Tool> {
+    launchers.iter().flat_map(|launchers| launchers.tools)
+}
