@@ -31,7 +31,7 @@ use crate::config::checkpoint::Checkpoint;
 use crate::device::{Chip, Device, Target};
 use crate::error::{Error, Result};
 use crate::memory::Verdict;
-use crate::trainers::{self, Knob, Note, Project, Run, Settings, Trainer};
+use crate::trainers::{self, Knob, Note, Project, Resolved, Run, Settings, Trainer};
 
 #[derive(Clone)]
 pub struct Document {
@@ -120,7 +120,7 @@ impl Document {
     fn on_project(&self, project: Arc<dyn Project>) -> Self {
         let (config, loading) = (
             project.files()[0].clone(),
-            trainers::loading_warnings(&*project),
+            trainers::file_warnings(&*project),
         );
         Self {
             is_checkpoint: Checkpoint::of(&config).is_some(),
@@ -140,7 +140,7 @@ impl Document {
         }
         let (config, target) = (used[0].clone(), Target::default());
         let (env, installed) = Default::default();
-        let (notes, loading) = (input::notes(&config), trainers::loading_warnings(&*project));
+        let (notes, loading) = (input::notes(&config), trainers::file_warnings(&*project));
         let (is_checkpoint, opened_with) = (Checkpoint::of(&config).is_some(), settings.clone());
         Ok(Self {
             is_model_name: false,
@@ -178,8 +178,8 @@ impl Document {
     }
 
     pub fn knobs(&self) -> Result<Vec<Knob>> {
-        self.settings.check()?;
-        self.ask(|project| project.knobs(&self.beside_labels(&self.settings)))
+        let resolved = self.resolve(&self.settings)?;
+        self.ask(|_| resolved.knobs())
     }
 
     pub fn answer(&self, device: Option<&Device>) -> Result<Answer> {
@@ -226,7 +226,8 @@ impl Document {
 
     pub fn answer_with(&self, settings: &Settings, device: Option<&Device>) -> Result<Answer> {
         let (settings, decisions) = self.on_device(settings, device)?;
-        let mut run = self.run(&settings, Chip::of(device))?;
+        let resolved = self.resolve(&settings)?;
+        let mut run = self.replay(&*resolved, &settings, Chip::of(device))?;
         let supplied = settings.supplied.iter().map(|(key, value)| {
             Note::assumption(
                 key,
@@ -250,10 +251,7 @@ impl Document {
             answer.estimate.verdict,
             Verdict::Tight | Verdict::OutOfMemory
         ) {
-            answer
-                .caveats
-                .notes
-                .splice(..0, self.project.on_overflow(&settings));
+            answer.caveats.notes.splice(..0, resolved.on_overflow());
         }
         Ok(settings
             .labels
@@ -291,9 +289,18 @@ impl Document {
             .any(|note| answer::is_unread(note, settings))
     }
 
-    fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
+    fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>> {
         settings.check()?;
-        let mut run = self.ask(|project| project.run(&self.beside_labels(settings), chip))?;
+        self.ask(|project| project.resolve(&self.beside_labels(settings)))
+    }
+
+    fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
+        self.replay(&*self.resolve(settings)?, settings, chip)
+    }
+
+    /// `resolved` must come from `settings`.
+    fn replay(&self, resolved: &dyn Resolved, settings: &Settings, chip: Chip) -> Result<Run> {
+        let mut run = self.ask(|_| resolved.run(chip))?;
         if let Some(log) = &self.log {
             log.check(&mut run, settings);
         }
@@ -301,7 +308,7 @@ impl Document {
     }
 
     /// Whatever goes wrong in the trainer becomes an error that names the config.
-    fn ask<T>(&self, question: impl FnOnce(&dyn Project) -> Result<T>) -> Result<T> {
+    fn ask<'a, T>(&'a self, question: impl FnOnce(&'a dyn Project) -> Result<T>) -> Result<T> {
         Error::contain(|| question(&*self.project)).map_err(|error| match &self.log {
             Some(log) => log.relocate(error),
             None => error.in_file(self.path()),

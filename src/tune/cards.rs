@@ -19,7 +19,7 @@ pub fn smallest_card(
     let mut floor: Bytes = least(now);
     cards.into_iter().find(|card| {
         let replay = || {
-            let run = project.run(settings, card.chip).ok()?;
+            let run = project.resolve(settings).ok()?.run(card.chip).ok()?;
             memory::estimate(
                 &run.timeline,
                 run.runtime,

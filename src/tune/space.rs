@@ -67,7 +67,8 @@ impl<'a> Space<'a> {
         };
         let mut axes: Vec<Axis> = search
             .project
-            .knobs(search.settings)?
+            .resolve(search.settings)?
+            .knobs()?
             .into_iter()
             .filter_map(axis)
             .collect();
@@ -210,7 +211,7 @@ impl<'a> Space<'a> {
             .clone();
         let replay = || {
             let run = (!cancelled.load(Ordering::Relaxed))
-                .then(|| project.run(&self.settings(point), device.chip))?
+                .then(|| project.resolve(&self.settings(point))?.run(device.chip))?
                 .ok()?;
             memory::screen(&run.timeline, run.runtime, device).ok()
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::device::{Chip, Device, Inquiry, Lesson, Machine, Numbering, Record, Target};
+use crate::device::{Chip, Device, Inquiry, Lesson, Machine, Record, Target};
 use crate::document::Document;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
@@ -120,14 +120,9 @@ impl Document {
     /// The target, with the devices that the run itself asks for.
     pub fn card(&self) -> Target {
         let devices = self.project.devices(&self.settings);
-        let numbering = if devices.is_empty() {
-            Numbering::All
-        } else {
-            self.project.device_numbering(&self.settings)
-        };
         Target {
-            devices,
-            numbering,
+            devices: devices.numbers,
+            numbering: devices.numbering,
             ..self.target.clone()
         }
     }

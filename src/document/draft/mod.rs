@@ -159,7 +159,7 @@ impl Document {
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {
         self.settings.check()?;
-        self.ask(|project| project.rewrite(&self.settings, output))
+        self.ask(|project| project.resolve(&self.settings)?.rewrite(output))
     }
 
     /// The new files must give the very run that was asked for.
@@ -177,7 +177,9 @@ impl Document {
         // What was supplied is needed again, unless tuning has written over its code.
         let mut supplied = self.settings.supplied.clone();
         let written = loop {
-            let run = project.run(&unwritten, Chip::ASSUMED);
+            let run = project
+                .resolve(&unwritten)
+                .and_then(|resolved| resolved.run(Chip::ASSUMED));
             match run
                 .as_ref()
                 .err()

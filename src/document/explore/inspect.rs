@@ -86,8 +86,12 @@ impl Document {
             ..Settings::default()
         };
         plain.share_data_of(&self.opened_with);
-        let [opened, plain] = [&self.opened_with, &plain]
-            .map(|settings| self.project.knobs(settings).unwrap_or_default());
+        let [opened, plain] = [&self.opened_with, &plain].map(|settings| {
+            self.project
+                .resolve(settings)
+                .and_then(|resolved| resolved.knobs())
+                .unwrap_or_default()
+        });
         let value = |knob: &Knob| (knob.label, knob.choices[knob.current].label.clone());
         let differs = |knob: &&Knob| {
             knob.group != Group::Assumptions && !plain.iter().any(|it| value(it) == value(knob))

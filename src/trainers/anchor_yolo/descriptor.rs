@@ -2,11 +2,13 @@
 
 use crate::models::yolo::Dialect;
 use crate::trainers::yolo::stock_name::{self, StockModel};
-use crate::trainers::{MeasuredMargin, StockName, Trainer};
+use crate::trainers::{Language, MeasuredMargin, StockName, Trainer};
 
 pub static YOLOV5: Trainer = Trainer {
     id: "yolov5",
     name: "YOLOv5",
+    config_language: Language::Yaml,
+    config_extensions: &["yaml", "yml"],
     recognise: super::recognise,
     take: super::take,
     stock_command,
@@ -19,6 +21,7 @@ pub static YOLOV5: Trainer = Trainer {
 pub static YOLOV7: Trainer = Trainer {
     id: "yolov7",
     name: "YOLOv7",
+    config_language: Language::Yaml,
     margin: MeasuredMargin::new(17, 2),
     ..BOTH
 };

@@ -11,22 +11,23 @@ mod open;
 mod options;
 mod overlay;
 mod release;
+mod resolved;
 mod schedule;
 mod write;
 
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use self::hyp::Hyp;
 use self::options::Options;
+use self::resolved::ResolvedAnchorYolo;
 use super::yolo::autobatch;
 use super::yolo::model::Model;
-use super::{Given, Knob, Loader, Note, Project, Rewrite, Run, Settings, Trainer};
+use super::{Devices, Given, Knob, Note, Opened, Project, Resolved, Settings, Trainer};
 use crate::call::{Arguments, Call, devices};
 use crate::config::checkpoint::Checkpoint;
 use crate::config::{Source, Value};
 use crate::dataset::{DataFile, Location, Rows, Rules};
-use crate::device::{Chip, Device};
+use crate::device::Device;
 use crate::error::{Error, Place, Result};
 use crate::models::yolo::{Dialect, HeadKind};
 use crate::paths::file_name;
@@ -58,7 +59,7 @@ enum Form {
     Command(Arguments, String),
 }
 
-pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
+pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Opened {
     let open = |glance| {
         let project = open::call(call, &glance, companions)?;
         project.check_resumable()?;
@@ -67,36 +68,17 @@ pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Option<Result<Box
     Some(identify::glance(call)?.and_then(open))
 }
 
-pub(super) fn recognise(
-    config: &Arc<Source>,
-    companions: &[Arc<Source>],
-) -> Option<Result<Box<dyn Project>>> {
-    let Some(dialect) = open::dialect(config) else {
-        let lacks_model = hyp::is_hyp(config) && companions.is_empty();
-        let next_step = "Open the model's .yaml first, or give both files together";
-        return lacks_model.then(|| {
-            Err(Error::new(
-                "This is a hyp file, which holds no network",
-                next_step,
-            ))
-        });
-    };
-    Some(open::file(config, dialect, companions).map(|project| Box::new(project) as _))
-}
-
-/// Goes by the text, so that a file with a syntax error is still known for what it is.
-fn has_keys(source: &Source, keys: &[&str]) -> bool {
-    let has = |key: &&str| {
-        let follows = |(at, _): (usize, &str)| {
-            source.text()[at + key.len()..].trim_start_matches([' ', '"', '\''])
-        };
-        source
-            .text()
-            .match_indices(key)
-            .map(follows)
-            .any(|rest| rest.starts_with(':'))
-    };
-    keys.iter().all(has)
+pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Opened {
+    if let Some(dialect) = open::dialect(config) {
+        return Some(open::file(config, dialect, companions).map(|project| Box::new(project) as _));
+    }
+    if hyp::is_hyp(config) && companions.is_empty() {
+        return Some(Err(Error::new(
+            "This is a hyp file, which holds no network",
+            "Open the model's .yaml first, or give both files together",
+        )));
+    }
+    None
 }
 
 fn stem(path: &str) -> &str {
@@ -157,13 +139,18 @@ impl AnchorYolo {
         };
         let file = &self.model.source;
         if file.path().ends_with(file_name(last))
-            && Checkpoint::of(file).is_some_and(|it| !it.is_resumable)
+            && Checkpoint::of(file).is_some_and(|checkpoint| !checkpoint.is_resumable)
         {
             let cause = format!("The run of {last} has finished, so there is nothing to resume");
             let next_step = "Give it as --weights instead, to start a new run from it";
             return Err(Error::new(cause, next_step).at(arguments.call().place()));
         }
         Ok(())
+    }
+
+    fn place_in_hyp(&self, key: &str) -> Option<Place> {
+        let offset = self.hyp.root.get(key)?.span.start;
+        Some(self.hyp.source()?.place(offset))
     }
 
     fn size_key(&self) -> &'static str {
@@ -190,77 +177,61 @@ impl Project for AnchorYolo {
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
-        let model = Some(&self.model.source).filter(|_| !self.model.is_stock);
-        let others = [
-            self.resumed.as_ref(),
-            model,
-            self.hyp.source(),
-            self.data.as_ref().map(|(file, _)| file),
-        ];
-        let mut files: Vec<_> = [&self.config]
-            .into_iter()
-            .chain(others.into_iter().flatten())
-            .cloned()
-            .collect();
+        let mut files = vec![self.config.clone()];
+        files.extend(self.resumed.clone());
+        if !self.model.is_stock {
+            files.push(self.model.source.clone());
+        }
+        files.extend(self.hyp.source().cloned());
+        if let Some((file, _)) = &self.data {
+            files.push(file.clone());
+        }
         files.dedup();
         files
     }
 
-    /// YOLOv5 drops the bytes that it cannot decode, and decodes a model as ASCII.
-    fn loader(&self, file: &Source) -> Loader {
-        let forgiving = Loader {
-            legacy: None,
-            extensions: &["yaml", "yml"],
-            ..Loader::YAML
-        };
-        match self.form {
-            Form::Command(..) if *file == *self.config => Loader::of_script(file),
-            _ if self.is_yolov7() => Loader::YAML,
-            _ if *file == *self.model.source => Loader {
-                utf8_mark: None,
-                ..forgiving
-            },
-            _ => forgiving,
-        }
+    fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>> {
+        Ok(Box::new(ResolvedAnchorYolo::new(self, settings)?))
     }
 
     fn dataset(&self, _: &Settings) -> Option<Location> {
         let (_, data) = self.data.as_ref()?;
-        data.location().map(|_| Location::at(&data.path))
+        data.location()?;
+        Some(Location::at(&data.path))
     }
 
-    fn devices(&self, _: &Settings) -> Vec<usize> {
-        devices(&self.values)
+    /// `select_device` writes `--device` over `CUDA_VISIBLE_DEVICES`.
+    fn devices(&self, _: &Settings) -> Devices {
+        Devices::among_all(devices(&self.values))
     }
 
     fn label_rules(&self, _: &Settings) -> Rules {
+        let mut rules = Rules::default();
         if self.is_yolov7() {
-            Rules {
-                rows: Rows::Yolov7,
-                ..Rules::default()
-            }
-        } else {
-            Rules::default()
+            rules.rows = Rows::Yolov7;
         }
+        rules
     }
 
     fn on_device(&self, settings: &mut Settings, device: &Device) -> Result<Vec<Note>> {
         if self.is_yolov7() {
             return Ok(Vec::new());
         }
-        let (mut notes, mut options) = (Vec::new(), Options::resolve(self, settings)?);
+        let mut notes = Vec::new();
+        let mut options = Options::resolve(self, settings)?;
         // ultralytics/yolov5 issue 7908.
         if options.release.checks_amp && settings.amp.is_none() && device.name.contains("GTX 16") {
-            (settings.amp, options.amp) = (Some(false), false);
+            settings.amp = Some(false);
+            options.amp = false;
             let text = "On GTX 16-series cards the AMP check often fails, and YOLOv5 then trains in single precision. \
                         That is assumed. If your log says that the checks passed, give --amp.";
             notes.push(Note::warning("--amp", text));
         }
-        if let Some(share) = options.release.autobatch.filter(|_| options.is_automatic) {
-            let (sizes, profile) = (
-                [device.capacity.scaled(share), device.available()],
-                |batch| schedule::profile(&options, batch, device.chip),
-            );
+        if options.is_automatic
+            && let Some(share) = options.release.autobatch
+        {
+            let sizes = [device.capacity.scaled(share), device.available()];
+            let profile = |batch| schedule::profile(&options, batch, device.chip);
             let batch = autobatch::choose(&TRIALS, sizes, options.runtime(), profile)?
                 .unwrap_or(options.batch);
             let text = format!(
@@ -274,57 +245,24 @@ impl Project for AnchorYolo {
         Ok(notes)
     }
 
-    fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
-        Ok(knobs::list(
-            self,
-            &Options::resolve(self, settings)?,
-            settings,
-        ))
-    }
-
     fn given(&self, knob: &Knob) -> Option<Given> {
         let key = flags::key_of(knob.key);
-        let in_file = |source: &Source, root: &crate::config::yaml::Node| {
-            Some(source.place(root.get(&key)?.span.start))
-        };
-        let place = match &*key {
+        let given = match &*key {
             "" | "nc" | "cudnn.benchmark" => return None,
-            "loss_ota" => self
-                .hyp
-                .source()
-                .and_then(|source| in_file(source, &self.hyp.root)),
-            _ => self.values.at(&key).and_then(|value| value.origin.place()),
+            "loss_ota" => self.place_in_hyp(&key).map(Given::File),
+            _ => {
+                let place = self.values.at(&key).and_then(|value| value.origin.place());
+                if matches!(self.form, Form::Command(..)) && self.resumed.is_none() {
+                    place.map(Given::Command)
+                } else {
+                    place.map(Given::File)
+                }
+            }
         };
-        let is_flag =
-            matches!(self.form, Form::Command(..)) && self.resumed.is_none() && key != "loss_ota";
-        Some(place.map_or(
-            Given::Default,
-            if is_flag { Given::Command } else { Given::File },
-        ))
+        Some(given.unwrap_or(Given::Default))
     }
 
     fn place_of_layer(&self, layer: &str) -> Option<Place> {
         self.model.place_of(layer)
-    }
-
-    fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
-        self.check_script()?;
-        let options = Options::resolve(self, settings)?;
-        let (timeline, parameters) = schedule::replay(&options, chip)?;
-        Ok(Run {
-            model: options.model.name.clone(),
-            parameters,
-            classes: Some(options.scale.classes),
-            batch: options.batch,
-            input_size: options.largest_input(),
-            runtime: options.runtime(),
-            timeline,
-            notes: notes::list(self, settings, &options),
-            crowding: Some(options.crowding),
-        })
-    }
-
-    fn rewrite(&self, settings: &Settings, output: &Path) -> Result<Rewrite> {
-        write::rewrite(self, settings, output)
     }
 }

@@ -11,12 +11,19 @@ use crate::environment::Environment;
 use crate::error::{Error, Place, Result};
 use crate::paths::normal;
 use crate::trainers::{
-    Change, Given, Knob, Loader, MOST_GPUS, NewFile, Note, Project, Rewrite, Run, Settings, Trainer,
+    Change, Devices, Given, Knob, MOST_GPUS, NewFile, Note, Project, Resolved, Rewrite, Run,
+    Settings, Trainer,
 };
 
-pub trait Overridable: Project {
-    /// What `call` must say for the trainer to use `settings`.
-    fn overrides(&self, call: &Call, settings: &Settings, output: &Path) -> Result<Overrides>;
+/// A project that a call can name.
+pub trait Callable: Project {
+    /// As `Project::resolve`.
+    fn resolve_for_call(&self, settings: &Settings) -> Result<Box<dyn Overridable + '_>>;
+}
+
+pub trait Overridable: Resolved {
+    /// What `call` must say for the trainer to use the settings.
+    fn overrides(&self, call: &Call, output: &Path) -> Result<Overrides>;
 }
 
 /// What a call says beside its config's own keys.
@@ -111,7 +118,7 @@ impl<P> Called<P> {
     }
 }
 
-impl<P: Overridable> Project for Called<P> {
+impl<P: Callable> Project for Called<P> {
     fn trainer(&self) -> &'static Trainer {
         self.project.trainer()
     }
@@ -124,12 +131,13 @@ impl<P: Overridable> Project for Called<P> {
             .collect()
     }
 
-    fn loader(&self, file: &Source) -> Loader {
-        if *file == **self.carrier() {
-            Loader::of_script(file)
-        } else {
-            self.project.loader(file)
-        }
+    fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>> {
+        let settings = self.settings(settings);
+        Ok(Box::new(ResolvedCall {
+            called: self,
+            config: self.project.resolve_for_call(&settings)?,
+            settings,
+        }))
     }
 
     fn dataset(&self, settings: &Settings) -> Option<Location> {
@@ -143,16 +151,12 @@ impl<P: Overridable> Project for Called<P> {
         self.project.suits(environment)
     }
 
-    fn devices(&self, _: &Settings) -> Vec<usize> {
-        devices(&self.call.arguments.values)
+    fn devices(&self, _: &Settings) -> Devices {
+        Devices::among_all(devices(&self.call.arguments.values))
     }
 
     fn label_rules(&self, settings: &Settings) -> Rules {
         self.project.label_rules(&self.settings(settings))
-    }
-
-    fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
-        self.project.knobs(&self.settings(settings))
     }
 
     fn given(&self, knob: &Knob) -> Option<Given> {
@@ -168,42 +172,56 @@ impl<P: Overridable> Project for Called<P> {
     fn place_of_layer(&self, layer: &str) -> Option<Place> {
         self.project.place_of_layer(layer)
     }
+}
 
-    fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
-        let mut run = self.project.run(&self.settings(settings), chip)?;
-        let unread = |word: &String| {
-            let trainer = self.trainer().name;
-            Note::warning(
-                word,
-                format!(
-                    "`{word}` is not an argument of {trainer}'s own, so it is taken to change nothing."
-                ),
-            )
-        };
-        run.notes
-            .extend(self.call.arguments.unknown.iter().map(unread));
+struct ResolvedCall<'a, P> {
+    called: &'a Called<P>,
+    /// The user's settings over those of the call's flags.
+    settings: Settings,
+    config: Box<dyn Overridable + 'a>,
+}
+
+impl<P: Callable> Resolved for ResolvedCall<'_, P> {
+    fn knobs(&self) -> Result<Vec<Knob>> {
+        self.config.knobs()
+    }
+
+    fn run(&self, chip: Chip) -> Result<Run> {
+        let mut run = self.config.run(chip)?;
+        let trainer = self.called.trainer().name;
+        for word in &self.called.call.arguments.unknown {
+            let text = format!(
+                "`{word}` is not an argument of {trainer}'s own, so it is taken to change nothing."
+            );
+            run.notes.push(Note::warning(word, text));
+        }
         Ok(run)
     }
 
-    fn rewrite(&self, settings: &Settings, output: &Path) -> Result<Rewrite> {
+    fn on_overflow(&self) -> Option<Note> {
+        self.config.on_overflow()
+    }
+
+    fn rewrite(&self, output: &Path) -> Result<Rewrite> {
+        let called = self.called;
+        let settings = self.settings.clone();
         if settings.input.is_some() {
             return Err(Error::new(
                 "--input is a what-if, which no override can hold",
                 "Use --size",
             ));
         }
-        let settings = self.settings(settings);
         let Overrides {
             mut changes,
             mut values,
             mut files,
-        } = self.project.overrides(&self.call, &settings, output)?;
+        } = self.config.overrides(&called.call, output)?;
         for supplied in
             changes.extract_if(.., |change| settings.was_supplied(&change.key, &change.to))
         {
             values.retain(|(key, _)| *key != supplied.key);
         }
-        if self
+        if called
             .files
             .iter()
             .any(|file| normal(file.path()) == normal(output))
@@ -215,11 +233,11 @@ impl<P: Overridable> Project for Called<P> {
             .iter()
             .map(|(key, value)| (key.as_str(), value.clone()))
             .collect();
-        let edited = self.call.arguments.edited(&values, output)?;
+        let edited = called.call.arguments.edited(&values, output)?;
         files.insert(
             0,
             NewFile {
-                before: Some(self.carrier().clone()),
+                before: Some(called.carrier().clone()),
                 after: Arc::new(edited.file),
             },
         );
@@ -228,9 +246,9 @@ impl<P: Overridable> Project for Called<P> {
             keep_recipe: false,
             size: None,
             // Darknet's is a choice of build.
-            amp: settings.amp.filter(|_| self.trainer().id == "darknet"),
+            amp: settings.amp.filter(|_| called.trainer().id == "darknet"),
             classes: None,
-            gpus: settings.gpus.filter(|_| self.call.flags.gpus.is_none()),
+            gpus: settings.gpus.filter(|_| called.call.flags.gpus.is_none()),
             set: Default::default(),
             ..settings
         };

@@ -6,6 +6,7 @@ pub mod named_data;
 pub mod output;
 pub mod own_code;
 pub mod packages;
+pub mod read_once;
 pub mod scaling;
 pub mod training;
 pub mod usual_knobs;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::tuning::{self, MAP};
-use super::{Darknet, backup};
+use super::{Darknet, ResolvedDarknet, backup};
 use crate::call;
 use crate::call::{Arguments, Flag, Started, Takes};
 use crate::config::{Data, Source};
@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::paths::{file_name, normal};
 use crate::trainers::common::called::{Call, Called, Overridable, Overrides};
 use crate::trainers::common::gpu_list;
-use crate::trainers::{NewFile, Project, Settings};
+use crate::trainers::{NewFile, Project, Resolved, Settings};
 
 /// Those of `run_detector` and `run_classifier` that go with `train`.
 const FLAGS: &[Flag] = &[
@@ -99,9 +99,12 @@ impl Darknet {
     }
 }
 
-impl Overridable for Darknet {
-    fn overrides(&self, call: &Call, settings: &Settings, output: &Path) -> Result<Overrides> {
-        let mut rewrite = self.rewrite(settings, output)?;
+impl Overridable for ResolvedDarknet<'_> {
+    fn overrides(&self, call: &Call, output: &Path) -> Result<Overrides> {
+        let Self {
+            project, settings, ..
+        } = self;
+        let mut rewrite = self.rewrite(output)?;
         let mut overrides = Overrides {
             changes: rewrite.changes,
             ..Overrides::default()
@@ -113,15 +116,15 @@ impl Overridable for Darknet {
             .and_then(|data| call.arguments.call().find(data));
         let data = data.as_deref();
         let would_replace_weights =
-            backup::has_weights(self.source.path(), data) && !self.is_resumed_by(call);
-        if after.bytes() != self.source.bytes() || would_replace_weights {
+            backup::has_weights(project.source.path(), data) && !project.is_resumed_by(call);
+        if after.bytes() != project.source.bytes() || would_replace_weights {
             let is_output = call.arguments.call().source().is_typed() && after.extension() == "cfg";
             let path = if is_output {
-                backup::check_cfg_name(output, self.source.path(), data)?;
+                backup::check_cfg_name(output, project.source.path(), data)?;
                 normal(output)
             } else {
                 normal(&backup::unused_cfg(
-                    self.source.path(),
+                    project.source.path(),
                     data,
                     Some(after.bytes()),
                 ))
@@ -129,7 +132,7 @@ impl Overridable for Darknet {
             let old = call.arguments.values.node().text("cfg")?;
             let named = match path
                 .file_name()
-                .filter(|_| path.parent() == normal(self.source.path()).parent())
+                .filter(|_| path.parent() == normal(project.source.path()).parent())
             {
                 Some(name) => format!(
                     "{}{}",

@@ -15,23 +15,24 @@ mod lint;
 mod network;
 mod notes;
 mod random;
+mod resolved;
 mod rewrite;
 mod schedule;
 mod shape;
 mod sources;
 mod tuning;
 
-use std::path::Path;
 use std::sync::Arc;
 
 pub use self::command::take;
 use self::config::{Options, name};
 use self::network::Network;
-use super::{Given, Knob, Loader, Note, Project, Rewrite, Run, Setting, Settings, Trainer};
+use self::resolved::ResolvedDarknet;
+use super::common::called::{Callable, Overridable};
+use super::{Given, Knob, Note, Opened, Project, Resolved, Setting, Settings, Trainer};
 use crate::config::Source;
 use crate::config::cfg::{Cfg, MOST_LINES, Section};
 use crate::dataset::{Rows, Rules};
-use crate::device::Chip;
 use crate::error::{Error, Place, Result};
 
 /// Over ten times the layers of the deepest network that Darknet ships.
@@ -46,91 +47,93 @@ struct Darknet {
     is_called: bool,
 }
 
-pub fn recognise(
-    source: &Arc<Source>,
-    _companions: &[Arc<Source>],
-) -> Option<Result<Box<dyn Project>>> {
+pub fn recognise(source: &Arc<Source>, _companions: &[Arc<Source>]) -> Opened {
     Darknet::read(source).map(|read| Ok(Box::new(read?) as _))
 }
 
 /// Refuses what no setting can mend. Everything else waits for a run, whose settings may replace the bad value.
 fn check_outline(source: &Source, cfg: &Cfg) -> Result<()> {
+    let refuse = |offset, cause: &str, next_step: &str| {
+        Err(Error::new(cause, next_step).at(source.place(offset)))
+    };
     let first = &cfg.sections[0];
-    let (offset, cause, next_step) = if source.line_end() == "\r" {
-        (
-            0,
-            "Its lines end in carriage returns alone, so Darknet reads them as one",
-            "Save it with LF or CRLF line ends",
-        )
-    } else if let Some(offset) = cfg.stray {
-        (
-            offset,
-            "This line comes before the first section, which crashes Darknet",
-            "Put [net] above it, or # in front",
-        )
-    } else if name(first) != "net" {
-        (
-            first.offset,
-            "The first section is not [net]",
-            "Start with a line that holds only [net], in lower case",
-        )
-    } else if cfg.sections.len() == 1 && cfg.unread.is_none() {
-        (
+    if source.line_end() == "\r" {
+        let cause = "Its lines end in carriage returns alone, so Darknet reads them as one";
+        return refuse(0, cause, "Save it with LF or CRLF line ends");
+    }
+    if let Some(offset) = cfg.stray {
+        let cause = "This line comes before the first section, which crashes Darknet";
+        return refuse(offset, cause, "Put [net] above it, or # in front");
+    }
+    if name(first) != "net" {
+        let next_step = "Start with a line that holds only [net], in lower case";
+        return refuse(first.offset, "The first section is not [net]", next_step);
+    }
+    if cfg.sections.len() == 1 && cfg.unread.is_none() {
+        return refuse(
             first.offset,
             "No layer follows [net]",
             "Give the whole file",
-        )
-    } else if let Some(section) = cfg.sections.get(MOST_LAYERS + 1) {
-        let cause = format!("The network has over {MOST_LAYERS} layers");
-        return Err(Error::new(cause, "Check that the file holds one network")
-            .at(source.place(section.offset)));
-    } else if let Some(offset) = cfg.unread {
-        let cause = format!("It has over {MOST_LINES} lines");
-        return Err(
-            Error::new(cause, "Check that the file holds one network").at(source.place(offset))
         );
-    } else {
-        return Ok(());
-    };
-    Err(Error::new(cause, next_step).at(source.place(offset)))
+    }
+    let next_step = "Check that the file holds one network";
+    if let Some(section) = cfg.sections.get(MOST_LAYERS + 1) {
+        let cause = format!("The network has over {MOST_LAYERS} layers");
+        return refuse(section.offset, &cause, next_step);
+    }
+    if let Some(offset) = cfg.unread {
+        return refuse(
+            offset,
+            &format!("It has over {MOST_LINES} lines"),
+            next_step,
+        );
+    }
+    Ok(())
+}
+
+/// Whether only a Darknet cfg would have this section.
+fn is_typical(section: &Section) -> bool {
+    let header = section.header.to_ascii_lowercase();
+    ["[net]", "[network]", "[convolutional]"]
+        .iter()
+        .any(|known| header.starts_with(known))
 }
 
 impl Darknet {
     /// `None` if the file is not a Darknet cfg.
     fn read(source: &Arc<Source>) -> Option<Result<Self>> {
         let cfg = Cfg::parse(source);
-        let is_darknets = |section: &Section| {
-            let header = section.header.to_ascii_lowercase();
-            ["[net]", "[network]", "[convolutional]"]
-                .iter()
-                .any(|known| header.starts_with(known))
-        };
-        cfg.sections.iter().any(is_darknets).then(|| {
-            check_outline(source, &cfg)?;
-            let notes = lint::warnings(source, &cfg);
-            Ok(Self {
-                source: source.clone(),
-                sections: cfg.sections,
-                notes,
-                is_called: false,
-            })
-        })
+        if !cfg.sections.iter().any(is_typical) {
+            return None;
+        }
+        if let Err(error) = check_outline(source, &cfg) {
+            return Some(Err(error));
+        }
+        let notes = lint::warnings(source, &cfg);
+        Some(Ok(Self {
+            source: source.clone(),
+            sections: cfg.sections,
+            notes,
+            is_called: false,
+        }))
     }
 
-    fn with_network<T>(
-        &self,
-        settings: &Settings,
-        work: impl FnOnce(&Network) -> Result<T>,
-    ) -> Result<T> {
+    /// The network that Darknet would load from the file with `settings` in it.
+    fn network(&self, settings: &Settings) -> Result<Network<'_>> {
         let options = |section| Options {
             source: &self.source,
             section,
             edits: Vec::new(),
         };
         let mut sections: Vec<_> = self.sections.iter().map(options).collect();
-        let result = tuning::apply(&mut sections, settings)
-            .and_then(|()| work(&Network::read(&sections[0], &sections[1..])?));
-        result.map_err(|error| error.in_file(self.source.path()))
+        tuning::apply(&mut sections, settings)?;
+        let net = sections.remove(0);
+        Network::read(net, sections)
+    }
+
+    /// Names the cfg in an error that has no line.
+    fn blame(&self, error: Error) -> Error {
+        error.in_file(self.source.path())
     }
 }
 
@@ -143,8 +146,8 @@ impl Project for Darknet {
         vec![self.source.clone()]
     }
 
-    fn loader(&self, _: &Source) -> Loader {
-        Loader::BYTES
+    fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>> {
+        Ok(Box::new(ResolvedDarknet::new(self, settings)?))
     }
 
     fn label_rules(&self, _: &Settings) -> Rules {
@@ -154,37 +157,17 @@ impl Project for Darknet {
         }
     }
 
-    fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
-        let unmoved = Settings {
-            set: settings.set.clone(),
-            ..Settings::default()
-        };
-        self.with_network(settings, |network| {
-            // A file that loads only with a slider's value has no other base.
-            let from_file =
-                self.with_network(&unmoved, |base| knobs::list(base, network, settings));
-            from_file.or_else(|_| knobs::list(network, network, settings))
-        })
-    }
-
     fn given(&self, knob: &Knob) -> Option<Given> {
-        let (net, last_head) = (
-            &self.sections[0],
-            self.sections
-                .iter()
-                .rfind(|it| it.find("classes").is_some()),
-        );
-        let (section, key) = match (&knob.choices[knob.current].setting, knob.key) {
-            (Setting::Batch(_), _) => (
-                net,
-                if net.find("subdivisions").is_some() {
-                    "subdivisions"
-                } else {
-                    "batch"
-                },
-            ),
-            (Setting::Size(_), _) => (net, "width"),
-            (_, key @ ("random" | "classes")) => (last_head.unwrap_or(net), key),
+        let net = &self.sections[0];
+        let last_head = self
+            .sections
+            .iter()
+            .rfind(|section| section.find("classes").is_some());
+        let (section, key) = match &knob.choices[knob.current].setting {
+            Setting::Batch(_) if net.find("subdivisions").is_some() => (net, "subdivisions"),
+            Setting::Batch(_) => (net, "batch"),
+            Setting::Size(_) => (net, "width"),
+            _ if matches!(knob.key, "random" | "classes") => (last_head.unwrap_or(net), knob.key),
             _ => return Some(Given::Default),
         };
         Some(section.find(key).map_or(Given::Default, |entry| {
@@ -197,24 +180,10 @@ impl Project for Darknet {
         let number: usize = layer.split(' ').next()?.parse().ok()?;
         Some(self.source.place(self.sections[1..].get(number)?.offset))
     }
+}
 
-    fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
-        let mut run = self.with_network(settings, |network| {
-            if self.is_called && network.is_only_for_testing() {
-                let cause = "has batch=1 and subdivisions=1, with which Darknet refuses to train a detector";
-                return Err(network.net.error("batch", cause, "Set batch=64 and subdivisions=16, or give --batch"));
-            }
-            schedule::run(network, settings, chip)
-        })?;
-        run.notes.extend_from_slice(&self.notes);
-        Ok(run)
-    }
-
-    fn rewrite(&self, settings: &Settings, output: &Path) -> Result<Rewrite> {
-        self.with_network(settings, |network| {
-            // Never write a file that Darknet cannot load.
-            schedule::run(network, settings, Chip::ASSUMED)?;
-            rewrite::rewrite(&self.source, network, settings, output)
-        })
+impl Callable for Darknet {
+    fn resolve_for_call(&self, settings: &Settings) -> Result<Box<dyn Overridable + '_>> {
+        Ok(Box::new(ResolvedDarknet::new(self, settings)?))
     }
 }

@@ -7,9 +7,9 @@ use crate::error::{Error, Result};
 use crate::trainers::{LARGEST_BATCH, LARGEST_SIDE, Size};
 
 pub struct Network<'a> {
-    pub net: &'a Options<'a>,
+    pub net: Options<'a>,
     /// One for each of `layers`.
-    pub sections: &'a [Options<'a>],
+    pub sections: Vec<Options<'a>>,
     pub layers: Vec<Layer>,
     pub size: Size,
     pub channels: u64,
@@ -54,7 +54,7 @@ impl Batching {
 }
 
 impl<'a> Network<'a> {
-    pub fn read(net: &'a Options<'a>, sections: &'a [Options<'a>]) -> Result<Self> {
+    pub fn read(net: Options<'a>, sections: Vec<Options<'a>>) -> Result<Self> {
         let layers = sections
             .iter()
             .enumerate()
@@ -74,19 +74,19 @@ impl<'a> Network<'a> {
                 .map(|side| side as u32)
         };
         let network = Self {
-            net,
-            sections,
             layers,
             size: Size {
                 width: side("width")?,
                 height: side("height")?,
             },
             channels: net.count("channels", 0)?,
-            batching: Batching::read(net)?,
+            batching: Batching::read(&net)?,
             frozen: sections
                 .iter()
                 .rposition(|options| options.int("stopbackward", 0) == 1)
                 .unwrap_or(0),
+            net,
+            sections,
         };
         network.check_batch()?;
         network.check_policy()?;

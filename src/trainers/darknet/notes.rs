@@ -267,7 +267,7 @@ fn build(settings: &Settings, chip: Chip) -> Note {
 fn unread_edits(network: &Network) -> Vec<Note> {
     let mut paths = Vec::new();
     let mut read = Vec::new();
-    for options in [network.net].into_iter().chain(network.sections) {
+    for options in [&network.net].into_iter().chain(&network.sections) {
         for edit in &options.edits {
             let is_known = edit.was_read.get() || options.section.find(&edit.key).is_some();
             if is_known { &mut read } else { &mut paths }.push((options.name(), &edit.key));

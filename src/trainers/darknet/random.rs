@@ -89,7 +89,7 @@ impl Network<'_> {
         match self
             .layers
             .iter()
-            .zip(self.sections)
+            .zip(&self.sections)
             .find_map(|(layer, options)| Some((obstacle(layer)?, options)))
         {
             Some((cause, options)) => Err(options.error("", cause, next_step)),

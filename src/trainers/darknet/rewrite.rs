@@ -26,7 +26,7 @@ pub fn rewrite(
         ));
     }
     let (mut splices, mut changes) = (Vec::new(), Vec::new());
-    for options in [network.net].into_iter().chain(network.sections) {
+    for options in [&network.net].into_iter().chain(&network.sections) {
         let section = options.section;
         // New lines come last, after an edit that may end exactly where they begin.
         let (present, absent): (Vec<_>, Vec<_>) = options

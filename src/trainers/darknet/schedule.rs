@@ -6,7 +6,6 @@ use super::network::Network;
 use super::{notes, tuning};
 use crate::device::Chip;
 use crate::error::{Error, Result};
-use crate::memory::Runtime;
 use crate::timeline::{Phase, Stage, Timeline};
 use crate::trainers::{Part, Run, Settings};
 
@@ -92,7 +91,7 @@ pub fn run(network: &Network, settings: &Settings, chip: Chip) -> Result<Run> {
         batch: images as u32,
         input_size,
         crowding: None,
-        runtime: Runtime::Darknet,
+        runtime: super::descriptor::RUNTIME,
         timeline,
         notes,
     })

@@ -131,9 +131,10 @@ fn open(call: &call::Call, companions: &[Arc<Source>]) -> Result<Box<dyn Project
     }))
 }
 
-impl Overridable for Detectron2 {
-    fn overrides(&self, call: &Call, settings: &Settings, output: &Path) -> Result<Overrides> {
-        let (values, changes) = write::saved(self, settings, output)?;
+impl Overridable for super::ResolvedDetectron2<'_> {
+    fn overrides(&self, call: &Call, output: &Path) -> Result<Overrides> {
+        let settings = &self.settings;
+        let (values, changes) = write::saved(self.project, settings, output)?;
         let values = changes
             .iter()
             .map(|change| (change.key.clone(), values.at(&change.key).cloned()))

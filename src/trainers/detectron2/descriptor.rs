@@ -2,13 +2,14 @@
 
 use crate::call::Launchers;
 use crate::python::{Function, Gives, Library};
-use crate::trainers::{MeasuredMargin, Trainer};
+use crate::trainers::{Language, MeasuredMargin, Trainer};
 
 const ID: &str = "detectron2";
 
 pub static DETECTRON2: Trainer = Trainer {
     id: ID,
     name: "Detectron2",
+    config_language: Language::Yaml,
     recognise: super::recognise,
     take: super::take,
     launchers: Launchers {

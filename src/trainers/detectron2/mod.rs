@@ -10,6 +10,7 @@ mod knobs;
 mod network;
 mod notes;
 mod options;
+mod resolved;
 mod schedule;
 mod tuning;
 pub(super) mod types;
@@ -25,15 +26,16 @@ pub(super) use self::config::Config;
 pub(super) use self::datasets::label_rules;
 pub(super) use self::knobs::recipe_knob;
 pub(super) use self::options::{Flavour, Options};
+use self::resolved::ResolvedDetectron2;
 pub(super) use self::tuning::Tuning;
 pub(super) use self::write::{assigned_in, pin_aliases, spare_bases};
 pub(super) use self::yacs::{decode, same, spell};
 pub(super) use self::zoo::Trunk;
-use super::{Given, Knob, Loader, Project, Rewrite, Run, Settings, Trainer};
+use super::common::called::{Callable, Overridable};
+use super::{Given, Knob, Opened, Project, Resolved, Settings, Trainer};
 use crate::call::Call;
 use crate::config::{Source, yaml};
 use crate::dataset::{Location, Rules};
-use crate::device::Chip;
 use crate::error::{Place, Result};
 
 /// The key by which MaskAL's file names a Detectron2 config.
@@ -46,40 +48,40 @@ struct Detectron2 {
     call: Option<Call>,
 }
 
-pub(super) fn recognise(
-    config: &Arc<Source>,
-    companions: &[Arc<Source>],
-) -> Option<Result<Box<dyn Project>>> {
+pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Opened {
     let is_ours = [yacs::BASE_KEY, "MODEL", "SOLVER"]
         .iter()
         .any(|key| starts_line(config, key));
-    let inherits = |other: &Arc<Source>| {
-        let names = yaml::parse(other)
-            .and_then(|root| config::base_names(other, &root))
-            .unwrap_or_default();
-        let is_named =
-            |(name, _): &(String, usize)| Path::new(name).file_name() == config.path().file_name();
-        starts_line(other, NETWORK_CONFIG) || names.iter().any(is_named)
-    };
-    let open = || {
-        Ok(Box::new(Detectron2 {
+    if !is_ours || companions.iter().any(|other| builds_on(other, config)) {
+        return None;
+    }
+    Some(Config::read(config, companions).map(|read| {
+        Box::new(Detectron2 {
             source: config.clone(),
-            config: Config::read(config, companions)?,
+            config: read,
             call: None,
-        }) as _)
-    };
-    (is_ours && !companions.iter().any(inherits)).then(open)
+        }) as _
+    }))
+}
+
+/// Whether `child` has `base` as its base, or is MaskAL's file. Then `child` is the one to open.
+fn builds_on(child: &Arc<Source>, base: &Source) -> bool {
+    let names = yaml::parse(child)
+        .and_then(|root| config::base_names(child, &root))
+        .unwrap_or_default();
+    let names_base = names
+        .iter()
+        .any(|(name, _)| Path::new(name).file_name() == base.path().file_name());
+    names_base || starts_line(child, NETWORK_CONFIG)
 }
 
 /// Goes by the text, so that a file with a syntax error is still known as its trainer's.
 pub(super) fn starts_line(source: &Source, key: &str) -> bool {
-    let follows = |line| str::trim_start_matches(line, [' ', '{', '"', '\'']).strip_prefix(key);
-    let is_key = |rest: &str| rest.trim_start_matches([' ', '"', '\'']).starts_with(':');
     // A Python dict may have these keys too.
     let is_yaml = || {
         source.extension() != "py" || yaml::parse(source).is_ok_and(|root| root.get(key).is_some())
     };
-    source.text().lines().filter_map(follows).any(is_key) && is_yaml()
+    source.has_key(key) && is_yaml()
 }
 
 impl Detectron2 {
@@ -105,8 +107,8 @@ impl Project for Detectron2 {
             .collect()
     }
 
-    fn loader(&self, _: &Source) -> Loader {
-        Loader::YAML
+    fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>> {
+        Ok(Box::new(ResolvedDetectron2::new(self, settings)?))
     }
 
     fn dataset(&self, settings: &Settings) -> Option<Location> {
@@ -123,10 +125,6 @@ impl Project for Detectron2 {
             .unwrap_or_default()
     }
 
-    fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
-        self.options(settings)?.knobs(&self.config.values, settings)
-    }
-
     fn given(&self, knob: &Knob) -> Option<Given> {
         let given = Given::merged(
             Some(self.config.values.at(knob.key)?),
@@ -135,25 +133,19 @@ impl Project for Detectron2 {
         );
         // What a missing base sets cannot be told from a default.
         let lacks_base = self.config.bases.is_empty() && !self.config.named.is_empty();
-        (given != Given::Default || !lacks_base).then_some(given)
+        if given == Given::Default && lacks_base {
+            return None;
+        }
+        Some(given)
     }
 
     fn place_of_layer(&self, layer: &str) -> Option<Place> {
         self.config.place_of_layer(layer, &self.source)
     }
+}
 
-    fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
-        let options = self.options(settings)?;
-        let mut notes = self.config.notes.clone();
-        notes.extend(options.dead_keys(|key, value| {
-            value.origin.is_in(&self.source) || settings.set.contains_key(key)
-        })?);
-        notes.extend(options.recipe_notes(&self.config.values, settings)?);
-        notes.extend(options.notes(settings));
-        options.run(options.model_name()?, notes, chip)
-    }
-
-    fn rewrite(&self, settings: &Settings, output: &Path) -> Result<Rewrite> {
-        write::rewrite(self, settings, output)
+impl Callable for Detectron2 {
+    fn resolve_for_call(&self, settings: &Settings) -> Result<Box<dyn Overridable + '_>> {
+        Ok(Box::new(ResolvedDetectron2::new(self, settings)?))
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::file::{CLASSES, File};
-use super::{Maskal, Resolved};
+use super::{Maskal, ResolvedMaskal};
 use crate::config::Value;
 use crate::error::{Error, Result};
 use crate::trainers::common::output::Save;
@@ -13,7 +13,10 @@ use crate::trainers::{Change, NewFile, Rewrite, Settings};
 
 const EXPERIMENT: &str = "experiment_name";
 
-pub(super) fn rewrite(project: &Maskal, settings: &Settings, output: &Path) -> Result<Rewrite> {
+pub(super) fn rewrite(resolved: &ResolvedMaskal, output: &Path) -> Result<Rewrite> {
+    let ResolvedMaskal {
+        project, settings, ..
+    } = resolved;
     if settings.input.is_some() {
         let cause = "No key of MaskAL sets the input's size";
         return Err(Error::new(
@@ -21,8 +24,7 @@ pub(super) fn rewrite(project: &Maskal, settings: &Settings, output: &Path) -> R
             "Use --size WxH in place of --input, to get the lines that maskAL.py needs",
         ));
     }
-    let resolved = project.resolve(settings)?;
-    if let Some(lines) = code_lines(&resolved) {
+    if let Some(lines) = code_lines(resolved) {
         return Err(Error::new(
             "No key of MaskAL holds these settings, so nothing is saved",
             lines,
@@ -104,9 +106,9 @@ fn fresh_experiment(project: &Maskal, settings: &Settings, output: &Path) -> Opt
 
 /// What to do for the settings that only Detectron2's own keys hold, if there are any.
 pub(super) fn code_lines(
-    Resolved {
+    ResolvedMaskal {
         network, beyond, ..
-    }: &Resolved,
+    }: &ResolvedMaskal,
 ) -> Option<String> {
     let line = |(key, _): &(String, _)| {
         let (old, new) = (network.values.at(key)?, beyond.values.at(key)?);

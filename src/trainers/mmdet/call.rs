@@ -191,15 +191,18 @@ fn with_amp(tree: &Value, flag: &Value) -> Result<Value> {
         .with("optim_wrapper.loss_scale", text("dynamic"))
 }
 
-impl Overridable for MmDetection {
-    fn overrides(&self, call: &Call, settings: &Settings, output: &Path) -> Result<Overrides> {
-        let ((edits, _), generation, arguments) = (
-            self.resolve(settings)?,
-            self.0.generation(),
-            &call.arguments,
-        );
+impl Overridable for super::ResolvedMmDetection<'_> {
+    fn overrides(&self, call: &Call, output: &Path) -> Result<Overrides> {
+        let Self {
+            project,
+            settings,
+            edits,
+            ..
+        } = self;
+        let generation = project.0.generation();
+        let arguments = &call.arguments;
         let changes = edits
-            .differences(self.0.tree())
+            .differences(project.0.tree())
             .into_iter()
             .map(|(change, _)| change);
         let is_read = |key: &str| {
@@ -211,7 +214,7 @@ impl Overridable for MmDetection {
             changes: changes.filter(|change| is_read(&change.key)).collect(),
             ..Overrides::default()
         };
-        let mut before = self.0.tree().clone();
+        let mut before = project.0.tree().clone();
         if arguments.values.at("amp").is_some() && edits.tree.at(WRAPPER) != before.at(WRAPPER) {
             overrides.flag(
                 call,
@@ -236,7 +239,7 @@ impl Overridable for MmDetection {
             writer.differences(name, before.at(name), new.value())?;
         }
         writer.drop_stale(&arguments.steps());
-        if let Some(change) = super::output::for_call(&self.0, arguments, settings, output) {
+        if let Some(change) = super::output::for_call(&project.0, arguments, settings, output) {
             overrides
                 .values
                 .push((change.key.clone(), Some(Value::text(&change.to))));

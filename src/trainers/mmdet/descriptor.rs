@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use crate::call::{Launchers, Tool};
 use crate::environment::children;
 use crate::python::{Function, Gives, Library};
-use crate::trainers::{MeasuredMargin, Trainer};
+use crate::trainers::{Language, MeasuredMargin, Trainer};
 
 const ID: &str = "mmdet";
 
 pub static MMDETECTION: Trainer = Trainer {
     id: ID,
     name: "MMDetection",
+    config_language: Language::Python,
+    config_extensions: &["py"],
     recognise: super::recognise,
     take: super::take,
     launchers: Launchers {

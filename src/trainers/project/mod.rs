@@ -1,25 +1,27 @@
-//! What a trainer is to the rest of the program: a `Project`, and the types that it takes and gives.
+//! What a trainer is to the rest of the program, and the types that it takes and gives.
+//!
+//! Files are opened as a `Project`. With `Settings` that becomes a `Resolved`, which can be replayed or saved.
 
 pub(super) mod crowding;
 pub(super) mod density;
+mod file_checks;
 mod given;
 mod key_value;
 pub(super) mod knob;
-mod loader;
 mod rewrite;
 mod run;
 mod settings;
 mod trainer;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use crowding::{Crowding, greatest};
 pub(crate) use density::Density;
+pub use file_checks::{Language, file_warnings};
 pub use given::Given;
 pub use key_value::KeyValue;
 pub use knob::{Choice, Cost, Group, Knob, Lock, Remedy};
-pub use loader::{Loader, loading_warnings};
 pub use rewrite::{Change, NewFile, Rewrite};
 pub use run::{Note, NoteKind, Run};
 pub use settings::{
@@ -33,35 +35,20 @@ use crate::device::{Chip, Device, Numbering};
 use crate::environment::Environment;
 use crate::error::{Place, Result};
 
-/// A config that has been read. No method reads or parses a file again, so each can run on a slider move.
+/// A config that has been read, with all the files that it names.
 pub trait Project: Send + Sync {
     fn trainer(&self) -> &'static Trainer;
 
     /// The files that were read, the config first. Opening them again gives the same project.
     fn files(&self) -> Vec<Arc<Source>>;
 
-    /// How one of those files gets loaded for real.
-    fn loader(&self, file: &Source) -> Loader;
+    /// Lays `settings` over the config. This runs on every slider move, so it parses no file again. If a setting
+    /// names another file, that file is read once and kept.
+    fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>>;
 
-    /// Where the config's dataset is, if it is on this machine. This alone looks at the disk.
+    /// Where the config's dataset is, if it is on this machine. This looks at the disk.
     fn dataset(&self, _: &Settings) -> Option<Location> {
         None
-    }
-
-    /// Whether the config can run with what this environment has of its trainer.
-    fn suits(&self, _: &Environment) -> bool {
-        true
-    }
-
-    /// The numbers of the CUDA devices that the run asks for, if it does.
-    fn devices(&self, _: &Settings) -> Vec<usize> {
-        Vec::new()
-    }
-
-    /// Which cards those numbers count. A prefix on the command replaces `CUDA_VISIBLE_DEVICES`, and so does the
-    /// `select_device` of YOLOv5 and YOLOv7.
-    fn device_numbering(&self, _: &Settings) -> Numbering {
-        Numbering::All
     }
 
     /// What the trainer counts in a dataset.
@@ -69,20 +56,28 @@ pub trait Project: Send + Sync {
         Rules::default()
     }
 
-    /// Puts in `settings` what the trainer decides once it sees the card, such as AutoBatch's batch, and says so.
+    /// Whether the config can run with the version of its trainer that this environment has.
+    fn suits(&self, _: &Environment) -> bool {
+        true
+    }
+
+    /// The CUDA devices that the run asks for.
+    fn devices(&self, _: &Settings) -> Devices {
+        Devices::default()
+    }
+
+    /// Puts in `settings` what the trainer decides once it sees the card, such as AutoBatch's batch. The notes
+    /// tell the user about it.
     fn on_device(&self, _: &mut Settings, _: &Device) -> Result<Vec<Note>> {
         Ok(Vec::new())
     }
 
-    /// What the trainer does by itself when a run does not fit, if it does not simply die.
-    fn on_overflow(&self, _: &Settings) -> Option<Note> {
+    /// Where a tuned copy goes by default, for a trainer that cares about the config's name.
+    fn tuned_path(&self) -> Option<PathBuf> {
         None
     }
 
-    /// What can be changed, with the values that are legal under `settings`. Batch and resolution come first.
-    fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>>;
-
-    /// Where the files give `knob` its value. `None` where no key does, as for an assumption.
+    /// Where the files give `knob` its value. `None` if no key does, as for an assumption.
     fn given(&self, _knob: &Knob) -> Option<Given> {
         None
     }
@@ -91,10 +86,40 @@ pub trait Project: Send + Sync {
     fn place_of_layer(&self, _layer: &str) -> Option<Place> {
         None
     }
+}
 
-    /// The whole training run under `settings`.
-    fn run(&self, settings: &Settings, chip: Chip) -> Result<Run>;
+/// A project with settings laid over it: all that the trainer works out before it starts to train.
+pub trait Resolved {
+    /// What can be changed, with the values that are legal now. Batch and resolution come first.
+    fn knobs(&self) -> Result<Vec<Knob>>;
 
-    /// The files and command that make the trainer use `settings`, with the config at `output`. Writes nothing.
-    fn rewrite(&self, settings: &Settings, output: &Path) -> Result<Rewrite>;
+    /// Replays the whole training run.
+    fn run(&self, chip: Chip) -> Result<Run>;
+
+    /// The files and command that make the trainer use the settings, with the config at `output`. Writes nothing.
+    fn rewrite(&self, output: &Path) -> Result<Rewrite>;
+
+    /// What the trainer does when memory runs out. `None` if it simply stops.
+    fn on_overflow(&self) -> Option<Note> {
+        None
+    }
+}
+
+/// The CUDA devices that a run asks for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Devices {
+    /// Empty if the run names none.
+    pub numbers: Vec<usize>,
+    /// Which cards the numbers count.
+    pub numbering: Numbering,
+}
+
+impl Devices {
+    /// Numbers that count all the machine's cards, because the run replaces `CUDA_VISIBLE_DEVICES`.
+    pub(crate) fn among_all(numbers: Vec<usize>) -> Self {
+        Self {
+            numbers,
+            numbering: Numbering::All,
+        }
+    }
 }

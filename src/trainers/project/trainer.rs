@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Project;
+use super::{Language, Project};
 use crate::call::{Call, Launchers};
 use crate::config::Source;
 use crate::environment::Environment;
@@ -22,6 +22,9 @@ pub struct Trainer {
     /// Another trainer that does the training for this one.
     pub built_on: Option<&'static Trainer>,
 
+    pub config_language: Language,
+    /// The only extensions under which it loads a config. Empty if any will do.
+    pub config_extensions: &'static [&'static str],
     /// Looks at a config and the files given with it.
     pub recognise: fn(&Arc<Source>, &[Arc<Source>]) -> Opened,
     /// Looks at a call and the files given with it.
@@ -86,6 +89,8 @@ impl Trainer {
         id: "",
         name: "",
         built_on: None,
+        config_language: Language::Other,
+        config_extensions: &[],
         recognise: |_, _| None,
         take: |_, _| None,
         launchers: Launchers::NONE,

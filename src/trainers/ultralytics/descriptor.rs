@@ -4,11 +4,13 @@ use crate::call::{KeyValues, Launchers, Syntax, Tool};
 use crate::models::yolo::Dialect;
 use crate::python::Library;
 use crate::trainers::yolo::stock_name::{self, StockModel};
-use crate::trainers::{MeasuredMargin, StockName, Trainer};
+use crate::trainers::{Language, MeasuredMargin, StockName, Trainer};
 
 pub static ULTRALYTICS: Trainer = Trainer {
     id: "ultralytics",
     name: "Ultralytics",
+    config_language: Language::Yaml,
+    config_extensions: &["yaml", "yml"],
     recognise: super::recognise,
     take: super::take,
     launchers: Launchers {

@@ -5,28 +5,33 @@ use super::options::Options;
 use super::{Ultralytics, releases};
 use crate::call::{VISIBLE_DEVICES, device_numbers};
 use crate::device::Numbering;
-use crate::trainers::Settings;
+use crate::trainers::{Devices, Settings};
 
-pub(super) fn asked(project: &Ultralytics, settings: &Settings) -> (Vec<usize>, Numbering) {
+pub(super) fn asked(project: &Ultralytics, settings: &Settings) -> Devices {
     let Ok(arguments) = Arguments::gather(project, settings) else {
-        return Default::default();
+        return Devices::default();
     };
-    let prefix = device_numbers(arguments.node().value(), VISIBLE_DEVICES);
-    let Some(chosen) = device_numbers(arguments.node().value(), "device") else {
-        return (prefix.unwrap_or_default(), Numbering::All);
+    let values = arguments.node().value();
+    let made_visible = device_numbers(values, VISIBLE_DEVICES);
+    let chosen = match device_numbers(values, "device") {
+        None => return Devices::among_all(made_visible.unwrap_or_default()),
+        Some(chosen) if chosen.is_empty() => return Devices::default(),
+        Some(chosen) => chosen,
     };
+
+    // Older releases write `device` over `CUDA_VISIBLE_DEVICES`.
     let options = Options::resolve(project, settings);
     if options.is_ok_and(|options| options.release < releases::KEEPS_VISIBLE_DEVICES) {
-        return (chosen, Numbering::All);
+        return Devices::among_all(chosen);
     }
-    match prefix {
-        Some(visible) => (
-            chosen
-                .iter()
-                .filter_map(|&number| visible.get(number).copied())
-                .collect(),
-            Numbering::All,
-        ),
-        None => (chosen, Numbering::Visible),
+    match made_visible {
+        Some(visible) => {
+            let cards = chosen.iter().filter_map(|&number| visible.get(number));
+            Devices::among_all(cards.copied().collect())
+        }
+        None => Devices {
+            numbers: chosen,
+            numbering: Numbering::Visible,
+        },
     }
 }

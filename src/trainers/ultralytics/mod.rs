@@ -13,25 +13,26 @@ mod output;
 mod padding;
 mod refusals;
 mod releases;
+mod resolved;
 mod resume;
 mod schedule;
 mod unread;
 mod write;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use self::files::Files;
 use self::options::Options;
+use self::resolved::ResolvedUltralytics;
 use super::common::allocator::allocator_notes;
 use super::yolo::model;
-use super::{Given, Knob, Loader, Note, Project, Rewrite, Run, Settings, Trainer};
+use super::{Devices, Given, Knob, Note, Opened, Project, Resolved, Settings, Trainer};
 use crate::call;
 use crate::call::{Call, Started};
 use crate::config::checkpoint::Checkpoint;
 use crate::config::{OriginKind, Source, Value};
 use crate::dataset::{DataFile, Location};
-use crate::device::{Chip, Device, Numbering};
+use crate::device::Device;
 use crate::error::{Error, Place, Result};
 use crate::models::yolo::{Dialect, Task};
 use crate::paths::absolute;
@@ -51,9 +52,34 @@ struct Ultralytics {
     opened: Vec<Arc<Source>>,
 }
 
-pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Option<Result<Box<dyn Project>>> {
+pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Opened {
+    if !is_ours(call) {
+        return None;
+    }
+    let given = match call.arguments(&[]) {
+        Ok(given) => given,
+        Err(error) => return Some(Err(error)),
+    };
+    let mode = given.values.node().text("mode").unwrap_or("train");
+    if mode != "train" {
+        match call.started() {
+            Started::Saved => {
+                let cause = format!("This is a run of `{mode}`");
+                return Some(Err(Error::new(
+                    cause,
+                    "Give the args.yaml of a training run",
+                )));
+            }
+            Started::Tool(_) if descriptor::MODES.contains(&mode) => return None,
+            _ => {}
+        }
+    }
+    Some(Ultralytics::open(given, None, companions))
+}
+
+fn is_ours(call: &Call) -> bool {
     let count = |keys: &[&str]| keys.iter().filter(|key| call.has(key)).count();
-    let is_ours = match call.started() {
+    match call.started() {
         Started::Tool(tool) => tool == "yolo" || tool == "ultralytics",
         Started::Model(_) => true,
         Started::Script(_) => false,
@@ -61,50 +87,30 @@ pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Option<Result<Box
             count(&["task", "mode", "model", "batch", "imgsz", "epochs"]) >= 2
                 && count(&["batch_size", "img_size", "weights", "backbone"]) == 0
         }
-    };
-    let given = match is_ours.then(|| call.arguments(&[]))? {
-        Ok(given) => given,
-        Err(error) => return Some(Err(error)),
-    };
-    let mode = given
-        .values
-        .node()
-        .text("mode")
-        .ok()
-        .filter(|&mode| mode != "train");
-    match (mode, call.started()) {
-        (Some(mode), Started::Saved) => Some(Err(Error::new(
-            format!("This is a run of `{mode}`"),
-            "Give the args.yaml of a training run",
-        ))),
-        (Some(mode), Started::Tool(_)) if call::MODES.contains(&mode) => None,
-        _ => Some(Ultralytics::open(given, None, companions)),
     }
 }
 
 /// A model file or a checkpoint, without a call.
-pub(super) fn recognise(
-    config: &Arc<Source>,
-    companions: &[Arc<Source>],
-) -> Option<Result<Box<dyn Project>>> {
+pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Opened {
     if DataFile::is(config) && companions.is_empty() {
-        return Some(DataFile::read(config).and_then(|data| {
-            let cause = format!("This is a dataset of {} classes, and names no model", data.classes);
-            let next_step =
-                "Give it with the model's .yaml or .pt, or with the command: yolo train model=yolo11s.pt data=…";
-            let models = model::one_of(["yolo26n", "yolo11n", "yolov8n", "yolov7", "yolov5n", "rtdetr-l"]);
-            Err(Error::new(cause, next_step).for_want_of(models))
-        }));
+        return Some(DataFile::read(config).and_then(|data| Err(lacks_model(&data))));
     }
-    let open = || {
-        let mut given = Call::typed("yolo train")?.arguments(&[])?;
-        let path = absolute(config.path());
-        given.values = given
-            .values
-            .with("model", Value::text(&path.to_string_lossy()))?;
-        Ultralytics::open(given, Some(config.clone()), companions)
-    };
-    is_model(config).then(open)
+    if !is_model(config) {
+        return None;
+    }
+    Some(Ultralytics::open_model(config, companions))
+}
+
+fn lacks_model(data: &DataFile) -> Error {
+    let cause = format!(
+        "This is a dataset of {} classes, and names no model",
+        data.classes
+    );
+    let next_step = "Give it with the model's .yaml or .pt, or with the command: yolo train model=yolo11s.pt data=…";
+    let models = model::one_of([
+        "yolo26n", "yolo11n", "yolov8n", "yolov7", "yolov5n", "rtdetr-l",
+    ]);
+    Error::new(cause, next_step).for_want_of(models)
 }
 
 fn is_model(source: &Source) -> bool {
@@ -115,6 +121,16 @@ fn is_model(source: &Source) -> bool {
 }
 
 impl Ultralytics {
+    /// As `yolo train model=…` would.
+    fn open_model(model: &Arc<Source>, companions: &[Arc<Source>]) -> Result<Box<dyn Project>> {
+        let mut given = Call::of_tool(&descriptor::YOLO, &["train"]).arguments(&[])?;
+        let path = absolute(model.path());
+        given.values = given
+            .values
+            .with("model", Value::text(&path.to_string_lossy()))?;
+        Self::open(given, Some(model.clone()), companions)
+    }
+
     fn open(
         given: call::Arguments,
         bare: Option<Arc<Source>>,
@@ -158,60 +174,37 @@ impl Project for Ultralytics {
         self.opened.clone()
     }
 
-    /// It drops the bytes that are no printable UTF-8, which leaves the ASCII of UTF-16 too.
-    fn loader(&self, file: &Source) -> Loader {
-        if *file == **self.call.source() && *self.call.started() != Started::Saved {
-            return Loader::of_script(file);
-        }
-        let tab = Some(" in older releases");
-        Loader {
-            utf8_mark: None,
-            utf16: None,
-            legacy: None,
-            tab,
-            extensions: &["yaml", "yml"],
-            ..Loader::YAML
-        }
+    fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>> {
+        Ok(Box::new(ResolvedUltralytics::new(self, settings)?))
     }
 
     fn dataset(&self, settings: &Settings) -> Option<Location> {
-        let options = Options::resolve(self, settings)
-            .ok()
-            .filter(|options| options.model.task != Task::Classify)?;
-        options
-            .data
-            .filter(|data| data.location().is_some())
-            .map(|data| Location::at(&data.path))
+        let options = Options::resolve(self, settings).ok()?;
+        if options.model.task == Task::Classify {
+            return None;
+        }
+        let data = options.data?;
+        data.location()?;
+        Some(Location::at(&data.path))
     }
 
-    fn devices(&self, settings: &Settings) -> Vec<usize> {
-        devices::asked(self, settings).0
-    }
-
-    fn device_numbering(&self, settings: &Settings) -> Numbering {
-        devices::asked(self, settings).1
+    fn devices(&self, settings: &Settings) -> Devices {
+        devices::asked(self, settings)
     }
 
     fn on_device(&self, settings: &mut Settings, device: &Device) -> Result<Vec<Note>> {
         card::decide(self, settings, device)
     }
 
-    fn on_overflow(&self, settings: &Settings) -> Option<Note> {
-        notes::halving(&Options::resolve(self, settings).ok()?)
-    }
-
-    fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
-        Ok(knobs::list(&Options::resolve(self, settings)?, settings))
-    }
-
     fn given(&self, knob: &Knob) -> Option<Given> {
+        if !keys::is_known(knob.key) {
+            return None;
+        }
         let arguments = Options::resolve(self, &Settings::default()).ok()?.arguments;
-        let origin = arguments
-            .value(keys::is_known(knob.key).then_some(knob.key)?)
-            .map(|value| &value.origin);
-        let place = origin
-            .filter(|origin| origin.kind != OriginKind::CommandLine)
-            .and_then(|origin| origin.place());
+        let place = arguments
+            .value(knob.key)
+            .filter(|value| value.origin.kind != OriginKind::CommandLine)
+            .and_then(|value| value.origin.place());
         Some(match place {
             None => Given::Default,
             Some(place) if place.file != self.call.source().path() => Given::Inherited(place),
@@ -221,35 +214,7 @@ impl Project for Ultralytics {
     }
 
     fn place_of_layer(&self, layer: &str) -> Option<Place> {
-        Options::resolve(self, &Settings::default())
-            .ok()?
-            .model
-            .place_of(layer)
-    }
-
-    fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
-        let options = Options::resolve(self, settings)?;
-        refusals::auto_batch(self, &options)?;
-        let (timeline, parameters) = schedule::replay(&options, chip)?;
-        Ok(Run {
-            model: options.model.name.clone(),
-            parameters,
-            classes: Some(options.scale.classes),
-            batch: options.batch,
-            input_size: options.largest_input,
-            crowding: options.has_labels().then_some(options.crowding),
-            runtime: options.runtime(),
-            timeline,
-            notes: [
-                unread::list(self, settings, &options),
-                self.allocator.clone(),
-                notes::list(settings, &options),
-            ]
-            .concat(),
-        })
-    }
-
-    fn rewrite(&self, settings: &Settings, output: &Path) -> Result<Rewrite> {
-        write::rewrite(self, settings, output)
+        let options = Options::resolve(self, &Settings::default()).ok()?;
+        options.model.place_of(layer)
     }
 }

@@ -8,19 +8,17 @@ mod notes;
 mod options;
 mod pipeline;
 mod recipe;
+mod resolved;
 mod schedule;
 mod write;
 
-use std::path::Path;
 use std::sync::Arc;
 
-use self::options::Options;
-use super::{Given, Knob, Loader, Project, Rewrite, Run, Settings, Trainer};
+use self::resolved::ResolvedVisualDet3d;
+use super::{Given, Knob, Opened, Project, Resolved, Settings, Trainer};
 use crate::config::{Source, Value};
 use crate::dataset::{Location, Rules};
-use crate::device::Chip;
 use crate::error::{Place, Result};
-use crate::memory::{Runtime, UpperMargin};
 use crate::python::Program;
 
 struct VisualDet3d {
@@ -30,20 +28,19 @@ struct VisualDet3d {
 }
 
 /// Goes by the text, so that a file with a syntax error is still known as this trainer's.
-pub(super) fn recognise(
-    config: &Arc<Source>,
-    _: &[Arc<Source>],
-) -> Option<Result<Box<dyn Project>>> {
+pub(super) fn recognise(config: &Arc<Source>, _: &[Arc<Source>]) -> Opened {
     let has = |word| config.text().contains(word);
-    let open = || {
-        let names = Program::parse(config)?.run()?;
-        names.node().get("cfg")?;
-        Ok(Box::new(VisualDet3d {
-            source: config.clone(),
-            names,
-        }) as _)
-    };
-    ((has("EasyDict") || has("edict(")) && has("cfg") && has("detector")).then(open)
+    let is_ours = (has("EasyDict") || has("edict(")) && has("cfg") && has("detector");
+    if is_ours { Some(open(config)) } else { None }
+}
+
+fn open(config: &Arc<Source>) -> Result<Box<dyn Project>> {
+    let names = Program::parse(config)?.run()?;
+    names.node().get("cfg")?;
+    Ok(Box::new(VisualDet3d {
+        source: config.clone(),
+        names,
+    }))
 }
 
 impl Project for VisualDet3d {
@@ -55,17 +52,15 @@ impl Project for VisualDet3d {
         vec![self.source.clone()]
     }
 
-    fn loader(&self, _: &Source) -> Loader {
-        Loader::MODULE
+    fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>> {
+        Ok(Box::new(ResolvedVisualDet3d::new(self, settings)?))
     }
 
     fn dataset(&self, _: &Settings) -> Option<Location> {
-        let (names, config) = (self.names.node(), self.source.path());
-        let path = |key| names.text(key).ok().map(String::from);
-        let (train, validation) = (
-            path("cfg.data.train_split_file"),
-            path("cfg.data.val_split_file"),
-        );
+        let config = self.source.path();
+        let path = |key| self.names.node().text(key).ok().map(String::from);
+        let train = path("cfg.data.train_split_file");
+        let validation = path("cfg.data.val_split_file");
         let labels = Location::find(&path("cfg.path.data_path")?, config)?;
         Some(Location {
             labels: Some(labels),
@@ -85,13 +80,12 @@ impl Project for VisualDet3d {
         }
     }
 
-    fn knobs(&self, settings: &Settings) -> Result<Vec<Knob>> {
-        Ok(knobs::list(settings, &Options::resolve(self, settings)?))
-    }
-
     fn given(&self, knob: &Knob) -> Option<Given> {
+        if knob.key.is_empty() {
+            return None;
+        }
         let value = self.names.at("cfg")?.at(knob.key);
-        (!knob.key.is_empty()).then(|| Given::merged(value, &self.source, &[]))
+        Some(Given::merged(value, &self.source, &[]))
     }
 
     fn place_of_layer(&self, layer: &str) -> Option<Place> {
@@ -102,34 +96,5 @@ impl Project for VisualDet3d {
         ];
         let mut parts = parts.iter().filter(|(start, _)| layer.starts_with(start));
         parts.find_map(|(_, key)| Given::line_of_part(self.names.at(key)?, &self.source, &[]))
-    }
-
-    fn run(&self, settings: &Settings, chip: Chip) -> Result<Run> {
-        let options = Options::resolve(self, settings)?;
-        let (timeline, parameters) = schedule::replay(&options, chip)?;
-        Ok(Run {
-            model: format!(
-                "{:?} ResNet-{}",
-                options.network.detector.kind, options.network.depth
-            ),
-            parameters,
-            classes: Some(options.network.classes as u32),
-            batch: options.batch,
-            input_size: options.size,
-            crowding: Some(options.crowding),
-            // No real run of it is known, so it takes the figure of all trainers together.
-            runtime: Runtime::PyTorch {
-                version: options.torch,
-                benchmark: options.benchmark,
-                processes: options.gpus,
-                upper_margin: UpperMargin(9),
-            },
-            timeline,
-            notes: notes::list(self, settings, &options),
-        })
-    }
-
-    fn rewrite(&self, settings: &Settings, output: &Path) -> Result<Rewrite> {
-        write::rewrite(self, settings, output)
     }
 }

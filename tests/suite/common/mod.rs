@@ -1,6 +1,7 @@
 //! Runs the real program in a scratch folder.
 
 pub mod checkpoint;
+pub mod projects;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -296,7 +296,7 @@ fn a_byte_order_mark_changes_no_figure_but_gets_a_warning() {
     ] {
         let answer = estimate(bytes, "");
         assert_eq!(answer["tensor_peak_bytes"], on_paper(4, 96, 64));
-        assert_contains(&notes_on(&answer, "encoding"), &["Darknet cannot read"]);
+        assert_contains(&notes_on(&answer, "encoding"), &["byte-order mark"]);
     }
 }
 

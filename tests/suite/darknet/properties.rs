@@ -10,6 +10,7 @@ use vramtune::error::Result;
 use vramtune::trainers::{self, Knob, Project, Setting, Settings, Size};
 
 use crate::common;
+use crate::common::projects::Ask;
 
 const FIXTURES: [&str; 4] = ["detector", "blocks", "fixed", "classifier"];
 

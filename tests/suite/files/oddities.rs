@@ -48,33 +48,34 @@ fn a_wrong_or_missing_extension_changes_nothing() {
     }
 }
 
-/// Each was tried with the real loader, or read in its source.
 #[test]
-fn a_warning_says_where_the_trainer_would_stop() {
+fn a_warning_says_where_the_trainer_may_stop() {
+    let mark = "a UTF-8 byte-order mark";
+    let legacy = "letters in a legacy code page";
     let cases = [
         (
             "net.cfg",
             Oddity::Mark,
-            "net.cfg:1 has a UTF-8 byte-order mark, which Darknet cannot read.",
+            "net.cfg:1 has a UTF-8 byte-order mark, which many trainers cannot read.",
         ),
-        ("net.cfg", Oddity::Legacy, ""),
+        ("net.cfg", Oddity::Legacy, legacy),
         (
             "small.yaml",
             Oddity::Legacy,
-            "hyp.yaml:1 has letters in a legacy code page, which YOLOv7 cannot read on Linux",
+            "hyp.yaml:1 has letters in a legacy code page, which many trainers cannot read.",
         ),
-        ("small.yaml", Oddity::Mark, "on Windows"),
-        ("crates.yaml", Oddity::Legacy, ""),
-        ("crates.yaml", Oddity::Mark, ""),
+        ("small.yaml", Oddity::Mark, mark),
+        ("crates.yaml", Oddity::Legacy, legacy),
+        ("crates.yaml", Oddity::Mark, mark),
         ("crates.yaml", Oddity::Utf16, "UTF-16LE"),
-        ("args.yaml", Oddity::Utf16, ""),
+        ("args.yaml", Oddity::Utf16, "UTF-16LE"),
         ("child.yaml", Oddity::TrailingBlanks, "base.yaml:"),
         ("child.yaml", Oddity::Cr, ""),
-        ("maskAL.yaml", Oddity::Utf16, ""),
-        ("dump.py", Oddity::Mark, "MMDetection cannot read."),
-        ("mono.py", Oddity::Mark, ""),
-        ("called.py", Oddity::Legacy, "Python cannot read."),
-        ("cells.ipynb", Oddity::Mark, "Jupyter"),
+        ("maskAL.yaml", Oddity::Utf16, "UTF-16LE"),
+        ("dump.py", Oddity::Mark, mark),
+        ("mono.py", Oddity::Mark, mark),
+        ("called.py", Oddity::Legacy, legacy),
+        ("cells.ipynb", Oddity::Mark, mark),
         ("dark.sh", Oddity::Crlf, "carriage returns"),
         ("v7.bat", Oddity::Crlf, ""),
     ];

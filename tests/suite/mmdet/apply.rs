@@ -4,6 +4,7 @@ use std::path::Path;
 
 use vramtune::trainers::Settings;
 
+use crate::common::projects::Ask;
 use crate::common::{assert_contains, fixture_text, notes_on};
 use crate::mmdet::properties::open;
 use crate::mmdet::scratch;

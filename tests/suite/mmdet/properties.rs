@@ -9,6 +9,7 @@ use vramtune::memory;
 use vramtune::trainers::{self, Project, Settings};
 
 use crate::common::fixture;
+use crate::common::projects::Ask;
 use crate::mmdet::FIXTURES;
 
 pub fn open(name: &str) -> Box<dyn Project> {

@@ -8,6 +8,7 @@ use vramtune::config::Source;
 use vramtune::device::Chip;
 use vramtune::trainers::{self, Settings};
 
+use crate::common::projects::Ask;
 use crate::common::{self, Outcome, Scratch, assert_contains, fixture_text, notes_on};
 
 const NAMES: [&str; 2] = ["mono", "stereo"];

@@ -6,6 +6,7 @@ use vramtune::config::Source;
 use vramtune::device::Chip;
 use vramtune::trainers::{self, Settings};
 
+use crate::common::projects::Ask;
 use crate::common::{Scratch, assert_contains, fixture_text};
 use crate::yolov7::{HYP, models};
 

@@ -1,0 +1,52 @@
+//! A run of YOLOv5 or YOLOv7 with the user's settings laid over it.
+
+use std::path::Path;
+
+use super::options::Options;
+use super::{AnchorYolo, knobs, notes, schedule, write};
+use crate::device::Chip;
+use crate::error::Result;
+use crate::trainers::{Knob, Resolved, Rewrite, Run, Settings};
+
+pub(super) struct ResolvedAnchorYolo<'a> {
+    pub project: &'a AnchorYolo,
+    pub settings: Settings,
+    pub options: Options<'a>,
+}
+
+impl<'a> ResolvedAnchorYolo<'a> {
+    pub fn new(project: &'a AnchorYolo, settings: &Settings) -> Result<Self> {
+        Ok(Self {
+            project,
+            settings: settings.clone(),
+            options: Options::resolve(project, settings)?,
+        })
+    }
+}
+
+impl Resolved for ResolvedAnchorYolo<'_> {
+    fn knobs(&self) -> Result<Vec<Knob>> {
+        Ok(knobs::list(self.project, &self.options, &self.settings))
+    }
+
+    fn run(&self, chip: Chip) -> Result<Run> {
+        let options = &self.options;
+        self.project.check_script()?;
+        let (timeline, parameters) = schedule::replay(options, chip)?;
+        Ok(Run {
+            model: options.model.name.clone(),
+            parameters,
+            classes: Some(options.scale.classes),
+            batch: options.batch,
+            input_size: options.largest_input(),
+            crowding: Some(options.crowding),
+            runtime: options.runtime(),
+            timeline,
+            notes: notes::list(self.project, &self.settings, options),
+        })
+    }
+
+    fn rewrite(&self, output: &Path) -> Result<Rewrite> {
+        write::rewrite(self.project, &self.settings, output)
+    }
+}
