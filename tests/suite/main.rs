@@ -14,6 +14,7 @@ mod hostile;
 mod labels;
 mod mmdet;
 mod python_configs;
+mod real_runs;
 mod replay;
 mod structure;
 mod syntax;
