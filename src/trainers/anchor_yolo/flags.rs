@@ -2,11 +2,18 @@
 
 use std::sync::LazyLock;
 
+use super::variant::Variant;
 use crate::call::Flag;
 use crate::call::Takes::{Many, Nothing, One, Optional};
 use crate::models::yolo::Dialect;
 
-/// In the order of a command that vramtune writes.
+/// All the flags of one `train.py`.
+pub(super) type Table = LazyLock<Vec<Flag>>;
+
+pub(super) static YOLOV5: Table = LazyLock::new(|| table_with(&OF_YOLOV5));
+pub(super) static YOLOV7: Table = LazyLock::new(|| table_with(&OF_YOLOV7));
+
+/// These come first in a command that vramtune writes, in this order.
 const FIRST: [Flag; 6] = [
     ("--weights", One),
     ("--cfg", One),
@@ -43,8 +50,8 @@ const SHARED: [Flag; 26] = [
     ("--upload_dataset", Optional),
     ("--bbox_interval", One),
 ];
-/// With `segment/train.py`'s. Those of `SHARED` that it has dropped stay, for its older releases.
-const YOLOV5: [Flag; 15] = [
+/// These include the flags of `segment/train.py`. YOLOv5 has dropped some of `SHARED`, but older releases take them.
+const OF_YOLOV5: [Flag; 15] = [
     ("--imgsz --img --img-size", Many),
     ("--optimizer", One),
     ("--mask-ratio", One),
@@ -61,13 +68,13 @@ const YOLOV5: [Flag; 15] = [
     ("--ndjson-console", Nothing),
     ("--ndjson-file", Nothing),
 ];
-const YOLOV7: [Flag; 3] = [
+const OF_YOLOV7: [Flag; 3] = [
     ("--img-size", Many),
     ("--save_period", One),
     ("--v5-metric", Nothing),
 ];
 
-/// What a run records about itself, which a command that repeats it leaves out.
+/// A run records these keys about itself. A command that repeats the run leaves them out.
 pub(super) const RECORDED_ONLY: [&str; 4] = [
     "resume",
     "local_rank",
@@ -77,12 +84,12 @@ pub(super) const RECORDED_ONLY: [&str; 4] = [
 /// YOLOv5 had dropped these keys by v6.1.
 pub(super) const EARLY: [&str; 5] = ["notest", "cache_images", "adam", "linear_lr", "img_size"];
 
+fn table_with(own: &[Flag]) -> Vec<Flag> {
+    [&FIRST, own, &SHARED, &[("--artifact_alias", One)]].concat()
+}
+
 pub(super) fn of(dialect: Dialect) -> &'static [Flag] {
-    fn with(own: &[Flag]) -> Vec<Flag> {
-        [&FIRST, own, &SHARED, &[("--artifact_alias", One)]].concat()
-    }
-    static TABLES: LazyLock<[Vec<Flag>; 2]> = LazyLock::new(|| [with(&YOLOV5), with(&YOLOV7)]);
-    &TABLES[usize::from(dialect == Dialect::Yolov7)]
+    Variant::of(dialect).flags
 }
 
 /// The flag that sets `key`, spelled to match it.

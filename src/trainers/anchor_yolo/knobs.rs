@@ -76,7 +76,7 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
         optimizer(project, options),
     ];
     knobs.extend(stock_model(project, options));
-    if project.is_yolov7()
+    if options.variant.has_test_size
         && (options.test_size != options.size || options.values.at("test_size").is_some())
     {
         let wording = (
@@ -110,7 +110,7 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
                 .with_remedy(COARSER_MASKS),
         );
     }
-    if project.is_yolov7() && model.head != HeadKind::IAuxDetect {
+    if options.variant.has_ota && model.head != HeadKind::IAuxDetect {
         knobs.push(
             Knob::switch(
                 (
@@ -142,7 +142,7 @@ pub(super) fn list(project: &AnchorYolo, options: &Options, settings: &Settings)
             Setting::Amp,
         ));
     }
-    if project.is_yolov7() && (options.gpus == 1 || !options.benchmark) {
+    if options.variant.can_turn_off_benchmark && (options.gpus == 1 || !options.benchmark) {
         let help = "Times cuDNN's algorithms at each new shape. No flag turns it off, so the saved command does.";
         let wording = (Group::Training, "cuDNN benchmark", "cudnn.benchmark", help);
         knobs.push(

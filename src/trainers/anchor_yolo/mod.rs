@@ -13,6 +13,7 @@ mod overlay;
 mod release;
 mod resolved;
 mod schedule;
+mod variant;
 mod write;
 
 use std::sync::{Arc, OnceLock};
@@ -20,16 +21,17 @@ use std::sync::{Arc, OnceLock};
 use self::hyp::Hyp;
 use self::options::Options;
 use self::resolved::ResolvedAnchorYolo;
+use self::variant::Variant;
 use super::yolo::autobatch;
 use super::yolo::model::Model;
 use super::{Devices, Given, Knob, Note, Opened, Project, Resolved, Settings, Trainer};
 use crate::call::{Arguments, Call, devices};
 use crate::config::checkpoint::Checkpoint;
 use crate::config::{Source, Value};
-use crate::dataset::{DataFile, Location, Rows, Rules};
+use crate::dataset::{DataFile, Location, Rules};
 use crate::device::Device;
 use crate::error::{Error, Place, Result};
-use crate::models::yolo::{Dialect, HeadKind};
+use crate::models::yolo::HeadKind;
 use crate::paths::file_name;
 
 /// The batches that AutoBatch tries.
@@ -88,8 +90,8 @@ fn stem(path: &str) -> &str {
 }
 
 impl AnchorYolo {
-    fn is_yolov7(&self) -> bool {
-        self.model.dialect == Dialect::Yolov7
+    fn variant(&self) -> &'static Variant {
+        Variant::of(self.model.dialect)
     }
 
     /// The script that can train this model.
@@ -153,27 +155,24 @@ impl AnchorYolo {
         Some(self.hyp.source()?.place(offset))
     }
 
+    /// Early releases of YOLOv5 saved it as `img_size`.
     fn size_key(&self) -> &'static str {
-        if self.is_yolov7() || self.values.at("img_size").is_some() {
+        if self.values.at("img_size").is_some() {
             "img_size"
         } else {
-            "imgsz"
+            self.variant().size_key
         }
     }
 
     /// Whether the optimizer is chosen by `--adam`, as it was before `--optimizer`.
     fn has_adam_switch(&self) -> bool {
-        self.is_yolov7() || self.values.at("adam").is_some()
+        self.variant().has_adam_switch || self.values.at("adam").is_some()
     }
 }
 
 impl Project for AnchorYolo {
     fn trainer(&self) -> &'static Trainer {
-        if self.is_yolov7() {
-            &descriptor::YOLOV7
-        } else {
-            &descriptor::YOLOV5
-        }
+        self.variant().descriptor
     }
 
     fn files(&self) -> Vec<Arc<Source>> {
@@ -206,15 +205,14 @@ impl Project for AnchorYolo {
     }
 
     fn label_rules(&self, _: &Settings) -> Rules {
-        let mut rules = Rules::default();
-        if self.is_yolov7() {
-            rules.rows = Rows::Yolov7;
+        Rules {
+            rows: self.variant().label_rows,
+            ..Rules::default()
         }
-        rules
     }
 
     fn on_device(&self, settings: &mut Settings, device: &Device) -> Result<Vec<Note>> {
-        if self.is_yolov7() {
+        if !self.variant().looks_at_card() {
             return Ok(Vec::new());
         }
         let mut notes = Vec::new();

@@ -300,8 +300,8 @@ fn on_software(
     options: &Options,
     notes: &mut Vec<Note>,
 ) {
-    let name = if project.is_yolov7() {
-        "YOLOv7"
+    let name = if options.variant.forked_from.is_some() {
+        options.variant.descriptor.name
     } else {
         "This release of YOLOv5"
     };
@@ -321,11 +321,7 @@ fn on_software(
         let remedy = format!(
             "Before PyTorch 2.0 that request can fail and end a run that fits. {}, or choose a batch that divides the \
              image count.",
-            if project.is_yolov7() {
-                "Turn it off"
-            } else {
-                "Move to v7.0"
-            }
+            project.variant().benchmark_cure
         );
         notes.push(Note::warning(
             "cudnn.benchmark",
@@ -335,7 +331,7 @@ fn on_software(
         let text = format!("{searches} PyTorch 2 asks for less when refused, so it is harmless.");
         notes.push(Note::finding("cudnn.benchmark", text));
     }
-    if !project.is_yolov7() && settings.trainer_version.is_none() {
+    if options.variant.forked_from.is_none() && settings.trainer_version.is_none() {
         let text = match options.release {
             Release::NEWEST => "YOLOv5 v7.0 or later.".into(),
             early => format!(

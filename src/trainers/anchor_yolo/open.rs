@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::hyp::{self, Hyp};
 use super::identify::{self, text};
+use super::variant::Variant;
 use super::{AnchorYolo, Form, flags};
 use crate::call;
 use crate::call::{Call, Started};
@@ -167,7 +168,10 @@ fn resumed(
     let evolves = values
         .at("evolve")
         .is_some_and(|evolve| evolve.data.truth() == Some(true));
-    if evolves && identify::by_names(call, values) != Some(Dialect::Yolov7) {
+    if evolves
+        && !Variant::of(identify::by_names(call, values).unwrap_or(Dialect::Yolov5))
+            .resumes_evolution
+    {
         return Ok(None);
     }
     let last = text(values, "resume");

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::identify::text;
 use super::overlay::{DEFAULT_BATCH, Overlay};
 use super::release::Release;
+use super::variant::Variant;
 use super::{AnchorYolo, flags};
 use crate::config::{Node, Value};
-use crate::dataset::Augmentation;
 use crate::error::{Error, Result};
 use crate::memory::{Runtime, UpperMargin};
 use crate::models::yolo::{Drawing, HeadKind};
@@ -34,6 +34,7 @@ pub(super) struct Options<'a> {
     /// What the run's arguments would be.
     pub values: Value,
     pub model: &'a Model,
+    pub variant: &'static Variant,
     pub release: Release,
     /// Per GPU.
     pub batch: u32,
@@ -94,11 +95,7 @@ impl<'a> Options<'a> {
             model.head == HeadKind::IAuxDetect,
         );
 
-        let least = if project.is_yolov7() {
-            stride
-        } else {
-            2 * stride
-        };
+        let least = project.variant().fewest_strides * stride;
         let [size, test_size] = overlay.sides.map(|side| {
             let Size { width, height } = settings.input.unwrap_or(Size::square(side.max(least)));
             Size {
@@ -168,14 +165,10 @@ impl<'a> Options<'a> {
                 hyp(key)
             }
         };
-        let augmentation = if project.is_yolov7() {
-            Augmentation::yolov7(augmenting)
-        } else {
-            Augmentation::yolov5(augmenting)
-        };
+        let augmentation = (project.variant().augmentation)(&augmenting);
         let epochs = root
             .positive("epochs")
-            .unwrap_or(if project.is_yolov7() { 300 } else { 100 });
+            .unwrap_or(project.variant().default_epochs);
         let mean = MEAN_OBJECTS[usize::from(augmentation.mosaic > 0.0)];
         let density = Density::exponential(mean, augmentation.most_files()).on(known);
         let crowding = Crowding::new(settings, density).loaded(
@@ -196,6 +189,7 @@ impl<'a> Options<'a> {
         let options = Self {
             values: overlay.values.clone(),
             model,
+            variant: project.variant(),
             release,
             batch,
             is_automatic: overlay.batch.is_none(),
@@ -215,7 +209,7 @@ impl<'a> Options<'a> {
             freeze,
             scale,
             knows_classes: classes.is_some(),
-            ota: project.is_yolov7()
+            ota: project.variant().has_ota
                 && (is_auxiliary || hyp("loss_ota").is_none_or(|value| value == 1.0)),
             anchor_t: hyp("anchor_t").unwrap_or(4.0),
             autoanchor: !on("noautoanchor")?,
@@ -308,8 +302,10 @@ fn rectangle(shapes: &[[u32; 2]], size: Size, stride: u32, pad: u32) -> Size {
 fn release(project: &AnchorYolo, settings: &Settings) -> Result<Release> {
     let has = |key: &str| project.values.at(key).is_some();
     let is_recorded = has("save_dir") && has("optimizer");
+    if let Some(release) = project.variant().forked_from {
+        return Ok(release);
+    }
     match &settings.trainer_version {
-        _ if project.is_yolov7() => Ok(Release::V5_0),
         Some(version) => Release::named(version),
         None if flags::EARLY.into_iter().any(has) => Ok(Release::V5_0),
         None if is_recorded && !has("seed") => Ok(Release::V6_1),

@@ -77,11 +77,8 @@ impl<'a> Overlay<'a> {
 
     /// One `--set`.
     fn take(&mut self, project: &'a AnchorYolo, given: &str, text: &str) -> Result<()> {
-        let (key, is_yolov7, dialect) = (
-            flags::key_of(given),
-            project.is_yolov7(),
-            project.model.dialect,
-        );
+        let key = flags::key_of(given);
+        let dialect = project.model.dialect;
         let has_masks = project.script().starts_with("segment");
         let optimizer = if project.has_adam_switch() {
             "adam"
@@ -94,7 +91,7 @@ impl<'a> Overlay<'a> {
             "img_size" | "imgsz" | "img" => self.put(project.size_key(), node.value().clone()),
             "model" => self.choose(project, text),
             "optimizer" if key == optimizer => self.put(&key, node.value().clone()),
-            "test_size" if is_yolov7 => self.put(&key, node.value().clone()),
+            "test_size" if project.variant().has_test_size => self.put(&key, node.value().clone()),
             "mask_ratio" if has_masks => self.put(&key, node.value().clone()),
             BENCHMARK => self.put("benchmark", Data::Bool(node.as_number()? != 0.0)),
             key if SWITCHES.contains(&key)
@@ -219,7 +216,9 @@ impl<'a> Overlay<'a> {
             None => match root.find(key)? {
                 None => Some((DEFAULT_BATCH / self.gpus).max(1)),
                 Some(node)
-                    if !project.is_yolov7() && self.gpus == 1 && node.as_integer() == Ok(-1) =>
+                    if project.variant().has_autobatch()
+                        && self.gpus == 1
+                        && node.as_integer() == Ok(-1) =>
                 {
                     None
                 }
@@ -268,14 +267,8 @@ impl<'a> Overlay<'a> {
 
     fn resize(&mut self, project: &AnchorYolo, settings: &Settings) -> Result<()> {
         let (key, values) = (project.size_key(), self.values.clone());
-        let (root, name) = (
-            values.node(),
-            if project.is_yolov7() {
-                "YOLOv7"
-            } else {
-                "YOLOv5"
-            },
-        );
+        let root = values.node();
+        let name = project.variant().descriptor.name;
         let side =
             |node: &crate::config::Node| Ok(node.as_whole_in(1..=LARGEST_SIDE.into())? as u32);
         let read = || -> Result<Vec<u32>> {

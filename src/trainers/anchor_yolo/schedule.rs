@@ -5,9 +5,7 @@ use std::sync::Arc;
 use super::options::Options;
 use crate::device::Chip;
 use crate::error::Result;
-use crate::models::yolo::{
-    Criterion, Dialect, Fault, Labels, Network, TrueMasks, non_max_suppression,
-};
+use crate::models::yolo::{Criterion, Fault, Labels, Network, TrueMasks, non_max_suppression};
 use crate::tensor::{DType, Groups, Module, Operator, Optimizer, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
 use crate::trainers::yolo::model::Model;
@@ -175,7 +173,7 @@ impl Trainer<'_> {
             size,
             ..
         } = *self.options;
-        if !plots || model.dialect == Dialect::Yolov7 || masks.is_some() {
+        if !plots || !self.options.variant.logs_graph || masks.is_some() {
             return Ok(());
         }
         self.torch.counting_as(Category::Cache, || {
@@ -331,8 +329,7 @@ impl Trainer<'_> {
         } else {
             DType::F32
         };
-        // YOLOv7 widens the predictions for the loss.
-        let for_loss = if options.model.dialect == Dialect::Yolov7 {
+        let for_loss = if options.variant.validates_loss_in_f32 {
             DType::F32
         } else {
             dtype

@@ -285,7 +285,7 @@ fn refuse_what_no_key_holds(
         )
     } else if options.benchmark == options.release.searches {
         return Ok(());
-    } else if !project.is_yolov7() {
+    } else if !project.variant().can_turn_off_benchmark {
         (
             "No flag of YOLOv5 sets cudnn.benchmark",
             "Leave it as it is. It is off from v7.0",
