@@ -15,6 +15,7 @@ thread_local! {
     static SPENT: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
+/// Ends the count when it is dropped, also in a panic.
 struct Allowance;
 
 impl Drop for Allowance {
@@ -23,20 +24,23 @@ impl Drop for Allowance {
     }
 }
 
-/// Runs `work` on one allowance. Once that is used up it fails, even if `work` made light of a refusal.
+/// Runs `work` on one allowance. It fails once that is used up, even if `work` ignored the error from `spend`.
 pub fn limited<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     if SPENT.get().is_some() {
         return work();
     }
     SPENT.set(Some(0));
-    let (_allowance, outcome) = (Allowance, Error::contain(work));
+    let _allowance = Allowance;
+    let outcome = Error::contain(work);
     spend(0).and(outcome)
 }
 
 /// Outside `limited`, nothing is added up.
 pub fn spend(steps: usize) -> Result<()> {
     let spent = SPENT.get().unwrap_or(0).saturating_add(steps);
-    SPENT.set(SPENT.get().map(|_| spent));
+    if SPENT.get().is_some() {
+        SPENT.set(Some(spent));
+    }
     if spent <= MOST_STEPS {
         return Ok(());
     }

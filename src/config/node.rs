@@ -91,28 +91,14 @@ impl<'a> Node<'a> {
         for step in key.split('.') {
             let parent: &Self = node.as_ref().unwrap_or(self);
             match (parent.value.at(step), &parent.value.data) {
-                (Some(value), _) => {
-                    node = Some(Self {
-                        value,
-                        key: parent.key_of(step),
-                    })
-                }
+                (Some(value), _) => node = Some(parent.child(step, value)),
                 (None, Data::Dict(_) | Data::None) => return Ok(None),
                 (None, Data::Sequence(..)) if step.parse::<usize>().is_ok() => return Ok(None),
                 (None, _) => return Err(parent.not("a dict")),
             }
         }
         match node {
-            Some(
-                node @ Self {
-                    value:
-                        Value {
-                            data: Data::Unknown(_),
-                            ..
-                        },
-                    ..
-                },
-            ) => Err(node.not("known")),
+            Some(node) if matches!(node.value.data, Data::Unknown(_)) => Err(node.not("known")),
             node => Ok(node),
         }
     }
@@ -154,7 +140,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_none(&self) -> bool {
-        matches!(self.value.data, Data::None)
+        self.value.is_none()
     }
 
     /// A list, a tuple or an array.
@@ -167,18 +153,9 @@ impl<'a> Node<'a> {
     }
 
     pub fn items(&self) -> Result<Vec<Self>> {
-        let items = self
-            .value
-            .items()
-            .ok_or_else(|| self.not("a list"))?
-            .iter()
-            .enumerate();
-        Ok(items
-            .map(|(index, value)| Self {
-                value,
-                key: self.key_of(&index.to_string()),
-            })
-            .collect())
+        let items = self.value.items().ok_or_else(|| self.not("a list"))?;
+        let item = |(index, value): (usize, _)| self.child(&index.to_string(), value);
+        Ok(items.iter().enumerate().map(item).collect())
     }
 
     /// The items of a list, or else this value alone.
@@ -197,23 +174,14 @@ impl<'a> Node<'a> {
 
     /// The entries of a dict that have names.
     pub fn entries(&self) -> Result<Vec<(&'a str, Self)>> {
-        let entries = self
-            .value
-            .entries()
-            .ok_or_else(|| self.not("a dict"))?
-            .iter();
-        let named = entries.filter_map(|(key, value)| Some((key.name()?, value)));
-        Ok(named
-            .map(|(name, value)| {
-                (
-                    name,
-                    Self {
-                        value,
-                        key: self.key_of(name),
-                    },
-                )
-            })
-            .collect())
+        let entries = self.value.entries().ok_or_else(|| self.not("a dict"))?;
+        let mut named = Vec::new();
+        for (key, value) in entries {
+            if let Some(name) = key.name() {
+                named.push((name, self.child(name, value)));
+            }
+        }
+        Ok(named)
     }
 
     /// From 0 to `LARGEST_WHOLE`.
@@ -275,12 +243,17 @@ impl<'a> Node<'a> {
     }
 
     pub fn as_text(&self) -> Result<&'a str> {
-        match &self.value.data {
-            Data::Text(text) => Ok(text),
-            _ => Err(self.not("text in quotes")),
-        }
+        self.value
+            .as_str()
+            .ok_or_else(|| self.not("text in quotes"))
     }
 
+    fn child(&self, step: &str, value: &'a Value) -> Self {
+        let key = self.key_of(step);
+        Self { value, key }
+    }
+
+    /// A number without a fraction, such as `2` or `2.0`.
     fn exact(&self) -> Option<i64> {
         self.value
             .data
@@ -289,6 +262,7 @@ impl<'a> Node<'a> {
             .map(|number| number as i64)
     }
 
+    /// The error for a value that is not what the reader `expected`.
     fn not(&self, expected: &str) -> Error {
         let why = match &self.value.data {
             Data::Unknown(why) => why.to_string(),

@@ -2,16 +2,25 @@
 
 use std::fmt::{self, Write};
 
-use crate::config::{Data, Key, Shape, Value};
+use crate::config::{Data, Entries, Key, Shape, Value};
 
 /// Black's line length. The indentation is added to it.
 const LINE: usize = 88;
 const LONGEST_SUMMARY: usize = 60;
-const KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
-    finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "False", "None", "True", "and", "as", "assert", "async", "await", "break", "class", "continue", "def", "del",
+    "elif", "else", "except", "finally", "for", "from", "global", "if", "import", "in", "is", "lambda", "nonlocal",
+    "not", "or", "pass", "raise", "return", "try", "while", "with", "yield",
+];
 
-/// A container's opening, labelled contents and closing.
-type Parts<'a> = (&'static str, Vec<(String, &'a Value)>, &'static str);
+/// How a container is written.
+struct Parts<'a> {
+    open: &'static str,
+    /// Each value with what stands before it, such as `depth=`.
+    contents: Vec<(String, &'a Value)>,
+    close: &'static str,
+}
 
 /// Whether Python takes this as a keyword argument or an attribute.
 pub fn is_identifier(name: &str) -> bool {
@@ -19,10 +28,10 @@ pub fn is_identifier(name: &str) -> bool {
         && name
             .chars()
             .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-        && !KEYWORDS.split(' ').any(|keyword| keyword == name)
+        && !KEYWORDS.contains(&name)
 }
 
-/// ASCII, so that it reads the same in any encoding.
+/// `text` as a Python string. The result is ASCII, so that it reads the same in any encoding.
 pub(crate) fn quoted(text: &str) -> String {
     let mut out = String::from("'");
     for letter in text.chars() {
@@ -43,14 +52,19 @@ impl Value {
     /// Python source, broken over lines where it is long. Lines after the first start with `margin`.
     pub fn pretty(&self, margin: &str) -> String {
         let flat = self.to_string();
-        let Some((open, parts, close)) = self.parts().filter(|_| flat.len() > LINE) else {
+        if flat.len() <= LINE {
+            return flat;
+        }
+        let Some(parts) = self.parts() else {
             return flat;
         };
         let inner = format!("{margin}    ");
-        let lines = parts
+        let lines: Vec<String> = parts
+            .contents
             .iter()
-            .map(|(label, value)| format!("\n{inner}{label}{}", value.pretty(&inner)));
-        format!("{open}{}{close}", lines.collect::<Vec<_>>().join(","))
+            .map(|(label, value)| format!("\n{inner}{label}{}", value.pretty(&inner)))
+            .collect();
+        format!("{}{}{}", parts.open, lines.join(","), parts.close)
     }
 
     /// Short enough for a message.
@@ -64,51 +78,60 @@ impl Value {
 
     fn parts(&self) -> Option<Parts<'_>> {
         match &self.data {
-            Data::Sequence(shape, items) => {
-                let (open, close) = match shape {
-                    Shape::List => ("[", "]"),
-                    Shape::Tuple => ("(", if items.len() == 1 { ",)" } else { ")" }),
-                    Shape::Array => ("np.array([", "])"),
-                };
-                Some((
-                    open,
-                    items.iter().map(|item| (String::new(), item)).collect(),
-                    close,
-                ))
-            }
-            Data::Dict(entries) => {
-                let call = entries
-                    .keys()
-                    .all(|key| key.name().is_some_and(is_identifier));
-                let label = |key: &Key| match key {
-                    _ if call => format!("{key}="),
-                    Key::Text(name) => format!("{}: ", quoted(name)),
-                    Key::Int(number) => format!("{number}: "),
-                };
-                let parts = entries
-                    .iter()
-                    .map(|(key, value)| (label(key), value))
-                    .collect();
-                Some(if call {
-                    ("dict(", parts, ")")
-                } else {
-                    ("{", parts, "}")
-                })
-            }
+            Data::Sequence(shape, items) => Some(sequence_parts(*shape, items)),
+            Data::Dict(entries) => Some(dict_parts(entries)),
             _ => None,
         }
     }
 }
 
-/// Python source on one line. An unknown value shows as `?`, which no Python reads.
+fn sequence_parts(shape: Shape, items: &[Value]) -> Parts<'_> {
+    let (open, close) = match shape {
+        Shape::List => ("[", "]"),
+        Shape::Tuple if items.len() == 1 => ("(", ",)"),
+        Shape::Tuple => ("(", ")"),
+        Shape::Array => ("np.array([", "])"),
+    };
+    let contents = items.iter().map(|item| (String::new(), item)).collect();
+    Parts {
+        open,
+        contents,
+        close,
+    }
+}
+
+/// As `dict(a=1)` where every key can be a keyword argument, and else as `{'a': 1}`.
+fn dict_parts(entries: &Entries) -> Parts<'_> {
+    let is_call = entries
+        .keys()
+        .all(|key| key.name().is_some_and(is_identifier));
+    let label = |key: &Key| match key {
+        Key::Text(name) if is_call => format!("{name}="),
+        Key::Text(name) => format!("{}: ", quoted(name)),
+        Key::Int(number) => format!("{number}: "),
+    };
+    let contents = entries
+        .iter()
+        .map(|(key, value)| (label(key), value))
+        .collect();
+    let (open, close) = if is_call { ("dict(", ")") } else { ("{", "}") };
+    Parts {
+        open,
+        contents,
+        close,
+    }
+}
+
+/// Python source on one line. An unknown value shows as `?`, which is not valid Python.
 impl fmt::Display for Value {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some((open, parts, close)) = self.parts() {
-            out.write_str(open)?;
-            for (index, (label, value)) in parts.iter().enumerate() {
-                write!(out, "{}{label}{value}", if index == 0 { "" } else { ", " })?;
+        if let Some(parts) = self.parts() {
+            out.write_str(parts.open)?;
+            for (index, (label, value)) in parts.contents.iter().enumerate() {
+                let separator = if index == 0 { "" } else { ", " };
+                write!(out, "{separator}{label}{value}")?;
             }
-            return out.write_str(close);
+            return out.write_str(parts.close);
         }
         match &self.data {
             Data::None => out.write_str("None"),

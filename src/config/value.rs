@@ -1,32 +1,16 @@
-//! The immutable tree that a config evaluates to. Copies share their containers, so an override costs its path.
+//! The tree that every config is read into. It never changes, and copies share their containers, so setting a key
+//! copies only the containers on the way to it.
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use ruff_text_size::TextRange;
 
 use crate::config::budget::BYTES_IN_A_STEP;
-use crate::config::{Source, Span};
-use crate::error::{Error, Place, Result};
+use crate::config::{Origin, OriginKind, Source};
+use crate::error::{Error, Result};
 
-/// Containers within containers. What lies deeper, as in a list that holds itself, is unknown.
+/// How deep containers may nest. What lies deeper, as in a list that holds itself, is unknown.
 pub(crate) const DEEPEST_VALUE: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OriginKind {
-    /// The span spells the value out.
-    Literal,
-    /// The span is the expression that gave the value.
-    Computed,
-    CommandLine,
-}
-
-#[derive(Clone)]
-pub struct Origin {
-    pub source: Arc<Source>,
-    pub(crate) range: TextRange,
-    pub kind: OriginKind,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
@@ -55,72 +39,15 @@ pub enum Data {
     Dict(Arc<Entries>),
     /// A module, class or function, by its full dotted name.
     Imported(Arc<str>),
-    /// Why only running the file would tell. The origin is the place that caused it.
+    /// A value that only running the file would tell, with the reason. The origin is the place that caused it.
     Unknown(Arc<str>),
 }
 
-/// Equality ignores origins and the order of keys, and takes one unknown for another.
+/// Equality ignores origins and the order of keys. All unknown values are equal.
 #[derive(Clone, Debug)]
 pub struct Value {
     pub data: Data,
     pub origin: Origin,
-}
-
-impl Origin {
-    /// A file as a whole.
-    pub fn file(source: &Arc<Source>) -> Self {
-        Self {
-            source: source.clone(),
-            range: TextRange::default(),
-            kind: OriginKind::Computed,
-        }
-    }
-
-    /// A value that a file in another language spells out.
-    pub fn literal(source: &Arc<Source>, span: Span) -> Self {
-        let range = TextRange::new((span.start as u32).into(), (span.end as u32).into());
-        Self {
-            source: source.clone(),
-            range,
-            kind: OriginKind::Literal,
-        }
-    }
-
-    pub fn span(&self) -> Span {
-        self.range.into()
-    }
-
-    pub fn is_in(&self, source: &Arc<Source>) -> bool {
-        Arc::ptr_eq(&self.source, source)
-    }
-
-    /// `None` for a value from the command line.
-    pub fn place(&self) -> Option<Place> {
-        let line = (!self.range.is_empty()).then(|| self.source.line(self.range.start().into()));
-        (self.kind != OriginKind::CommandLine).then(|| Place {
-            file: self.source.path().into(),
-            line,
-        })
-    }
-
-    pub fn error(&self, cause: impl Into<String>, next_step: impl Into<String>) -> Error {
-        Error {
-            place: self.place(),
-            ..Error::new(cause, next_step)
-        }
-    }
-}
-
-impl std::fmt::Debug for Origin {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            out,
-            "{:?} at {}:{:?}",
-            self.kind,
-            self.source.path().display(),
-            self.range
-        )
-    }
 }
 
 impl From<&str> for Key {
@@ -146,7 +73,7 @@ impl Key {
         }
     }
 
-    /// What it takes to hash or print it.
+    /// The steps of the budget that hashing or printing it takes.
     pub(crate) fn steps(&self) -> usize {
         1 + self.name().map_or(0, |name| name.len() / BYTES_IN_A_STEP)
     }
@@ -160,6 +87,25 @@ impl Key {
 }
 
 impl Data {
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self::None)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn items(&self) -> Option<&[Value]> {
+        match self {
+            Self::Sequence(_, items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// As in Python, `True` is 1.
     pub fn number(&self) -> Option<f64> {
         match *self {
             Self::Float(number) => Some(number),
@@ -175,7 +121,7 @@ impl Data {
         }
     }
 
-    /// As Python's `bool()` has it.
+    /// What Python's `bool()` gives, where that is known.
     pub fn truth(&self) -> Option<bool> {
         match self {
             Self::None => Some(false),
@@ -257,23 +203,40 @@ impl Value {
     }
 
     pub fn items(&self) -> Option<&[Value]> {
-        match &self.data {
-            Data::Sequence(_, items) => Some(items),
-            _ => None,
-        }
+        self.data.items()
+    }
+
+    /// The items of a list, or else this value alone.
+    pub fn one_or_many(&self) -> &[Value] {
+        self.items().unwrap_or(std::slice::from_ref(self))
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.data.is_none()
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        self.data.as_str()
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        self.data.number()
+    }
+
+    /// The value of one key of a dict. A dot in `name` has no special meaning.
+    pub fn get(&self, name: &str) -> Option<&Self> {
+        // Configs' dicts are small, so a scan is faster than making and hashing a key.
+        let mut entries = self.entries()?.iter();
+        let (_, value) = entries.find(|(key, _)| key.name() == Some(name))?;
+        Some(value)
     }
 
     /// The value at a dotted path, in which a number indexes a list.
     pub fn at(&self, path: &str) -> Option<&Self> {
         path.split('.')
-            .try_fold(self, |value, step| match &value.data {
-                // Configs' dicts are small, so a scan beats making and hashing a key.
-                Data::Dict(entries) => entries
-                    .iter()
-                    .find(|(key, _)| key.name() == Some(step))
-                    .map(|(_, value)| value),
-                Data::Sequence(_, items) => items.get(step.parse::<usize>().ok()?),
-                _ => None,
+            .try_fold(self, |value, step| match value.items() {
+                Some(items) => items.get(step.parse::<usize>().ok()?),
+                None => value.get(step),
             })
     }
 
@@ -287,43 +250,37 @@ impl Value {
         self.replaced(&steps, 0, value)
     }
 
+    /// This value, which the first `done` of `steps` lead to, with `value` at the end of the other steps.
     fn replaced(&self, steps: &[&str], done: usize, value: Self) -> Result<Self> {
         let Some(&step) = steps.get(done) else {
             return Ok(value);
         };
         let refuse = |why: String| {
-            let cause = format!(
-                "Cannot set `{}`: `{}` {why}",
-                steps.join("."),
-                steps[..done].join(".")
-            );
+            let path = steps.join(".");
+            let parent = steps[..done].join(".");
+            let cause = format!("Cannot set `{path}`: `{parent}` {why}");
             self.origin.error(cause, "Check the key against the config")
-        };
-        let absent = Self {
-            data: Data::None,
-            origin: value.origin.clone(),
         };
         let data = match &self.data {
             Data::None => {
-                return Self::dict(Entries::new(), absent.origin).replaced(steps, done, value);
+                let made = Self::dict(Entries::new(), value.origin.clone());
+                return made.replaced(steps, done, value);
             }
             Data::Dict(entries) => {
-                let child = self
-                    .at(step)
-                    .unwrap_or(&absent)
-                    .replaced(steps, done + 1, value)?;
+                let absent = Self {
+                    data: Data::None,
+                    origin: value.origin.clone(),
+                };
+                let child = self.get(step).unwrap_or(&absent);
                 let mut entries = Entries::clone(entries);
-                entries.insert(step.into(), child);
+                entries.insert(step.into(), child.replaced(steps, done + 1, value)?);
                 Data::Dict(Arc::new(entries))
             }
             Data::Sequence(shape, items) => {
-                let index = step
-                    .parse()
-                    .ok()
-                    .filter(|&index: &usize| index < items.len());
-                let index = index.ok_or_else(|| {
-                    refuse(format!("is a list of {}, counted from 0", items.len()))
-                })?;
+                let length = items.len();
+                let Some(index) = step.parse().ok().filter(|&index: &usize| index < length) else {
+                    return Err(refuse(format!("is a list of {length}, counted from 0")));
+                };
                 let mut items = items.to_vec();
                 items[index] = items[index].replaced(steps, done + 1, value)?;
                 Data::Sequence(*shape, items.into())
@@ -338,8 +295,10 @@ impl Value {
 
     /// The first value, this one or one inside it, that `test` accepts.
     pub fn search(&self, test: &impl Fn(&Self) -> bool) -> Option<&Self> {
+        if test(self) {
+            return Some(self);
+        }
         match &self.data {
-            _ if test(self) => Some(self),
             Data::Sequence(_, items) => items.iter().find_map(|item| item.search(test)),
             Data::Dict(entries) => entries.values().find_map(|item| item.search(test)),
             _ => None,

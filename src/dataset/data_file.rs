@@ -1,14 +1,13 @@
 //! The data YAML of YOLOv5, YOLOv7 and Ultralytics.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::MOST_CLASSES;
 use super::label_paths::labels_beside;
 use super::location::{Listed, Location, ends, portable, starts};
-use crate::config::yaml::{Node, Value};
-use crate::config::{Source, yaml};
-use crate::error::{Error, Result};
+use crate::config::{Data, Source, Value, yaml};
+use crate::error::Result;
 
 /// In one split. Each may be a whole dataset.
 const MOST_PATHS: usize = 1000;
@@ -34,84 +33,26 @@ impl DataFile {
         (has("names") || has("nc")) && (has("train") || has("val")) && !has("backbone")
     }
 
-    pub fn read(source: &Source) -> Result<Self> {
-        let root = yaml::parse(source)?;
-        let get = |key: &str| root.get(key).filter(|node| node.value != Value::Null);
-        let whole = |key: &str, node: &Node| {
-            let number = node
-                .value
-                .number()
-                .or_else(|| node.value.text()?.trim().parse().ok());
-            let usable = number.filter(|number| {
-                number.fract() == 0.0 && (1.0..=MOST_CLASSES.into()).contains(number)
-            });
-            usable.map(|number| number as u32).ok_or_else(|| {
-                Error::new(
-                    format!("`{key}` is not a count"),
-                    format!("Give a whole number from 1 to {MOST_CLASSES}"),
-                )
-                .at(source.place(node.span.start))
-            })
-        };
-        let names = get("names").map_or(0, |names| match &names.value {
-            Value::List(names) => names.len(),
-            // Of repeated numbers one counts.
-            Value::Map(names) => HashSet::<_>::from_iter(
-                names
-                    .iter()
-                    .map(|(key, _)| &source.text()[key.span.clone()]),
-            )
-            .len(),
-            _ => 0,
-        });
-        let classes = match (names, get("nc")) {
-            (0, Some(count)) => whole("nc", count)?,
+    pub fn read(source: &Arc<Source>) -> Result<Self> {
+        let root = yaml::read(source)?;
+        let get = |key| root.get(key).filter(|value| !value.is_none());
+        let classes = match (get("names").map_or(0, length), get("nc")) {
+            (0, Some(classes)) => count("nc", classes)?,
             (0, None) => {
-                return Err(Error::new("It names no classes", "List them under `names`")
-                    .in_file(source.path()));
+                return Err(root
+                    .origin
+                    .error("It names no classes", "List them under `names`"));
             }
             (names, _) => names as u32,
-        };
-        let keypoints = get("kpt_shape").map(|shape| match shape.value.list() {
-            Some([points, values]) => {
-                Ok([whole("kpt_shape", points)?, whole("kpt_shape", values)?])
-            }
-            _ => Err(
-                Error::new("`kpt_shape` is not a pair", "Write it as [17, 3]")
-                    .at(source.place(shape.span.start)),
-            ),
-        });
-        // A folder may be called 2024.
-        let path = |node: &Node| {
-            portable(
-                node.value
-                    .text()
-                    .unwrap_or(&source.text()[node.span.clone()]),
-            )
-        };
-        let listed = |node: &Node| Listed {
-            path: path(node),
-            place: source.place(node.span.start),
-        };
-        let paths = |node: Option<&Node>| {
-            let items = node.map_or(&[][..], |node| {
-                node.value.list().unwrap_or(std::slice::from_ref(node))
-            });
-            let cause = format!("A split has over {MOST_PATHS} paths");
-            match items.get(MOST_PATHS) {
-                Some(item) => Err(Error::new(cause, "List its images in a text file")
-                    .at(source.place(item.span.start))),
-                None => Ok(items.iter().map(listed).collect()),
-            }
         };
         Ok(Self {
             path: source.path().into(),
             classes,
-            keypoints: keypoints.transpose()?,
-            channels: get("channels").map_or(Ok(3), |node| whole("channels", node))?,
+            keypoints: get("kpt_shape").map(keypoints).transpose()?,
+            channels: get("channels").map_or(Ok(3), |value| count("channels", value))?,
             root: get("path").map(path).unwrap_or_default(),
-            train: paths(get("train"))?,
-            validation: paths(get("val").or(get("validation")))?,
+            train: split(get("train"))?,
+            validation: split(get("val").or(get("validation")))?,
         })
     }
 
@@ -119,37 +60,107 @@ impl DataFile {
     pub fn location(&self) -> Option<Location> {
         // YOLOv7 goes from where it starts, YOLOv5 from its checkout, Ultralytics from `datasets` or the file's folder.
         let starts = starts(&self.path);
-        let stores: Vec<_> = starts.iter().map(|start| start.join("datasets")).collect();
-        let own = &starts[0];
-        let is_bare = self.root.as_os_str().is_empty();
-        let bases = starts.iter().chain(stores.iter().filter(|_| !is_bare));
-        let roots: Vec<_> = bases.map(|base| base.join(&self.root)).collect();
-        let find = |entry: &Path| {
-            // Roboflow writes `../train/images` for a folder beside the file.
-            let forms = || {
-                [Some(entry), entry.strip_prefix("..").ok()]
-                    .into_iter()
-                    .flatten()
-            };
-            let stated = roots
-                .iter()
-                .flat_map(|root| forms().map(|form| root.join(form)));
-            // A bare `images` could be any split's.
-            let whole = self.root.join(entry);
-            let moved =
-                ends(&whole).filter(|end| end.parent() != Some(Path::new("")) || end == entry);
-            let lists = entry.extension().and(entry.file_name()).map(PathBuf::from);
-            stated
-                .chain(moved.chain(lists).map(|end| own.join(end)))
-                .find_map(|path| {
-                    // The labels tell enough where the images were left on another disk.
-                    if path.exists() {
-                        Some(path)
-                    } else {
-                        labels_beside(&path).filter(|labels| labels.is_dir())
-                    }
-                })
-        };
-        Location::of_listed(&self.train, &self.validation, find)
+        let mut roots: Vec<_> = starts.iter().map(|start| start.join(&self.root)).collect();
+        if !self.root.as_os_str().is_empty() {
+            roots.extend(
+                starts
+                    .iter()
+                    .map(|start| start.join("datasets").join(&self.root)),
+            );
+        }
+        let own_folder = &starts[0];
+        Location::of_listed(&self.train, &self.validation, |entry| {
+            let mut candidates = stated_paths(&roots, entry);
+            candidates.extend(self.moved_paths(own_folder, entry));
+            candidates.into_iter().find_map(images_or_labels)
+        })
     }
+
+    /// Where `entry` may be if the dataset was moved into `folder` after this file was written.
+    fn moved_paths(&self, folder: &Path, entry: &Path) -> Vec<PathBuf> {
+        let whole = self.root.join(entry);
+        // A last part alone, such as `images`, could belong to any split.
+        let is_specific = |end: &PathBuf| end.parent() != Some(Path::new("")) || end == entry;
+        let mut paths: Vec<_> = ends(&whole)
+            .filter(is_specific)
+            .map(|end| folder.join(end))
+            .collect();
+        let is_list = entry.extension().is_some();
+        if is_list && let Some(name) = entry.file_name() {
+            paths.push(folder.join(name));
+        }
+        paths
+    }
+}
+
+fn stated_paths(roots: &[PathBuf], entry: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for root in roots {
+        paths.push(root.join(entry));
+        // Roboflow writes `../train/images` for a folder beside the file.
+        if let Ok(beside) = entry.strip_prefix("..") {
+            paths.push(root.join(beside));
+        }
+    }
+    paths
+}
+
+/// The labels are enough where the images were left on another disk.
+fn images_or_labels(images: PathBuf) -> Option<PathBuf> {
+    if images.exists() {
+        return Some(images);
+    }
+    labels_beside(&images).filter(|labels| labels.is_dir())
+}
+
+fn length(names: &Value) -> usize {
+    match &names.data {
+        Data::Sequence(_, names) => names.len(),
+        Data::Dict(names) => names.len(),
+        _ => 0,
+    }
+}
+
+/// The number may be in quotes.
+fn count(key: &str, value: &Value) -> Result<u32> {
+    match value
+        .number()
+        .or_else(|| value.as_str()?.trim().parse().ok())
+    {
+        Some(number) if number.fract() == 0.0 && (1.0..=MOST_CLASSES.into()).contains(&number) => {
+            Ok(number as u32)
+        }
+        _ => Err(value.origin.error(
+            format!("`{key}` is not a count"),
+            format!("Give a whole number from 1 to {MOST_CLASSES}"),
+        )),
+    }
+}
+
+fn keypoints(shape: &Value) -> Result<[u32; 2]> {
+    let Some([points, values]) = shape.items() else {
+        return Err(shape
+            .origin
+            .error("`kpt_shape` is not a pair", "Write it as [17, 3]"));
+    };
+    Ok([count("kpt_shape", points)?, count("kpt_shape", values)?])
+}
+
+/// YAML reads a folder that is called 2024 as a number, so other values are taken as they are written.
+fn path(value: &Value) -> PathBuf {
+    portable(value.as_str().unwrap_or(value.origin.text()))
+}
+
+/// A split names one path or a list of them.
+fn split(value: Option<&Value>) -> Result<Vec<Listed>> {
+    let items = value.map(Value::one_or_many).unwrap_or_default();
+    if let Some(extra) = items.get(MOST_PATHS) {
+        let cause = format!("A split has over {MOST_PATHS} paths");
+        return Err(extra.origin.error(cause, "List its images in a text file"));
+    }
+    let listed = |item: &Value| Listed {
+        path: path(item),
+        place: item.origin.place_in_file(),
+    };
+    Ok(items.iter().map(listed).collect())
 }

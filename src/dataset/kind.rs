@@ -96,7 +96,8 @@ pub(super) fn kind(path: &Path) -> Option<Kind> {
         line.chars()
             .all(|letter| letter.is_alphanumeric() || "_-.".contains(letter))
     };
-    let is_data_file = |source: &Source| DataFile::is(source) && DataFile::read(source).is_ok();
+    let is_data_file =
+        |source: Source| DataFile::is(&source) && DataFile::read(&source.into()).is_ok();
     if text.trim_start().starts_with('{') {
         let is_coco = ["images", "annotations", "categories", "licenses"]
             .iter()
@@ -108,7 +109,7 @@ pub(super) fn kind(path: &Path) -> Option<Kind> {
         && !has_extension(path, "py")
     {
         Some(Kind::Options)
-    } else if has_extension(path, "yaml yml") || is_data_file(&Source::new(path, &*text)) {
+    } else if has_extension(path, "yaml yml") || is_data_file(Source::new(path, &*text)) {
         Source::read(path)
             .is_ok_and(|source| DataFile::is(&source))
             .then_some(Kind::DataFile)

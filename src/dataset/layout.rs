@@ -110,7 +110,7 @@ impl Layout {
             }
             Some(Kind::Folder) => Self::of_folder(path, progress),
             Some(Kind::DataFile) => {
-                let data = DataFile::read(&Source::read(path)?)?;
+                let data = DataFile::read(&Source::read(path)?.into())?;
                 named(data.location(), Some(data.classes), data.keypoints)
             }
             Some(Kind::Options) => {

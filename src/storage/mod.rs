@@ -174,7 +174,7 @@ pub trait Stored: Serialize + DeserializeOwned {
     fn from_source(source: &Source) -> Result<Self> {
         let (text, path) = (source.text(), source.path());
         // This reader has limits of size and depth, and refuses quickly past them.
-        yaml::parse(source).map_err(|error| Error {
+        yaml::check(source).map_err(|error| Error {
             cause: format!("It is damaged. {}", error.cause),
             ..error
         })?;

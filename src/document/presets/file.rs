@@ -152,7 +152,7 @@ pub(in crate::document) fn open_with_embedded_in(
                 format!("{} is gone, so the preset's copy is used.", path.display()),
             ));
         }
-        Ok(chosen(Source::new(path, text)))
+        Ok(chosen(Source::from_preset(path, text)))
     };
     let document = budget::limited(|| {
         let files = files

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::config::yaml::Node;
-use crate::config::{Source, yaml};
-use crate::error::{Error, Result};
+use crate::config::{Source, Value, yaml};
+use crate::error::Result;
 use crate::models::yolo::Dialect;
 use crate::paths::file_name;
 
@@ -59,50 +58,67 @@ const PLAIN: Values = &[
     ("mosaic", 0.),
 ];
 
-/// Each trainer's default comes first. Later values win.
-const STOCK: [(Dialect, &str, &[Values]); 9] = [
-    (Dialect::Yolov5, "data/hyps/hyp.scratch-low.yaml", &[GENTLE]),
-    (Dialect::Yolov7, "data/hyp.scratch.p5.yaml", &[YOLOV7]),
-    (
-        Dialect::Yolov5,
-        "data/hyps/hyp.scratch-med.yaml",
-        &[&[("mixup", 0.1)]],
-    ),
-    (
-        Dialect::Yolov5,
-        "data/hyps/hyp.scratch-high.yaml",
-        &[&[("mixup", 0.1), ("copy_paste", 0.1)]],
-    ),
-    (
-        Dialect::Yolov5,
-        "data/hyps/hyp.no-augmentation.yaml",
-        &[PLAIN],
-    ),
+/// A file that a trainer ships.
+struct Stock {
+    dialect: Dialect,
+    /// From the repository's root.
+    path: &'static str,
+    /// How it differs from `COMMON`. Later values win.
+    changes: &'static [Values],
+}
+
+/// YOLOv5's default comes first, and YOLOv7's second.
+static STOCK: [Stock; 9] = [
+    Stock {
+        dialect: Dialect::Yolov5,
+        path: "data/hyps/hyp.scratch-low.yaml",
+        changes: &[GENTLE],
+    },
+    Stock {
+        dialect: Dialect::Yolov7,
+        path: "data/hyp.scratch.p5.yaml",
+        changes: &[YOLOV7],
+    },
+    Stock {
+        dialect: Dialect::Yolov5,
+        path: "data/hyps/hyp.scratch-med.yaml",
+        changes: &[&[("mixup", 0.1)]],
+    },
+    Stock {
+        dialect: Dialect::Yolov5,
+        path: "data/hyps/hyp.scratch-high.yaml",
+        changes: &[&[("mixup", 0.1), ("copy_paste", 0.1)]],
+    },
+    Stock {
+        dialect: Dialect::Yolov5,
+        path: "data/hyps/hyp.no-augmentation.yaml",
+        changes: &[PLAIN],
+    },
     // The default up to v6.0.
-    (
-        Dialect::Yolov5,
-        "data/hyps/hyp.scratch.yaml",
-        &[GENTLE, &[("lrf", 0.1)]],
-    ),
-    (
-        Dialect::Yolov7,
-        "data/hyp.scratch.p6.yaml",
-        &[YOLOV7, &[("lrf", 0.2)]],
-    ),
-    (
-        Dialect::Yolov7,
-        "data/hyp.scratch.custom.yaml",
-        &[YOLOV7, &[("scale", 0.5), ("mixup", 0.), ("paste_in", 0.)]],
-    ),
-    (
-        Dialect::Yolov7,
-        "data/hyp.scratch.tiny.yaml",
-        &[
+    Stock {
+        dialect: Dialect::Yolov5,
+        path: "data/hyps/hyp.scratch.yaml",
+        changes: &[GENTLE, &[("lrf", 0.1)]],
+    },
+    Stock {
+        dialect: Dialect::Yolov7,
+        path: "data/hyp.scratch.p6.yaml",
+        changes: &[YOLOV7, &[("lrf", 0.2)]],
+    },
+    Stock {
+        dialect: Dialect::Yolov7,
+        path: "data/hyp.scratch.custom.yaml",
+        changes: &[YOLOV7, &[("scale", 0.5), ("mixup", 0.), ("paste_in", 0.)]],
+    },
+    Stock {
+        dialect: Dialect::Yolov7,
+        path: "data/hyp.scratch.tiny.yaml",
+        changes: &[
             YOLOV7,
             GENTLE,
             &[("translate", 0.1), ("mixup", 0.05), ("paste_in", 0.05)],
         ],
-    ),
+    },
 ];
 
 /// The keys that bear on memory, whatever the labels.
@@ -123,7 +139,7 @@ pub(super) enum Origin {
 pub(super) struct Hyp {
     /// The user's file, or else the values written out.
     pub text: Arc<Source>,
-    pub root: Node,
+    pub root: Value,
     pub origin: Origin,
 }
 
@@ -134,48 +150,51 @@ pub(super) fn is_hyp(source: &Source) -> bool {
 }
 
 pub(super) fn is_key(dialect: Dialect, key: &str) -> bool {
-    key == "anchors" || values(default(dialect).1).any(|(known, _)| known == key)
+    key == "anchors" || default(dialect).values().any(|(known, _)| known == key)
 }
 
 /// The trainer whose stock file has this name.
 pub(super) fn dialect_of(name: &str) -> Option<Dialect> {
-    stock(name).map(|(dialect, ..)| dialect)
+    stock(name).map(|file| file.dialect)
 }
 
 /// Where `--hyp` points by default, from the repository's root.
 pub(super) fn default_path(dialect: Dialect) -> &'static str {
-    default(dialect).0
+    default(dialect).path
 }
 
-fn default(dialect: Dialect) -> (&'static str, &'static [Values]) {
-    let (_, path, layers) = STOCK[usize::from(dialect == Dialect::Yolov7)];
-    (path, layers)
+fn default(dialect: Dialect) -> &'static Stock {
+    match dialect {
+        Dialect::Yolov7 => &STOCK[1],
+        _ => &STOCK[0],
+    }
 }
 
-fn stock(name: &str) -> Option<(Dialect, &'static str, &'static [Values])> {
+fn stock(name: &str) -> Option<&'static Stock> {
     STOCK
-        .into_iter()
-        .find(|(_, path, _)| file_name(path) == file_name(name))
+        .iter()
+        .find(|file| file_name(file.path) == file_name(name))
 }
 
-fn values(layers: &'static [Values]) -> impl Iterator<Item = (&'static str, f64)> {
-    COMMON
-        .iter()
-        .chain(layers.iter().copied().flatten())
-        .copied()
+impl Stock {
+    /// A key may come more than once. Its last value counts.
+    fn values(&self) -> impl Iterator<Item = (&'static str, f64)> {
+        COMMON
+            .iter()
+            .chain(self.changes.iter().copied().flatten())
+            .copied()
+    }
 }
 
 impl Hyp {
     pub fn read(file: Arc<Source>) -> Result<Self> {
-        let root = yaml::parse(&file)?;
-        for (key, node) in MEMORY_KEYS
-            .iter()
-            .filter_map(|key| Some((key, root.get(key)?)))
-        {
-            if node.value.number().is_none() {
+        let root = yaml::read(&file)?;
+        for key in MEMORY_KEYS {
+            if let Some(value) = root.get(key)
+                && value.number().is_none()
+            {
                 let cause = format!("`{key}` is not a number to the trainer's YAML reader");
-                return Err(Error::new(cause, "Write it plainly, as 1 or 4.0")
-                    .at(file.place(node.span.start)));
+                return Err(value.origin.error(cause, "Write it plainly, as 1 or 4.0"));
             }
         }
         Ok(Self {
@@ -187,17 +206,11 @@ impl Hyp {
 
     /// For a file that is not on this machine.
     pub fn named(dialect: Dialect, name: &str) -> Result<Self> {
-        let stock = stock(name).filter(|&(own, ..)| own == dialect);
-        let (path, layers) = stock.map_or(default(dialect), |(_, path, layers)| (path, layers));
-        Self::written(
-            path,
-            values(layers).collect(),
-            if stock.is_some() {
-                Origin::Stock
-            } else {
-                Origin::Missing(name.into())
-            },
-        )
+        let (file, origin) = match stock(name) {
+            Some(file) if file.dialect == dialect => (file, Origin::Stock),
+            _ => (default(dialect), Origin::Missing(name.into())),
+        };
+        Self::written(file.path, file.values().collect(), origin)
     }
 
     /// The defaults fill any gaps.
@@ -205,18 +218,16 @@ impl Hyp {
         dialect: Dialect,
         recorded: impl Iterator<Item = (&'a str, f64)>,
     ) -> Result<Self> {
-        let (path, layers) = default(dialect);
-        let mut all: BTreeMap<&str, f64> = values(layers).collect();
+        let mut all: BTreeMap<&str, f64> = default(dialect).values().collect();
         all.extend(recorded.filter(|(key, _)| is_key(dialect, key)));
-        match STOCK
-            .iter()
-            .find(|&&(own, _, layers)| own == dialect && all == values(layers).collect())
-        {
-            Some((_, path, _)) => Self::written(path, all, Origin::Stock),
-            None => Self::written(path, all, Origin::Recorded),
+        let is_same = |file: &&Stock| file.dialect == dialect && all == file.values().collect();
+        match STOCK.iter().find(is_same) {
+            Some(file) => Self::written(file.path, all, Origin::Stock),
+            None => Self::written(default(dialect).path, all, Origin::Recorded),
         }
     }
 
+    /// Values that no file on this machine holds. They are written out as text, which a save may copy.
     fn written(path: &str, values: BTreeMap<&str, f64>, origin: Origin) -> Result<Self> {
         let lines: String = values
             .iter()
@@ -233,6 +244,6 @@ impl Hyp {
     }
 
     pub fn number(&self, key: &str) -> Option<f64> {
-        self.root.get(key)?.value.number()
+        self.root.get(key)?.number()
     }
 }

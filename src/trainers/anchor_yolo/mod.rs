@@ -151,7 +151,7 @@ impl AnchorYolo {
     }
 
     fn place_in_hyp(&self, key: &str) -> Option<Place> {
-        let offset = self.hyp.root.get(key)?.span.start;
+        let offset = self.hyp.root.get(key)?.origin.span().start;
         Some(self.hyp.source()?.place(offset))
     }
 

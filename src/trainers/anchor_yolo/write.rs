@@ -8,7 +8,7 @@ use super::options::Options;
 use super::overlay::BENCHMARK;
 use super::{AnchorYolo, Form, flags};
 use crate::call::{Arguments, PRELUDE, PROCESSES, Takes};
-use crate::config::yaml::Node;
+use crate::config::yaml::Editor;
 use crate::config::{Data, Source, Value};
 use crate::error::{Error, Result};
 use crate::paths::absolute;
@@ -518,17 +518,18 @@ fn borrowed(edits: &[(String, Option<Value>)]) -> Vec<(&str, Option<Value>)> {
 /// `source` at `path`, with those of `values` that differ from its own.
 fn edit(
     source: &Source,
-    root: &Node,
+    root: &Value,
     values: &[(&str, f64)],
     path: &Path,
     reason: &str,
 ) -> (Source, Vec<Change>) {
     let (mut splices, mut changes) = (Vec::new(), Vec::new());
+    let editor = Editor::of(source).expect("`root` was read from it");
     for &(key, value) in values {
         let old = root.get(key);
-        if old.and_then(|old| old.value.number()) != Some(value) {
-            let from = old.map(|old| source.text()[old.span.clone()].into());
-            splices.push(root.assign(source, key, &value.to_string()));
+        if old.and_then(|old| old.number()) != Some(value) {
+            let from = editor.text_of(key).map(String::from);
+            splices.push(editor.assign(key, &value.to_string()));
             changes.push(Change {
                 key: key.into(),
                 from,

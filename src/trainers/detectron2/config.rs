@@ -8,7 +8,7 @@ use super::defaults::{assign_all, defaults};
 use super::yacs::{self, BASE_KEY};
 use super::zoo;
 use crate::call::Call;
-use crate::config::{Source, Value, yaml};
+use crate::config::{Origin, Source, Value};
 use crate::error::{Error, Place, Result};
 use crate::paths::normal;
 use crate::python::Step;
@@ -17,7 +17,7 @@ use crate::trainers::{Given, Note};
 
 /// The zoo's longest chain has four files.
 const MOST_BASES: usize = 64;
-/// How modules' names begin, each with the section of `MODEL` that builds them. The narrowest come first.
+/// The start of a module's name, and the section of `MODEL` that builds the module. The most specific come first.
 const PARTS: [(&str, &str); 12] = [
     ("backbone.bottom_up", "RESNETS"),
     ("backbone.res", "RESNETS"),
@@ -119,17 +119,18 @@ impl Config {
     }
 }
 
-/// The names under `_BASE_`, each with its offset.
-pub(super) fn base_names(source: &Source, root: &yaml::Node) -> Result<Vec<(String, usize)>> {
-    let nodes = root
-        .get(BASE_KEY)
-        .map(|node| node.value.list().unwrap_or(std::slice::from_ref(node)));
-    let name = |node: &yaml::Node| match node.value.text() {
-        Some(name) => Ok((name.into(), node.span.start)),
-        None => Err(Error::new("`_BASE_` is not a path", "Name a YAML file")
-            .at(source.place(node.span.start))),
+/// The names under `_BASE_`, each with where it stands.
+pub(super) fn base_names(root: &Value) -> Result<Vec<(String, Origin)>> {
+    let Some(bases) = root.get(BASE_KEY) else {
+        return Ok(Vec::new());
     };
-    nodes.unwrap_or_default().iter().map(name).collect()
+    let name = |base: &Value| match base.as_str() {
+        Some(name) => Ok((name.into(), base.origin.clone())),
+        None => Err(base
+            .origin
+            .error("`_BASE_` is not a path", "Name a YAML file")),
+    };
+    bases.one_or_many().iter().map(name).collect()
 }
 
 /// Where Detectron2 looks for a base that a file at `child` names.
@@ -159,24 +160,24 @@ impl<'a> Loader<'a> {
     }
 
     fn merge(&mut self, source: &Arc<Source>) -> Result<()> {
-        let root = yaml::parse(source)?;
-        if !matches!(root.value, yaml::Value::Map(_)) {
+        let root = yacs::read(source)?;
+        if root.entries().is_none() {
             return Err(
                 Error::new("It holds no keys", "Give a Detectron2 config").in_file(source.path())
             );
         }
         self.chain.push(normal(source.path()));
-        for (name, offset) in base_names(source, &root)? {
+        for (name, origin) in base_names(&root)? {
             let stated = stated_path(source.path(), &name);
             let found = self
                 .merge_base(&name, &stated)
-                .map_err(|error| error.at(source.place(offset)))?;
+                .map_err(|error| error.at(origin.place_in_file()))?;
             if self.chain.len() == 1 {
                 self.config.named.push([stated, found]);
             }
         }
         self.chain.pop();
-        yacs::merge(&mut self.config.values, source, ("", &root))
+        yacs::merge(&mut self.config.values, "", &root)
     }
 
     fn merge_named(&mut self, call: &Call, name: &str) -> Result<()> {
@@ -204,17 +205,7 @@ impl<'a> Loader<'a> {
             return Err(Error::new(cause, "Shorten the chain of `_BASE_` keys"));
         }
         let Some(source) = self.find(stated)? else {
-            let file = stated.file_name().unwrap_or_default().display();
-            let next_step =
-                format!("Give {file} with the config, or give the config.yaml that training saved");
-            let words = zoo::describe(stated)
-                .ok_or_else(|| Error::new(format!("{name} was not found"), next_step))?;
-            self.config.values = assign_all(self.config.values.clone(), &words)?;
-            let text = format!(
-                "{name} was not found, so it is read from its name as the model zoo's. If yours differs, give it with \
-                 the config."
-            );
-            self.config.notes.push(Note::assumption(self.key, text));
+            self.merge_described(name, stated)?;
             return Ok(stated.into());
         };
         let path = normal(source.path());
@@ -228,56 +219,74 @@ impl<'a> Loader<'a> {
         self.merge(&source).map(|()| path)
     }
 
-    /// Where the name leads; else by file name, among the files given and then in an installed Detectron2.
-    fn find(&self, stated: &Path) -> Result<Option<Arc<Source>>> {
-        let is_free = |path: &Path| !self.chain.contains(&normal(path));
-        let shared = |path: &Path| {
-            normal(path)
-                .iter()
-                .rev()
-                .zip(stated.iter().rev())
-                .take_while(|(a, b)| a == b)
-                .count()
+    /// For a base that is not on this machine, but has the name of one of the zoo's.
+    fn merge_described(&mut self, name: &str, stated: &Path) -> Result<()> {
+        let Some(words) = zoo::describe(stated) else {
+            let file = stated.file_name().unwrap_or_default().display();
+            return Err(Error::new(
+                format!("{name} was not found"),
+                format!("Give {file} with the config, or give the config.yaml that training saved"),
+            ));
         };
+        self.config.values = assign_all(self.config.values.clone(), &words)?;
+        let text = format!(
+            "{name} was not found, so it is read from its name as the model zoo's. If yours differs, give it with \
+             the config."
+        );
+        self.config.notes.push(Note::assumption(self.key, text));
+        Ok(())
+    }
+
+    /// The file at `stated`. Else one of its name among the files given, or else in an installed Detectron2.
+    fn find(&self, stated: &Path) -> Result<Option<Arc<Source>>> {
+        let is_unused = |path: &Path| !self.chain.contains(&normal(path));
+        let likeness = |file: &&Arc<Source>| shared_ending(file.path(), stated);
         let given = self
             .companions
             .iter()
-            .filter(|file| shared(file.path()) > 0 && is_free(file.path()));
-        let given = given.max_by_key(|file| shared(file.path()));
-        let path = match given {
-            Some(file) if normal(file.path()) == stated || !stated.is_file() => {
-                return Ok(Some(file.clone()));
-            }
-            _ if stated.is_file() => Some(stated.to_owned()),
-            _ => self.installed(stated).filter(|path| is_free(path)),
+            .filter(|file| likeness(file) > 0 && is_unused(file.path()))
+            .max_by_key(likeness);
+        if let Some(file) = given
+            && (normal(file.path()) == stated || !stated.is_file())
+        {
+            return Ok(Some(file.clone()));
+        }
+        let path = if stated.is_file() {
+            Some(stated.to_owned())
+        } else {
+            self.installed(stated).filter(|path| is_unused(path))
         };
         path.map(|path| Source::read(&path).map(Arc::new))
             .transpose()
     }
 
-    /// Several of the zoo's folders hold the same names. Without a folder to go by, COCO's are meant.
+    /// Several of the zoo's folders hold the same names. If `stated` names none of the folders, COCO's are meant.
     fn installed(&self, stated: &Path) -> Option<PathBuf> {
-        let zoos = |package: PathBuf| {
-            [
-                package.join("model_zoo/configs"),
-                package.with_file_name("configs"),
-            ]
-        };
         let zoo = self
             .packages
             .folders("detectron2")
-            .flat_map(zoos)
+            .flat_map(|package| {
+                [
+                    package.join("model_zoo/configs"),
+                    package.with_file_name("configs"),
+                ]
+            })
             .find(|zoo| zoo.is_dir())?;
-        let (name, own) = (
-            stated.file_name()?,
-            stated
-                .parent()
-                .and_then(Path::file_name)
-                .map(|name| zoo.join(name)),
-        );
-        let folders = own.into_iter().chain([zoo.clone()]).chain(children(&zoo));
+        let name = stated.file_name()?;
+        let stated_folder = stated.parent().and_then(Path::file_name);
+        let mut folders = Vec::from_iter(stated_folder.map(|folder| zoo.join(folder)));
+        folders.push(zoo.clone());
+        folders.extend(children(&zoo));
         folders
+            .iter()
             .map(|folder| folder.join(name))
             .find(|file| file.is_file())
     }
+}
+
+/// How many of their last parts two paths share.
+fn shared_ending(path: &Path, other: &Path) -> usize {
+    let path = normal(path);
+    let pairs = path.iter().rev().zip(other.iter().rev());
+    pairs.take_while(|(own, other)| own == other).count()
 }

@@ -29,7 +29,7 @@ pub(super) use self::options::{Flavour, Options};
 use self::resolved::ResolvedDetectron2;
 pub(super) use self::tuning::Tuning;
 pub(super) use self::write::{assigned_in, pin_aliases, spare_bases};
-pub(super) use self::yacs::{decode, same, spell};
+pub(super) use self::yacs::{decode, read as read_yaml, same, spell};
 pub(super) use self::zoo::Trunk;
 use super::common::called::{Callable, Overridable};
 use super::{Given, Knob, Opened, Project, Resolved, Settings, Trainer};
@@ -66,8 +66,8 @@ pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Ope
 
 /// Whether `child` has `base` as its base, or is MaskAL's file. Then `child` is the one to open.
 fn builds_on(child: &Arc<Source>, base: &Source) -> bool {
-    let names = yaml::parse(child)
-        .and_then(|root| config::base_names(child, &root))
+    let names = yaml::read(child)
+        .and_then(|root| config::base_names(&root))
         .unwrap_or_default();
     let names_base = names
         .iter()

@@ -196,7 +196,7 @@ pub(in crate::trainers) fn spare_bases(config: &Config, output: &Path) -> Result
 
 /// A `_BASE_` that leads from `output` to the files that were read, if the present one does not.
 fn rebase(Detectron2 { source, config, .. }: &Detectron2, output: &Path) -> Result<Option<Change>> {
-    let old: Vec<String> = base_names(source, &yaml::parse(source)?)?
+    let old: Vec<String> = base_names(&yaml::read(source)?)?
         .into_iter()
         .map(|(name, _)| name)
         .collect();

@@ -1,6 +1,5 @@
 //! How yacs turns YAML into values and merges them into the defaults, with the errors that it raises.
 
-use std::collections::HashMap;
 use std::mem::discriminant;
 use std::sync::Arc;
 
@@ -10,50 +9,57 @@ use crate::error::{Error, Result};
 
 pub(super) const BASE_KEY: &str = "_BASE_";
 
-/// Merges one mapping of a file into `values`. `path` is its dotted key, with the last dot.
-pub(super) fn merge(
-    values: &mut Value,
-    source: &Arc<Source>,
-    (path, map): (&str, &yaml::Node),
-) -> Result<()> {
-    let yaml::Value::Map(entries) = &map.value else {
-        let cause = format!(
-            "`{}` holds no keys, and yacs refuses that",
-            path.trim_end_matches('.')
-        );
-        return Err(
-            Error::new(cause, "Put keys under it, or remove it").at(source.place(map.span.start))
-        );
+/// A YAML file as yacs loads it.
+pub(in crate::trainers) fn read(source: &Arc<Source>) -> Result<Value> {
+    yaml::read_with_tags(source, |tag, value| match tag {
+        "python/object/apply:eval" => evaluated(&value),
+        "python/tuple" => Ok(value),
+        _ if tag.starts_with("python/") => {
+            let cause = format!("The tag `{tag}` would run Python");
+            Err(value.origin.error(cause, "Write the value out"))
+        }
+        _ => Ok(value),
+    })
+}
+
+/// The zoo's RetinaNet works out its list of anchor sizes with `eval`.
+fn evaluated(arguments: &Value) -> Result<Value> {
+    if let Some([code, ..]) = arguments.items()
+        && let Some(code) = code.as_str()
+        && let Ok(list) = Value::parse(code)
+        && list.items().is_some()
+    {
+        return Ok(list.moved(&arguments.origin));
+    }
+    Err(arguments.origin.error(
+        "This `eval` cannot be worked out without running it",
+        "Write its value out",
+    ))
+}
+
+/// Merges one mapping of a file into `values`. `prefix` is its dotted key, with a dot after it.
+pub(super) fn merge(values: &mut Value, prefix: &str, map: &Value) -> Result<()> {
+    let Some(entries) = map.entries() else {
+        let section = prefix.trim_end_matches('.');
+        let cause = format!("`{section}` holds no keys, and yacs refuses that");
+        return Err(map.origin.error(cause, "Put keys under it, or remove it"));
     };
-    let last: HashMap<_, _> = entries
-        .iter()
-        .enumerate()
-        .map(|(index, (name, _))| (name.value.text(), index))
-        .collect();
-    for (index, (name, node)) in entries.iter().enumerate() {
-        let step = name
-            .value
-            .text()
-            .unwrap_or(&source.text()[name.span.clone()]);
-        let (key, place) = (format!("{path}{step}"), source.place(name.span.start));
-        if last[&name.value.text()] != index || key == BASE_KEY {
+    for (name, value) in entries {
+        let key = format!("{prefix}{name}");
+        if key == BASE_KEY {
             continue;
         }
-        if step.contains('.') {
-            let cause = format!("`{step}` has a dot in it, and yacs reads that as one unknown key");
-            return Err(
-                Error::new(cause, "Write each part on a line of its own, indented").at(place),
-            );
+        if name.name().is_some_and(|name| name.contains('.')) {
+            return Err(value.origin.error(
+                format!("`{name}` has a dot in it, and yacs reads that as one unknown key"),
+                "Write each part on a line of its own, indented",
+            ));
         }
-        if existing(values, &key)
-            .map_err(|error| error.at(place))?
-            .entries()
-            .is_some()
-        {
-            merge(values, source, (&format!("{key}."), node))?;
+        let old = existing(values, &key).map_err(|error| error.at(value.origin.place_in_file()))?;
+        if old.entries().is_some() {
+            merge(values, &format!("{key}."), value)?;
         } else {
-            let origin = Origin::literal(source, name.span.clone());
-            *values = checked(values, &key, decode(node, &origin, true)?)?;
+            *values = checked(values, &key, literal(&value.moved(&value.origin)))?;
         }
     }
     Ok(())
@@ -62,13 +68,7 @@ pub(super) fn merge(
 /// `values` with `key` set, if the key exists and keeps its type.
 pub(super) fn checked(values: &Value, key: &str, value: Value) -> Result<Value> {
     let old = existing(values, key)?;
-    let allows_none = |data: &Data| !matches!(data, Data::Dict(_));
-    let agrees = match (&old.data, &value.data) {
-        (Data::Unknown(_), _) | (_, Data::Unknown(_)) => true,
-        (Data::None, other) | (other, Data::None) => allows_none(other),
-        (old, new) => discriminant(old) == discriminant(new) && allows_none(old),
-    };
-    if agrees {
+    if types_agree(&old.data, &value.data) {
         return values.with(key, value);
     }
     let next_step = match old.data {
@@ -79,52 +79,58 @@ pub(super) fn checked(values: &Value, key: &str, value: Value) -> Result<Value> 
         Data::Dict(_) => "Set the keys under it one by one",
         _ => "Write a name or a path",
     };
-    Err(value.origin.error(
-        format!(
-            "`{key}` cannot be {}: yacs refuses a change of type",
-            value.summary()
-        ),
-        next_step,
-    ))
+    let new = value.summary();
+    let cause = format!("`{key}` cannot be {new}: yacs refuses a change of type");
+    Err(value.origin.error(cause, next_step))
 }
 
+fn types_agree(old: &Data, new: &Data) -> bool {
+    match (old, new) {
+        (Data::Unknown(_), _) | (_, Data::Unknown(_)) => true,
+        (Data::Dict(_), _) | (_, Data::Dict(_)) => false,
+        (Data::None, _) | (_, Data::None) => true,
+        _ => discriminant(old) == discriminant(new),
+    }
+}
+
+/// The value at `key`. yacs refuses new keys, and does not index lists.
 pub(super) fn existing<'a>(values: &'a Value, key: &str) -> Result<&'a Value> {
-    let parent = key
-        .rsplit_once('.')
-        .map_or(Some(values), |(parent, _)| values.at(parent));
-    values.at(key).filter(|_| parent.is_some_and(|parent| parent.entries().is_some())).ok_or_else(|| {
-        let (wanted, known) = (key.to_uppercase(), leaves(values));
-        let names: Vec<&str> = known.iter().map(|(name, _)| name.as_str()).collect();
-        // A known name in the wrong section, or else a slip of the pen.
-        let last = wanted.rsplit('.').next();
-        let namesakes: Vec<&str> = names.iter().copied().filter(|name| name.rsplit('.').next() == last).collect();
-        let closest = |names, cutoff| similar::get_close_matches(&wanted[..], names, 1, cutoff).first().copied();
-        let next_step = match closest(&namesakes, 0.6).or_else(|| closest(&names, 0.85)) {
-            Some(near) => format!("Remove it, or write {near}"),
+    key.split('.').try_fold(values, Value::get).ok_or_else(|| {
+        let next_step = match similar_key(values, key) {
+            Some(similar) => format!("Remove it, or write {similar}"),
             None => "Remove it. Projects that add keys of their own, such as PointRend, are not modelled".into(),
         };
-        Error::new(format!("`{key}` is not a key of Detectron2, and yacs refuses it"), next_step)
+        let cause = format!("`{key}` is not a key of Detectron2, and yacs refuses it");
+        Error::new(cause, next_step)
     })
+}
+
+/// The known key that was probably meant: the same name in another section, or else one that is spelled alike.
+fn similar_key(values: &Value, key: &str) -> Option<String> {
+    let wanted = key.to_uppercase();
+    let known = leaves(values);
+    let all: Vec<&str> = known.iter().map(|(name, _)| name.as_str()).collect();
+    let is_namesake = |name: &&str| name.rsplit('.').next() == wanted.rsplit('.').next();
+    let namesakes: Vec<&str> = all.iter().copied().filter(is_namesake).collect();
+    let closest = |names: &[&str], least_likeness| {
+        let matches = similar::get_close_matches(wanted.as_str(), names, 1, least_likeness);
+        matches.first().map(|name| name.to_string())
+    };
+    closest(&namesakes, 0.6).or_else(|| closest(&all, 0.85))
 }
 
 /// Every value that is not a mapping, with its dotted key.
 pub(super) fn leaves(values: &Value) -> Vec<(String, &Value)> {
-    let below = |(name, value)| -> Vec<(String, &Value)> {
-        let value: &Value = value;
-        match value.entries() {
-            Some(_) => leaves(value)
-                .into_iter()
-                .map(|(key, leaf)| (format!("{name}.{key}"), leaf))
-                .collect(),
-            None => vec![(format!("{name}"), value)],
+    let mut found = Vec::new();
+    for (name, value) in values.entries().into_iter().flatten() {
+        if value.entries().is_some() {
+            let below = leaves(value).into_iter();
+            found.extend(below.map(|(key, leaf)| (format!("{name}.{key}"), leaf)));
+        } else {
+            found.push((name.to_string(), value));
         }
-    };
-    values
-        .entries()
-        .into_iter()
-        .flatten()
-        .flat_map(below)
-        .collect()
+    }
+    found
 }
 
 /// `is_whole` marks a key's whole value: only there is text tried as a Python literal.
@@ -181,15 +187,15 @@ pub(in crate::trainers) fn decode(
     })
 }
 
-/// Text as the Python literal that it spells, if it does.
+/// yacs reads text that spells a Python literal as that literal.
 pub(super) fn literal(value: &Value) -> Value {
-    let parsed = value
-        .node()
-        .as_text()
-        .ok()
-        .filter(|text| is_literal(text))
-        .and_then(|text| Value::parse(text).ok());
-    parsed.map_or_else(|| value.clone(), |parsed| parsed.moved(&value.origin))
+    if let Some(text) = value.as_str()
+        && is_literal(text)
+        && let Ok(parsed) = Value::parse(text)
+    {
+        return parsed.moved(&value.origin);
+    }
+    value.clone()
 }
 
 /// Whether `ast.literal_eval` may take it: outside quotes there are no names and no arithmetic.

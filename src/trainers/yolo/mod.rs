@@ -2,6 +2,7 @@
 
 pub(super) mod autobatch;
 pub mod banner;
+pub(super) mod checkpoint;
 pub(super) mod data;
 pub(super) mod knobs;
 pub mod model;

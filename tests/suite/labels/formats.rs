@@ -113,8 +113,9 @@ fn a_data_file_leads_to_its_images_however_it_names_them() {
 
 #[test]
 fn a_data_file_gives_classes_and_keypoints() {
-    let read =
-        |text: &str| DataFile::read(&Source::new("data.yaml", format!("train: images\n{text}")));
+    let read = |text: &str| {
+        DataFile::read(&Source::new("data.yaml", format!("train: images\n{text}")).into())
+    };
     assert_eq!(read("nc: '7'").unwrap().classes, 7);
     let pose = read("names:\n  0: no\n  1: on\nkpt_shape: [17, 3]").unwrap();
     assert_eq!((pose.classes, pose.keypoints), (2, Some([17, 3])));

@@ -1,7 +1,9 @@
-//! A layer's `args`. The trainer passes its strings to `eval`; here the forms that people write are recognised.
+//! A layer's `args`. The trainer passes their strings to `eval`. Only the forms that people write are read here.
+
+use std::ops::RangeInclusive;
 
 use super::MOST_LAYERS;
-use crate::config::yaml::{Node, Value};
+use crate::config::{Data, Value};
 use crate::models::yolo::{Activation, Arguments, Block, Dialect, Parameter};
 use crate::tensor::Operator;
 
@@ -11,163 +13,169 @@ const LARGEST_WINDOW: i64 = 1 << 12;
 const MOST_POOLS: usize = 16;
 /// YOLOv9e's longest has five.
 const LONGEST_LIST: usize = 6;
+const CHANNELS: RangeInclusive<i64> = 1..=MOST_CHANNELS;
+const WINDOWS: RangeInclusive<i64> = 1..=LARGEST_WINDOW;
+const PADDINGS: RangeInclusive<i64> = 0..=LARGEST_WINDOW;
 
 /// The error continues a sentence that starts with the module's name.
-pub(super) fn read(block: &Block, given: &[Value], dialect: Dialect) -> Result<Arguments, String> {
-    if given.len() > block.parameters.len() {
+pub(super) fn read(block: &Block, given: &[Data], dialect: Dialect) -> Result<Arguments, String> {
+    let most = block.parameters.len();
+    if given.len() > most {
+        let count = given.len();
         return Err(format!(
-            "has {} arguments, and vramtune reads at most {}",
-            given.len(),
-            block.parameters.len()
+            "has {count} arguments, and vramtune reads at most {most}"
         ));
     }
-    let lacks = |position, parameter| {
-        format!(
-            "needs {} as argument {}",
-            expectation(parameter),
-            position + 1
-        )
+    let needs = |index: usize| {
+        let expected = expectation(block.parameters[index]);
+        format!("needs {expected} as argument {}", index + 1)
     };
     if given.len() < block.required {
-        return Err(lacks(
-            block.required - 1,
-            block.parameters[block.required - 1],
-        ));
+        return Err(needs(block.required - 1));
     }
     let mut arguments = block.defaults;
-    for (position, (&parameter, value)) in block.parameters.iter().zip(given).enumerate() {
+    for (index, value) in given.iter().enumerate() {
+        let parameter = block.parameters[index];
         assign(&mut arguments, parameter, &evaluated(value), dialect)
-            .ok_or_else(|| lacks(position, parameter))?;
+            .ok_or_else(|| needs(index))?;
     }
     Ok(arguments)
 }
 
-/// Text that Python would take for a constant.
-fn evaluated(value: &Value) -> Value {
-    match value.text() {
-        Some("None") => Value::Null,
-        Some(word @ ("True" | "False")) => Value::Bool(word == "True"),
-        Some(text) => text
-            .parse()
-            .map(Value::Int)
-            .or(text.parse().map(Value::Float))
-            .unwrap_or(value.clone()),
-        None => value.clone(),
+/// Text that spells one of Python's constants becomes that constant.
+fn evaluated(value: &Data) -> Data {
+    match value.as_str() {
+        Some("None") => Data::None,
+        Some("True") => Data::Bool(true),
+        Some("False") => Data::Bool(false),
+        Some(text) if let Ok(number) = text.parse() => Data::Int(number),
+        Some(text) if let Ok(number) = text.parse() => Data::Float(number),
+        _ => value.clone(),
     }
 }
 
+/// `None` if `value` does not suit `parameter`.
 fn assign(
     arguments: &mut Arguments,
     parameter: Parameter,
-    value: &Value,
+    value: &Data,
     dialect: Dialect,
 ) -> Option<()> {
-    let whole = |value: &Value, least, most| match *value {
-        Value::Int(number) if (least..=most).contains(&number) => Some(number as u64),
-        _ => None,
-    };
-    let pair = |least| match value.list() {
-        Some([height, width]) => Some([
-            whole(&height.value, least, LARGEST_WINDOW)?,
-            whole(&width.value, least, LARGEST_WINDOW)?,
-        ]),
-        _ => whole(value, least, LARGEST_WINDOW).map(|side| [side; 2]),
-    };
-    let factor = || {
-        value
-            .number()
-            .filter(|factor| (0.001..=64.0).contains(factor))
-    };
-    let switch = || {
-        if *value == Value::Null {
-            Some(false)
-        } else {
-            value.number().map(|number| number != 0.0)
-        }
-    };
-    let channels = || whole(value, 1, MOST_CHANNELS);
     match parameter {
-        Parameter::S | Parameter::P if *value == Value::Null => {}
-        Parameter::C2 | Parameter::FixedC2 => arguments.c2 = channels()?,
-        Parameter::C3 => arguments.c3 = channels()?,
-        Parameter::C4 => arguments.c4 = channels()?,
-        Parameter::N => arguments.n = whole(value, 1, MOST_LAYERS as i64)?,
-        Parameter::K => arguments.k = pair(1)?,
-        Parameter::S => arguments.s = Some(pair(1)?),
-        Parameter::P => arguments.p = Some(pair(0)?),
-        Parameter::G => arguments.g = channels()?,
-        Parameter::D => arguments.d = whole(value, 1, LARGEST_WINDOW)?,
+        Parameter::S | Parameter::P | Parameter::Size if value.is_none() => {}
+        Parameter::Exactly(wanted) if value.number() == Some(wanted.into()) => {}
+        Parameter::Size | Parameter::Exactly(_) => return None,
+        Parameter::Unused => {}
+        Parameter::C2 | Parameter::FixedC2 => arguments.c2 = whole(value, CHANNELS)?,
+        Parameter::C3 => arguments.c3 = whole(value, CHANNELS)?,
+        Parameter::C4 => arguments.c4 = whole(value, CHANNELS)?,
+        Parameter::N => arguments.n = whole(value, 1..=MOST_LAYERS as i64)?,
+        Parameter::K => arguments.k = pair(value, WINDOWS)?,
+        Parameter::S => arguments.s = Some(pair(value, WINDOWS)?),
+        Parameter::P => arguments.p = Some(pair(value, PADDINGS)?),
+        Parameter::G => arguments.g = whole(value, CHANNELS)?,
+        Parameter::D => arguments.d = whole(value, WINDOWS)?,
         Parameter::Act => arguments.act = activation(value, dialect)?,
-        Parameter::Shortcut => arguments.shortcut = switch()?,
-        Parameter::Variant => arguments.variant = switch()?,
-        Parameter::Attn => arguments.attn = switch()?,
-        Parameter::Residual => arguments.residual = switch()?,
-        Parameter::Dropout => arguments.drops = switch()?,
-        Parameter::Area => {
-            arguments.area = value
-                .number()
-                .filter(|&area| area <= LARGEST_WINDOW as f64)?
-                .max(1.0) as u64
-        }
-        Parameter::Heads => arguments.heads = whole(value, 1, LARGEST_WINDOW)?,
-        Parameter::PoolCount => arguments.pools = whole(value, 0, MOST_POOLS as i64)?,
+        Parameter::Shortcut => arguments.shortcut = switch(value)?,
+        Parameter::Variant => arguments.variant = switch(value)?,
+        Parameter::Attn => arguments.attn = switch(value)?,
+        Parameter::Residual => arguments.residual = switch(value)?,
+        Parameter::Dropout => arguments.drops = switch(value)?,
+        Parameter::Area => arguments.area = area(value)?,
+        Parameter::Heads => arguments.heads = whole(value, WINDOWS)?,
+        Parameter::PoolCount => arguments.pools = whole(value, 0..=MOST_POOLS as i64)?,
+        Parameter::Pools => arguments.pools = count_of_pools(value)?,
         Parameter::Sizes | Parameter::Picks => {
             let items = value
-                .list()
+                .items()
                 .filter(|items| (1..=LONGEST_LIST).contains(&items.len()))?;
-            arguments.list = items
-                .iter()
-                .map(|item| whole(&item.value, 0, MOST_CHANNELS))
-                .collect::<Option<_>>()?;
+            let item = |item: &Value| whole(&item.data, 0..=MOST_CHANNELS);
+            arguments.list = items.iter().map(item).collect::<Option<_>>()?;
         }
-        Parameter::Resnet => arguments.c3 = value.text()?.strip_prefix("resnet")?.parse().ok()?,
-        Parameter::E => arguments.e = factor()?,
-        Parameter::Scale => arguments.scale = factor()?,
-        Parameter::Pools => {
-            let is_odd = |size: &Node| {
-                whole(&size.value, 1, LARGEST_WINDOW).is_some_and(|size| size % 2 == 1)
-            };
-            let sizes = value
-                .list()
-                .filter(|sizes| sizes.len() <= MOST_POOLS && sizes.iter().all(is_odd))?;
-            arguments.pools = sizes.len() as u64;
-        }
-        Parameter::Mode => {
-            arguments.upsampling = match value.text()? {
-                "nearest" => Operator::UpsampleNearest,
-                "bilinear" | "bicubic" => Operator::UpsampleBilinear,
-                _ => return None,
-            }
-        }
-        Parameter::Exactly(wanted) => (value.number()? == f64::from(wanted)).then_some(())?,
-        Parameter::Size => (*value == Value::Null).then_some(())?,
-        Parameter::Unused => {}
+        Parameter::Resnet => arguments.c3 = value.as_str()?.strip_prefix("resnet")?.parse().ok()?,
+        Parameter::E => arguments.e = factor(value)?,
+        Parameter::Scale => arguments.scale = factor(value)?,
+        Parameter::Mode => arguments.upsampling = upsampling(value)?,
     }
     Some(())
 }
 
-/// `True` is the usual one, a module is itself, and any other constant is no activation.
-fn activation(value: &Value, dialect: Dialect) -> Option<Activation> {
-    match value.text() {
-        // Ultralytics evaluates only literals, and takes any text for `False`.
-        Some(text) if dialect != Dialect::Ultralytics => module_activation(text, dialect),
-        _ => Some(if *value == Value::Bool(true) {
-            Activation::Usual
-        } else {
-            Activation::Identity
-        }),
+fn whole(value: &Data, range: RangeInclusive<i64>) -> Option<u64> {
+    match *value {
+        Data::Int(number) if range.contains(&number) => Some(number as u64),
+        _ => None,
+    }
+}
+
+/// A height and a width, or one number for both.
+fn pair(value: &Data, range: RangeInclusive<i64>) -> Option<[u64; 2]> {
+    match value.items() {
+        Some([height, width]) => Some([
+            whole(&height.data, range.clone())?,
+            whole(&width.data, range)?,
+        ]),
+        _ => Some([whole(value, range)?; 2]),
+    }
+}
+
+fn factor(value: &Data) -> Option<f64> {
+    value
+        .number()
+        .filter(|factor| (0.001..=64.0).contains(factor))
+}
+
+fn switch(value: &Data) -> Option<bool> {
+    if value.is_none() {
+        return Some(false);
+    }
+    Some(value.number()? != 0.0)
+}
+
+/// Files write -1 where the attention is not split into areas.
+fn area(value: &Data) -> Option<u64> {
+    let area = value
+        .number()
+        .filter(|&area| area <= LARGEST_WINDOW as f64)?;
+    Some(area.max(1.0) as u64)
+}
+
+/// Only an odd size keeps the shape of the map.
+fn count_of_pools(value: &Data) -> Option<u64> {
+    let sizes = value.items()?;
+    let is_odd = |size: &Value| whole(&size.data, WINDOWS).is_some_and(|size| size % 2 == 1);
+    if sizes.len() > MOST_POOLS || !sizes.iter().all(is_odd) {
+        return None;
+    }
+    Some(sizes.len() as u64)
+}
+
+fn upsampling(value: &Data) -> Option<Operator> {
+    match value.as_str()? {
+        "nearest" => Some(Operator::UpsampleNearest),
+        "bilinear" | "bicubic" => Some(Operator::UpsampleBilinear),
+        _ => None,
+    }
+}
+
+/// `True` means the model's usual activation, and any other constant means none.
+fn activation(value: &Data, dialect: Dialect) -> Option<Activation> {
+    match value {
+        // Ultralytics evaluates only literals, so it takes the name of a module for `False`.
+        Data::Text(text) if dialect != Dialect::Ultralytics => module_activation(text, dialect),
+        Data::Bool(true) => Some(Activation::Usual),
+        _ => Some(Activation::Identity),
     }
 }
 
 /// Such as `nn.LeakyReLU(0.1)`.
 pub(super) fn module_activation(text: &str, dialect: Dialect) -> Option<Activation> {
-    let (name, rest) = text
+    let (name, arguments) = text
         .trim_start_matches("torch.")
         .strip_prefix("nn.")?
         .strip_suffix(')')?
         .split_once('(')?;
     // YOLOv7's `initialize_weights` makes these work in place.
-    let is_switched =
+    let is_made_in_place =
         dialect == Dialect::Yolov7 && matches!(name, "Hardswish" | "LeakyReLU" | "ReLU" | "ReLU6");
     let operator = match name {
         "Identity" => return Some(Activation::Identity),
@@ -177,11 +185,11 @@ pub(super) fn module_activation(text: &str, dialect: Dialect) -> Option<Activati
         "Sigmoid" | "Tanh" => Operator::Sigmoid,
         _ => return None,
     };
-    Some(if is_switched || rest.contains("True") {
-        Activation::InPlace(operator)
+    if is_made_in_place || arguments.contains("True") {
+        Some(Activation::InPlace(operator))
     } else {
-        Activation::New(operator)
-    })
+        Some(Activation::New(operator))
+    }
 }
 
 fn expectation(parameter: Parameter) -> String {

@@ -1,7 +1,7 @@
 //! A model file's last row.
 
-use super::file::{File, Row};
-use crate::config::yaml::{Node, Value};
+use super::file::{File, Row, count};
+use crate::config::{Data, Value};
 use crate::error::{Error, Result};
 use crate::models::yolo::{Anchors, Decoder, Dialect, FreeHead, HeadKind, Masks, Style, Task};
 use crate::trainers::LARGEST_SIDE;
@@ -12,6 +12,7 @@ const MOST_LEVELS: usize = 32;
 /// For a head's channels, queries, bins or keypoints.
 const LARGEST_ARGUMENT: f64 = 16_384.0;
 const MOST_DECODER_LAYERS: u64 = 100;
+const DEFAULT_REG_MAX: u64 = 16;
 
 /// A head before the model's scale and the dataset's classes apply.
 #[derive(Clone)]
@@ -22,183 +23,160 @@ pub(super) struct Described {
     pub anchor_count: Option<usize>,
     /// A number written in place of `nc`, which no dataset changes.
     pub classes: Option<u64>,
-    /// Of an anchor-based head, only the task and the masks.
+    /// For a head with anchors, only the task and the masks are used.
     pub free: FreeHead,
 }
 
 /// `layers` are the rows before it.
 pub(super) fn read(file: &File, row: &Row, layers: &[Row]) -> Result<Described> {
     if row.from.len() > MOST_LEVELS {
-        let cause = format!("`{}` takes over {MOST_LEVELS} layers", row.module);
-        return Err(file.error(row.node, cause, "List one layer for each level"));
+        let cause = format!("takes over {MOST_LEVELS} layers");
+        return Err(row.error(&cause, "List one layer for each level"));
     }
-    let free = FreeHead {
-        task: Task::Detect,
-        classes: 0,
-        reg_max: 16,
-        end2end: false,
-        legacy: !layers
-            .iter()
-            .any(|layer| matches!(layer.module, "C3k2" | "A2C2f" | "C2fCIB")),
-        is_26: row.module.ends_with("26"),
-        masks: Masks { nm: 32, npr: 256 },
-        keypoints: [17, 3],
-        decoder: None,
-        style: Style::DEFAULT,
-    };
-    let head = Described {
+    let has_newer_block = layers
+        .iter()
+        .any(|layer| matches!(layer.module, "C3k2" | "A2C2f" | "C2fCIB"));
+    let defaults = Described {
         kind: HeadKind::Free,
         anchors: Vec::new(),
         anchor_count: None,
         classes: None,
-        free,
+        free: FreeHead {
+            task: Task::Detect,
+            classes: 0,
+            reg_max: DEFAULT_REG_MAX,
+            end2end: false,
+            legacy: !has_newer_block,
+            is_26: row.module.ends_with("26"),
+            masks: Masks { nm: 32, npr: 256 },
+            keypoints: [17, 3],
+            decoder: None,
+            style: Style::DEFAULT,
+        },
     };
     if file.dialect == Dialect::Ultralytics {
-        anchor_free(file, row, head)
+        anchor_free(file, row, defaults)
     } else {
-        anchor_based(file, row, head)
+        anchor_based(file, row, defaults)
     }
 }
 
-fn unknown(file: &File, row: &Row, known: &str) -> Error {
-    let cause = format!(
-        "The last layer is `{}`, which is not a head that vramtune knows",
-        row.module
-    );
-    file.error(row.node, cause, &format!("End the model with {known}"))
+/// How many of the maps that a head takes belong to one level. The auxiliary head has a second map for each.
+pub(super) fn maps_per_level(kind: HeadKind) -> usize {
+    if kind == HeadKind::IAuxDetect { 2 } else { 1 }
 }
 
-/// Reads `given` into `fields`, in order. Those that are not given keep their values.
-fn fill(file: &File, row: &Row, given: &[Node], fields: &mut [(&str, &mut u64)]) -> Result<()> {
+fn unknown(row: &Row, known: &str) -> Error {
+    let module = row.module;
+    row.value.origin.error(
+        format!("The last layer is `{module}`, which is not a head that vramtune knows"),
+        format!("End the model with {known}"),
+    )
+}
+
+/// Reads `given` into `fields`, in order. Fields that are not given keep their values.
+fn fill(row: &Row, given: &[Value], fields: &mut [(&str, &mut u64)]) -> Result<()> {
     if let Some(extra) = given.get(fields.len()) {
         let cause = format!("`{}` has more arguments than vramtune reads", row.module);
-        return Err(file.error(extra, cause, "Leave out this one and those after it"));
+        return Err(extra
+            .origin
+            .error(cause, "Leave out this one and those after it"));
     }
-    for (node, (name, field)) in given.iter().zip(fields) {
-        **field = file.count(name, node, LARGEST_ARGUMENT)?;
+    for (value, (name, field)) in given.iter().zip(fields) {
+        **field = count(name, value, LARGEST_ARGUMENT)?;
     }
     Ok(())
 }
 
 fn anchor_free(file: &File, row: &Row, mut head: Described) -> Result<Described> {
     let free = &mut head.free;
-    free.task = match row.module {
-        "Detect" | "v10Detect" | "RTDETRDecoder" => Task::Detect,
-        "Segment" | "Segment26" => Task::Segment,
-        "Pose" | "Pose26" => Task::Pose,
-        "OBB" | "OBB26" => Task::Obb,
-        "Classify" => Task::Classify,
+    (head.kind, free.task) = match row.module {
+        "Detect" | "v10Detect" => (HeadKind::Free, Task::Detect),
+        "Segment" | "Segment26" => (HeadKind::Free, Task::Segment),
+        "Pose" | "Pose26" => (HeadKind::Free, Task::Pose),
+        "OBB" | "OBB26" => (HeadKind::Free, Task::Obb),
+        "Classify" => (HeadKind::Classify, Task::Classify),
+        "RTDETRDecoder" => (HeadKind::RtDetr, Task::Detect),
         _ => {
-            return Err(unknown(
-                file,
-                row,
-                "Detect, Segment, Pose, OBB, Classify, v10Detect or RTDETRDecoder",
-            ));
+            let known = "Detect, Segment, Pose, OBB, Classify, v10Detect or RTDETRDecoder";
+            return Err(unknown(row, known));
         }
     };
-    head.kind = match row.module {
-        "Classify" => HeadKind::Classify,
-        "RTDETRDecoder" => HeadKind::RtDetr,
-        _ => HeadKind::Free,
-    };
-    if row.from_is_list == (free.task == Task::Classify) {
-        let wanted = if row.from_is_list {
-            "one layer, not a list"
-        } else {
-            "a list of layers"
-        };
-        return Err(file.error(
-            row.node,
-            format!("`{}` takes {wanted}", row.module),
-            "Correct its `from`",
-        ));
-    }
+    row.check_from(free.task != Task::Classify)?;
+
     let Some((classes, rest)) = row.arguments.split_first() else {
-        return Err(file.error(
-            row.node,
-            format!("`{}` has no class count", row.module),
-            "Start its arguments with nc",
-        ));
+        return Err(row.error("has no class count", "Start its arguments with nc"));
     };
     // The classification trainer replaces the last linear layer, whatever its size.
-    if classes.value.text() != Some("nc") && free.task != Task::Classify {
-        head.classes = Some(file.count("nc", classes, LARGEST_ARGUMENT)?);
+    if classes.as_str() != Some("nc") && free.task != Task::Classify {
+        head.classes = Some(count("nc", classes, LARGEST_ARGUMENT)?);
     }
-    free.end2end = file
-        .optional("end2end")
-        .is_some_and(|node| node.value.number() != Some(0.0));
-    fill(
-        file,
-        row,
-        file.optional("reg_max").map_or(&[], std::slice::from_ref),
-        &mut [("reg_max", &mut free.reg_max)],
-    )?;
+    if let Some(end2end) = file.optional("end2end") {
+        free.end2end = end2end.number() != Some(0.0);
+    }
+    if let Some(reg_max) = file.optional("reg_max") {
+        free.reg_max = count("reg_max", reg_max, LARGEST_ARGUMENT)?;
+    }
 
-    match (free.task, row.module, rest) {
-        (Task::Segment, ..) => fill(
-            file,
-            row,
-            rest,
-            &mut [("nm", &mut free.masks.nm), ("npr", &mut free.masks.npr)],
-        )?,
-        (Task::Pose, _, [shape]) => {
-            let shape = if shape.value.text() == Some("kpt_shape") {
-                file.key("kpt_shape")?
-            } else {
-                shape
-            };
-            let Some(given @ [_, _]) = shape.value.list() else {
-                return Err(file.error(
-                    shape,
-                    "`kpt_shape` is malformed".into(),
-                    "Write it as [keypoints, 2 or 3]",
-                ));
-            };
-            let [points, values] = &mut free.keypoints;
-            fill(
-                file,
-                row,
-                given,
-                &mut [("kpt_shape", points), ("kpt_shape", values)],
-            )?;
+    match (free.task, rest) {
+        (Task::Segment, _) => read_masks(row, rest, &mut free.masks)?,
+        (Task::Pose, [shape]) => free.keypoints = keypoints(file, shape)?,
+        (Task::Obb, [angles]) => {
+            count("ne", angles, 1.0)?;
         }
-        (Task::Obb, _, [angles]) => drop(file.count("ne", angles, 1.0)?),
-        (_, "RTDETRDecoder", _) => {
-            let Decoder {
-                hd,
-                nq,
-                ndp,
-                nh,
-                ndl,
-                d_ffn,
-            } = free.decoder.insert(Decoder::DEFAULT);
-            fill(
-                file,
-                row,
-                rest,
-                &mut [
-                    ("hd", hd),
-                    ("nq", nq),
-                    ("ndp", ndp),
-                    ("nh", nh),
-                    ("ndl", ndl),
-                    ("d_ffn", d_ffn),
-                ],
-            )?;
-            if *ndl > MOST_DECODER_LAYERS {
-                return Err(file.error(
-                    row.node,
-                    format!("It has over {MOST_DECODER_LAYERS} layers"),
-                    "Lower `ndl`",
-                ));
-            }
-        }
-        _ => fill(file, row, rest, &mut [])?,
+        _ if head.kind == HeadKind::RtDetr => free.decoder = Some(decoder(row, rest)?),
+        _ => fill(row, rest, &mut [])?,
     }
     if row.module == "v10Detect" {
-        (free.end2end, free.legacy, free.reg_max) = (true, false, 16);
+        free.end2end = true;
+        free.legacy = false;
+        free.reg_max = DEFAULT_REG_MAX;
     }
     Ok(head)
+}
+
+fn read_masks(row: &Row, given: &[Value], masks: &mut Masks) -> Result<()> {
+    fill(
+        row,
+        given,
+        &mut [("nm", &mut masks.nm), ("npr", &mut masks.npr)],
+    )
+}
+
+/// The argument is a pair, or names the key that holds one.
+fn keypoints(file: &File, argument: &Value) -> Result<[u64; 2]> {
+    const KEY: &str = "kpt_shape";
+    let shape = if argument.as_str() == Some(KEY) {
+        file.required(KEY)?
+    } else {
+        argument
+    };
+    let Some([points, values]) = shape.items() else {
+        let next_step = "Write it as [keypoints, 2 or 3]";
+        return Err(shape.origin.error("`kpt_shape` is malformed", next_step));
+    };
+    Ok([
+        count(KEY, points, LARGEST_ARGUMENT)?,
+        count(KEY, values, LARGEST_ARGUMENT)?,
+    ])
+}
+
+fn decoder(row: &Row, given: &[Value]) -> Result<Decoder> {
+    let mut decoder = Decoder::DEFAULT;
+    let mut fields = [
+        ("hd", &mut decoder.hd),
+        ("nq", &mut decoder.nq),
+        ("ndp", &mut decoder.ndp),
+        ("nh", &mut decoder.nh),
+        ("ndl", &mut decoder.ndl),
+        ("d_ffn", &mut decoder.d_ffn),
+    ];
+    fill(row, given, &mut fields)?;
+    if decoder.ndl > MOST_DECODER_LAYERS {
+        let cause = format!("It has over {MOST_DECODER_LAYERS} layers");
+        return Err(row.value.origin.error(cause, "Lower `ndl`"));
+    }
+    Ok(decoder)
 }
 
 fn anchor_based(file: &File, row: &Row, mut head: Described) -> Result<Described> {
@@ -207,88 +185,91 @@ fn anchor_based(file: &File, row: &Row, mut head: Described) -> Result<Described
         ("Segment", Dialect::Yolov5) => HeadKind::Segment,
         ("IDetect", Dialect::Yolov7) => HeadKind::IDetect,
         ("IAuxDetect", Dialect::Yolov7) => HeadKind::IAuxDetect,
-        (_, Dialect::Yolov5) => return Err(unknown(file, row, "Detect or Segment")),
-        _ => return Err(unknown(file, row, "Detect, IDetect or IAuxDetect")),
+        (_, Dialect::Yolov5) => return Err(unknown(row, "Detect or Segment")),
+        _ => return Err(unknown(row, "Detect, IDetect or IAuxDetect")),
     };
-    let (keys, rest) = row.arguments.split_at(row.arguments.len().min(2));
-    if !keys
-        .iter()
-        .map(|argument| argument.value.text())
-        .eq([Some("nc"), Some("anchors")])
-    {
-        let cause = format!(
-            "`{}` does not take its classes and anchors from the keys above",
-            row.module
-        );
-        return Err(file.error(row.node, cause, "Start its arguments with nc, anchors"));
-    }
-    let (FreeHead { task, masks, .. }, has_masks) =
-        (&mut head.free, head.kind == HeadKind::Segment);
-    fill(
-        file,
-        row,
-        rest,
-        &mut [("nm", &mut masks.nm), ("npr", &mut masks.npr)][..if has_masks { 2 } else { 0 }],
-    )?;
-    *task = if has_masks {
-        Task::Segment
+    let rest = match row.arguments {
+        [classes, anchors, rest @ ..]
+            if classes.as_str() == Some("nc") && anchors.as_str() == Some("anchors") =>
+        {
+            rest
+        }
+        _ => {
+            return Err(row.error(
+                "does not take its classes and anchors from the keys above",
+                "Start its arguments with nc, anchors",
+            ));
+        }
+    };
+    if head.kind == HeadKind::Segment {
+        head.free.task = Task::Segment;
+        read_masks(row, rest, &mut head.free.masks)?;
     } else {
-        Task::Detect
-    };
-
-    (head.anchors, head.anchor_count) = anchors(file)?;
-    let (maps, levels) = (row.from.len(), head.anchors.len());
-    let per_level = if head.kind == HeadKind::IAuxDetect {
-        2
-    } else {
-        1
-    };
-    if !row.from_is_list
-        || !maps.is_multiple_of(per_level)
-        || (levels > 0 && maps != levels * per_level)
-    {
-        let cause = format!(
-            "`{}` takes {maps} layer(s), but `anchors` has {levels} level(s)",
-            row.module
-        );
-        return Err(file.error(
-            row.node,
-            cause,
-            &format!("List {per_level} layer(s) for each row of anchors"),
-        ));
+        fill(row, rest, &mut [])?;
     }
+    read_anchors(file.required("anchors")?, &mut head)?;
+    check_levels(row, &head)?;
     Ok(head)
 }
 
-/// Sizes, or else a count for each level.
-fn anchors(file: &File) -> Result<(Anchors, Option<usize>)> {
-    let node = file.key("anchors")?;
-    let side = |side: &Node| {
-        side.value
-            .number()
-            .filter(|side| (0.0..=LARGEST_SIDE.into()).contains(side))
-    };
-    let level = |level: &Node| -> Option<Vec<[f64; 2]>> {
-        let sides: Vec<f64> = level
-            .value
-            .list()?
-            .iter()
-            .map(side)
-            .collect::<Option<_>>()?;
-        let (pairs, rest) = sides.as_chunks();
-        (rest.is_empty() && (1..=MOST_ANCHORS).contains(&pairs.len())).then(|| pairs.to_vec())
-    };
-    let read = match &node.value {
-        Value::Int(count) if (1..=MOST_ANCHORS as i64).contains(count) => {
-            Some((Vec::new(), Some(*count as usize)))
-        }
-        Value::List(levels) if !levels.is_empty() => {
-            (levels.iter().map(level).collect::<Option<Anchors>>())
-                .filter(|levels| levels.iter().all(|level| level.len() == levels[0].len()))
-                .map(|levels| (levels, None))
-        }
+/// The file gives their sizes, or only how many each level has.
+fn read_anchors(value: &Value, head: &mut Described) -> Result<()> {
+    if let Data::Int(count) = value.data
+        && (1..=MOST_ANCHORS as i64).contains(&count)
+    {
+        head.anchor_count = Some(count as usize);
+        return Ok(());
+    }
+    head.anchors = anchor_sizes(value).ok_or_else(|| {
+        value.origin.error(
+            "`anchors` is malformed",
+            "Give each level equally many pairs of width and height, or give one count",
+        )
+    })?;
+    Ok(())
+}
+
+fn anchor_sizes(value: &Value) -> Option<Anchors> {
+    let levels: Anchors = value
+        .items()?
+        .iter()
+        .map(level_sizes)
+        .collect::<Option<_>>()?;
+    let count = levels.first()?.len();
+    if levels.iter().any(|level| level.len() != count) {
+        return None;
+    }
+    Some(levels)
+}
+
+fn level_sizes(level: &Value) -> Option<Vec<[f64; 2]>> {
+    let is_usable = |side: &f64| (0.0..=LARGEST_SIDE.into()).contains(side);
+    let sides: Vec<f64> = level
+        .items()?
+        .iter()
+        .map(|side| side.number().filter(is_usable))
+        .collect::<Option<_>>()?;
+    match sides.as_chunks() {
+        (pairs, []) if (1..=MOST_ANCHORS).contains(&pairs.len()) => Some(pairs.to_vec()),
         _ => None,
+    }
+}
+
+/// The head must take the maps of each row of anchors.
+fn check_levels(row: &Row, head: &Described) -> Result<()> {
+    let maps = row.from.len();
+    let levels = head.anchors.len();
+    let per_level = maps_per_level(head.kind);
+    let agrees = if head.anchor_count.is_some() {
+        maps.is_multiple_of(per_level)
+    } else {
+        maps == levels * per_level
     };
-    let next_step = "Give each level equally many pairs of width and height, or give one count";
-    read.ok_or_else(|| file.error(node, "`anchors` is malformed".into(), next_step))
+    if row.from_is_list && agrees {
+        return Ok(());
+    }
+    Err(row.error(
+        &format!("takes {maps} layer(s), but `anchors` has {levels} level(s)"),
+        &format!("List {per_level} layer(s) for each row of anchors"),
+    ))
 }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 
-use crate::config;
 use crate::config::budget::BYTES_IN_A_STEP;
-use crate::config::{Data, Source, Span, Splice, budget};
+use crate::config::{Source, Span, Splice, budget};
 use crate::error::{Error, Result};
 
 /// With aliases written out. YOLOv7's largest model has under 3,000.
@@ -362,27 +361,6 @@ pub fn parse(source: &Source) -> Result<Node> {
     }))
 }
 
-/// The first tab outside comments, quotes and block scalars. YAML allows it, and PyYAML does not.
-pub fn first_bare_tab(source: &Source) -> Option<usize> {
-    let text = Some(source.text()).filter(|text| text.contains('\t'))?;
-    let quoted = Parser::new_from_str(text)
-        .map_while(Result::ok)
-        .filter_map(|(event, span)| match event {
-            Event::Scalar { style, .. } if !matches!(style, ScalarStyle::Plain { .. }) => {
-                span.byte_range()
-            }
-            _ => None,
-        });
-    let (mut quoted, mut is_comment) = (quoted.peekable(), false);
-    text.match_indices(['\t', '#', '\n'])
-        .find_map(|(at, letter)| {
-            while quoted.next_if(|span| span.end <= at).is_some() {}
-            let is_bare = quoted.peek().is_none_or(|span| at < span.start);
-            is_comment = letter != "\n" && (is_comment || (is_bare && letter == "#"));
-            (is_bare && !is_comment && letter == "\t").then_some(at)
-        })
-}
-
 fn collection(
     Open {
         span, tag, items, ..
@@ -428,31 +406,4 @@ fn collection(
         end,
         extent,
     }
-}
-
-/// As YAML on one line, which PyYAML and yacs read back as the same value. yacs takes a list for a tuple.
-pub fn spell(value: &config::Value) -> String {
-    match &value.data {
-        Data::None => "null".into(),
-        // YAML 1.1 has no float without a dot.
-        Data::Float(number) if number.fract() == 0.0 => format!("{number:.1}"),
-        Data::Float(number) => number.to_string(),
-        Data::Text(text) => quote(text),
-        Data::Sequence(_, items) => format!(
-            "[{}]",
-            items.iter().map(spell).collect::<Vec<_>>().join(", ")
-        ),
-        _ => value.to_string(),
-    }
-}
-
-/// In ASCII, since Python opens the file in the system's encoding.
-pub fn quote(text: &str) -> String {
-    let letter = |letter: char| match letter {
-        '"' | '\\' => format!("\\{letter}"),
-        ' '..='~' => letter.into(),
-        '\0'..='\u{ffff}' => format!("\\u{:04x}", u32::from(letter)),
-        _ => format!("\\U{:08x}", u32::from(letter)),
-    };
-    format!("\"{}\"", text.chars().map(letter).collect::<String>())
 }
