@@ -41,12 +41,9 @@ impl Tensor {
         let torch = self.torch();
         let cast = || torch.counting_as(Category::Weights, || self.cast_for(operator));
         let is_cached = self.dtype == DType::F32 && torch.autocast_of(operator) == Autocast::Half;
-        let Some(parameter) = self
-            .node
-            .as_ref()
-            .filter(|node| is_cached && node.gradient_rule.is_none())
-        else {
-            return cast();
+        let parameter = match &self.node {
+            Some(node) if is_cached && node.gradient_rule.is_none() => node,
+            _ => return cast(),
         };
         let mut held = parameter.held.borrow_mut();
         let copy = held.cast.get_or_insert_with(|| {

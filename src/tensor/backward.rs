@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
+use super::layout::Layout;
 use super::operator::Gradient;
 use super::tape::{Detail, Held, Node};
-use super::{DType, Tensor};
+use super::{DType, Tensor, Torch};
 use crate::timeline::{Category, Convolution, Pass};
 
 /// A node that has a gradient. Every user of a result comes after it, so the latest is always ready to run.
@@ -34,6 +35,10 @@ impl Tensor {
     }
 }
 
+/// One gradient for each operand that needs one.
+type Gradients = SmallVec<[Tensor; 3]>;
+
+/// Turns the gradient of a node's result into gradients for its operands, and frees what the node saved.
 fn run(node: &Node, waiting: &mut BinaryHeap<Waiting>) {
     let Held {
         detail,
@@ -45,142 +50,176 @@ fn run(node: &Node, waiting: &mut BinaryHeap<Waiting>) {
     else {
         return;
     };
-    let (Some(rule), torch) = (node.gradient_rule, incoming.torch().clone()) else {
+    let Some(rule) = node.gradient_rule else {
         return;
     };
     if let (Detail::Part, [Some(whole)]) = (&detail, &operands[..]) {
-        return waiting.extend(incoming.wait_at(whole).then(|| Waiting(whole.clone())));
+        let is_first_part = incoming.wait_at(whole);
+        if is_first_part {
+            waiting.push(Waiting(whole.clone()));
+        }
+        return;
     }
+    let torch = incoming.torch().clone();
     torch.visit(node.layer, node.layer);
-    let wanting = || {
-        operands
-            .iter()
-            .enumerate()
-            .filter_map(|(index, to)| Some((index, to.as_ref()?)))
-    };
-    // A gradient counts with what it is for, and a parameter's as a gradient.
-    let category = |to: &Node| {
-        if to.category == Category::Weights {
-            Category::Gradients
-        } else {
-            to.category
-        }
-    };
 
-    let mut outgoing = SmallVec::<[Tensor; 3]>::new();
-    if let Detail::Recompute(recompute) = detail {
-        outgoing.extend(recompute(incoming.clone()));
-    } else {
-        let _scratch = torch.counting_as(node.category, || match detail {
-            Detail::Scratch(bytes) => Some(torch.empty([bytes.0], DType::U8)),
-            _ if rule == Gradient::NewFromContiguous => incoming.copy_in(node.channels_last),
-            _ => None,
-        });
-        let _input = match detail {
-            Detail::Convolution {
-                ref call,
-                copies_input: true,
-            } => Some(torch.empty(
-                [call.batch, call.in_channels, call.input[0], call.input[1]],
-                incoming.dtype,
-            )),
-            _ => None,
-        };
-        let channels_last = rule == Gradient::NewFromContiguous && node.channels_last;
-        for (index, to) in wanting() {
-            // Parameters are kept plain here, so their gradients are too.
-            let make = || {
-                gradient(
-                    rule,
-                    &detail,
-                    &incoming,
-                    index,
-                    to,
-                    channels_last && index == 0,
-                )
+    let mut outgoing: Gradients = match detail {
+        Detail::Recompute(recompute) => recompute(incoming.clone()).into_iter().collect(),
+        detail => {
+            let derivative = Derivative {
+                node,
+                rule,
+                detail: &detail,
+                incoming: &incoming,
             };
-            outgoing.push(torch.counting_as(category(to), make));
+            derivative.gradients(&operands)
         }
-        if matches!(detail, Detail::Product) {
-            torch.use_cublas();
-        }
-    }
-
-    // The engine sums away what was broadcast, then casts to the operand's type.
-    for (gradient, (_, to)) in outgoing.iter_mut().zip(wanting()) {
-        if gradient.shape != to.shape {
-            *gradient = torch.counting_as(category(to), || torch.empty(to.shape, gradient.dtype));
-        }
-        if gradient.dtype != to.dtype {
-            *gradient = torch.counting_as(category(to), || gradient.empty_as(to.dtype));
-        }
+    };
+    for (gradient, operand) in outgoing.iter_mut().zip(operands.iter().flatten()) {
+        fit_to_operand(&torch, gradient, operand);
     }
     drop((incoming, saved));
-    for (gradient, (_, to)) in outgoing.into_iter().zip(wanting()) {
-        torch.counting_as(category(to), || deliver(gradient, to, waiting));
+    for (gradient, operand) in outgoing.into_iter().zip(operands.iter().flatten()) {
+        torch.counting_as(category_for(operand), || {
+            deliver(gradient, operand, waiting)
+        });
     }
 }
 
-/// The gradient for operand number `index`, which `to` made.
-fn gradient(
+/// A gradient counts in its operand's category, except that a parameter's counts as `Gradients`.
+fn category_for(operand: &Node) -> Category {
+    if operand.category == Category::Weights {
+        Category::Gradients
+    } else {
+        operand.category
+    }
+}
+
+/// The engine sums over the dimensions that were broadcast, and then casts to the operand's type.
+fn fit_to_operand(torch: &Torch, gradient: &mut Tensor, operand: &Node) {
+    let category = category_for(operand);
+    if gradient.shape != operand.shape {
+        *gradient = torch.counting_as(category, || torch.empty(operand.shape, gradient.dtype));
+    }
+    if gradient.dtype != operand.dtype {
+        *gradient = torch.counting_as(category, || gradient.empty_as(operand.dtype));
+    }
+}
+
+/// The backward function of one node.
+struct Derivative<'a> {
+    node: &'a Node,
     rule: Gradient,
-    detail: &Detail,
-    incoming: &Tensor,
-    index: usize,
-    to: &Node,
-    channels_last: bool,
-) -> Tensor {
-    match (rule, detail) {
-        (_, Detail::Whole) => incoming.empty_map(to.shape, to.dtype),
-        (Gradient::PassedAndNegated, _) if index == 1 => incoming.empty_like(),
-        (Gradient::Elementwise(temporaries), _) => {
-            let _held: SmallVec<[Tensor; 3]> = (0..temporaries[index])
-                .map(|_| incoming.empty_like())
-                .collect();
-            incoming.empty_like()
-        }
-        (Gradient::New | Gradient::NewFromContiguous, _) => {
-            let gradient = incoming.torch().empty_in(channels_last, to.shape, to.dtype);
-            if let (Detail::Convolution { call, .. }, 0 | 1) = (detail, index) {
-                let pass = if index == 0 {
-                    Pass::BackwardData
-                } else {
-                    Pass::BackwardFilter
-                };
-                incoming.torch().convolve(Convolution { pass, ..**call });
+    detail: &'a Detail,
+    /// The gradient of the node's result.
+    incoming: &'a Tensor,
+}
+
+impl Derivative<'_> {
+    fn gradients(&self, operands: &[Option<Rc<Node>>]) -> Gradients {
+        let torch = self.incoming.torch();
+        let _scratch = torch.counting_as(self.node.category, || self.scratch());
+        let _input_copy = self.input_copy();
+        let mut gradients = Gradients::new();
+        for (index, operand) in operands.iter().enumerate() {
+            if let Some(operand) = operand {
+                gradients.push(
+                    torch.counting_as(category_for(operand), || self.gradient(index, operand)),
+                );
             }
-            gradient
         }
-        (Gradient::Narrowed, _) => incoming.alias(to.shape, incoming.strides),
-        (Gradient::Expanded, _) => incoming.alias(to.shape, to.shape.iter().map(|_| 0).collect()),
-        (Gradient::Reshaped, _) => incoming.clone().reshape(to.shape),
-        (Gradient::Permuted, Detail::Order(places)) => incoming.alias(
-            to.shape,
-            places
-                .iter()
-                .map(|&place| incoming.strides[place as usize])
-                .collect(),
-        ),
-        (Gradient::Passed | Gradient::PassedAndNegated | Gradient::Permuted, _) => incoming.clone(),
+        if matches!(self.detail, Detail::Product) {
+            torch.use_cublas();
+        }
+        gradients
+    }
+
+    fn scratch(&self) -> Option<Tensor> {
+        if let Detail::Scratch(bytes) = self.detail {
+            Some(self.incoming.torch().empty([bytes.0], DType::U8))
+        } else if self.rule == Gradient::NewFromContiguous {
+            self.incoming.copy_for_kernel(self.node.layout)
+        } else {
+            None
+        }
+    }
+
+    /// A convolution that copied its input in the forward pass copies it again.
+    fn input_copy(&self) -> Option<Tensor> {
+        let Detail::Convolution {
+            call,
+            copies_input: true,
+        } = self.detail
+        else {
+            return None;
+        };
+        let shape = [call.batch, call.in_channels, call.input[0], call.input[1]];
+        Some(self.incoming.torch().empty(shape, self.incoming.dtype))
+    }
+
+    /// The gradient for operand number `index`.
+    fn gradient(&self, index: usize, operand: &Node) -> Tensor {
+        let incoming = self.incoming;
+        let shape = operand.shape;
+        match (self.rule, self.detail) {
+            (_, Detail::Whole) => incoming.empty_map(shape, operand.dtype),
+            (Gradient::PassedAndNegated, _) if index == 1 => incoming.empty_like(),
+            (Gradient::Elementwise(temporaries), _) => {
+                let _temporaries: Gradients = (0..temporaries[index])
+                    .map(|_| incoming.empty_like())
+                    .collect();
+                incoming.empty_like()
+            }
+            (Gradient::New | Gradient::NewFromContiguous, _) => self.new_gradient(index, operand),
+            (Gradient::Narrowed, _) => incoming.alias(shape, incoming.strides),
+            (Gradient::Expanded, _) => incoming.alias(shape, shape.iter().map(|_| 0).collect()),
+            (Gradient::Reshaped, _) => incoming.clone().reshape(shape),
+            (Gradient::Permuted, Detail::Order(places)) => {
+                let strides = places.iter().map(|&place| incoming.strides[place as usize]);
+                incoming.alias(shape, strides.collect())
+            }
+            (Gradient::Passed | Gradient::PassedAndNegated | Gradient::Permuted, _) => {
+                incoming.clone()
+            }
+        }
+    }
+
+    fn new_gradient(&self, index: usize, operand: &Node) -> Tensor {
+        let torch = self.incoming.torch();
+        // Only the first operand is a map. Parameters are always contiguous here, and so are their gradients.
+        let layout = if self.rule == Gradient::NewFromContiguous && index == 0 {
+            self.node.layout
+        } else {
+            Layout::Contiguous
+        };
+        let gradient = torch.empty_in(layout, operand.shape, operand.dtype);
+        if let Detail::Convolution { call, .. } = self.detail
+            && let Some(&pass) = [Pass::BackwardData, Pass::BackwardFilter].get(index)
+        {
+            torch.convolve(Convolution { pass, ..**call });
+        }
+        gradient
     }
 }
 
-fn deliver(gradient: Tensor, to: &Rc<Node>, waiting: &mut BinaryHeap<Waiting>) {
-    let is_parameter = to.gradient_rule.is_none();
-    match &mut to.held.borrow_mut().gradient {
+/// Adds `gradient` to what `node` has received so far.
+fn deliver(gradient: Tensor, node: &Rc<Node>, waiting: &mut BinaryHeap<Waiting>) {
+    let is_parameter = node.gradient_rule.is_none();
+    match &mut node.held.borrow_mut().gradient {
+        // The sum is made in place.
         Some(sum) if is_parameter || sum.is_sole_owner() => {}
         Some(sum) => *sum = sum.empty_like(),
         first if is_parameter => {
-            let is_kept = gradient.is_sole_owner() && gradient.is_contiguous_in(false);
+            let is_kept = gradient.is_sole_owner() && gradient.is_contiguous_in(Layout::Contiguous);
             *first = Some(if is_kept {
                 gradient
             } else {
-                gradient.torch().empty(to.shape, to.dtype)
+                gradient.torch().empty(node.shape, node.dtype)
             });
         }
         first => {
             *first = Some(gradient);
-            waiting.push(Waiting(to.clone()));
+            waiting.push(Waiting(node.clone()));
         }
     }
 }

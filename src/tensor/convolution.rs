@@ -2,11 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::layout::Layout;
 use super::tape::Detail;
 use super::{DType, Operator, Scope, Shape, Tensor};
 use crate::timeline::{Convolution, Pass};
 
-/// What slides over a map. Pairs are (height, width). Kernel, stride and dilation are at least 1.
+/// The window that a convolution or a pooling slides over a map. Pairs are (height, width). Kernel, stride and dilation are at least 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
     pub kernel: [u64; 2],
@@ -26,7 +27,7 @@ impl Window {
         }
     }
 
-    /// Side by side, without padding.
+    /// With a stride as large as the kernel, and no padding.
     pub fn tiled(kernel: u64) -> Self {
         Self {
             padding: [0; 2],
@@ -48,19 +49,15 @@ impl Window {
         let mut shape = input.shape;
         for axis in 0..2 {
             let reach = (self.kernel[axis] - 1) * self.dilation + 1;
-            let room = shape[2 + axis]
-                .saturating_add(2 * self.padding[axis])
-                .checked_sub(reach);
-            shape[2 + axis] = room
-                .map(|room| room / self.stride[axis] + 1)
-                .unwrap_or_else(|| {
-                    let cause = format!(
-                        "its kernel {:?} is larger than the map {}",
-                        self.kernel, input.shape
-                    );
-                    input.torch().refuse(cause);
-                    1
-                });
+            let padded = shape[2 + axis].saturating_add(2 * self.padding[axis]);
+            if padded < reach {
+                let cause = format!(
+                    "its kernel {:?} is larger than the map {}",
+                    self.kernel, input.shape
+                );
+                input.torch().refuse(cause);
+            }
+            shape[2 + axis] = padded.saturating_sub(reach) / self.stride[axis] + 1;
         }
         shape
     }
@@ -136,12 +133,14 @@ impl Tensor {
             None,
             shape,
             ConvOptions::plain(window),
-            false,
+            Layout::Contiguous,
         )
     }
 
     fn convolve_as_module(self, scope: Scope, shape: Shape, options: ConvOptions) -> Self {
-        let (in_channels, out_channels, groups) = (self.shape[1], shape[1], options.groups);
+        let in_channels = self.shape[1];
+        let out_channels = shape[1];
+        let groups = options.groups;
         if in_channels.min(out_channels) == 0
             || in_channels % groups != 0
             || out_channels % groups != 0
@@ -151,33 +150,37 @@ impl Tensor {
             );
             self.torch().refuse(cause);
         }
-        let ([height, width], operator) = (options.window.kernel, Operator::Convolution);
+        let [height, width] = options.window.kernel;
+        let operator = Operator::Convolution;
         let weight = scope
             .weight([out_channels, in_channels / groups, height, width])
             .weight_for(operator);
         let bias = options
             .bias
             .then(|| scope.parameter("bias", [out_channels]).weight_for(operator));
-        self.convolve(weight, bias, shape, options, scope.is_channels_last())
+        self.convolve(weight, bias, shape, options, scope.layout())
     }
 
-    /// cuDNN works channels-last where the kernel is (`last`), or the input.
+    /// cuDNN works channels-last if the kernel or the input is.
     fn convolve(
         self,
         weight: Self,
         bias: Option<Self>,
         shape: Shape,
         options: ConvOptions,
-        last: bool,
+        kernel_layout: Layout,
     ) -> Self {
         let input = self.cast_for(Operator::Convolution);
-        let channels_last = last || input.is_channels_last();
-        let copy = input.copy_in(channels_last);
-        let output = input.torch().empty_in(channels_last, shape, input.dtype);
+        let layout = match kernel_layout {
+            Layout::ChannelsLast => Layout::ChannelsLast,
+            Layout::Contiguous => input.layout(),
+        };
+        let copy = input.copy_for_kernel(layout);
+        let output = input.torch().empty_in(layout, shape, input.dtype);
         let convolution = Convolution {
             pass: Pass::Forward,
             half: input.dtype == DType::F16,
-            channels_last,
+            channels_last: layout == Layout::ChannelsLast,
             batch: shape[0],
             in_channels: input.shape[1],
             out_channels: shape[1],
@@ -213,7 +216,12 @@ impl Tensor {
     pub fn max_pool_to(self, [height, width]: [u64; 2]) -> Self {
         let output = self.empty_map(self.shape.with(2, height).with(3, width), self.dtype);
         let indices = self.torch().empty(output.shape, DType::I64);
-        let _contiguous = self.copy_in(self.is_channels_last());
+        let _contiguous = self.copy_for_kernel(self.layout());
         output.recorded_with(Operator::MaxPool, &[&self], &[&indices], Detail::None)
+    }
+
+    /// `nn.AvgPool2d` or `nn.AdaptiveAvgPool2d`, to a given (height, width).
+    pub fn avg_pool_to(self, size: [u64; 2]) -> Self {
+        self.resized(Operator::AvgPool, size)
     }
 }

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::layout::Layout;
 use super::tape::Detail;
 use super::{DType, Operator, Scope, Shape, Tensor};
 use crate::bytes::Bytes;
@@ -14,17 +15,14 @@ impl Tensor {
         scope.buffer("running_mean", [channels], DType::F32);
         scope.buffer("running_var", [channels], DType::F32);
         scope.buffer("num_batches_tracked", Shape::SCALAR, DType::I64);
-        self.normalise(
-            Operator::BatchNorm,
-            scope,
-            channels,
-            if training { channels } else { 0 },
-        )
+        let statistics = if training { channels } else { 0 };
+        self.normalise(Operator::BatchNorm, scope, channels, statistics)
     }
 
     /// `nn.GroupNorm`.
     pub fn group_norm(self, scope: Scope, groups: u64) -> Self {
-        let (batch, channels) = (self.shape[0], self.shape[1]);
+        let batch = self.shape[0];
+        let channels = self.shape[1];
         if channels.checked_rem(groups) != Some(0) {
             self.torch().refuse(format!(
                 "it cannot split {channels} channels into {groups} groups"
@@ -38,7 +36,7 @@ impl Tensor {
         );
         // It was a batch norm and then an `addcmul`, which keeps that result, until pytorch/pytorch#28204.
         if output.torch().version() < TorchVersion(1, 6) {
-            output.map(Operator::Silu)
+            output.map(Operator::Addcmul)
         } else {
             output
         }
@@ -47,35 +45,45 @@ impl Tensor {
     /// `nn.LayerNorm`, over the last dimension.
     pub fn layer_norm(self, scope: Scope) -> Self {
         let last = self.shape.len() - 1;
-        let (features, rows) = (self.shape[last], self.shape.without(last).count());
-        self.normalise(Operator::GroupNorm, scope, features, rows)
+        let features = self.shape[last];
+        let rows = self.shape.without(last).count();
+        self.normalise(Operator::LayerNorm, scope, features, rows)
     }
 
+    /// `statistics` is how many means the layer takes.
     fn normalise(self, operator: Operator, scope: Scope, features: u64, statistics: u64) -> Self {
-        let (weight, bias) = (
-            scope.parameter("weight", [features]),
-            scope.parameter("bias", [features]),
-        );
-        let input = self
-            .cast_for(operator)
-            .contiguous_in(operator == Operator::BatchNorm && self.is_channels_last());
-        let (output, statistic) = (input.empty_like(), || {
-            input.torch().empty([statistics], DType::F32)
-        });
+        let weight = scope.parameter("weight", [features]);
+        let bias = scope.parameter("bias", [features]);
+        let layout = if operator == Operator::BatchNorm {
+            self.layout()
+        } else {
+            Layout::Contiguous
+        };
+        let input = self.cast_for(operator).contiguous_in(layout);
+        let output = input.empty_like();
+        let mean = input.torch().empty([statistics], DType::F32);
+        let inverse_deviation = mean.empty_like();
         output.recorded_with(
             operator,
             &[&input, &weight, &bias],
-            &[&statistic(), &statistic()],
+            &[&mean, &inverse_deviation],
             Detail::None,
         )
     }
 
-    /// `F.softmax` or `F.log_softmax`.
     pub fn softmax(self) -> Self {
-        let _contiguous = self.copy_for_kernel();
+        self.softmax_as(Operator::Softmax)
+    }
+
+    pub fn log_softmax(self) -> Self {
+        self.softmax_as(Operator::LogSoftmax)
+    }
+
+    fn softmax_as(self, operator: Operator) -> Self {
+        let _contiguous = self.copy_for_kernel(Layout::Contiguous);
         self.torch()
-            .empty(self.shape, self.reduced_dtype(Operator::Softmax))
-            .recorded(Operator::Softmax, &[&self])
+            .empty(self.shape, self.reduced_dtype(operator))
+            .recorded(operator, &[&self])
     }
 
     /// `nn.Dropout`, which does nothing outside training or at a rate of zero.
@@ -89,14 +97,15 @@ impl Tensor {
 
     /// `F.dropout` while training. CUDA's fused kernel keeps a mask of one byte a value.
     pub fn dropout(self) -> Self {
-        let (output, mask) = (self.empty_like(), self.empty_as(DType::Bool));
+        let output = self.empty_like();
+        let mask = self.empty_as(DType::Bool);
         output.recorded_with(Operator::Dropout, &[&self], &[&mask], Detail::None)
     }
 
     /// `F.cross_entropy`, with classes along dimension 1, and `reduction="mean"` or `"none"`.
     pub fn cross_entropy(self, target: Self, mean: bool) -> Self {
         let shape = if mean { Shape::SCALAR } else { target.shape };
-        let log_probabilities = self.softmax();
+        let log_probabilities = self.log_softmax();
         let loss = target.torch().empty(shape, log_probabilities.dtype);
         loss.made_from(
             &[&log_probabilities],
@@ -108,7 +117,8 @@ impl Tensor {
     /// `F.binary_cross_entropy_with_logits`, with `reduction="mean"` or `"none"`.
     pub fn binary_cross_entropy(self, target: Self, mean: bool) -> Self {
         let operator = Operator::BinaryCrossEntropy;
-        let (input, target) = (self.cast_for(operator), target.cast_for(operator));
+        let input = self.cast_for(operator);
+        let target = target.cast_for(operator);
         // `Loss.cpp` spelled out the stable log-sigmoid, in four tensors, until it called that operator.
         let count = if self.torch().version() >= TorchVersion(2, 3) {
             1

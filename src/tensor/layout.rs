@@ -1,50 +1,67 @@
-//! Channels-last: maps of shape (batch, channels, height, width) whose channels are neighbours in memory.
+//! The order in memory of a map's dimensions, which are (batch, channels, height, width).
 
 use super::shape::CHANNELS_LAST;
 use super::{DType, Shape, Tensor, Torch};
 
+/// `torch.memory_format`.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Layout {
+    #[default]
+    Contiguous,
+    /// A pixel's channels are neighbours in memory. Only a tensor of four dimensions can have it.
+    ChannelsLast,
+}
+
+impl Layout {
+    fn strides(self, shape: Shape) -> Shape {
+        if self == Self::ChannelsLast && shape.len() == 4 {
+            shape.dense_strides(CHANNELS_LAST.into_iter())
+        } else {
+            shape.contiguous_strides()
+        }
+    }
+}
+
 impl Torch {
-    /// `torch.empty(shape, memory_format=…)`. Only a map can be channels-last.
-    pub(super) fn empty_in(&self, channels_last: bool, shape: Shape, dtype: DType) -> Tensor {
-        self.empty_strided(shape, strides_in(channels_last, shape), dtype)
+    /// `torch.empty(shape, memory_format=layout)`.
+    pub(super) fn empty_in(&self, layout: Layout, shape: Shape, dtype: DType) -> Tensor {
+        self.empty_strided(shape, layout.strides(shape), dtype)
     }
 }
 
 impl Tensor {
     /// `suggest_memory_format`, after `c10/core/MemoryFormat.h`. A slice of a channels-last map is one too.
-    pub(super) fn is_channels_last(&self) -> bool {
+    pub(super) fn layout(&self) -> Layout {
         if self.shape.len() != 4 || self.strides[1] == 0 {
-            return false;
+            return Layout::Contiguous;
         }
-        let least = CHANNELS_LAST.into_iter().try_fold(0, |least, dimension| {
-            let is_ambiguous = dimension == 0 && least == self.strides[1];
+        let mut least_stride = 0;
+        for dimension in CHANNELS_LAST {
+            let is_ambiguous = dimension == 0 && least_stride == self.strides[1];
             let stride = self.strides[dimension];
-            (stride >= least && !is_ambiguous)
-                .then(|| stride.saturating_mul(self.shape[dimension].max(1)))
-        });
-        least.is_some()
+            if stride < least_stride || is_ambiguous {
+                return Layout::Contiguous;
+            }
+            least_stride = stride.saturating_mul(self.shape[dimension].max(1));
+        }
+        Layout::ChannelsLast
     }
 
-    pub(super) fn is_contiguous_in(&self, channels_last: bool) -> bool {
+    pub(super) fn is_contiguous_in(&self, layout: Layout) -> bool {
         self.shape
-            .strides_agree(self.strides, strides_in(channels_last, self.shape))
+            .strides_agree(self.strides, layout.strides(self.shape))
     }
 
-    /// The copy that a kernel makes of an operand that is not contiguous in the layout that it works in.
-    pub(super) fn copy_in(&self, channels_last: bool) -> Option<Self> {
-        (!self.is_contiguous_in(channels_last))
-            .then(|| self.torch().empty_in(channels_last, self.shape, self.dtype))
+    /// The copy that a kernel makes of an operand that is not contiguous in the kernel's layout.
+    pub(super) fn copy_for_kernel(&self, layout: Layout) -> Option<Self> {
+        if self.is_contiguous_in(layout) {
+            return None;
+        }
+        Some(self.torch().empty_in(layout, self.shape, self.dtype))
     }
 
     /// A new map in this one's layout.
     pub(super) fn empty_map(&self, shape: Shape, dtype: DType) -> Self {
-        self.torch().empty_in(self.is_channels_last(), shape, dtype)
-    }
-}
-
-fn strides_in(channels_last: bool, shape: Shape) -> Shape {
-    match channels_last && shape.len() == 4 {
-        true => shape.dense_strides(CHANNELS_LAST.into_iter()),
-        false => shape.contiguous_strides(),
+        self.torch().empty_in(self.layout(), shape, dtype)
     }
 }

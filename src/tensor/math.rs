@@ -39,13 +39,14 @@ impl Tensor {
             self.shape
         });
         let dtype = self.dtype.max(other.dtype);
-        let model = [&self, &other]
-            .into_iter()
-            .find(|operand| operand.shape == shape);
-        let result = model.map_or_else(
-            || self.torch().empty(shape, dtype),
-            |model| model.empty_as(dtype),
-        );
+        // The result takes its strides from the first operand that was not broadcast.
+        let result = if self.shape == shape {
+            self.empty_as(dtype)
+        } else if other.shape == shape {
+            other.empty_as(dtype)
+        } else {
+            self.torch().empty(shape, dtype)
+        };
         result.recorded(operator, &[&self, &other])
     }
 
@@ -76,14 +77,10 @@ impl Tensor {
     /// `topk` or `sort`: the values and indices of `count` entries along a dimension.
     pub fn top(self, dimension: usize, count: u64) -> (Self, Self) {
         let shape = self.shape.with(dimension, count);
-        let (values, indices) = (
-            self.torch().empty(shape, self.dtype),
-            self.torch().empty(shape, DType::I64),
-        );
-        (
-            values.recorded_with(Operator::Max, &[&self], &[&indices], Detail::None),
-            indices,
-        )
+        let values = self.torch().empty(shape, self.dtype);
+        let indices = self.torch().empty(shape, DType::I64);
+        let values = values.recorded_with(Operator::TopK, &[&self], &[&indices], Detail::None);
+        (values, indices)
     }
 
     /// `max` or `min` along a dimension: the values and their indices.

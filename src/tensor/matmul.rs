@@ -8,7 +8,8 @@ use super::{Operator, Scope, Shape, Tensor};
 impl Tensor {
     /// `nn.Linear`, over the last dimension.
     pub fn linear(self, scope: Scope, out_features: u64, bias: bool) -> Self {
-        let (last, operator) = (self.shape.len() - 1, Operator::MatMul);
+        let last = self.shape.len() - 1;
+        let operator = Operator::MatMul;
         let weight = scope
             .weight([out_features, self.shape[last]])
             .weight_for(operator);

@@ -2,6 +2,8 @@
 //!
 //! Operators take their operands by value, so a temporary dies where Python's would, and a clone stands for a
 //! Python name that keeps it alive. Shadowing a Rust variable frees nothing: assign to it instead.
+//!
+//! A variable whose name starts with `_` stands for a Python variable that is only held, until its function returns.
 
 mod autocast;
 mod backward;
@@ -15,6 +17,7 @@ mod muon;
 mod operator;
 mod optimizer;
 mod resize;
+mod scope;
 mod shape;
 mod split;
 mod storage;
@@ -26,9 +29,10 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 pub use convolution::{ConvOptions, Window};
-pub use module::{Module, Scope};
+pub use module::Module;
 pub use operator::Operator;
 pub use optimizer::{Algorithm, Groups, Optimizer};
+pub use scope::Scope;
 pub use shape::{DType, Shape};
 pub use torch::Torch;
 
@@ -86,20 +90,16 @@ impl Tensor {
         self.dtype.size() * self.shape.count()
     }
 
-    /// Without gaps or repeats, in any order.
+    /// Whether its values fill its storage without gaps or repeats, in any order.
     fn is_dense(&self) -> bool {
         self.shape
             .strides_agree(self.strides, self.shape.strides_like(self.strides))
     }
 
-    /// The copy that a kernel makes of an operand that is not contiguous.
-    fn copy_for_kernel(&self) -> Option<Self> {
-        self.copy_in(false)
-    }
-
-    /// Another look at the same storage, outside the tape.
+    /// A view of the same storage, which autograd does not know about.
     fn alias(&self, shape: Shape, strides: Shape) -> Self {
-        let (torch, storage) = (self.torch.clone(), Storage::Of(self.view.owner().clone()));
+        let torch = self.torch.clone();
+        let storage = Storage::Of(self.view.owner().clone());
         Self {
             view: Rc::new(View {
                 shape,

@@ -7,7 +7,8 @@ const MOST_PADDING: u64 = 16;
 
 /// Takes the groups in order. The last one's temporaries live on until the next has made its own.
 pub(super) fn step(groups: [Vec<&Tensor>; 2]) {
-    let (mut updates, mut decayed) = (Vec::new(), Vec::new());
+    let mut updates = Vec::new();
+    let mut decayed = Vec::new();
     for kernels in groups {
         let copies = || {
             kernels
@@ -36,18 +37,15 @@ fn orthogonalise(kernels: &[&Tensor]) -> Vec<Tensor> {
     while let Some(&(columns, rows)) = matrices.last() {
         let rest = matrices
             .partition_point(|&(width, height)| width < columns || height * MOST_PADDING < rows);
-        let (torch, count) = (kernels[0].torch(), matrices.drain(rest..).count() as u64);
+        let torch = kernels[0].torch();
+        let count = matrices.drain(rest..).count() as u64;
         let stack = torch.empty([count, rows, columns], DType::F32);
         // Newton-Schulz iterations hold the stack twice in bfloat16, and two products of it with itself.
-        let (x, product) = (
-            stack.empty_as(DType::F16),
-            [count, rows.min(columns), rows.min(columns)],
-        );
-        drop((
-            torch.empty(product, DType::F16),
-            torch.empty(product, DType::F16),
-            x.empty_like(),
-        ));
+        let x = stack.empty_as(DType::F16);
+        let side = rows.min(columns);
+        let products = [(); 2].map(|()| torch.empty([count, side, side], DType::F16));
+        let next_x = x.empty_like();
+        drop((products, next_x));
         stacks.push(x.to(DType::F32));
     }
     stacks

@@ -9,29 +9,36 @@ pub enum Operator {
     /// Also a linear layer.
     MatMul,
     BatchNorm,
-    /// Also layer norm.
     GroupNorm,
+    LayerNorm,
     MaxPool,
     AvgPool,
     UpsampleNearest,
     UpsampleBilinear,
     BinaryCrossEntropy,
-    /// Also log-softmax.
     Softmax,
+    LogSoftmax,
     Dropout,
 
-    /// Also ELU, GELU, Hardswish, Mish and ReLU6.
     Silu,
+    Gelu,
+    Hardswish,
+    Mish,
     Relu,
+    Relu6,
     LeakyRelu,
-    /// Also tanh.
+    Elu,
     Sigmoid,
+    Tanh,
     Sqrt,
     Exp,
-    /// Also a power with a constant exponent.
     Log,
-    /// Also the absolute value.
+    /// A power with a constant exponent.
+    Pow,
     Clamp,
+    Abs,
+    /// `addcmul`, with a weight and a bias that are too small to count.
+    Addcmul,
     /// Adding a constant.
     Shift,
     /// Multiplying or dividing by a constant, negating, or subtracting from a constant.
@@ -41,25 +48,28 @@ pub enum Operator {
     Sub,
     Mul,
     Div,
-    /// Also the maximum.
     Minimum,
+    Maximum,
 
     Sum,
     Mean,
     Prod,
-    /// Also the minimum, `topk` and `sort`: values that come with their indices.
-    Max,
+    /// Values that come with their indices. `sort`, and `max` or `min` along a dimension, are special cases of it.
+    TopK,
 
     /// A copy, in the same or another type.
     Copy,
     Cat,
-    /// Also padding, rolling and flipping: a copy whose gradient is a copy.
     Repeat,
+    Pad,
+    /// Any other copy of the values in a new order: `roll`, `flip` or `unfold`.
+    Rearrange,
     Expand,
     Reshape,
     Permute,
-    /// Also `select`.
     Slice,
+    Select,
+    Split,
     Index,
     IndexPut,
     /// A `torch.autograd.Function`, or a chain of small operators taken as one.
@@ -116,6 +126,14 @@ pub(super) struct Rule {
 }
 
 impl Operator {
+    /// Whether it is the whole work of a module with parameters, such as `nn.Conv2d`.
+    pub(super) fn ends_module(self) -> bool {
+        matches!(
+            self,
+            Self::Convolution | Self::MatMul | Self::BatchNorm | Self::GroupNorm | Self::LayerNorm
+        )
+    }
+
     pub(super) fn rule(self, version: TorchVersion) -> Rule {
         use Autocast::{Float, FloatResult, Half, Unchanged};
         use Gradient::*;
@@ -131,36 +149,47 @@ impl Operator {
             Self::BatchNorm | Self::MaxPool | Self::AvgPool => {
                 (Unchanged, Operands, NewFromContiguous)
             }
-            Self::GroupNorm => (Float, Operands, NewFromContiguous),
+            Self::GroupNorm | Self::LayerNorm => (Float, Operands, NewFromContiguous),
             Self::UpsampleNearest | Self::UpsampleBilinear => {
                 (upsampling, Nothing, NewFromContiguous)
             }
             Self::BinaryCrossEntropy => (Float, Operands, New),
-            Self::Softmax => (FloatResult, Result, NewFromContiguous),
-            Self::Silu | Self::Clamp => (Unchanged, Operands, Elementwise([0, 0])),
-            Self::LeakyRelu => (Unchanged, OperandOrResult, Elementwise([0, 0])),
+            Self::Softmax | Self::LogSoftmax => (FloatResult, Result, NewFromContiguous),
+            Self::Silu
+            | Self::Gelu
+            | Self::Hardswish
+            | Self::Mish
+            | Self::Relu6
+            | Self::Clamp
+            | Self::Abs
+            | Self::Addcmul => (Unchanged, Operands, Elementwise([0, 0])),
+            Self::LeakyRelu | Self::Elu => (Unchanged, OperandOrResult, Elementwise([0, 0])),
             // pytorch/pytorch pull request 63089 made it save its result.
             Self::Relu if version < TorchVersion(1, 10) => {
                 (Unchanged, OperandOrResult, Elementwise([0, 0]))
             }
-            Self::Relu | Self::Sigmoid => (Unchanged, Result, Elementwise([0, 0])),
+            Self::Relu | Self::Sigmoid | Self::Tanh => (Unchanged, Result, Elementwise([0, 0])),
             Self::Sqrt => (Unchanged, Result, Elementwise([1, 0])),
             Self::Exp => (Float, Result, Elementwise([0, 0])),
-            Self::Log => (Float, Operands, Elementwise([0, 0])),
+            Self::Log | Self::Pow => (Float, Operands, Elementwise([0, 0])),
             Self::Shift | Self::Add | Self::Copy | Self::Expand => (Unchanged, Nothing, Passed),
             Self::Scale | Self::Dropout => (Unchanged, Nothing, Elementwise([0, 0])),
             Self::Sub => (Unchanged, Nothing, PassedAndNegated),
             Self::Mul => (Unchanged, Crosswise, Elementwise([0, 0])),
             Self::Div => (Unchanged, Quotient, Elementwise([0, 2])),
-            Self::Minimum => (Unchanged, Operands, Elementwise([1, 1])),
+            Self::Minimum | Self::Maximum => (Unchanged, Operands, Elementwise([1, 1])),
             Self::Sum => (FloatResult, Nothing, Expanded),
             Self::Prod => (FloatResult, OperandsAndResult, New),
             Self::Cat => (Unchanged, Nothing, Narrowed),
             Self::Reshape => (Unchanged, Nothing, Reshaped),
             Self::Permute => (Unchanged, Nothing, Permuted),
             Self::Mean
-            | Self::Max
+            | Self::TopK
             | Self::Repeat
+            | Self::Pad
+            | Self::Rearrange
+            | Self::Select
+            | Self::Split
             | Self::Slice
             | Self::Index
             | Self::IndexPut

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::module::Role;
 use super::{DType, Module, Scope, Tensor, Torch, muon};
 use crate::bytes::Bytes;
 use crate::timeline::Category;
@@ -28,6 +29,13 @@ pub enum Algorithm {
     MuSgd,
 }
 
+impl Algorithm {
+    /// Whether it keeps an average of the squared gradients, and divides by its root.
+    fn is_adaptive(self) -> bool {
+        !matches!(self, Self::Sgd | Self::MuSgd)
+    }
+}
+
 /// How a trainer sorts parameters into the optimizer's groups. A step's temporaries are as large as a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Groups {
@@ -42,20 +50,37 @@ pub enum Groups {
 pub struct Optimizer {
     torch: Torch,
     algorithm: Algorithm,
+    /// Whether a step works on a whole group at once.
     foreach: bool,
-    /// Without weight decay, then with it.
-    groups: [Vec<Tensor>; 2],
-    /// For each group, made by its first step.
-    state: [Vec<Tensor>; 2],
+    /// The group without weight decay, then the one with it.
+    groups: [Group; 2],
     buckets: Vec<Tensor>,
     /// What `set_apart` has put in a group of its own.
     apart: Vec<Tensor>,
 }
 
+struct Group {
+    parameters: Vec<Tensor>,
+    decays: bool,
+    /// Momentum or averages. The first step makes them.
+    state: Vec<Tensor>,
+}
+
+impl Group {
+    fn new(parameters: Vec<Tensor>, decays: bool) -> Self {
+        Self {
+            parameters,
+            decays,
+            state: Vec::new(),
+        }
+    }
+}
+
 impl Optimizer {
     pub fn new(torch: &Torch, model: &Module, algorithm: Algorithm, grouping: Groups) -> Self {
-        let (others, kernels) = (model.trained(false), model.trained(true));
-        let groups = match grouping {
+        let others = model.trained(Role::OtherParameter);
+        let kernels = model.trained(Role::Kernel);
+        let [plain, decayed] = match grouping {
             Groups::DecayedKernels => [others, kernels],
             Groups::One { decays: false } => [[others, kernels].concat(), Vec::new()],
             Groups::One { decays: true } | Groups::Each => [Vec::new(), [others, kernels].concat()],
@@ -65,8 +90,7 @@ impl Optimizer {
             torch: torch.clone(),
             algorithm,
             foreach,
-            groups,
-            state: Default::default(),
+            groups: [Group::new(plain, false), Group::new(decayed, true)],
             buckets: Vec::new(),
             apart: Vec::new(),
         }
@@ -74,27 +98,25 @@ impl Optimizer {
 
     /// MuSGD steps the kernels in `scope` before the others, because they have a learning rate of their own.
     pub fn set_apart(&mut self, scope: Scope) {
-        scope.visit(|tensor| self.apart.push(tensor.clone()));
+        scope.for_each_tensor(|tensor| self.apart.push(tensor.clone()));
     }
 
     /// `deepcopy(optimizer.state_dict())`.
     pub fn copy_state(&self) -> Vec<Tensor> {
         self.torch.counting_as(Category::Optimizer, || {
-            self.state
-                .iter()
-                .flatten()
-                .map(Tensor::empty_like)
-                .collect()
+            let state = self.groups.iter().flat_map(|group| &group.state);
+            state.map(Tensor::empty_like).collect()
         })
     }
 
     /// Wraps the model in `DistributedDataParallel`, whose buckets hold every gradient a second time.
     pub fn distribute(&mut self) {
         let mut sizes = vec![Bytes::ZERO];
-        for parameter in self.groups.iter().flatten().rev() {
+        for parameter in self.parameters().rev() {
             let last = sizes.len() - 1;
             sizes[last] += parameter.bytes();
-            if sizes[last] >= if last == 0 { FIRST_BUCKET } else { BUCKET } {
+            let capacity = if last == 0 { FIRST_BUCKET } else { BUCKET };
+            if sizes[last] >= capacity {
                 sizes.push(Bytes::ZERO);
             }
         }
@@ -108,68 +130,82 @@ impl Optimizer {
     }
 
     pub fn step(&mut self) {
-        let is_adam = !matches!(self.algorithm, Algorithm::Sgd | Algorithm::MuSgd);
-        let copies_to_decay = self.algorithm != Algorithm::AdamW;
-        let copies = |parameters: &[&Tensor], count: usize| -> Vec<Tensor> {
-            let copy = |parameter: &Tensor| {
-                let layer = parameter
-                    .node
-                    .as_ref()
-                    .map(|node| node.layer)
-                    .unwrap_or_default();
-                self.torch.within(layer, || parameter.empty_like())
-            };
-            parameters
-                .iter()
-                .flat_map(|parameter| (0..count).map(|_| copy(parameter)))
-                .collect()
-        };
-        self.torch.counting_as(Category::Optimizer, || {
-            for (decays, (group, state)) in self.groups.iter().zip(&mut self.state).enumerate() {
-                let mut updated: Vec<_> = group
-                    .iter()
-                    .filter(|parameter| parameter.has_gradient())
-                    .collect();
-                let is_muon = self.algorithm == Algorithm::MuSgd && decays == 1;
-                if state.is_empty() {
-                    *state = copies(&updated, if is_adam || is_muon { 2 } else { 1 });
-                }
-                if is_muon {
-                    let is_apart = |kernel: &&Tensor| {
-                        self.apart
-                            .iter()
-                            .any(|it| Rc::ptr_eq(&it.view, &kernel.view))
-                    };
-                    muon::step(updated.into_iter().partition(is_apart).into());
-                    continue;
-                }
-                // Weight decay copies the gradients, and Adam takes a root once those copies are gone. One tensor
-                // at a time they are not, and Adam's division or Nesterov's sum makes one more.
-                let decay = decays == 1 && copies_to_decay;
-                let mut temporaries = match self.algorithm {
-                    Algorithm::FusedAdam => continue,
-                    Algorithm::RmsProp => usize::from(decay) + 1,
-                    _ => usize::from(decay || is_adam),
-                };
-                if !self.foreach {
-                    updated = Vec::from_iter(
-                        updated
-                            .into_iter()
-                            .max_by_key(|parameter| parameter.bytes()),
-                    );
-                    temporaries = usize::from(decay) + usize::from(is_adam) + 1;
-                }
-                copies(&updated, temporaries);
+        self.torch.clone().counting_as(Category::Optimizer, || {
+            for index in 0..self.groups.len() {
+                self.step_group(index);
             }
         });
     }
 
-    pub fn zero_grad(&self) {
-        if self.torch.version() >= PYTORCH_2 {
-            self.groups
-                .iter()
-                .flatten()
-                .for_each(|parameter| drop(parameter.take_gradient()));
+    fn step_group(&mut self, index: usize) {
+        let group = &mut self.groups[index];
+        let updated: Vec<_> = group
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.has_gradient())
+            .collect();
+        let uses_muon = self.algorithm == Algorithm::MuSgd && group.decays;
+        if group.state.is_empty() {
+            let values = if self.algorithm.is_adaptive() || uses_muon {
+                2
+            } else {
+                1
+            };
+            group.state = copies(&updated, values);
+        }
+
+        if uses_muon {
+            let is_apart = |kernel: &&Tensor| {
+                self.apart
+                    .iter()
+                    .any(|apart| Rc::ptr_eq(&apart.view, &kernel.view))
+            };
+            muon::step(updated.into_iter().partition(is_apart).into());
+            return;
+        }
+        if self.algorithm == Algorithm::FusedAdam {
+            return;
+        }
+        // Weight decay copies the gradients, and an adaptive algorithm takes a root.
+        let for_decay = usize::from(group.decays && self.algorithm != Algorithm::AdamW);
+        let for_root = usize::from(self.algorithm.is_adaptive());
+        if !self.foreach {
+            // One tensor at a time, both live at once, and Adam's division or Nesterov's sum makes one more.
+            let largest = updated
+                .into_iter()
+                .max_by_key(|parameter| parameter.bytes());
+            drop(copies(largest.as_slice(), for_decay + for_root + 1));
+        } else if self.algorithm == Algorithm::RmsProp {
+            drop(copies(&updated, for_decay + for_root));
+        } else {
+            // Adam takes its root once the copies are gone.
+            drop(copies(&updated, for_decay.max(for_root)));
         }
     }
+
+    pub fn zero_grad(&self) {
+        if self.torch.version() >= PYTORCH_2 {
+            for parameter in self.parameters() {
+                drop(parameter.take_gradient());
+            }
+        }
+    }
+
+    fn parameters(&self) -> impl DoubleEndedIterator<Item = &Tensor> {
+        self.groups.iter().flat_map(|group| &group.parameters)
+    }
+}
+
+/// `count` new tensors like each parameter, which count as its layer's.
+fn copies(parameters: &[&Tensor], count: usize) -> Vec<Tensor> {
+    let copy = |parameter: &Tensor| {
+        let layer = parameter.node.as_ref().map(|node| node.layer);
+        parameter
+            .torch()
+            .within(layer.unwrap_or_default(), || parameter.empty_like())
+    };
+    parameters
+        .iter()
+        .flat_map(|parameter| (0..count).map(|_| copy(parameter)))
+        .collect()
 }

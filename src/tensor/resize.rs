@@ -7,16 +7,27 @@ use crate::version::TorchVersion;
 const BLENDS_BY_DIFFERENCE: TorchVersion = TorchVersion(2, 3);
 
 impl Tensor {
-    /// `F.interpolate` or average pooling, as `operator` says, to (height, width).
-    pub fn interpolate(self, operator: Operator, [height, width]: [u64; 2]) -> Self {
-        let shape = self.shape.with(2, height).with(3, width);
+    /// `F.interpolate` to (height, width). `mode` is `UpsampleNearest` or `UpsampleBilinear`.
+    pub fn interpolate(self, mode: Operator, size: [u64; 2]) -> Self {
         let torch = self.torch();
-        if operator == Operator::UpsampleBilinear
+        if mode == Operator::UpsampleBilinear
             && torch.is_deterministic()
             && torch.version().decomposes_bilinear()
         {
+            let shape = self.shape.with(2, size[0]).with(3, size[1]);
             return self.decomposed_bilinear(shape);
         }
+        self.resized(mode, size)
+    }
+
+    /// `F.pad` of a map, to (height, width).
+    pub fn pad_to(self, size: [u64; 2]) -> Self {
+        self.resized(Operator::Pad, size)
+    }
+
+    /// An operator that makes a map of another size, in the same layout.
+    pub(super) fn resized(self, operator: Operator, [height, width]: [u64; 2]) -> Self {
+        let shape = self.shape.with(2, height).with(3, width);
         let input = self.cast_for(operator);
         input
             .empty_map(shape, input.dtype)

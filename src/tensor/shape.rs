@@ -57,7 +57,7 @@ impl Shape {
         rank: 0,
     };
 
-    /// Saturates.
+    /// The number of values. It stops at `u64::MAX`.
     pub fn count(&self) -> u64 {
         self.iter()
             .fold(1, |count, &size| count.saturating_mul(size))
@@ -122,7 +122,7 @@ impl Shape {
         self.dense_strides(order[..self.rank].iter().copied())
     }
 
-    /// A dimension of one entry has no say.
+    /// Whether two sets of strides lay this shape out alike. The stride of a dimension of one entry does not matter.
     pub(super) fn strides_agree(self, these: Self, those: Self) -> bool {
         (0..self.rank).all(|dimension| self[dimension] <= 1 || these[dimension] == those[dimension])
     }
@@ -137,7 +137,10 @@ impl Shape {
             .rev()
             .filter(|&(size, _)| size != 1)
             .peekable();
-        let (mut result, mut left, mut stride) = (new, 1, 1);
+        let mut result = new;
+        // What is left of the current chunk, and the stride at which it goes on.
+        let mut left = 1;
+        let mut stride = 1;
         for dimension in (0..new.rank).rev() {
             if left == 1 && new[dimension] != 1 {
                 (left, stride) = old.next()?;
@@ -147,9 +150,10 @@ impl Shape {
                     left = left.saturating_mul(size);
                 }
             }
-            left = left
-                .checked_div(new[dimension])
-                .filter(|_| left % new[dimension] == 0)?;
+            if left.checked_rem(new[dimension]) != Some(0) {
+                return None;
+            }
+            left /= new[dimension];
             result[dimension] = stride;
             stride = stride.saturating_mul(new[dimension]);
         }
@@ -157,7 +161,8 @@ impl Shape {
     }
 
     pub(super) fn dense_strides(self, innermost_first: impl Iterator<Item = usize>) -> Self {
-        let (mut strides, mut step) = (self, 1_u64);
+        let mut strides = self;
+        let mut step = 1_u64;
         for dimension in innermost_first {
             strides[dimension] = step;
             step = step.saturating_mul(self[dimension].max(1));

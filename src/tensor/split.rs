@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::layout::Layout;
 use super::tape::{Detail, Node};
 use super::{Operator, Tensor};
 
@@ -11,7 +12,7 @@ pub struct Splitting(Tensor);
 impl Tensor {
     pub fn splitting(self) -> Splitting {
         Splitting(self.clone().detach().recorded_with(
-            Operator::Slice,
+            Operator::Split,
             &[&self],
             &[],
             Detail::Whole,
@@ -24,7 +25,7 @@ impl Tensor {
         held.saved.push(self.view.clone());
         let is_first = held.gradient.is_none();
         // The joined gradient is channels-last only if every part's is.
-        if is_first || !self.is_channels_last() {
+        if is_first || self.layout() == Layout::Contiguous {
             held.gradient = Some(self);
         }
         is_first
@@ -37,6 +38,6 @@ impl Splitting {
         let part = self
             .0
             .alias(self.0.shape.with(dimension, length), self.0.strides);
-        part.recorded_with(Operator::Slice, &[&self.0], &[], Detail::Part)
+        part.recorded_with(Operator::Split, &[&self.0], &[], Detail::Part)
     }
 }

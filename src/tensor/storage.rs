@@ -14,9 +14,9 @@ pub struct View {
 }
 
 pub(super) enum Storage {
-    /// `None` for an empty tensor.
+    /// The view has its own allocation, or none if it is empty.
     Own(Option<Handle>),
-    /// The view that owns it.
+    /// The view shares this other view's allocation.
     Of(Rc<View>),
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
+use super::layout::Layout;
 use super::operator::{Gradient, Saves};
 use super::storage::View;
 use super::{DType, Operator, Shape, Tensor};
@@ -16,10 +17,10 @@ pub(super) struct Node {
     pub sequence: u64,
     /// `None` for a parameter.
     pub gradient_rule: Option<Gradient>,
-    /// Of the tensor that it made.
+    /// The shape, type and layout of the tensor that it made.
     pub shape: Shape,
     pub dtype: DType,
-    pub channels_last: bool,
+    pub layout: Layout,
     pub category: Category,
     pub layer: Layer,
     pub held: RefCell<Held>,
@@ -39,8 +40,9 @@ pub(super) enum Detail {
     Product,
     /// For each dimension of the operand, its place in the result.
     Order(Box<Shape>),
-    /// A tensor that is split, and one of its parts.
+    /// A tensor that is split.
     Whole,
+    /// One part of such a tensor.
     Part,
     /// Held while the gradients are made.
     Scratch(Bytes),
@@ -48,6 +50,7 @@ pub(super) enum Detail {
     Recompute(Box<dyn FnOnce(Tensor) -> Option<Tensor>>),
 }
 
+/// What a node keeps until it has run backward.
 #[derive(Default)]
 pub(super) struct Held {
     pub detail: Detail,
@@ -79,7 +82,7 @@ impl Tensor {
         self
     }
 
-    /// A parameter's `.grad`.
+    /// Whether a parameter has a `.grad`.
     pub(super) fn has_gradient(&self) -> bool {
         self.node
             .as_ref()
@@ -117,10 +120,7 @@ impl Tensor {
     ) -> Self {
         let state = &self.torch().0;
         let layer = state.layer.get();
-        if matches!(
-            operator,
-            Operator::Convolution | Operator::BatchNorm | Operator::GroupNorm | Operator::MatMul
-        ) {
+        if operator.ends_module() {
             state.layer.set(state.caller.get());
         }
         if !Self::is_recorded(operands) {
@@ -153,18 +153,18 @@ impl Tensor {
     }
 
     fn new_node(&self, gradient_rule: Option<Gradient>, layer: Layer, held: Held) -> Rc<Node> {
-        let (torch, held) = (self.torch(), RefCell::new(held));
-        let sequence = torch.0.nodes_made.replace(torch.0.nodes_made.get() + 1);
-        let (shape, dtype, category) = (self.shape, self.dtype, torch.category());
+        let torch = self.torch();
+        let sequence = torch.0.nodes_made.get();
+        torch.0.nodes_made.set(sequence + 1);
         Rc::new(Node {
             sequence,
             gradient_rule,
-            shape,
-            dtype,
-            channels_last: self.is_channels_last(),
-            category,
+            shape: self.shape,
+            dtype: self.dtype,
+            layout: self.layout(),
+            category: torch.category(),
             layer,
-            held,
+            held: RefCell::new(held),
         })
     }
 }

@@ -18,16 +18,17 @@ pub struct Torch(pub(super) Rc<State>);
 
 pub(super) struct State {
     version: TorchVersion,
-    /// The size of a cuBLAS workspace, until it is taken for good.
-    cublas: Cell<Option<Bytes>>,
+    /// The size of a cuBLAS workspace. It is zero once the workspaces have been taken for good.
+    cublas: Cell<Bytes>,
     is_deterministic: Cell<bool>,
     timeline: RefCell<Timeline>,
     category: Cell<Category>,
     fault: RefCell<Option<String>>,
     /// The module that is running.
     pub layer: Cell<Layer>,
-    /// Where an operator with parameters returns to. What follows it, such as an activation, is the parent's.
+    /// The parent of that module. What follows an operator with parameters, such as an activation, counts as its.
     pub caller: Cell<Layer>,
+    /// `torch.is_grad_enabled()`.
     pub records: Cell<bool>,
     pub nodes_made: Cell<u64>,
     pub autocasts: Cell<bool>,
@@ -39,7 +40,7 @@ impl Torch {
     pub fn new(version: TorchVersion, chip: Chip) -> Self {
         let torch = Self(Rc::new(State {
             version,
-            cublas: Cell::new(Some(workspace::cublas(version, chip))),
+            cublas: Cell::new(workspace::cublas(version, chip)),
             is_deterministic: Cell::new(false),
             timeline: RefCell::new(roomy_timeline()),
             category: Cell::new(Category::Activations),
@@ -84,13 +85,13 @@ impl Torch {
 
     /// `CUBLAS_WORKSPACE_CONFIG`, which PyTorch follows from 2.0.
     pub fn configure_cublas(&self, bytes: Bytes) {
-        self.0.cublas.set(
-            self.0
-                .cublas
-                .get()
-                .filter(|&default| default > Bytes::ZERO)
-                .map(|_| bytes),
-        );
+        if self.pending_cublas_workspace().is_some() {
+            self.0.cublas.set(bytes);
+        }
+    }
+
+    fn pending_cublas_workspace(&self) -> Option<Bytes> {
+        Some(self.0.cublas.get()).filter(|&bytes| bytes > Bytes::ZERO)
     }
 
     /// `torch.use_deterministic_algorithms(True)`.
@@ -102,7 +103,7 @@ impl Torch {
         self.0.is_deterministic.get()
     }
 
-    /// Everything so far. The timeline starts afresh.
+    /// Returns what has happened so far, and leaves an empty timeline.
     pub fn take_timeline(&self) -> Timeline {
         Timeline {
             is_deterministic: self.is_deterministic(),
@@ -125,24 +126,8 @@ impl Torch {
     }
 
     pub(super) fn empty_strided(&self, shape: Shape, strides: Shape, dtype: DType) -> Tensor {
-        let bytes = dtype.size() * shape.count();
-        let handle = (bytes.0 > 0).then(|| {
-            let (timeline, category) = (&mut *self.0.timeline.borrow_mut(), self.category());
-            let handle = timeline.allocate(bytes, category);
-            // These are no module's, whichever ran last.
-            let layer = if matches!(category, Category::Inputs | Category::Loss) {
-                Layer::NONE
-            } else {
-                self.0.layer.get()
-            };
-            timeline.label(|| Label {
-                layer,
-                shape: shape.to_vec(),
-                kind: dtype.name(),
-            });
-            handle
-        });
-        let (torch, storage) = (self.clone(), Storage::Own(handle));
+        let storage = Storage::Own(self.allocate(shape, dtype));
+        let torch = self.clone();
         Tensor {
             view: Rc::new(View {
                 shape,
@@ -153,6 +138,29 @@ impl Torch {
             }),
             node: None,
         }
+    }
+
+    /// An empty tensor gets no allocation.
+    fn allocate(&self, shape: Shape, dtype: DType) -> Option<Handle> {
+        let bytes = dtype.size() * shape.count();
+        if bytes.0 == 0 {
+            return None;
+        }
+        let category = self.category();
+        let mut timeline = self.0.timeline.borrow_mut();
+        let handle = timeline.allocate(bytes, category);
+        // Inputs and losses belong to no module, whichever ran last.
+        let layer = if matches!(category, Category::Inputs | Category::Loss) {
+            Layer::NONE
+        } else {
+            self.0.layer.get()
+        };
+        timeline.label(|| Label {
+            layer,
+            shape: shape.to_vec(),
+            kind: dtype.name(),
+        });
+        Some(handle)
     }
 
     pub(super) fn release(&self, handle: Handle) {
@@ -178,6 +186,7 @@ impl Torch {
         self.0.fault.take()
     }
 
+    /// Counts the next allocations as `layer`'s, which `caller` has called.
     pub(super) fn visit(&self, layer: Layer, caller: Layer) {
         self.0.layer.set(layer);
         self.0.caller.set(caller);
@@ -194,7 +203,7 @@ impl Torch {
 
     /// A product of matrices needs cuBLAS's workspace. Older releases take it at the first one and keep it.
     pub(super) fn use_cublas(&self) {
-        let Some(bytes) = self.0.cublas.get().filter(|&bytes| bytes > Bytes::ZERO) else {
+        let Some(bytes) = self.pending_cublas_workspace() else {
             return;
         };
         let mut timeline = self.0.timeline.borrow_mut();
@@ -203,7 +212,7 @@ impl Torch {
             timeline.release(handle);
             return;
         }
-        self.0.cublas.set(None);
+        self.0.cublas.set(Bytes::ZERO);
         for _thread in ["forward", "backward"] {
             timeline.allocate(bytes, Category::Workspace);
         }
@@ -214,16 +223,15 @@ impl Torch {
     }
 }
 
-/// With room for the largest stock models, which costs nothing until it is used.
+/// A timeline with room for the largest stock models. The room costs nothing until it is used.
 fn roomy_timeline() -> Timeline {
-    // glibc returns each replay's memory to the system, to fault it in again for the next, until it has once freed a
-    // larger block: mallopt(3), M_MMAP_THRESHOLD.
+    // glibc gives large blocks back to the system, so each replay would fault its memory in again. It stops doing so
+    // for blocks smaller than the largest that it has freed: see M_MMAP_THRESHOLD in mallopt(3).
     static RAISE_THRESHOLD: Once = Once::new();
     RAISE_THRESHOLD.call_once(|| drop(std::hint::black_box(Vec::<u8>::with_capacity(16 << 20))));
-    let (events, allocations) = (Vec::with_capacity(80_000), Vec::with_capacity(35_000));
     Timeline {
-        events,
-        allocations,
+        events: Vec::with_capacity(80_000),
+        allocations: Vec::with_capacity(35_000),
         convolutions: Vec::with_capacity(8_000),
         ..Timeline::default()
     }

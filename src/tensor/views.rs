@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::layout::Layout;
 use super::tape::Detail;
 use super::{Operator, Shape, Tensor};
 
@@ -43,10 +44,9 @@ impl Tensor {
     pub fn permute(self, order: &[usize]) -> Self {
         let pick = |from: Shape| order.iter().map(|&dimension| from[dimension]).collect();
         let mut places = Box::new(self.shape);
-        order
-            .iter()
-            .enumerate()
-            .for_each(|(place, &dimension)| places[dimension] = place as u64);
+        for (place, &dimension) in order.iter().enumerate() {
+            places[dimension] = place as u64;
+        }
         let result = self.alias(pick(self.shape), pick(self.strides));
         result.recorded_with(Operator::Permute, &[&self], &[], Detail::Order(places))
     }
@@ -67,11 +67,11 @@ impl Tensor {
     }
 
     pub fn contiguous(self) -> Self {
-        self.contiguous_in(false)
+        self.contiguous_in(Layout::Contiguous)
     }
 
-    pub(super) fn contiguous_in(self, channels_last: bool) -> Self {
-        match self.copy_in(channels_last) {
+    pub(super) fn contiguous_in(self, layout: Layout) -> Self {
+        match self.copy_for_kernel(layout) {
             Some(copy) => copy.recorded(Operator::Copy, &[&self]),
             None => self,
         }
@@ -96,13 +96,13 @@ impl Tensor {
             .recorded(Operator::Slice, &[&self])
     }
 
-    /// One entry of a dimension, which goes.
+    /// One entry of a dimension. The result lacks that dimension.
     pub fn select(self, dimension: usize) -> Self {
         self.alias(
             self.shape.without(dimension),
             self.strides.without(dimension),
         )
-        .recorded(Operator::Slice, &[&self])
+        .recorded(Operator::Select, &[&self])
     }
 
     /// `self[i, j, …]`, with one row of `indices` for each of the leading dimensions.
@@ -133,14 +133,16 @@ impl Tensor {
         let shape = self
             .shape
             .with(dimension, self.shape[dimension].saturating_mul(times));
-        self.copy_as(shape)
+        self.torch()
+            .empty(shape, self.dtype)
+            .recorded(Operator::Repeat, &[&self])
     }
 
     /// A copy of any shape that saves nothing: `F.pad`, `roll`, `flip`, `unfold`.
     pub fn copy_as(self, shape: impl Into<Shape>) -> Self {
         self.torch()
             .empty(shape, self.dtype)
-            .recorded(Operator::Repeat, &[&self])
+            .recorded(Operator::Rearrange, &[&self])
     }
 
     /// `parts` is not empty. The result has the widest of their types.
@@ -162,23 +164,26 @@ impl Tensor {
             .iter()
             .fold(first.dtype, |widest, part| widest.max(part.dtype));
         let operands: SmallVec<[&Self; 8]> = parts.iter().collect();
-        let (channels_last, shape) = (
-            parts.iter().all(Self::is_channels_last),
-            first.shape.with(dimension, length),
-        );
+        let layout = if parts
+            .iter()
+            .all(|part| part.layout() == Layout::ChannelsLast)
+        {
+            Layout::ChannelsLast
+        } else {
+            Layout::Contiguous
+        };
+        let shape = first.shape.with(dimension, length);
         first
             .torch()
-            .empty_in(channels_last, shape, dtype)
+            .empty_in(layout, shape, dtype)
             .recorded(Operator::Cat, &operands)
     }
 
     pub fn stack(parts: &[Self], dimension: usize) -> Self {
-        Self::cat(
-            &parts
-                .iter()
-                .map(|part| part.clone().unsqueeze(dimension))
-                .collect::<Vec<_>>(),
-            dimension,
-        )
+        let unsqueezed: Vec<_> = parts
+            .iter()
+            .map(|part| part.clone().unsqueeze(dimension))
+            .collect();
+        Self::cat(&unsqueezed, dimension)
     }
 }

@@ -1,24 +1,16 @@
 //! YOLOv5's masks: the loss of `utils/segment/loss.py`, and what `segment/val.py` does with an image.
 
-use super::Labels;
+use super::mask_format::{MaskFormat, resize};
 use crate::bytes::Bytes;
+use crate::models::Batch;
 use crate::tensor::{DType, Operator, Tensor, Torch};
 
 /// What a match keeps of each mask pixel until backward: the logit, the truth, and whether it is in the box.
 const SAVED_PER_PIXEL: u64 = 4 + 4 + 1;
-/// In a larger batch, several images' share is one allocation.
+/// To keep a replay quick, what the images of a larger batch save is merged into this many allocations.
 const MOST_PIECES: u64 = 128;
 /// `max_det`.
 const DETECTIONS: u64 = 300;
-
-/// How the loader draws the true masks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Drawing {
-    /// `--mask-ratio`.
-    pub ratio: u64,
-    /// One map of object numbers for an image. With `--no-overlap` each object has its own.
-    pub overlap: bool,
-}
 
 /// A batch's true masks on the GPU, and the loss's variables that outlive a turn of its loop.
 pub struct TrueMasks {
@@ -29,21 +21,14 @@ pub struct TrueMasks {
 }
 
 impl TrueMasks {
-    pub fn upload(torch: &Torch, labels: Labels, Drawing { ratio, overlap }: Drawing) -> Self {
-        let ([height, width], count) = (
-            labels.size,
-            if overlap {
-                labels.images
-            } else {
-                labels.total()
-            },
-        );
+    pub fn upload(torch: &Torch, batch: Batch, format: MaskFormat) -> Self {
+        let [height, width] = batch.size.map(|side| side / format.ratio);
         let drawn = torch
-            .empty([count, height / ratio, width / ratio], DType::U8)
+            .empty([format.maps(batch), height, width], DType::U8)
             .to(DType::F32);
         Self {
             drawn,
-            overlap,
+            overlap: format.overlap,
             resized: None,
             mask_gti: None,
         }
@@ -56,20 +41,21 @@ impl TrueMasks {
         mut loss: Tensor,
         coefficients: Tensor,
         prototypes: &Tensor,
-        labels: Labels,
+        batch: Batch,
     ) -> Tensor {
-        let (torch, size) = (prototypes.torch(), prototypes.shape());
+        let torch = prototypes.torch();
+        let size = prototypes.shape();
         if self.drawn.shape()[1..] != size[2..] && self.resized.is_none() {
             self.resized = Some(torch.empty([self.drawn.shape()[0], size[2], size[3]], DType::F32));
         }
-        let per_label = coefficients.shape()[0] as f64 / labels.total() as f64;
+        let per_label = coefficients.shape()[0] as f64 / batch.objects() as f64;
         let matches = |labels: u64| (per_label * labels as f64).round() as u64;
 
         // Of all images but the last two, only what they leave behind counts.
-        let earlier = labels.images.saturating_sub(2);
+        let earlier = batch.images.saturating_sub(2);
         if earlier > 0 && coefficients.requires_grad() {
             let pieces = earlier.min(MOST_PIECES);
-            let pixels = matches(earlier * labels.usual).saturating_mul(size[2] * size[3]);
+            let pixels = matches(earlier * batch.usual).saturating_mul(size[2] * size[3]);
             let piece = |_| torch.empty([pixels / pieces, SAVED_PER_PIXEL], DType::U8);
             let saved: Vec<Tensor> = (0..pieces).map(piece).collect();
             loss = loss.empty_like().made_from(
@@ -78,10 +64,8 @@ impl TrueMasks {
                 Bytes::ZERO,
             );
         }
-        let last = [labels.usual, labels.most]
-            .into_iter()
-            .skip(usize::from(labels.images == 1));
-        for count in last.map(matches).filter(|&count| count > 0) {
+        let last_two = batch.with_images(batch.images.min(2)).objects_by_image();
+        for count in last_two.map(matches).filter(|&count| count > 0) {
             loss = loss + self.image_loss(&coefficients, prototypes.clone().select(0), count);
         }
         loss
@@ -89,12 +73,14 @@ impl TrueMasks {
 
     /// `single_mask_loss`, for `count` of the matches.
     fn image_loss(&mut self, coefficients: &Tensor, prototypes: Tensor, count: u64) -> Tensor {
-        let (torch, size) = (coefficients.torch(), prototypes.shape());
+        let torch = coefficients.torch();
+        let size = prototypes.shape();
         let shape = size.with(0, count);
         // Without overlap, the masks of the whole batch's matches are gathered first.
-        let chosen = match self.overlap {
-            true => torch.empty(shape, DType::Bool),
-            false => torch.empty(size.with(0, coefficients.shape()[0]), DType::F32),
+        let chosen = if self.overlap {
+            torch.empty(shape, DType::Bool)
+        } else {
+            torch.empty(size.with(0, coefficients.shape()[0]), DType::F32)
         };
         let truth = self.mask_gti.insert(torch.empty(shape, DType::F32)).clone();
         drop(chosen);
@@ -108,7 +94,8 @@ impl TrueMasks {
 
     /// `process_mask` and `process_batch` for an image with `labels` objects. Images go one at a time.
     pub fn evaluate(&self, prototypes: &Tensor, labels: u64) {
-        let (torch, size) = (prototypes.torch(), prototypes.shape().without(0));
+        let torch = prototypes.torch();
+        let size = prototypes.shape().without(0);
         let predicted = crop(
             torch
                 .empty(size.with(0, DETECTIONS), DType::F32)
@@ -126,16 +113,9 @@ impl TrueMasks {
     }
 }
 
-/// Resizes masks of shape (count, height, width) as the channels of one image, as the validators do.
-pub(super) fn resize(masks: Tensor, size: [u64; 2]) -> Tensor {
-    masks
-        .unsqueeze(0)
-        .interpolate(Operator::UpsampleBilinear, size)
-        .select(0)
-}
-
 /// `crop_mask`.
 fn crop(masks: Tensor) -> Tensor {
+    // The four sides are compared one at a time, so two masks of flags live at once.
     let inside = masks.empty_as(DType::Bool).empty_like();
     masks * inside
 }

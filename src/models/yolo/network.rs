@@ -37,6 +37,11 @@ pub struct Fault {
     pub cause: String,
 }
 
+/// One row of the model file. The model classes keep their layers in a list named `model`.
+pub fn layer(model: Scope<'_>, index: usize) -> Scope<'_> {
+    model.child("model").item(index)
+}
+
 impl Network {
     /// The predictions of each level, then those of any auxiliary heads, or any prototypes of masks.
     pub fn forward(&self, model: Scope, images: &Tensor) -> Result<Vec<Tensor>, Fault> {
@@ -76,9 +81,9 @@ impl<H> Network<H> {
             .iter()
             .flat_map(|layer| &layer.from)
             .chain(&head_from);
-        sources
-            .flatten()
-            .for_each(|&source| is_saved[source] = true);
+        for &source in sources.flatten() {
+            is_saved[source] = true;
+        }
         Self {
             layers,
             head_from,
@@ -87,6 +92,7 @@ impl<H> Network<H> {
         }
     }
 
+    /// Runs every layer, and then `head` on the maps that it takes.
     fn through<T>(
         &self,
         model: Scope,
@@ -102,15 +108,15 @@ impl<H> Network<H> {
         let mut saved: Vec<Outputs> = Vec::with_capacity(self.layers.len());
         let most_allocations = images.torch().allocations() + MOST_TENSORS;
         let mut x: Outputs = smallvec![images.clone()];
-        for (i, layer) in self.layers.iter().enumerate() {
-            let picks: &[u64] = if layer.block.takes_many() {
-                &layer.arguments.list
+        for (i, row) in self.layers.iter().enumerate() {
+            let picks: &[u64] = if row.block.takes_many() {
+                &row.arguments.list
             } else {
                 &[]
             };
-            x = layer.forward(
-                model.item(i),
-                gather(&layer.from, picks, x, &saved),
+            x = row.forward(
+                layer(model, i),
+                gather(&row.from, picks, x, &saved),
                 most_allocations,
             );
             check(i)?;
@@ -121,7 +127,7 @@ impl<H> Network<H> {
             });
         }
         let output = head(
-            model.item(self.layers.len()),
+            layer(model, self.layers.len()),
             gather(&self.head_from, &[], x, &saved).into_vec(),
         );
         check(self.layers.len())?;
@@ -133,21 +139,20 @@ impl<H> Network<H> {
 fn gather(from: &[Option<usize>], picks: &[u64], last: Outputs, saved: &[Outputs]) -> Maps {
     let take = |(position, source): (usize, &Option<usize>)| {
         let outputs = source.map_or(&last, |source| &saved[source]);
-        let pick = picks
-            .get(position)
-            .map(|&pick| pick as usize)
-            .or((outputs.len() == 1).then_some(0));
-        pick.and_then(|pick| outputs.get(pick))
-            .cloned()
-            .unwrap_or_else(|| {
-                let cause = format!(
-                    "it does not pick one of the {} map(s) of its input {}",
-                    outputs.len(),
-                    position + 1
-                );
-                outputs[0].torch().refuse(cause);
-                outputs[0].clone()
-            })
+        let picked = match (picks.get(position), &outputs[..]) {
+            (Some(&pick), _) => outputs.get(pick as usize),
+            (None, [only]) => Some(only),
+            (None, _) => None,
+        };
+        picked.cloned().unwrap_or_else(|| {
+            let cause = format!(
+                "it does not pick one of the {} map(s) of its input {}",
+                outputs.len(),
+                position + 1
+            );
+            outputs[0].torch().refuse(cause);
+            outputs[0].clone()
+        })
     };
     from.iter().enumerate().map(take).collect()
 }
@@ -174,7 +179,8 @@ impl Layer {
         if self.repeats == 1 {
             return once(m, &inputs);
         }
-        let (c1, c2) = (inputs[0].shape()[1], self.arguments.c2);
+        let c1 = inputs[0].shape()[1];
+        let c2 = self.arguments.c2;
         if self.block.parameters.contains(&Parameter::C2) && c1 != c2 {
             torch.refuse(format!(
                 "it is repeated, but takes {c1} channels and gives {c2}"

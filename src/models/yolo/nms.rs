@@ -13,5 +13,5 @@ pub fn non_max_suppression(boxes: Tensor, classes: u64) {
     let count = image.shape().with(1, classes).count().min(MOST_BOXES);
     let _detections = torch.empty([count, 6], DType::F32);
     // torchvision's kernel keeps one bit for every pair of boxes.
-    torch.empty([count, count.div_ceil(64)], DType::I64);
+    drop(torch.empty([count, count.div_ceil(64)], DType::I64));
 }

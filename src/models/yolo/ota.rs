@@ -3,7 +3,7 @@
 //! It runs with autograd on, and its Python variables outlive the loop's turn. So while one image builds its
 //! labels × candidates × classes blocks, the graph of the image before still holds six of its own.
 
-use super::Labels;
+use crate::models::Batch;
 use crate::tensor::{DType, Operator, Tensor};
 
 /// The loop's variables that are large enough to matter.
@@ -19,11 +19,11 @@ struct Variables {
 }
 
 /// `per_label` is the number of candidates that a label has at each level.
-pub(super) fn assign(predictions: &[Tensor], per_label: &[f64], labels: Labels) {
+pub(super) fn assign(predictions: &[Tensor], per_label: &[f64], batch: Batch) {
     // Further images repeat what the second does.
-    let images = [labels.usual, labels.most];
+    let last_two = batch.with_images(batch.images.min(2));
     let mut variables = Variables::default();
-    for &count in images.iter().skip(usize::from(labels.images == 1)) {
+    for count in last_two.objects_by_image() {
         let candidates: Vec<u64> = per_label
             .iter()
             .map(|share| (share * count as f64).round() as u64)
@@ -34,35 +34,37 @@ pub(super) fn assign(predictions: &[Tensor], per_label: &[f64], labels: Labels) 
     }
 }
 
-fn assign_image(predictions: &[Tensor], candidates: &[u64], labels: u64, v: &mut Variables) {
-    let (torch, classes) = (predictions[0].torch(), predictions[0].shape()[4] - 5);
+fn assign_image(predictions: &[Tensor], candidates: &[u64], labels: u64, kept: &mut Variables) {
+    let torch = predictions[0].torch();
+    let classes = predictions[0].shape()[4] - 5;
     let pick = |(level, &count): (&Tensor, &u64)| {
         level.clone().index(&torch.empty([4, count], DType::I64))
     };
     let picked: Vec<Tensor> = predictions.iter().zip(candidates).map(pick).collect();
     let columns = |count| {
-        Tensor::cat(
-            &picked
-                .iter()
-                .map(|rows| rows.clone().narrow(1, count))
-                .collect::<Vec<_>>(),
-            0,
-        )
+        let levels: Vec<_> = picked
+            .iter()
+            .map(|rows| rows.clone().narrow(1, count))
+            .collect();
+        Tensor::cat(&levels, 0)
     };
-    let (boxes, p_obj, p_cls) = (columns(4).to(DType::F32), columns(1), columns(classes));
+    let boxes = columns(4).to(DType::F32);
+    let p_obj = columns(1);
+    let p_cls = columns(classes);
     drop(picked);
 
-    let iou = v
+    let iou = kept
         .pair_wise_iou
         .insert(box_iou(torch.empty([labels, 4], DType::F32), boxes))
         .clone();
+    // `-torch.log(pair_wise_iou + 1e-8)`.
     let iou_loss = iou
         .map(Operator::Shift)
         .map(Operator::Log)
         .map(Operator::Scale);
-    let iou_loss = v.pair_wise_iou_loss.insert(iou_loss).clone();
+    let iou_loss = kept.pair_wise_iou_loss.insert(iou_loss).clone();
 
-    let truth = v
+    let truth = kept
         .gt_cls_per_image
         .insert(torch.empty([labels, p_cls.shape()[0], classes], DType::F32))
         .clone();
@@ -72,27 +74,28 @@ fn assign_image(predictions: &[Tensor], candidates: &[u64], labels: u64, v: &mut
             .map_in_place(Operator::Sigmoid)
     };
     let scores = for_each_label(p_cls.clone().to(DType::F32)) * for_each_label(p_obj);
-    let y = v.y.insert(scores.map_in_place(Operator::Sqrt)).clone();
+    let y = kept.y.insert(scores.map_in_place(Operator::Sqrt)).clone();
+    // `torch.log(y / (1 - y))`.
     let logits = (y.clone() / y.map(Operator::Scale)).map(Operator::Log);
     let class_loss = logits
         .binary_cross_entropy(truth, false)
         .reduce(Operator::Sum, Some(2));
-    let class_loss = v.pair_wise_cls_loss.insert(class_loss).clone();
+    let class_loss = kept.pair_wise_cls_loss.insert(class_loss).clone();
 
-    let cost = v.cost.insert(class_loss + iou_loss.map(Operator::Scale));
-    v.matching_matrix = Some(cost.empty_like());
+    let cost = kept.cost.insert(class_loss + iou_loss.map(Operator::Scale));
+    kept.matching_matrix = Some(cost.empty_like());
 }
 
 /// `box_iou` of `utils/general.py`: every box of `first` against every box of `second`.
 fn box_iou(first: Tensor, second: Tensor) -> Tensor {
-    let corner = || {
+    let corner = |operator| {
         first
             .clone()
             .narrow(1, 2)
             .unsqueeze(1)
-            .zip(Operator::Minimum, second.clone().narrow(1, 2))
+            .zip(operator, second.clone().narrow(1, 2))
     };
-    let inter = (corner() - corner())
+    let inter = (corner(Operator::Minimum) - corner(Operator::Maximum))
         .map(Operator::Clamp)
         .reduce(Operator::Prod, Some(2));
     let areas = first.clone().narrow(1, 1) + second.clone().select(1);

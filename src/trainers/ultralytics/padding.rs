@@ -11,7 +11,8 @@ pub(super) fn fullest(crowding: Crowding, images: f64) -> u64 {
     crowding.usual + (share * crowding.most.saturating_sub(crowding.usual) as f64) as u64
 }
 
-/// The batches that are fuller than all before them, between the first batch and the worst.
+/// Between the first batch and the worst, some batches are fuller than all before them. This gives the objects in the
+/// fullest image of each.
 pub(super) fn records(crowding: Crowding, batch: u64) -> Vec<u64> {
     let batches = (IMAGES_MET / batch as f64).max(1.0);
     // Of n draws, ln n + γ are records on average. The first batch and the worst are two of them.

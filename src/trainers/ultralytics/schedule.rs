@@ -6,413 +6,426 @@ use super::options::Options;
 use super::{padding, releases};
 use crate::device::Chip;
 use crate::error::Result;
+use crate::models::Batch;
 use crate::models::yolo::{
-    Fault, FreeHead, HeadKind, Labels, MaskFormat, Network, Objective, Task,
+    FreeHead, HeadKind, MaskFormat, Network, Objective, Output, Task, layer,
 };
 use crate::tensor::{DType, Groups, Module, Operator, Optimizer, Scope, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
+use crate::trainers::common::training::{
+    self, Action, Ending, Hooks, Policy, Process, Step, height_and_width,
+};
 use crate::trainers::yolo::{make_deterministic, plots};
 use crate::trainers::{Part, Size};
 
 /// The timeline and the parameter count.
 pub(super) fn replay(options: &Options, chip: Chip) -> Result<(Timeline, u64)> {
     let (network, on_cpu) = options.model.free_network(options.scale, options.release)?;
-    let (torch, weights) = start(options, &on_cpu, chip);
-    let mut optimizer = Optimizer::new(
-        &torch,
-        &weights,
-        options.algorithm(),
-        Groups::DecayedKernels,
-    );
-    let head = weights.root().item(options.model.layer_count() - 1);
-    ["cv3", "one2one_cv3"]
-        .into_iter()
-        .for_each(|name| optimizer.set_apart(head.child(name)));
-    if options.gpus > 1 {
-        optimizer.distribute();
-    }
-    let ema = weights.copy_to(&torch, Category::Ema).for_inference();
+    let torch = start_torch(options, chip);
     let mut trainer = Trainer {
-        torch,
         options,
-        network: &network,
-        weights,
-        ema,
-        optimizer,
-        batches: Vec::new(),
+        network,
+        previous_inputs: Vec::new(),
+        plotted: Vec::new(),
     };
-    trainer
-        .run()
-        .map_err(|fault| options.model.explain(fault))?;
-    Ok((trainer.torch.take_timeline(), on_cpu.parameter_count()))
+    let timeline = training::replay(&mut trainer, &torch, &on_cpu, &schedule(options))?;
+    Ok((timeline, on_cpu.parameter_count()))
 }
 
-/// The process, with the model on its GPU.
-pub(super) fn start(options: &Options, on_cpu: &Module, chip: Chip) -> (Torch, Module) {
+pub(super) fn start_torch(options: &Options, chip: Chip) -> Torch {
     let torch = Torch::new(options.torch, chip);
     if options.deterministic {
         make_deterministic(&torch);
     }
-    let weights = on_cpu.copy_to(&torch, Category::Weights);
+    torch
+}
+
+/// What `_setup_train` does to the model once it is on the GPU.
+pub(super) fn prepare_model(options: &Options, weights: &Module) {
     if options.channels_last {
         weights.set_channels_last();
     }
-    options
-        .freeze
-        .iter()
-        .for_each(|&layer| weights.root().item(layer).freeze());
-    (torch, weights)
+    for &index in &options.freeze {
+        layer(weights.root(), index).freeze();
+    }
+}
+
+/// A batch as the loop gets it. The loader's dicts are moved to the GPU in place, and `enumerate` keeps every second
+/// one for another turn.
+#[derive(Clone, Copy)]
+struct Turn {
+    batch: Batch,
+    keeps_previous: bool,
+}
+
+impl Turn {
+    fn alone(batch: Batch) -> Self {
+        Self {
+            batch,
+            keeps_previous: false,
+        }
+    }
+
+    fn with_previous(batch: Batch) -> Self {
+        Self {
+            batch,
+            keeps_previous: true,
+        }
+    }
+}
+
+fn schedule<'a>(options: &Options) -> Vec<Action<Trainer<'a>>> {
+    let usual_ending = Ending::usual(options.accumulates());
+    let mut actions = Vec::new();
+    if options.gpus > 1 {
+        actions.push(Action::Distribute);
+    }
+    actions.push(Action::MakeEma);
+    if options.part == Some(Part::Eval) {
+        // Two tiny steps leave the training state that validation finds.
+        let tiny = new_batch(options, 1, Size::square(options.model.stride));
+        actions.extend([
+            Action::train(Stage::Startup, Turn::with_previous(tiny), Ending::Update),
+            Action::train(Stage::Startup, Turn::alone(tiny), usual_ending),
+            Action::Validate,
+        ]);
+        return actions;
+    }
+
+    let crowding = options.crowding;
+    let usual = usual_batch(options);
+    // Multi-scale training meets smaller sizes first, and their blocks stay in the cache.
+    let first = usual.with_size(height_and_width(options.input));
+    let crowded = Turn::with_previous(usual.with_objects(crowding.beside, crowding.most));
+    let last = usual.with_images(crowding.last_batch(options.batch, options.gpus));
+    actions.extend([
+        Action::train(Stage::Startup, Turn::with_previous(first), Ending::Update),
+        Action::Call(Trainer::start_plots),
+        Action::train(Stage::Startup, Turn::alone(usual), usual_ending),
+        Action::Call(Trainer::finish_plots),
+    ]);
+    let is_uneven = crowding.most > crowding.usual && options.has_labels();
+    if options.part == Some(Part::Train) && is_uneven {
+        actions.push(Action::train(Stage::Crowded, crowded, usual_ending));
+    }
+    actions.extend([
+        Action::train(Stage::Steady, Turn::with_previous(usual), Ending::Update),
+        Action::train(Stage::LastBatch, Turn::alone(last), usual_ending),
+    ]);
+    if options.part.is_none() {
+        // The next epoch meets the cache that validation left.
+        actions.extend([
+            Action::Validate,
+            Action::Call(Trainer::start_next_epoch),
+            Action::train(Stage::Crowded, crowded, Ending::Accumulate),
+        ]);
+    }
+    actions
+}
+
+/// A batch without objects.
+fn new_batch(options: &Options, images: u64, size: Size) -> Batch {
+    Batch {
+        box_sides: options.crowding.box_sides,
+        ..Batch::new(images, height_and_width(size))
+    }
+}
+
+fn usual_batch(options: &Options) -> Batch {
+    let fullest = padding::fullest(options.crowding, options.batch.into());
+    new_batch(options, options.batch.into(), options.largest_input)
+        .with_objects(options.crowding.usual, fullest)
 }
 
 struct Trainer<'a> {
-    torch: Torch,
     options: &'a Options,
-    network: &'a Network<FreeHead>,
-    weights: Module,
-    ema: Module,
-    optimizer: Optimizer,
-    /// The loader's dicts are moved to the GPU in place, and `enumerate` keeps every second one for another turn.
-    batches: Vec<Vec<Tensor>>,
+    network: Network<FreeHead>,
+    /// The batch before the current one, while `enumerate` keeps it.
+    previous_inputs: Vec<Tensor>,
+    /// The images that the plotting threads hold.
+    plotted: Vec<Tensor>,
 }
 
-#[derive(Clone, Copy)]
-struct Step {
-    stage: Stage,
-    labels: Labels,
-    keeps_last_batch: bool,
-    updates: bool,
+impl Hooks for Trainer<'_> {
+    type Batch = Turn;
+
+    fn policy(&self) -> Policy {
+        Policy {
+            amp: self.options.autocasts(),
+            ..Policy::default()
+        }
+    }
+
+    fn prepare(&self, _: &Torch, weights: &Module) -> Result<()> {
+        prepare_model(self.options, weights);
+        Ok(())
+    }
+
+    fn optimizer(&self, torch: &Torch, weights: &Module) -> Optimizer {
+        let algorithm = self.options.algorithm();
+        let mut optimizer = Optimizer::new(torch, weights, algorithm, Groups::DecayedKernels);
+        let head = self.head(weights.root());
+        optimizer.set_apart(head.child("cv3"));
+        optimizer.set_apart(head.child("one2one_cv3"));
+        optimizer
+    }
+
+    fn forward_reason(&self, step: &Step<Turn>) -> Arc<str> {
+        let size = self.options.largest_input;
+        if self.options.multi_scale > 0.0 {
+            return format!("multi_scale trains at up to {size}").into();
+        }
+        let images = step.batch.batch.images;
+        format!("the peak is a batch of {images} at {size}").into()
+    }
+
+    fn upload(
+        &mut self,
+        torch: &Torch,
+        step: &Step<Turn>,
+        last_inputs: Vec<Tensor>,
+    ) -> Vec<Tensor> {
+        let Turn {
+            batch,
+            keeps_previous,
+        } = step.batch;
+        self.previous_inputs = last_inputs;
+        if !keeps_previous {
+            self.previous_inputs.clear();
+        }
+        self.preprocess_batch(torch, batch, self.loaded_size(batch), DType::F32)
+    }
+
+    fn loss(&mut self, process: &Process, step: &Step<Turn>) -> Result<Tensor> {
+        let torch = &process.torch;
+        let batch = step.batch.batch;
+        let model = process.weights.root();
+        let (output, _) = self.forward(model, &process.inputs[0], batch)?;
+
+        let mut reason = self.forward_reason(step);
+        if self.options.has_labels() {
+            reason = format!("{reason}, with up to {} objects in an image", batch.most).into();
+        }
+        torch.enter(step.stage, Phase::Loss, reason);
+
+        let crowding = self.options.crowding;
+        let is_rare = step.stage == Stage::Crowded && batch.most > crowding.usual;
+        let records = if is_rare {
+            padding::records(crowding, batch.images)
+        } else {
+            Vec::new()
+        };
+        Ok(torch.counting_as(Category::Loss, || {
+            let objective = Objective {
+                loaded_size: self.loaded_size(batch),
+                records: &records,
+                is_rare,
+                ..self.objective(model, batch)
+            };
+            objective.loss(&output)
+        }))
+    }
+
+    fn update_reason(&self) -> Arc<str> {
+        format!("the peak is {}'s step", self.options.optimizer).into()
+    }
+
+    /// It runs after the last epoch even with `val=False`.
+    fn validate(&mut self, process: &Process) -> Result<()> {
+        let options = self.options;
+        let size = options.validation_input;
+        let [usual, most] = options.crowding.validation;
+        let batch = new_batch(options, options.validation_batch(), size).with_objects(usual, most);
+        let mut reason = format!("validation takes {} images at {size}", batch.images);
+        if let Some(key) = options.saves_masks {
+            reason += &format!(", and {key} draws their masks at full size");
+        }
+        process.torch.enter(Stage::Validation, Phase::Eval, reason);
+        if options.release >= releases::EMPTIES_BEFORE_VALIDATION {
+            process.torch.empty_cache_above(50);
+        }
+
+        if self.validates_half_copy() {
+            process.averaged().convert(DType::F16, Category::Ema);
+        }
+        self.validate_batch(process, batch)?;
+        if self.validates_half_copy() {
+            process.averaged().convert(DType::F32, Category::Ema);
+        }
+        self.save_model(process);
+        process
+            .torch
+            .empty_cache_above(self.most_cached_after_epoch());
+        Ok(())
+    }
 }
 
 impl Trainer<'_> {
-    fn run(&mut self) -> Result<(), Fault> {
-        let (options, crowding) = (self.options, self.options.crowding);
-        let batch = u64::from(options.batch);
-        let usual = self.labels(
-            batch,
-            [crowding.usual, padding::fullest(crowding, batch as f64)],
-            options.largest_input,
-        );
-        let steady = Step {
-            stage: Stage::Steady,
-            labels: usual,
-            keeps_last_batch: true,
-            updates: true,
-        };
-        // While gradients accumulate, most batches end without an update and the next one starts with them.
-        let between = Step {
-            keeps_last_batch: false,
-            updates: !options.accumulates(),
-            ..steady
-        };
-
-        if options.part == Some(Part::Eval) {
-            // Two tiny steps leave the training state that validation finds.
-            let labels = self.labels(1, [0, 0], Size::square(options.model.stride));
-            self.train(Step {
-                stage: Stage::Startup,
-                labels,
-                ..steady
-            })?;
-            self.train(Step {
-                stage: Stage::Startup,
-                labels,
-                ..between
-            })?;
-            return self.validate();
+    fn start_plots(&mut self, process: &mut Process) -> Result<()> {
+        if self.options.plots {
+            self.plotted = plots::held(&process.inputs[0]);
         }
-        // Multi-scale training meets smaller sizes first, and their blocks stay in the cache.
-        let first = Labels {
-            size: sides(options.input),
-            ..usual
-        };
-        self.train(Step {
-            stage: Stage::Startup,
-            labels: first,
-            ..steady
-        })?;
-        let plotted = self
-            .batches
-            .last()
-            .filter(|_| options.plots)
-            .map(|batch| plots::held(&batch[0]));
-        self.train(Step {
-            stage: Stage::Startup,
-            ..between
-        })?;
-        drop(plotted);
-        let labels = Labels {
-            usual: crowding.beside,
-            most: crowding.most,
-            ..usual
-        };
-        let crowded = Step {
-            stage: Stage::Crowded,
-            labels,
-            keeps_last_batch: true,
-            ..between
-        };
-        let is_uneven = crowding.most > crowding.usual && options.has_labels();
-        if options.part == Some(Part::Train) && is_uneven {
-            self.train(crowded)?;
-        }
-        self.train(steady)?;
-        let labels = Labels {
-            images: crowding.last_batch(options.batch, options.gpus),
-            ..usual
-        };
-        self.train(Step {
-            stage: Stage::LastBatch,
-            labels,
-            ..between
-        })?;
-        if options.part == Some(Part::Train) {
-            return Ok(());
-        }
-        self.validate()?;
-        // The next epoch meets the cache that validation left.
-        self.batches = vec![self.upload(usual, self.loaded_size(usual), DType::F32)];
-        self.train(Step {
-            updates: false,
-            ..crowded
-        })
+        Ok(())
     }
 
-    fn labels(&self, images: u64, [usual, most]: [u64; 2], size: Size) -> Labels {
-        Labels {
-            images,
-            usual,
-            most,
-            size: sides(size),
-            sides: self.options.crowding.box_sides,
-        }
+    fn finish_plots(&mut self, _: &mut Process) -> Result<()> {
+        self.plotted.clear();
+        Ok(())
     }
 
-    fn objective<'a>(
-        &'a self,
-        model: Scope<'a>,
-        labels: Labels,
-        records: &'a [u64],
-        is_rare: bool,
-    ) -> Objective<'a> {
-        let Options { release, masks, .. } = *self.options;
-        let scope = model.item(self.options.model.layer_count() - 1);
-        let loaded_size = if model.is_training() {
-            self.loaded_size(labels)
-        } else {
-            labels.size
-        };
+    /// A full batch takes the place of the short one that ended the epoch.
+    fn start_next_epoch(&mut self, process: &mut Process) -> Result<()> {
+        let batch = usual_batch(self.options);
+        process.inputs =
+            self.preprocess_batch(&process.torch, batch, self.loaded_size(batch), DType::F32);
+        Ok(())
+    }
+
+    fn head<'m>(&self, model: Scope<'m>) -> Scope<'m> {
+        layer(model, self.options.model.layer_count() - 1)
+    }
+
+    fn forward(
+        &self,
+        model: Scope,
+        images: &Tensor,
+        batch: Batch,
+    ) -> Result<(Output, Option<Tensor>)> {
+        let outputs = self.network.run(model, images, batch.most);
+        outputs.map_err(|fault| self.options.model.explain(fault))
+    }
+
+    /// The loss of a validation batch. Training changes some of its fields.
+    fn objective<'m>(&'m self, model: Scope<'m>, batch: Batch) -> Objective<'m> {
         Objective {
             head: &self.network.head,
-            scope,
-            release,
-            masks,
-            labels,
-            loaded_size,
-            records,
-            is_rare,
+            scope: self.head(model),
+            release: self.options.release,
+            masks: self.options.masks,
+            batch,
+            loaded_size: batch.size,
+            records: &[],
+            is_rare: true,
         }
     }
 
     /// The size of a training batch before `multi_scale` resizes it.
-    fn loaded_size(&self, labels: Labels) -> [u64; 2] {
-        let is_largest = labels.size == sides(self.options.largest_input);
-        if is_largest {
-            sides(self.options.input)
+    fn loaded_size(&self, batch: Batch) -> [u64; 2] {
+        if batch.size == height_and_width(self.options.largest_input) {
+            height_and_width(self.options.input)
         } else {
-            labels.size
+            batch.size
         }
     }
 
-    /// `preprocess_batch`. The images come first.
-    fn upload(&self, labels: Labels, loaded_size: [u64; 2], dtype: DType) -> Vec<Tensor> {
-        let (torch, options) = (&self.torch, self.options);
-        let loaded = Labels {
-            size: loaded_size,
-            ..labels
-        };
-        let shape = [
-            labels.images,
-            options.model.channels,
-            loaded.size[0],
-            loaded.size[1],
-        ];
+    /// The images, then the labels and any masks.
+    fn preprocess_batch(
+        &self,
+        torch: &Torch,
+        batch: Batch,
+        loaded_size: [u64; 2],
+        dtype: DType,
+    ) -> Vec<Tensor> {
+        let options = self.options;
+        let loaded = batch.with_size(loaded_size);
+        let shape = loaded.shape(options.model.channels);
         torch.counting_as(Category::Inputs, || {
             if !options.has_labels() {
                 return vec![torch.empty(shape, DType::F32).to(dtype)];
             }
-            let mut batch = vec![
+            let mut inputs = vec![
                 torch.empty(shape, DType::U8),
-                torch.empty([labels.total(), 6], DType::F32),
+                torch.empty([batch.objects(), 6], DType::F32),
             ];
             if options.model.task == Task::Segment {
-                batch.push(options.masks.truth(torch, loaded, DType::U8));
-                let semantic = MaskFormat {
-                    overlap: true,
-                    ..options.masks
-                };
-                batch.extend(
-                    (options.release >= releases::SEMANTIC_MASKS)
-                        .then(|| semantic.truth(torch, loaded, DType::F32)),
-                );
+                inputs.push(options.masks.truth(torch, loaded, DType::U8));
+                if options.release >= releases::SEMANTIC_MASKS {
+                    let semantic = MaskFormat {
+                        overlap: true,
+                        ..options.masks
+                    };
+                    inputs.push(semantic.truth(torch, loaded, DType::F32));
+                }
             }
-            batch[0] = batch[0].clone().to(dtype).map(Operator::Scale);
-            if loaded_size != labels.size {
-                batch[0] = batch[0]
+            let img = &mut inputs[0];
+            *img = img.clone().to(dtype).map(Operator::Scale);
+            if loaded_size != batch.size {
+                *img = img
                     .clone()
-                    .interpolate(Operator::UpsampleBilinear, labels.size);
+                    .interpolate(Operator::UpsampleBilinear, batch.size);
             }
-            batch
+            inputs
         })
     }
 
-    fn train(
-        &mut self,
-        Step {
-            stage,
-            labels,
-            keeps_last_batch,
-            updates,
-        }: Step,
-    ) -> Result<(), Fault> {
-        let (torch, options, size) = (self.torch.clone(), self.options, self.options.largest_input);
-        let activations: Arc<str> = match options.multi_scale > 0.0 {
-            true => format!("multi_scale trains at up to {size}").into(),
-            false => format!("the peak is a batch of {} at {size}", labels.images).into(),
-        };
-        torch.enter(stage, Phase::Forward, activations.clone());
-        self.batches
-            .drain(..self.batches.len().saturating_sub(keeps_last_batch.into()));
-        self.batches
-            .push(self.upload(labels, self.loaded_size(labels), DType::F32));
-
-        let is_crowded = stage == Stage::Crowded && labels.most > options.crowding.usual;
-        let records = if is_crowded {
-            padding::records(options.crowding, labels.images)
-        } else {
-            Vec::new()
-        };
-        let loss = torch.autocast(options.autocasts(), || {
-            let (model, images) = (
-                self.weights.root(),
-                &self.batches[self.batches.len() - 1][0],
-            );
-            let (output, _) = self.network.run(model, images, labels.most)?;
-            let crowded = || {
-                format!(
-                    "{activations}, with up to {} objects in an image",
-                    labels.most
-                )
-            };
-            torch.enter(
-                stage,
-                Phase::Loss,
-                if options.has_labels() {
-                    crowded().into()
-                } else {
-                    activations.clone()
-                },
-            );
-            Ok(torch.counting_as(Category::Loss, || {
-                self.objective(model, labels, &records, is_crowded)
-                    .loss(&output)
-            }))
-        })?;
-
-        torch.enter(stage, Phase::Backward, activations);
-        loss.backward();
-        if updates {
-            torch.enter(
-                stage,
-                Phase::Step,
-                format!("the peak is {}'s step", options.optimizer),
-            );
-            self.optimizer.step();
-            self.optimizer.zero_grad();
-            self.ema.update_average();
-        }
-        Ok(())
+    /// Older releases convert the EMA to half precision, and newer ones run it under autocast.
+    fn validates_half_copy(&self) -> bool {
+        self.options.autocasts() && self.options.release < releases::VALIDATES_IN_AUTOCAST
     }
 
-    /// It runs after the last epoch even with `val=False`.
-    fn validate(&mut self) -> Result<(), Fault> {
-        let (torch, options, release) = (&self.torch, self.options, self.options.release);
-        let labels = self.labels(
-            options.validation_batch(),
-            options.crowding.validation,
-            options.validation_input,
-        );
-        let mut reason = format!(
-            "validation takes {} images at {}",
-            labels.images, options.validation_input
-        );
-        if let Some(key) = options.saves_masks {
-            reason += &format!(", and {key} draws their masks at full size");
-        }
-        torch.enter(Stage::Validation, Phase::Eval, reason);
-        if release >= releases::EMPTIES_BEFORE_VALIDATION {
-            torch.empty_cache_above(50);
-        }
-        let precision = if options.autocasts() {
+    /// One turn of the validator's loop, which starts with the masks of the turn before.
+    fn validate_batch(&self, process: &Process, batch: Batch) -> Result<()> {
+        let torch = &process.torch;
+        let options = self.options;
+        let model = process.averaged().root();
+        let objective = self.objective(model, batch);
+        let predict_masks = || {
+            torch.counting_as(Category::Loss, || {
+                objective.predicted_masks(torch, options.detections)
+            })
+        };
+
+        let previous_masks = predict_masks();
+        let dtype = if options.autocasts() {
             DType::F16
         } else {
             DType::F32
         };
-        let converts = options.autocasts() && release < releases::VALIDATES_IN_AUTOCAST;
-        if converts {
-            self.ema.convert(DType::F16, Category::Ema);
-        }
-        let (objective, detections) = (
-            self.objective(self.ema.root(), labels, &[], true),
-            options.detections,
-        );
-        let masks = || {
-            torch.counting_as(Category::Loss, || {
-                objective.predicted_masks(torch, detections)
-            })
-        };
-        let (last_batchs_masks, batch) = (masks(), self.upload(labels, labels.size, precision));
-        let (output, decoded) = torch.autocast(options.autocasts() && !converts, || {
-            let (output, decoded) = self.network.run(self.ema.root(), &batch[0], labels.most)?;
-            drop(last_batchs_masks);
+        let inputs = self.preprocess_batch(torch, batch, batch.size, dtype);
+        let autocasts = options.autocasts() && !self.validates_half_copy();
+        let (output, decoded) = torch.autocast(autocasts, || -> Result<_> {
+            let (output, decoded) = self.forward(model, &inputs[0], batch)?;
+            drop(previous_masks);
             torch.counting_as(Category::Loss, || objective.loss(&output));
             Ok((output, decoded))
         })?;
-        if let Some(decoded) = decoded
-            .as_ref()
-            .filter(|_| options.model.head == HeadKind::Free)
+
+        if options.model.head == HeadKind::Free
+            && let Some(decoded) = &decoded
         {
             torch.counting_as(Category::Loss, || objective.suppress(decoded));
         }
-        let masks = masks();
+        let _masks = predict_masks();
         drop((output, decoded));
-        torch.counting_as(Category::Loss, || objective.score_masks(torch, detections));
-        drop((masks, batch));
-        if converts {
-            self.ema.convert(DType::F32, Category::Ema);
-        }
-
-        torch.enter(
-            Stage::Validation,
-            Phase::Eval,
-            "saving a checkpoint copies the EMA and the optimizer's state",
-        );
-        let copy = torch.counting_as(Category::Ema, || {
-            torch.empty([self.ema.parameter_count()], DType::F16)
-        });
-        drop((
-            copy,
-            (release >= releases::COPIES_STATE).then(|| self.optimizer.copy_state()),
-        ));
-        torch.empty_cache_above(match release {
-            _ if release >= releases::KEEPS_HALF => 50,
-            _ if release >= releases::KEEPS_CACHE => 90,
-            _ => 0,
+        torch.counting_as(Category::Loss, || {
+            objective.score_masks(torch, options.detections)
         });
         Ok(())
     }
-}
 
-/// (height, width).
-pub(super) fn sides(size: Size) -> [u64; 2] {
-    [size.height, size.width].map(u64::from)
+    fn save_model(&self, process: &Process) {
+        let torch = &process.torch;
+        let reason = "saving a checkpoint copies the EMA and the optimizer's state";
+        torch.enter(Stage::Validation, Phase::Eval, reason);
+        let ema_copy = torch.counting_as(Category::Ema, || {
+            torch.empty([process.averaged().parameter_count()], DType::F16)
+        });
+        let state_copy = if self.options.release >= releases::COPIES_STATE {
+            process.optimizer.copy_state()
+        } else {
+            Vec::new()
+        };
+        drop((ema_copy, state_copy));
+    }
+
+    /// The percentage of the card above which `_clear_memory` empties the cache.
+    fn most_cached_after_epoch(&self) -> u8 {
+        if self.options.release >= releases::KEEPS_HALF {
+            50
+        } else if self.options.release >= releases::KEEPS_CACHE {
+            90
+        } else {
+            0
+        }
+    }
 }

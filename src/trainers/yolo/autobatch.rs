@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use crate::bytes::Bytes;
 use crate::error::Result;
 use crate::memory::{self, Runtime};
+use crate::tensor::{Operator, Tensor};
 use crate::timeline::Timeline;
 
-/// A batch outside this is taken for a fault of the measurement.
+/// The trainers take a batch outside this range for a faulty measurement.
 pub const PLAUSIBLE: RangeInclusive<f64> = 1.0..=1024.0;
 
 /// YOLOv5's choice: the batch at which the line reaches `goal`. `None` where it goes back to its default.
@@ -28,6 +29,16 @@ pub fn choose(
     }
     let batch = below_failure(reach(&points, goal.0 as f64).floor(), trials, points.len());
     Ok(PLAUSIBLE.contains(&batch).then_some(batch as u32))
+}
+
+/// A trial's backward pass, which starts from the sum of all the model's outputs.
+pub fn backward_from_sum(outputs: &[Tensor]) {
+    let sums = outputs
+        .iter()
+        .map(|output| output.clone().reduce(Operator::Sum, None));
+    if let Some(total) = sums.reduce(|total, sum| total + sum) {
+        total.backward();
+    }
 }
 
 /// The x at which the line that `np.polyfit` fits to the (x, y) points reaches `goal`. Without points it is NaN.

@@ -1,8 +1,11 @@
 //! `TaskAlignedAssigner` of `utils/tal.py`. It weighs every label against every anchor, for the whole batch at
 //! once, and pads each image's labels to the most crowded one's.
+//!
+//! Methods and variables have upstream's names. Only tensors with a value for each anchor are followed.
 
 use super::TopK;
-use crate::models::yolo::Labels;
+use crate::models::Batch;
+use crate::models::yolo::matching::BoxSizes;
 use crate::models::yolo::releases::{
     CPU_RETRY, CPU_RETRY_WITH_ANY_TORCH, LEAN_ASSIGNER, SPARSE_ASSIGNER,
 };
@@ -16,8 +19,6 @@ const NAMES_THE_ERROR: TorchVersion = TorchVersion(2, 4);
 /// The values that are alive for each pair at the end of `bbox_iou`, beside the two boxes.
 const IOU_VALUES: u64 = 14;
 
-type Pairs<'a> = &'a dyn Fn(&Torch, &Assigner);
-
 /// What the assigner does when the whole batch does not fit.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Retry {
@@ -27,208 +28,300 @@ pub enum Retry {
 }
 
 impl Retry {
-    fn of(release: Version) -> Self {
-        match release {
-            _ if release >= SPARSE_ASSIGNER => Self::ByImage,
-            _ if release >= CPU_RETRY => Self::OnCpu,
-            _ => Self::Never,
-        }
-    }
-
-    /// The first releases with a retry catch the error by a name that older PyTorch lacks, and so die as before.
     pub fn with_torch(release: Version, torch: TorchVersion) -> Self {
-        if release < CPU_RETRY_WITH_ANY_TORCH && torch < NAMES_THE_ERROR {
-            Self::Never
+        // The first releases with a retry catch the error by a name that older PyTorch lacks, and so fail as before.
+        let catches_error = release >= CPU_RETRY_WITH_ANY_TORCH || torch >= NAMES_THE_ERROR;
+        if release >= SPARSE_ASSIGNER {
+            Self::ByImage
+        } else if release >= CPU_RETRY && catches_error {
+            Self::OnCpu
         } else {
-            Self::of(release)
+            Self::Never
         }
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Assigner<'a> {
+    pub torch: &'a Torch,
     pub release: Version,
-    pub labels: Labels,
+    pub batch: Batch,
+    /// In one image, on all levels together.
     pub anchors: u64,
+    /// The head's input maps.
     pub levels: &'a [Tensor],
     pub classes: u64,
+    /// The type of the predicted scores.
+    pub precision: DType,
     pub top_k: TopK,
     pub is_rotated: bool,
-    /// What a task adds to the IoU of the pairs inside boxes.
-    pub pairs: Option<Pairs<'a>>,
+    /// What a subclass allocates in `pair_overlaps`, beyond the IoU of the boxes.
+    pub pair_overlaps: Option<&'a dyn Fn(&Assigner)>,
 }
 
 pub(super) struct Assignment {
     /// (batch, anchors, classes).
-    pub scores: Tensor,
+    pub target_scores: Tensor,
     /// (batch, anchors, 4 or 5).
-    pub boxes: Tensor,
-    /// Each anchor's label, its class, and whether it has one.
+    pub target_bboxes: Tensor,
+    /// `target_gt_idx`, `target_labels` and `fg_mask`: each anchor's label, its class, and whether it has one.
     pub indices: [Tensor; 3],
 }
 
 impl Assigner<'_> {
-    /// The anchors of an image with this many labels that get one. Labels are spread evenly over the levels, and
+    /// How many anchors get a label, in an image with this many labels. Labels are spread evenly over the levels, and
     /// those that want the same anchor share it.
     pub fn matches(&self, labels: u64) -> u64 {
-        let wanted = labels as f64 * self.labels.anchors_inside(self.anchors, self.top_k.kept)
-            / self.levels.len() as f64;
-        let points = self
-            .levels
-            .iter()
-            .map(|level| level.shape()[2] as f64 * level.shape()[3] as f64);
-        points
-            .map(|points| points * -(-wanted / points).exp_m1())
-            .sum::<f64>()
-            .round() as u64
+        let per_label = BoxSizes::of(self.batch).anchors_inside(self.anchors, self.top_k.kept);
+        let wanted_per_level = labels as f64 * per_label / self.levels.len() as f64;
+        let taken = |level: &Tensor| {
+            let anchors = level.shape()[2] as f64 * level.shape()[3] as f64;
+            // The share of anchors that at least one of so many random draws hits.
+            let share = -(-wanted_per_level / anchors).exp_m1();
+            anchors * share
+        };
+        self.levels.iter().map(taken).sum::<f64>().round() as u64
     }
 
-    /// The same for the whole batch.
+    /// How many anchors of the whole batch get a label.
     pub fn foreground(&self) -> u64 {
-        let Labels {
-            images,
-            usual,
-            most,
-            ..
-        } = self.labels;
-        self.matches(usual) * (images - 1) + self.matches(most)
+        self.matches(self.batch.usual) * (self.batch.images - 1) + self.matches(self.batch.most)
     }
 
-    /// The pairs of a label and an anchor inside its box.
-    pub fn inside(&self) -> u64 {
-        (self.labels.total() as f64 * self.labels.anchors_inside(self.anchors, self.anchors)) as u64
+    /// How many pairs there are of a label and an anchor inside its box.
+    pub fn pairs_inside(&self) -> u64 {
+        let per_label = BoxSizes::of(self.batch).anchors_inside(self.anchors, self.anchors);
+        (self.batch.objects() as f64 * per_label) as u64
     }
 
-    pub fn block(&self, torch: &Torch, dtype: DType) -> Tensor {
-        torch.empty([self.labels.images, self.labels.most, self.anchors], dtype)
+    /// A value for each label and anchor: (batch, labels, anchors). These tensors are what makes the assigner large.
+    pub fn per_pair(&self, dtype: DType) -> Tensor {
+        self.torch
+            .empty([self.batch.images, self.batch.most, self.anchors], dtype)
     }
 
-    /// `precision` is that of the predicted scores. A batch that `is_rare` may take a detour over the CPU.
-    pub fn assign(&self, torch: &Torch, precision: DType, is_rare: bool) -> Assignment {
-        let retry = Retry::with_torch(self.release, torch.version());
-        let retries_images = retry == Retry::ByImage && self.labels.images > 1;
+    /// (batch, labels, anchors, values).
+    fn floats_per_pair(&self, values: u64) -> Tensor {
+        self.torch.empty(
+            [self.batch.images, self.batch.most, self.anchors, values],
+            F32,
+        )
+    }
+
+    /// (pairs inside boxes, values).
+    fn per_pair_inside(&self, values: u64, dtype: DType) -> Tensor {
+        self.torch.empty([self.pairs_inside(), values], dtype)
+    }
+
+    /// (batch, anchors, values).
+    fn per_anchor(&self, values: u64, dtype: DType) -> Tensor {
+        self.torch
+            .empty([self.batch.images, self.anchors, values], dtype)
+    }
+
+    /// `forward`. Where it can retry, its first attempt counts as cache, because the run survives if that fails.
+    /// A retry on the CPU is slow, so it is only relied on for a batch that `is_rare`.
+    pub fn assign(&self, is_rare: bool) -> Assignment {
+        let retry = Retry::with_torch(self.release, self.torch.version());
+        let retries_by_image = retry == Retry::ByImage && self.batch.images > 1;
         let retries_on_cpu = retry == Retry::OnCpu && is_rare;
-        if !retries_images && !retries_on_cpu {
-            return self.forward(torch, precision);
+        if !retries_by_image && !retries_on_cpu {
+            return self.attempt();
         }
-        torch.counting_as(Category::Cache, || drop(self.forward(torch, precision)));
-        let results = self.results(torch);
-        if retries_images {
-            Self {
-                labels: Labels {
-                    images: 1,
-                    ..self.labels
-                },
+        self.torch
+            .counting_as(Category::Cache, || drop(self.attempt()));
+
+        let (indices, target_bboxes) = self.indices_and_boxes();
+        let results = Assignment {
+            target_scores: self.per_anchor(self.classes, F32),
+            target_bboxes,
+            indices,
+        };
+        if retries_by_image {
+            let most_crowded_image = Self {
+                batch: self.batch.with_images(1),
                 ..*self
-            }
-            .forward(torch, precision);
+            };
+            drop(most_crowded_image.attempt());
         }
         results
     }
 
-    fn results(&self, torch: &Torch) -> Assignment {
-        let each = |values, dtype| torch.empty([self.labels.images, self.anchors, values], dtype);
-        let (indices, boxes) = (
-            [each(1, I64), each(1, I64), each(1, Bool)],
-            each(4 + u64::from(self.is_rotated), F32),
-        );
-        Assignment {
-            scores: each(self.classes, F32),
-            boxes,
-            indices,
+    /// `_forward`.
+    fn attempt(&self) -> Assignment {
+        let (mask_pos, mut align_metric, _overlaps) = self.get_pos_mask();
+        let mask_pos = self.select_highest_overlaps(mask_pos);
+        let (indices, target_bboxes) = self.indices_and_boxes();
+        let one_hot = self.one_hot_targets();
+        if self.release < SPARSE_ASSIGNER {
+            // `align_metric * pos_overlaps / (pos_align_metrics + eps)`. Newer releases do this in place.
+            let product = align_metric.empty_like();
+            align_metric = product.empty_like();
         }
-    }
-
-    fn forward(&self, torch: &Torch, precision: DType) -> Assignment {
-        let block = |dtype| self.block(torch, dtype);
-        let each = |values, dtype| torch.empty([self.labels.images, self.anchors, values], dtype);
-        let (is_lean, is_sparse) = (
-            self.release >= LEAN_ASSIGNER,
-            self.release >= SPARSE_ASSIGNER,
-        );
-
-        let mask_in_gts = self.candidates(torch);
-        let (mut align_metric, _overlaps) = self.box_metrics(torch, precision);
-        let count = block(U8);
-        drop(block(Bool));
-        let mut mask_pos = if is_sparse {
-            count
-        } else {
-            count.to(F32).empty_like().empty_like()
-        };
-        drop(mask_in_gts);
-
-        // Counting bytes widens them first.
-        drop((is_sparse.then(|| block(I64)), each(1, I64)));
-        let highest = (mask_pos.empty_like(), mask_pos.empty_like());
-        if self.top_k.kept != self.top_k.considered {
-            drop((block(F32), mask_pos.empty_like()));
-        }
-        drop(std::mem::replace(&mut mask_pos, highest.1));
-        drop(highest.0);
-
-        let (indices, boxes) = (
-            [each(1, I64), each(1, I64), each(1, Bool)],
-            each(4 + u64::from(self.is_rotated), F32),
-        );
-        let one_hot = {
-            let zeros = each(self.classes, if is_lean { U8 } else { I64 });
-            let _foreground = (!is_lean).then(|| [F32, Bool].map(|dtype| zeros.empty_as(dtype)));
-            zeros.empty_like()
-        };
-        if !is_sparse {
-            align_metric = align_metric.empty_like().empty_like();
-        }
-        let scores = one_hot.empty_as(F32);
+        // `target_scores * norm_align_metric`.
+        let target_scores = one_hot.empty_as(F32);
         drop((align_metric, mask_pos));
         Assignment {
-            scores,
-            boxes,
+            target_scores,
+            target_bboxes,
             indices,
         }
     }
 
-    /// `select_candidates_in_gts`: which anchors lie inside which boxes.
-    fn candidates(&self, torch: &Torch) -> Tensor {
-        let Labels { images, most, .. } = self.labels;
-        let values = |count| torch.empty([images, most, self.anchors, count], F32);
-        if self.is_rotated {
-            let _offsets = values(2);
-            let _projections = [(); 2].map(|()| (values(2), values(1)).1);
-            self.block(torch, Bool)
-        } else if self.release >= SPARSE_ASSIGNER {
-            let inside = values(1).empty_as(Bool);
-            values(1).empty_as(Bool);
-            inside
-        } else if self.release >= LEAN_ASSIGNER {
-            let after_corner = values(2).empty_as(Bool);
-            let before_corner = values(2).empty_as(Bool);
-            let _between = after_corner * before_corner;
-            self.block(torch, Bool)
+    /// Returns `mask_pos`, `align_metric` and `overlaps`.
+    fn get_pos_mask(&self) -> (Tensor, Tensor, Tensor) {
+        let _mask_in_gts = self.select_candidates_in_gts();
+        let (align_metric, overlaps) = if self.release >= SPARSE_ASSIGNER {
+            self.get_sparse_box_metrics()
         } else {
-            let deltas = Tensor::cat(&[values(2), values(2)], 3);
-            (deltas, values(1)).1
+            self.get_box_metrics()
+        };
+        let mask_topk = self.select_topk_candidates();
+        if self.release >= SPARSE_ASSIGNER {
+            // The masks are multiplied in place.
+            return (mask_topk, align_metric, overlaps);
+        }
+        // `mask_topk * mask_in_gts * mask_gt`.
+        let product = mask_topk.empty_like();
+        let mask_pos = product.empty_like();
+        (mask_pos, align_metric, overlaps)
+    }
+
+    /// Which anchors lie inside which boxes.
+    fn select_candidates_in_gts(&self) -> Tensor {
+        if self.is_rotated {
+            return self.select_candidates_in_rotated_gts();
+        }
+        if self.release >= SPARSE_ASSIGNER {
+            // `mask = x - left > eps`, and then `mask &= …` in the same way for each other side.
+            let is_past_side = || self.floats_per_pair(1).empty_as(Bool);
+            let mask = is_past_side();
+            drop(is_past_side());
+            mask
+        } else if self.release >= LEAN_ASSIGNER {
+            // `((xy_centers - lt > eps) & (rb - xy_centers > eps)).all(3)`.
+            let is_after_lt = self.floats_per_pair(2).empty_as(Bool);
+            let is_before_rb = self.floats_per_pair(2).empty_as(Bool);
+            let _is_between = is_after_lt * is_before_rb;
+            self.per_pair(Bool)
+        } else {
+            // `cat((xy_centers - lt, rb - xy_centers))`, and then `bbox_deltas.amin(3).gt_(eps)`.
+            let _bbox_deltas = Tensor::cat(&[self.floats_per_pair(2), self.floats_per_pair(2)], 3);
+            self.floats_per_pair(1)
         }
     }
 
-    /// `get_box_metrics`: the alignment and the overlap of every label with every anchor.
-    fn box_metrics(&self, torch: &Torch, precision: DType) -> (Tensor, Tensor) {
-        let block = |dtype| self.block(torch, dtype);
-        let values = |count: u64, dtype| torch.empty([self.inside(), count], dtype);
-        let (product, _mask) = (block(F32), block(Bool));
-        if self.release >= SPARSE_ASSIGNER {
-            let _found = (values(3, I64), values(1, precision));
-            drop((values(4, F32), values(4, F32), values(IOU_VALUES, F32)));
-            let _values = values(2, F32);
-            self.pairs.inspect(|pairs| pairs(torch, self));
-            return (block(F32), block(F32));
+    /// `RotatedTaskAlignedAssigner` projects each anchor on two sides of each box.
+    fn select_candidates_in_rotated_gts(&self) -> Tensor {
+        // `(ap * side).sum(dim=-1)`.
+        let dot_with_side = || {
+            let _product = self.floats_per_pair(2);
+            self.floats_per_pair(1)
+        };
+        let _ap = self.floats_per_pair(2);
+        let _ap_dot_ab = dot_with_side();
+        let _ap_dot_ad = dot_with_side();
+        self.per_pair(Bool)
+    }
+
+    /// Returns `align_metric` and `overlaps`, as releases before `SPARSE_ASSIGNER` make them.
+    fn get_box_metrics(&self) -> (Tensor, Tensor) {
+        // The argument `mask_in_gts * mask_gt`, which `mask_gt.bool()` replaces.
+        let argument = self.per_pair(F32);
+        let _mask_gt = self.per_pair(Bool);
+        drop(argument);
+        let overlaps = self.per_pair(F32);
+        let bbox_scores = self.per_pair(self.precision);
+
+        // `pd_scores[ind[0], :, ind[1]][mask_gt]`. Indexing by a mask first finds its true entries.
+        let scores_by_label = self.per_pair(self.precision);
+        let true_entries = self.per_pair_inside(3, I64);
+        drop((scores_by_label, true_entries));
+
+        let _pd_boxes = self.per_pair_inside(4, F32);
+        let _gt_boxes = self.per_pair_inside(4, F32);
+        drop(self.per_pair_inside(IOU_VALUES, F32));
+
+        // `bbox_scores.pow(alpha) * overlaps.pow(beta)`. Autocast widens the operand of a power.
+        let widened_scores = bbox_scores.clone().to(F32);
+        let _scores_power = self.per_pair(F32);
+        let _overlaps_power = self.per_pair(F32);
+        drop(widened_scores);
+        let align_metric = self.per_pair(F32);
+        (align_metric, overlaps)
+    }
+
+    /// The newer `get_box_metrics`, which scores only the pairs inside boxes.
+    fn get_sparse_box_metrics(&self) -> (Tensor, Tensor) {
+        // The argument `mask_in_gts * mask_gt`, and `mask_gt.bool()`.
+        let _argument = self.per_pair(F32);
+        let _mask_gt = self.per_pair(Bool);
+        let _indices = self.per_pair_inside(3, I64);
+        let _bbox_scores = self.per_pair_inside(1, self.precision);
+
+        // `iou_calculation`.
+        let gt_bboxes = self.per_pair_inside(4, F32);
+        let pd_bboxes = self.per_pair_inside(4, F32);
+        let iou_temporaries = self.per_pair_inside(IOU_VALUES, F32);
+        drop((gt_bboxes, pd_bboxes, iou_temporaries));
+
+        let _overlap_and_align_values = self.per_pair_inside(2, F32);
+        if let Some(pair_overlaps) = self.pair_overlaps {
+            pair_overlaps(self);
         }
-        drop(product);
-        let (overlaps, bbox_scores) = (block(F32), block(precision));
-        drop((block(precision), values(3, I64)));
-        let _boxes = (values(4, F32), values(4, F32));
-        drop(values(IOU_VALUES, F32));
-        let _powers = (bbox_scores.clone().to(F32).empty_like(), block(F32));
-        (block(F32), overlaps)
+        let align_metric = self.per_pair(F32);
+        let overlaps = self.per_pair(F32);
+        (align_metric, overlaps)
+    }
+
+    fn select_topk_candidates(&self) -> Tensor {
+        let count_tensor = self.per_pair(U8);
+        // `count_tensor > 1`.
+        drop(self.per_pair(Bool));
+        if self.release >= SPARSE_ASSIGNER {
+            count_tensor
+        } else {
+            count_tensor.to(F32)
+        }
+    }
+
+    /// Returns the new `mask_pos`, in which each anchor has at most one label.
+    fn select_highest_overlaps(&self, mask_pos: Tensor) -> Tensor {
+        // `fg_mask = mask_pos.sum(-2)`. A sum of bytes widens them first.
+        let widened = (self.release >= SPARSE_ASSIGNER).then(|| self.per_pair(I64));
+        let fg_mask = self.per_anchor(1, I64);
+        drop((widened, fg_mask));
+
+        let is_max_overlaps = mask_pos.empty_like();
+        // `torch.where(mask_multi_gts, is_max_overlaps, mask_pos)`.
+        let new_mask_pos = mask_pos.empty_like();
+        if self.top_k.kept != self.top_k.considered {
+            let masked_align_metric = self.per_pair(F32);
+            let topk_idx = mask_pos.empty_like();
+            drop((masked_align_metric, topk_idx));
+        }
+        drop((mask_pos, is_max_overlaps));
+        new_mask_pos
+    }
+
+    /// The first part of `get_targets`: `Assignment::indices` and `target_bboxes`.
+    fn indices_and_boxes(&self) -> ([Tensor; 3], Tensor) {
+        let indices = [I64, I64, Bool].map(|dtype| self.per_anchor(1, dtype));
+        let box_values = if self.is_rotated { 5 } else { 4 };
+        (indices, self.per_anchor(box_values, F32))
+    }
+
+    /// The rest of `get_targets`: `target_scores`, with zeros for the anchors that have no label.
+    fn one_hot_targets(&self) -> Tensor {
+        if self.release >= LEAN_ASSIGNER {
+            // `target_scores * (fg_mask[:, :, None] > 0)`.
+            let target_scores = self.per_anchor(self.classes, U8);
+            return target_scores.empty_like();
+        }
+        // `torch.where(fg_scores_mask > 0, target_scores, 0)`.
+        let target_scores = self.per_anchor(self.classes, I64);
+        let _fg_scores_mask = target_scores.empty_as(F32);
+        let _is_foreground = target_scores.empty_as(Bool);
+        target_scores.empty_like()
     }
 }

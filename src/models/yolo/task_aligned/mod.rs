@@ -9,12 +9,13 @@ mod results;
 use self::assigner::Assigner;
 pub use self::assigner::Retry;
 pub use self::results::Detections;
-use super::{Branch, Dense, FreeHead, Labels, Output, Task};
+use super::{Branch, Dense, FreeHead, MaskFormat, Output, Task};
+use crate::models::Batch;
 use crate::tensor::{DType, Scope, Tensor};
 use crate::version::Version;
 
-/// The anchors that a label may take, and how many of them it keeps.
-#[derive(Clone, Copy)]
+/// `topk` and `topk2`: how many anchors a label may take, and how many of them it keeps.
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct TopK {
     considered: u64,
     kept: u64,
@@ -29,15 +30,6 @@ const ONE_TO_ONE: TopK = TopK {
     kept: 1,
 };
 
-/// How the loader draws the instances' masks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct MaskFormat {
-    /// `overlap_mask`: one map of indices for an image, not a mask for each label.
-    pub overlap: bool,
-    /// `mask_ratio`, at least 1.
-    pub ratio: u64,
-}
-
 /// The loss of one batch.
 #[derive(Clone, Copy)]
 pub struct Objective<'a> {
@@ -46,32 +38,35 @@ pub struct Objective<'a> {
     pub scope: Scope<'a>,
     pub release: Version,
     pub masks: MaskFormat,
-    pub labels: Labels,
+    pub batch: Batch,
     /// The (height, width) at which the loader drew the batch. `multi_scale` resizes the images, but not the masks.
     pub loaded_size: [u64; 2],
-    /// The most crowded images of earlier batches, rising. Their assigners' blocks are still in the cache.
+    /// The objects in the most crowded images of earlier batches, in rising order. What the assigner took for those
+    /// batches is still in the cache.
     pub records: &'a [u64],
-    /// Whether this batch is a rare one, for which a detour over the CPU is no harm.
+    /// Whether this batch is a rare one, so that a slow retry on the CPU does no harm.
     pub is_rare: bool,
 }
 
 impl Objective<'_> {
     pub fn loss(&self, output: &Output) -> Tensor {
         match output {
-            Output::Logits(logits) => logits
-                .clone()
-                .cross_entropy(logits.torch().empty([self.labels.images], DType::I64), true),
-            Output::Queries(queries) => queries.loss(self.labels.total()),
+            Output::Logits(logits) => {
+                let classes = logits.torch().empty([self.batch.images], DType::I64);
+                logits.clone().cross_entropy(classes, true)
+            }
+            Output::Queries(queries) => queries.loss(self.batch.objects()),
             Output::Dense(dense) => {
                 let loss = self.branch(dense, &dense.one2many, ONE_TO_MANY);
-                let one2one = dense.one2one.iter();
-                one2one.fold(loss, |loss, branch| {
-                    loss + Self {
-                        records: &[],
-                        ..*self
-                    }
-                    .branch(dense, branch, ONE_TO_ONE)
-                })
+                let Some(one2one) = &dense.one2one else {
+                    return loss;
+                };
+                // The first branch has already left the earlier batches' blocks in the cache.
+                let objective = Self {
+                    records: &[],
+                    ..*self
+                };
+                loss + objective.branch(dense, one2one, ONE_TO_ONE)
             }
         }
     }
@@ -79,30 +74,31 @@ impl Objective<'_> {
     fn branch(&self, dense: &Dense, branch: &Branch, top_k: TopK) -> Tensor {
         let extra = branch.extra.as_ref().map(by_anchor);
         match (self.head.task, extra) {
-            (Task::Segment, Some(coefficients)) => {
-                self.segmentation(dense, branch, coefficients, top_k)
+            (Task::Segment, Some(pred_masks)) => {
+                self.segmentation(dense, branch, pred_masks, top_k)
             }
-            (Task::Pose, Some(points)) => self.pose(dense, branch, points, top_k),
+            (Task::Pose, Some(pred_kpts)) => self.pose(dense, branch, pred_kpts, top_k),
             (_, angle) => {
-                self.detection(branch, angle, self.assigner(dense, branch, top_k))
-                    .0
+                let assigner = self.assigner(dense, branch, top_k);
+                let (loss, _assignment) = self.detection(branch, angle, assigner);
+                loss
             }
         }
     }
 
-    fn assigner<'a>(&self, dense: &'a Dense, branch: &Branch, top_k: TopK) -> Assigner<'a> {
-        let shape = branch.scores.shape();
-        let (release, labels, is_rotated) =
-            (self.release, self.labels, self.head.task == Task::Obb);
+    fn assigner<'a>(&self, dense: &'a Dense, branch: &'a Branch, top_k: TopK) -> Assigner<'a> {
+        let scores = &branch.scores;
         Assigner {
-            release,
-            labels,
-            anchors: shape[2],
+            torch: scores.torch(),
+            release: self.release,
+            batch: self.batch,
+            anchors: scores.shape()[2],
             levels: &dense.feats,
-            classes: shape[1],
+            classes: scores.shape()[1],
+            precision: scores.dtype(),
             top_k,
-            is_rotated,
-            pairs: None,
+            is_rotated: self.head.task == Task::Obb,
+            pair_overlaps: None,
         }
     }
 }

@@ -2,7 +2,7 @@
 //! image is taken to reach `max_det`, as it does early in a run.
 
 use super::{ONE_TO_MANY, Objective};
-use crate::models::yolo::mask_loss::resize;
+use crate::models::yolo::mask_format::resize;
 use crate::models::yolo::nms::MOST_BOXES;
 use crate::models::yolo::{Task, non_max_suppression, releases};
 use crate::tensor::DType::{self, Bool, F32, U8};
@@ -14,7 +14,7 @@ const PROBIOU_MATRICES: usize = 7;
 const PROTOTYPE_STRIDE: u64 = 4;
 /// `process_mask_native` draws this many pixels at a time, and later half as many.
 const PIXELS_AT_ONCE: u64 = 32_000_000;
-/// The images of a larger batch are taken several at a time.
+/// To keep a replay quick, the images of a larger batch are taken several at a time.
 const MOST_TURNS: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Objective<'_> {
         }
         // Every anchor that training matched is taken to pass, and each is compared with each.
         let count = self
-            .labels
+            .batch
             .most
             .saturating_mul(ONE_TO_MANY.kept)
             .min(MOST_BOXES)
@@ -46,14 +46,13 @@ impl Objective<'_> {
         if self.head.task != Task::Segment || self.release < releases::DRAWS_BATCH {
             return Vec::new();
         }
-        let (others, dtype) = (
-            self.labels.images - 1,
-            if self.release >= releases::KEEPS_BYTES {
-                U8
-            } else {
-                F32
-            },
-        );
+        let dtype = if self.release >= releases::KEEPS_BYTES {
+            U8
+        } else {
+            F32
+        };
+        // Only the last image's masks are drawn step by step.
+        let others = self.batch.images - 1;
         let turns = others.min(MOST_TURNS);
         let count = |turn| detections.max_det.saturating_mul((others + turn) / turns);
         let mut masks: Vec<_> = (0..turns)
@@ -72,13 +71,16 @@ impl Objective<'_> {
             let predicted = self.draw(torch, detections);
             let _truth = self.true_masks(torch, detections);
             // They go to the plots as bytes.
-            predicted.empty_as(U8);
+            drop(predicted.empty_as(U8));
             return;
         }
-        let saved_at = detections
-            .saved_at
-            .filter(|_| self.release >= releases::SCALES_ON_GPU);
-        let _last_images =
+        let saved_at = if self.release >= releases::SCALES_ON_GPU {
+            detections.saved_at
+        } else {
+            None
+        };
+        // The image before still has its masks at the size of its file.
+        let _previous_masks =
             saved_at.map(|[height, width]| torch.empty([detections.max_det, height, width], U8));
         let _truth = self.true_masks(torch, detections);
         if self.release < releases::KEEPS_BYTES {
@@ -87,18 +89,15 @@ impl Objective<'_> {
         // Both `mask_iou` and `scale_masks` widen the predicted masks.
         let widened = self.masks_of(torch, detections, detections.max_det, F32);
         if let Some(file_size) = saved_at {
-            resize(widened, file_size).to(U8);
+            drop(resize(widened, file_size).to(U8));
         }
     }
 
     /// The most crowded image's true masks, at the size of the predicted ones.
     fn true_masks(&self, torch: &Torch, detections: Detections) -> Tensor {
         let size = self.mask_size(detections);
-        let [height, width] = self
-            .labels
-            .size
-            .map(|side| (side / self.masks.ratio).max(1));
-        let truth = torch.empty([self.labels.most, height, width], F32);
+        let [height, width] = self.masks.size(self.batch);
+        let truth = torch.empty([self.batch.most, height, width], F32);
         if size != [height, width] || self.release >= releases::ALWAYS_RESIZES_TRUTH {
             return resize(truth, size);
         }
@@ -107,17 +106,18 @@ impl Objective<'_> {
 
     /// `process_mask` or `process_mask_native`, for one image.
     fn draw(&self, torch: &Torch, detections: Detections) -> Tensor {
-        let [height, width] = self.labels.size.map(|side| side / PROTOTYPE_STRIDE);
+        let [height, width] = self.batch.size.map(|side| side / PROTOTYPE_STRIDE);
         let mut masks = torch.empty([detections.max_det, height, width], F32);
         if detections.saved_at.is_some() {
             if self.release >= releases::DRAWS_IN_CHUNKS {
                 return self.draw_in_chunks(&masks);
             }
-            masks = resize(masks, self.labels.size);
+            masks = resize(masks, self.batch.size);
         }
         if self.release >= releases::CROPS_IN_PLACE {
             return masks.to(U8);
         }
+        // `crop_mask`.
         let inside = masks.empty_as(Bool);
         masks * inside
     }
@@ -125,7 +125,7 @@ impl Objective<'_> {
     /// One chunk stands for all, beside the bytes that the others have left.
     fn draw_in_chunks(&self, logits: &Tensor) -> Tensor {
         let count = logits.shape()[0];
-        let [height, width] = self.labels.size;
+        let [height, width] = self.batch.size;
         let fills_result = self.release >= releases::DRAWS_INTO_RESULT;
         let at_once = if fills_result {
             PIXELS_AT_ONCE / 2 / (height * width + logits.shape()[1] * logits.shape()[2])
@@ -133,10 +133,8 @@ impl Objective<'_> {
             PIXELS_AT_ONCE / (height * width)
         };
         let drawn = logits.torch().empty([count, height, width], U8);
-        resize(
-            logits.clone().narrow(0, at_once.max(1).min(count)),
-            self.labels.size,
-        );
+        let chunk = logits.clone().narrow(0, at_once.max(1).min(count));
+        drop(resize(chunk, self.batch.size));
         // The older code joins its chunks at the end.
         if fills_result {
             drawn
@@ -151,7 +149,7 @@ impl Objective<'_> {
         } else {
             PROTOTYPE_STRIDE
         };
-        self.labels.size.map(|side| side / stride)
+        self.batch.size.map(|side| side / stride)
     }
 
     fn masks_of(&self, torch: &Torch, detections: Detections, count: u64, dtype: DType) -> Tensor {

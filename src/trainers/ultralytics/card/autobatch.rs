@@ -9,11 +9,11 @@ use crate::device::{Chip, Device};
 use crate::error::Result;
 use crate::memory::Readings;
 use crate::models::yolo::{Output, releases};
-use crate::tensor::{DType, Operator, Tensor};
+use crate::tensor::{DType, Tensor};
 use crate::timeline::{Category, Timeline};
 use crate::trainers::ultralytics::options::Options;
 use crate::trainers::ultralytics::schedule;
-use crate::trainers::yolo::autobatch::{PLAUSIBLE, below_failure, reach};
+use crate::trainers::yolo::autobatch::{PLAUSIBLE, backward_from_sum, below_failure, reach};
 use crate::version::Version;
 
 const TRIALS: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
@@ -48,21 +48,7 @@ pub(super) fn choose(options: &Options, device: &Device, share: f64) -> Result<O
         return Ok(None);
     };
 
-    // Before the newest releases, figures in units of 10⁹ bytes are compared with a card in GiB.
-    let unit = if release >= releases::AUTO_BATCH_FREE_MEMORY {
-        GIB
-    } else {
-        GB
-    };
-    let mut points = Vec::new();
-    for (&batch, reserved) in trials
-        .iter()
-        .zip(in_trials.chunks_exact(profile.readings_per_trial))
-    {
-        let bytes: f64 = reserved.iter().map(|bytes| bytes.0 as f64).sum();
-        let batch = f64::from(batch);
-        points.push((batch, (bytes + batch * profile.added_per_image) / unit));
-    }
+    let mut points = profile.points(release, &trials, in_trials);
     let passed = points.len();
     if release >= releases::AUTO_BATCH_POWER_LAW {
         points = credible(&points, device.capacity.0 as f64 / GIB);
@@ -133,7 +119,8 @@ fn solve(release: Version, points: &[(f64, f64)], goal: f64) -> f64 {
         return reach(&logarithms, goal.ln()).exp().round();
     }
     let rounds = (releases::AUTO_BATCH_ROUNDS..releases::AUTO_BATCH_FREE_MEMORY).contains(&release);
-    reach(points, if rounds { goal.round_ties_even() } else { goal }).trunc()
+    let goal = if rounds { goal.round_ties_even() } else { goal };
+    reach(points, goal).trunc()
 }
 
 /// All the trials, one after the other, on a copy of the model. The loss is not run.
@@ -149,7 +136,9 @@ impl Profile {
     fn run(options: &Options, trials: &[u32], chip: Chip) -> Result<Self> {
         let release = options.release;
         let (network, on_cpu) = options.model.free_network(options.scale, release)?;
-        let (torch, weights) = schedule::start(options, &on_cpu, chip);
+        let torch = schedule::start_torch(options, chip);
+        let weights = on_cpu.copy_to(&torch, Category::Weights);
+        schedule::prepare_model(options, &weights);
         let copy = weights.copy_to(&torch, Category::Weights);
         torch.empty_cache_above(0);
 
@@ -208,6 +197,26 @@ impl Profile {
                 per_image.0 as f64
             },
         })
+    }
+
+    /// For each trial that had room, its batch and the figure that the trainer makes of what was `reserved`.
+    fn points(&self, release: Version, trials: &[u32], reserved: &[Bytes]) -> Vec<(f64, f64)> {
+        // Before the newest releases, figures in units of 10⁹ bytes are compared with a card in GiB.
+        let unit = if release >= releases::AUTO_BATCH_FREE_MEMORY {
+            GIB
+        } else {
+            GB
+        };
+        let point = |(&batch, readings): (&u32, &[Bytes])| {
+            let bytes: f64 = readings.iter().map(|bytes| bytes.0 as f64).sum();
+            let batch = f64::from(batch);
+            (batch, (bytes + batch * self.added_per_image) / unit)
+        };
+        trials
+            .iter()
+            .zip(reserved.chunks_exact(self.readings_per_trial))
+            .map(point)
+            .collect()
     }
 }
 
@@ -280,13 +289,4 @@ fn tensors_of(output: Output, release: Version) -> Vec<Tensor> {
         tensors.extend(dense.feats);
     }
     tensors
-}
-
-fn backward_from_sum(tensors: &[Tensor]) {
-    let sums = tensors
-        .iter()
-        .map(|tensor| tensor.clone().reduce(Operator::Sum, None));
-    if let Some(total) = sums.reduce(|total, sum| total + sum) {
-        total.backward();
-    }
 }

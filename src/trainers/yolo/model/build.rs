@@ -5,8 +5,8 @@ use super::{LEAST_STRIDE, MOST_LAYERS, Model, Scale};
 use crate::config::budget;
 use crate::error::{Error, Result};
 use crate::models::yolo::{
-    Dialect, Fault, FreeHead, Head, HeadKind, Labels, Layer, Masks, Network, Output, Parameter,
-    Style, Task, log_prob, releases,
+    Dialect, Fault, FreeHead, Head, HeadKind, Layer, Masks, Network, Output, Parameter, Style,
+    Task, fitted_anchors, layer, log_prob, releases,
 };
 use crate::tensor::{DType, Module, Scope, Tensor, Torch};
 use crate::version::Version;
@@ -55,7 +55,7 @@ impl Model {
     fn build(&self, scale: Scale, image_side: u32) -> Result<(Network, Trial)> {
         let levels = self.head_from.len() / maps_per_level(self.head);
         let anchors = match scale.anchors {
-            Some(count) => Labels::fitted_anchors(levels, count, image_side),
+            Some(count) => fitted_anchors(levels, count, image_side),
             None => self.described.anchors.clone(),
         };
         // Each anchor predicts a box, its objectness and the classes.
@@ -92,7 +92,7 @@ impl Model {
             if head.task == Task::Pose && head.is_26 {
                 // Only the loss runs this part of the head, and its parameters must be made now.
                 let errors = image.torch().empty([1, 2], DType::F32);
-                log_prob(model.item(self.layers.len()), errors);
+                log_prob(layer(model, self.layers.len()), errors);
             }
             match output {
                 Output::Dense(dense) => Ok(least_rows(&dense.feats)),
