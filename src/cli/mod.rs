@@ -58,7 +58,7 @@ pub fn run(open_window: fn(Vec<PathBuf>) -> Result<()>) -> ExitCode {
         }) => fit(request, &lock, destination, json),
         Some(Command::Preset { request, output }) => preset(request, output, json).map(done),
         Some(Command::Presets { command }) => presets::run(command, json).map(done),
-        Some(Command::Diagnose { log, config }) => diagnose::run(&log, config, json),
+        Some(Command::Diagnose { log, config }) => diagnose::run(&log, config.unless_empty(), json),
         Some(Command::Learn { log, config }) => learn::learn(&log, config, json).map(done),
         Some(Command::Watch(watch)) => learn::watch(watch, json).map(done),
         Some(Command::Probe(request)) => gpus::probe(request, json).map(done),

@@ -31,17 +31,20 @@ pub struct Labels {
 }
 
 impl Document {
-    /// `input` without a dataset among its files that the trainer did not take, which is then the user's dataset.
+    /// A second try after `refusal`. If one of the files is a dataset, it opens the others and uses that dataset.
     pub(super) fn open_beside_dataset(input: &Input, refusal: Error) -> Result<Self> {
         let mut rest = input.clone();
         let Some(index) = rest.paths.iter().rposition(|path| is_dataset(path)) else {
             return Err(refusal);
         };
         let dataset = rest.paths.remove(index);
-        // A refusal with a line has found a mistake.
-        if rest.paths.is_empty() && rest.command.is_none()
-            || refusal.place.as_ref().is_some_and(|it| it.line.is_some())
-        {
+        let is_alone = rest.paths.is_empty() && rest.command.is_none();
+        // A refusal that names a line has found a real mistake.
+        let names_line = refusal
+            .place
+            .as_ref()
+            .is_some_and(|place| place.line.is_some());
+        if is_alone || names_line {
             return Err(refusal);
         }
         let mut document = Self::open_files(&rest)?;
@@ -72,7 +75,7 @@ impl Document {
         );
     }
 
-    /// Where they could not be read, answers say so.
+    /// Takes the result of `read_labels`, or `None` if there is no dataset. After a failure, answers say so.
     pub fn take_labels(&mut self, labels: Option<Result<Arc<Dataset>>>) {
         self.notes
             .retain(|note| note.key != KEY && note.key != MISSING);
@@ -97,95 +100,102 @@ impl Document {
     }
 }
 
-impl Answer {
-    pub(super) fn with_labels(mut self, dataset: &Dataset) -> Self {
-        let (train, name) = (&dataset.train, |name: &str, objects| {
-            format!("{name} with {objects}")
-        });
-        let mut crowded = train.crowded.iter().take(NAMED);
-        let first = crowded.next().map(|image| name(&image.name, image.objects));
-        let crowded: Vec<_> = first
-            .into_iter()
-            .chain(crowded.map(|image| name(image.file_name(), image.objects)))
-            .collect();
-        let (format, path, images, mean) = (
-            dataset.format,
-            dataset.path.display(),
-            train.images(),
-            train.mean(),
-        );
-        let mut text = format!(
-            "{format} from {path}: {images} training images with {mean:.1} objects on average. The most crowded: {}.",
-            crowded.join(", ")
-        );
-        if let Some(image) = dataset
-            .validation
-            .as_ref()
-            .and_then(|split| split.crowded.first())
-        {
-            text += &format!(
-                " In validation: {}.",
-                name(image.file_name(), image.objects)
-            );
-        }
-        self.caveats.notes.insert(0, Note::finding(KEY, text));
-        if let Some(first) = dataset.broken.first() {
-            let files = if dataset.broken_count == 1 {
-                "file was"
-            } else {
-                "files were"
-            };
-            let text = format!(
-                "{} broken {files} skipped. The first is {}",
-                dataset.broken_count,
-                first.one_line()
-            );
-            self.caveats.notes.push(Note::warning(KEY, text));
-        }
-        if let Some(file) = &dataset.marked {
-            let text = format!(
-                "{} starts with a byte-order mark, so most trainers lose its first line or all of it, or stop there. Save \
-                 the dataset's files as UTF-8 without one.",
-                file.display()
-            );
-            self.caveats.notes.push(Note::warning("encoding", text));
-        }
-        if self.crowding.is_some_and(|crowding| !crowding.is_counted()) {
-            self.caveats.notes.push(Note::warning(
-                KEY,
-                "An object count was given, so it is used in place of these labels.",
-            ));
-        }
-        let is_wrong = |&classes: &u32| {
-            dataset.used_classes > classes || dataset.declared_classes > Some(classes)
-        };
-        if let Some(classes) = self.classes.filter(is_wrong) {
-            let needed = dataset.used_classes.max(dataset.classes());
-            self.caveats.notes.push(Note::warning(
-                KEY,
-                format!("The dataset has {needed} classes, and the model {classes}."),
-            ));
-        }
-        self.caveats.notes.sort_by_key(|note| note.kind);
-
-        if let Some(image) = train.crowded.first().filter(|_| self.is_set_by_labels()) {
-            self.summary += &format!(" ({} has {} labels)", image.file_name(), image.objects);
-        }
-        let labels = Labels {
-            path: path.to_string(),
-            format,
+impl Labels {
+    fn of(dataset: &Dataset) -> Self {
+        Self {
+            path: dataset.path.display().to_string(),
+            format: dataset.format,
             classes: dataset.classes(),
-            images,
-            objects: train.objects(),
+            images: dataset.train.images(),
+            objects: dataset.train.objects(),
             validation_images: dataset.validation.as_ref().map(|split| split.images()),
-            most_crowded: train.crowded.clone(),
+            most_crowded: dataset.train.crowded.clone(),
             broken_files: dataset.broken_count,
             broken: dataset.broken.iter().map(Error::one_line).collect(),
-        };
-        Self {
-            dataset: Some(labels),
-            ..self
         }
+    }
+}
+
+fn overview(dataset: &Dataset) -> Note {
+    let train = &dataset.train;
+    let mut crowded = Vec::new();
+    for (index, image) in train.crowded.iter().take(NAMED).enumerate() {
+        // The first shows the folder.
+        let name = if index == 0 {
+            &*image.name
+        } else {
+            image.file_name()
+        };
+        crowded.push(format!("{name} with {}", image.objects));
+    }
+    let mut text = format!(
+        "{} from {}: {} training images with {:.1} objects on average. The most crowded: {}.",
+        dataset.format,
+        dataset.path.display(),
+        train.images(),
+        train.mean(),
+        crowded.join(", ")
+    );
+    if let Some(validation) = &dataset.validation
+        && let Some(image) = validation.crowded.first()
+    {
+        text += &format!(
+            " In validation: {} with {}.",
+            image.file_name(),
+            image.objects
+        );
+    }
+    Note::finding(KEY, text)
+}
+
+fn broken_files(dataset: &Dataset) -> Option<Note> {
+    let first = dataset.broken.first()?.one_line();
+    let text = match dataset.broken_count {
+        1 => format!("1 broken file was skipped. The first is {first}"),
+        count => format!("{count} broken files were skipped. The first is {first}"),
+    };
+    Some(Note::warning(KEY, text))
+}
+
+fn byte_order_mark(dataset: &Dataset) -> Option<Note> {
+    let text = format!(
+        "{} starts with a byte-order mark, so most trainers lose its first line or all of it, or stop there. Save \
+         the dataset's files as UTF-8 without one.",
+        dataset.marked.as_ref()?.display()
+    );
+    Some(Note::warning("encoding", text))
+}
+
+fn too_many_classes(dataset: &Dataset, in_model: u32) -> Option<Note> {
+    if dataset.used_classes <= in_model && dataset.declared_classes <= Some(in_model) {
+        return None;
+    }
+    let needed = dataset.used_classes.max(dataset.classes());
+    let text = format!("The dataset has {needed} classes, and the model {in_model}.");
+    Some(Note::warning(KEY, text))
+}
+
+impl Answer {
+    pub(super) fn describe_labels(&mut self, dataset: &Dataset) {
+        let notes = &mut self.caveats.notes;
+        notes.insert(0, overview(dataset));
+        notes.extend(broken_files(dataset));
+        notes.extend(byte_order_mark(dataset));
+        if self.crowding.is_some_and(|crowding| !crowding.is_counted()) {
+            let text = "An object count was given, so it is used in place of these labels.";
+            notes.push(Note::warning(KEY, text));
+        }
+        if let Some(classes) = self.classes {
+            notes.extend(too_many_classes(dataset, classes));
+        }
+        notes.sort_by_key(|note| note.kind);
+
+        if self.is_set_by_labels()
+            && let Some(image) = dataset.train.crowded.first()
+        {
+            self.summary += &format!(" ({} has {} labels)", image.file_name(), image.objects);
+        }
+        self.dataset = Some(Labels::of(dataset));
     }
 
     /// Whether the most crowded batch is the peak, and clearly over a usual one.

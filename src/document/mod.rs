@@ -27,7 +27,6 @@ pub use presets::{EXAMPLES, Example, Library, Skipped};
 
 use self::input::Contents;
 use crate::config::Source;
-use crate::config::checkpoint::Checkpoint;
 use crate::device::{Chip, Device, Target};
 use crate::error::{Error, Result};
 use crate::memory::Verdict;
@@ -37,18 +36,16 @@ use crate::trainers::{self, Knob, Note, Project, Resolved, Run, Settings, Traine
 pub struct Document {
     project: Arc<dyn Project>,
     config: Arc<Source>,
-    /// Kept because the window asks in every frame, and finding out parses the config.
-    is_checkpoint: bool,
     /// Whether only a stock model's name was given, so that a crash log can tell the rest.
     is_model_name: bool,
     /// The log that the run was read from.
     log: Option<Arc<log::Logged>>,
     /// The settings that it was opened with: a preset's, a log's, or none.
     opened_with: Settings,
-    /// What opening found, beside what the trainer finds.
+    /// The notes that came up while opening it. The trainer adds its own to each run.
     notes: Vec<Note>,
-    /// Where the trainer would not load the files as vramtune does.
-    loading: Vec<Note>,
+    /// Where the trainer may not read the files as vramtune does.
+    file_warnings: Vec<Note>,
     pub settings: Settings,
     pub target: Target,
     /// The Python environment that the user has named. Without one, the likeliest is taken.
@@ -77,22 +74,18 @@ impl Document {
     }
 
     fn open_files(input: &Input) -> Result<Self> {
-        let files = match input.read()? {
+        let mut files = match input.read()? {
             Contents::Files(files) => files,
             Contents::Log(record, companions) => return record.open(input.run, &companions),
         };
-        match files.iter().position(|file| presets::is_preset(file)) {
-            Some(index) => {
-                let mut companions = files;
-                let document = presets::open(&companions.remove(index))?;
-                companions
-                    .into_iter()
-                    .try_fold(document, |document, companion| {
-                        document.with_source(companion)
-                    })
-            }
-            None => Self::from_sources(&files),
+        let Some(index) = files.iter().position(|file| presets::is_preset(file)) else {
+            return Self::from_sources(&files);
+        };
+        let mut document = presets::open(&files.remove(index))?;
+        for companion in files {
+            document = document.with_source(companion)?;
         }
+        Ok(document)
     }
 
     /// This document with one more file that goes with its config. It replaces any other of its kind.
@@ -118,43 +111,35 @@ impl Document {
     }
 
     fn on_project(&self, project: Arc<dyn Project>) -> Self {
-        let (config, loading) = (
-            project.files()[0].clone(),
-            trainers::file_warnings(&*project),
-        );
+        let config = project.files()[0].clone();
         Self {
-            is_checkpoint: Checkpoint::of(&config).is_some(),
+            file_warnings: trainers::file_warnings(&*project),
             project,
             config,
-            loading,
             ..self.clone()
         }
     }
 
     fn from_sources(files: &[Arc<Source>]) -> Result<Self> {
         let project: Arc<dyn Project> = trainers::open(files)?.into();
-        let (used, settings) = (project.files(), Settings::default());
+        let used = project.files();
+        let config = used[0].clone();
         if let Some(unused) = files.iter().find(|file| !used.contains(file)) {
-            let cause = format!("It does not go with {}", used[0].path().display());
+            let cause = format!("It does not go with {}", config.path().display());
             return Err(Error::new(cause, "Open one config at a time").in_file(unused.path()));
         }
-        let (config, target) = (used[0].clone(), Target::default());
-        let (env, installed) = Default::default();
-        let (notes, loading) = (input::notes(&config), trainers::file_warnings(&*project));
-        let (is_checkpoint, opened_with) = (Checkpoint::of(&config).is_some(), settings.clone());
         Ok(Self {
             is_model_name: false,
             log: None,
-            env,
-            installed,
+            opened_with: Settings::default(),
+            notes: input::notes(&config),
+            file_warnings: trainers::file_warnings(&*project),
+            settings: Settings::default(),
+            target: Target::default(),
+            env: None,
+            installed: calibration::Installed::default(),
             project,
             config,
-            is_checkpoint,
-            opened_with,
-            notes,
-            loading,
-            settings,
-            target,
         })
     }
 
@@ -168,9 +153,9 @@ impl Document {
         self.config.is_typed().then(|| self.config.text())
     }
 
-    /// Whether saving gives a command, with no file of the user's to hold it.
+    /// Whether saving gives only a command, because the user has no file that could hold the settings.
     pub fn gives_command(&self) -> bool {
-        self.config.is_typed() || self.is_checkpoint
+        self.config.is_typed() || self.config.is_checkpoint()
     }
 
     pub fn trainer(&self) -> &'static Trainer {
@@ -186,24 +171,15 @@ impl Document {
         self.answer_with(&self.settings, device)
     }
 
-    /// The settings before any tuning. They share today's assumptions, so that the two answers compare.
+    /// The settings before any tuning. They keep the present assumptions, so that the two answers can be compared.
     pub fn settings_as_loaded(&self) -> Settings {
-        let Settings {
-            objects,
-            mean_objects,
-            torch,
-            phase,
-            ..
-        } = self.settings;
-        let trainer_version = self.settings.trainer_version.clone();
-        let harmless = self.settings.harmless.clone();
         Settings {
-            objects,
-            mean_objects,
-            torch,
-            trainer_version,
-            phase,
-            harmless,
+            objects: self.settings.objects,
+            mean_objects: self.settings.mean_objects,
+            torch: self.settings.torch,
+            trainer_version: self.settings.trainer_version.clone(),
+            phase: self.settings.phase,
+            harmless: self.settings.harmless.clone(),
             ..self.untuned()
         }
     }
@@ -217,7 +193,7 @@ impl Document {
         self.settings = self.untuned();
     }
 
-    /// A dataset is a fact, and no tuning.
+    /// The settings that it was opened with. The dataset stays, because choosing one is not tuning.
     fn untuned(&self) -> Settings {
         let mut settings = self.opened_with.clone();
         settings.share_data_of(&self.settings);
@@ -228,39 +204,37 @@ impl Document {
         let (settings, decisions) = self.on_device(settings, device)?;
         let resolved = self.resolve(&settings)?;
         let mut run = self.replay(&*resolved, &settings, Chip::of(device))?;
-        let supplied = settings.supplied.iter().map(|(key, value)| {
-            Note::assumption(
-                key,
-                format!("The file works this out as it runs. It is {value}, as you said."),
-            )
-        });
-        run.notes.extend(
-            decisions
-                .into_iter()
-                .chain(self.notes.iter().chain(&self.loading).cloned()),
-        );
-        run.notes.extend(
-            self.installed
-                .notes(&settings)
-                .chain(supplied)
-                .chain(log::commit_note(&settings)),
-        );
+        run.notes.extend(decisions);
+        run.notes.extend(self.own_notes(&settings));
+
         let mut answer = self
             .ask(|project| Answer::new(project.trainer(), run, device, &settings, self.path()))?;
         if matches!(
             answer.estimate.verdict,
             Verdict::Tight | Verdict::OutOfMemory
-        ) {
-            answer.caveats.notes.splice(..0, resolved.on_overflow());
+        ) && let Some(note) = resolved.on_overflow()
+        {
+            answer.caveats.notes.insert(0, note);
         }
-        Ok(settings
-            .labels
-            .as_deref()
-            .into_iter()
-            .fold(answer, Answer::with_labels))
+        if let Some(labels) = &settings.labels {
+            answer.describe_labels(labels);
+        }
+        Ok(answer)
     }
 
-    /// What holds of the run on any card, for the commands that judge none or many.
+    /// The notes that do not come from the trainer.
+    fn own_notes(&self, settings: &Settings) -> Vec<Note> {
+        let mut notes = [self.notes.as_slice(), &self.file_warnings].concat();
+        notes.extend(self.installed.notes(settings));
+        for (key, value) in &settings.supplied {
+            let text = format!("The file works this out as it runs. It is {value}, as you said.");
+            notes.push(Note::assumption(key, text));
+        }
+        notes.extend(log::commit_note(settings));
+        notes
+    }
+
+    /// The caveats that are true on any card, for the commands that judge no card or many.
     pub fn caveats(&self) -> Result<Caveats> {
         let mut caveats = self.answer(None)?.caveats;
         caveats.notes.retain(|note| note.key != "--gpu");
@@ -275,13 +249,14 @@ impl Document {
     ) -> Result<(Settings, Vec<Note>)> {
         settings.check()?;
         let mut settings = self.beside_labels(settings).into_owned();
-        let notes = device
-            .map(|device| self.ask(|project| project.on_device(&mut settings, device)))
-            .transpose()?;
-        Ok((settings, notes.unwrap_or_default()))
+        let notes = match device {
+            Some(device) => self.ask(|project| project.on_device(&mut settings, device))?,
+            None => Vec::new(),
+        };
+        Ok((settings, notes))
     }
 
-    /// For the searches, which make no `Answer`.
+    /// Whether a part of the run was not read. This is for the searches, which make no `Answer`.
     fn has_unread(&self, run: &Run, settings: &Settings) -> bool {
         run.notes
             .iter()

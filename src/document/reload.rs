@@ -24,15 +24,13 @@ impl Document {
         let Self {
             project,
             config,
-            is_checkpoint,
-            loading,
+            file_warnings,
             ..
         } = other;
         Self {
             project,
             config,
-            is_checkpoint,
-            loading,
+            file_warnings,
             ..self.clone()
         }
     }
@@ -40,18 +38,20 @@ impl Document {
     /// This document with the `changed` files read again. `None` if they hold what they held.
     pub fn reread(&self, changed: &[PathBuf]) -> Result<Option<Self>> {
         let before = self.project.files();
-        let read = |file: &Arc<Source>| match changed.iter().any(|path| path == file.path()) {
-            true => Source::read(file.path()).map(|new| Arc::new(new.with_run(file.run()))),
-            false => Ok(file.clone()),
+        let read = |file: &Arc<Source>| {
+            if !changed.iter().any(|path| path == file.path()) {
+                return Ok(file.clone());
+            }
+            Ok(Arc::new(Source::read(file.path())?.with_run(file.run())))
         };
         let files = before.iter().map(read).collect::<Result<Vec<_>>>()?;
         if files == before {
             return Ok(None);
         }
-        // A base that the config names no longer is simply left out.
+        // A base that the config no longer names is simply left out.
         let project: Arc<dyn Project> = trainers::open(&files)?.into();
         if project.files()[0].path() != self.path() {
-            // A whole base took the place of a config that is none any more, and this says why.
+            // The config is no longer recognised, and a base was opened in its place. Opening it alone says why.
             trainers::open(&files[..1])?;
         }
         Ok(Some(self.on_project(project)))

@@ -3,7 +3,7 @@
 use crate::bytes::Bytes;
 use crate::device::{self, Card, Device};
 use crate::memory::{self, Estimate, Verdict};
-use crate::trainers::{Project, Settings};
+use crate::trainers::{Project, Resolved, Settings};
 
 /// The smallest card of the catalogue that the run fits, when no other job is on it. `now` is its estimate on `chosen`.
 pub fn smallest_card(
@@ -12,27 +12,33 @@ pub fn smallest_card(
     chosen: &Device,
     now: &Estimate,
 ) -> Option<&'static Card> {
+    let resolved = project.resolve(settings).ok()?;
     let mut cards: Vec<&Card> = device::catalogue().iter().collect();
     cards.sort_by_key(|card| card.capacity);
-    // Cards differ only in their overhead, so one replay rules out all that are clearly too small.
-    let least = |estimate: &Estimate| estimate.most() - estimate.overhead;
-    let mut floor: Bytes = least(now);
-    cards.into_iter().find(|card| {
-        let replay = || {
-            let run = project.resolve(settings).ok()?.run(card.chip).ok()?;
-            memory::estimate(
-                &run.timeline,
-                run.runtime,
-                Some(&Device::instead_of(Some(chosen), card)),
-            )
-            .ok()
+
+    let mut least_capacity = need_on_any_card(now);
+    for card in cards {
+        if card.capacity < least_capacity {
+            continue;
+        }
+        let Some(estimate) = estimate_on(card, &*resolved, chosen) else {
+            continue;
         };
-        (card.capacity >= floor)
-            .then(replay)
-            .flatten()
-            .is_some_and(|estimate| {
-                floor = floor.max(least(&estimate));
-                estimate.verdict == Verdict::Fits
-            })
-    })
+        if estimate.verdict == Verdict::Fits {
+            return Some(card);
+        }
+        least_capacity = least_capacity.max(need_on_any_card(&estimate));
+    }
+    None
+}
+
+/// Cards differ mainly in their overhead, so one replay rules out all that are clearly too small.
+fn need_on_any_card(estimate: &Estimate) -> Bytes {
+    estimate.most() - estimate.overhead
+}
+
+fn estimate_on(card: &Card, resolved: &dyn Resolved, chosen: &Device) -> Option<Estimate> {
+    let run = resolved.run(card.chip).ok()?;
+    let device = Device::instead_of(Some(chosen), card);
+    memory::estimate(&run.timeline, run.runtime, Some(&device)).ok()
 }

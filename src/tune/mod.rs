@@ -1,6 +1,7 @@
 //! Searches a project's knobs for settings that fit a device.
 
 mod cards;
+mod edge;
 mod space;
 
 use std::sync::atomic::AtomicBool;
@@ -8,7 +9,8 @@ use std::sync::atomic::AtomicBool;
 pub use cards::smallest_card;
 use rayon::prelude::*;
 
-use self::space::{Point, Space};
+use self::space::{Goal, Point, Space};
+use crate::bytes::Bytes;
 use crate::device::Device;
 use crate::error::Result;
 use crate::memory::{Estimate, Verdict};
@@ -21,7 +23,7 @@ pub struct Move {
     pub knob: &'static str,
     pub from: String,
     pub to: String,
-    /// `None` where it spends spare memory.
+    /// `None` for a move that makes the run larger.
     pub remedy: Option<Remedy>,
 }
 
@@ -42,79 +44,104 @@ pub struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// For a run that does not fit, whose estimate is `now`. One for each knob that can be the dearest
-    /// one moved, the cheapest first.
+    /// For a run that does not fit, whose estimate is `now`. Each knob gives at most one candidate, in which it is the
+    /// costliest change. The cheapest comes first.
     pub fn remedies(&self, now: &Estimate) -> Result<Vec<Candidate>> {
-        let space = Space::saving(self)?;
-        let alone: Vec<_> = (0..space.len())
-            .into_par_iter()
-            .map(|axis| space.least_move(&space.start(), axis))
-            .collect();
-        // Only cheaper knobs that are not enough alone help another. The others make plans of their own.
-        let helped = |axis: usize, dearest: Cost, least_saving: f64| {
-            let helps = |&helper: &usize| {
-                alone[helper].is_none()
-                    && space.cost(helper) <= dearest
-                    && space.saving_at_end(helper) >= least_saving
-            };
-            with_help(&space, axis, &(0..axis).filter(helps).collect::<Vec<_>>())
+        let space = Space::new(self, Goal::LessMemory)?;
+        let start = space.start();
+        let axes = || (0..space.axis_count()).into_par_iter();
+        let planner = Planner {
+            space: &space,
+            alone: axes()
+                .map(|axis| space.line(&start, axis).nearest_fit())
+                .collect(),
+            margin: now.margin.above,
         };
-        let plan = |axis: usize| match &alone[axis] {
-            Some(point) if space.is_past_halfway(point, axis) => {
-                helped(axis, Cost::Batch, now.margin.above.0 as f64).or_else(|| Some(point.clone()))
-            }
-            Some(point) => Some(point.clone()),
-            None if space.saving_at_end(axis) < 0.0 => None,
-            // A knob that saves nothing yet may relieve the next highest peak.
-            None => helped(axis, Cost::Batch, 0.0).or_else(|| helped(axis, Cost::Model, 0.0)),
-        };
-        let mut points: Vec<Point> = (0..space.len()).into_par_iter().filter_map(plan).collect();
-        points.sort_by_cached_key(|point| misses_the_cause(now, &space, point));
+        let mut points: Vec<Point> = axes().filter_map(|axis| planner.plan(axis)).collect();
+        points.sort_by_cached_key(|point| leaves_loss_large(now, &space, point));
         Ok(points.iter().map(|point| space.candidate(point)).collect())
     }
 
-    /// For a run that fits but for `Estimate::search_can_fail`: the one move that ends that risk.
+    /// For a run that fits, but where `Estimate::search_can_fail`: the one move that ends that risk.
     pub fn safeguard(&self) -> Result<Option<Candidate>> {
-        let space = Space::saving(self)?;
-        let free = (0..space.len()).filter(|&axis| space.cost(axis) == Cost::Time);
-        let is_safe = |then: Estimate| !then.search_can_fail && then.verdict == Verdict::Fits;
-        let mut points = free.map(|axis| space.at_end(&space.start(), axis));
-        Ok(points
-            .find(|point| space.estimate(point).is_some_and(is_safe))
-            .map(|point| space.candidate(&point)))
+        let space = Space::new(self, Goal::LessMemory)?;
+        let is_safe =
+            |estimate: Estimate| !estimate.search_can_fail && estimate.verdict == Verdict::Fits;
+        let point = (0..space.axis_count())
+            .filter(|&axis| space.cost(axis) == Cost::Time)
+            .map(|axis| space.at_end(space.start(), axis))
+            .find(|point| space.estimate(point).is_some_and(is_safe));
+        Ok(point.map(|point| space.candidate(&point)))
     }
 
     /// For a run that fits: the largest batch, and the largest resolution, that still do.
     pub fn enlargements(&self) -> Result<Vec<Candidate>> {
-        let space = Space::spending(self)?;
-        let points: Vec<_> = (0..space.len())
+        let space = Space::new(self, Goal::LargerRun)?;
+        let start = space.start();
+        let points = (0..space.axis_count())
             .into_par_iter()
-            .map(|axis| space.furthest_move(axis))
-            .collect();
-        Ok(points
-            .iter()
-            .flatten()
-            .map(|point| space.candidate(point))
-            .collect())
+            .filter_map(|axis| space.line(&start, axis).furthest_fit());
+        Ok(points.map(|point| space.candidate(&point)).collect())
     }
 }
 
-/// Moves `axis` as little as it can with `helpers` at their ends, then takes those back, the dearest first.
-fn with_help(space: &Space, axis: usize, helpers: &[usize]) -> Option<Point> {
-    let helped = helpers
-        .iter()
-        .fold(space.start(), |point, &helper| space.at_end(&point, helper));
-    let point = space
-        .least_move(&helped, axis)
-        .filter(|point| point[axis] > 0)?;
-    Some(helpers.iter().rev().fold(point, |point, &helper| {
-        space.least_move(&point, helper).unwrap_or(point)
-    }))
+/// Makes the plan of each axis. Cheaper axes may help it, so that it need not move so far.
+struct Planner<'a> {
+    space: &'a Space<'a>,
+    /// For each axis, the least move that fits without help.
+    alone: Vec<Option<Point>>,
+    /// A saving within the estimate's margin is not worth one more change.
+    margin: Bytes,
 }
 
-/// Where label assignment or post-processing holds most of the peak, making room around it is a last resort:
-/// a slightly more crowded image ends that run too.
-fn misses_the_cause(now: &Estimate, space: &Space, point: &Point) -> bool {
+impl Planner<'_> {
+    fn plan(&self, axis: usize) -> Option<Point> {
+        if let Some(point) = &self.alone[axis] {
+            if self.space.is_past_halfway(point, axis)
+                && let Some(milder) = self.with_help(axis, Cost::Batch, self.margin)
+            {
+                return Some(milder);
+            }
+            return Some(point.clone());
+        }
+        if self.space.saving_alone(axis) < 0.0 {
+            return None;
+        }
+        // A helper that saves nothing now may lower the next highest peak.
+        self.with_help(axis, Cost::Batch, Bytes::ZERO)
+            .or_else(|| self.with_help(axis, Cost::Model, Bytes::ZERO))
+    }
+
+    /// Moves `axis` as little as it can while its helpers are at their ends. Then moves each helper back as far as
+    /// still fits, the costliest first.
+    fn with_help(&self, axis: usize, highest_cost: Cost, least_saving: Bytes) -> Option<Point> {
+        let space = self.space;
+        // An axis that is enough by itself has a plan of its own.
+        let can_help = |&helper: &usize| {
+            self.alone[helper].is_none()
+                && space.cost(helper) <= highest_cost
+                && space.saving_alone(helper) >= least_saving.0 as f64
+        };
+        let helpers: Vec<usize> = (0..axis).filter(can_help).collect();
+
+        let mut point = space.start();
+        for &helper in &helpers {
+            point = space.at_end(point, helper);
+        }
+        point = space.line(&point, axis).nearest_fit()?;
+        if point[axis] == 0 {
+            return None;
+        }
+        for &helper in helpers.iter().rev() {
+            point = space.line(&point, helper).nearest_fit().unwrap_or(point);
+        }
+        Some(point)
+    }
+}
+
+/// Whether label assignment or post-processing is the largest part of the peak, and `point` does not halve it. Such
+/// a plan is a last resort, because a slightly more crowded image ends that run too.
+fn leaves_loss_large(now: &Estimate, space: &Space, point: &Point) -> bool {
     let loss = |estimate: &Estimate| {
         estimate
             .breakdown
@@ -122,9 +149,9 @@ fn misses_the_cause(now: &Estimate, space: &Space, point: &Point) -> bool {
             .copied()
             .unwrap_or_default()
     };
-    let is_the_cause = now.breakdown.values().all(|&bytes| bytes <= loss(now));
-    is_the_cause
+    let is_largest = now.breakdown.values().all(|&bytes| bytes <= loss(now));
+    is_largest
         && space
             .estimate(point)
-            .is_some_and(|then| loss(&then) * 2 > loss(now))
+            .is_some_and(|planned| loss(&planned) * 2 > loss(now))
 }

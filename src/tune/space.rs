@@ -1,76 +1,85 @@
-//! The settings that a search may try: one axis for each knob, which leads away from its present value.
+//! The settings that a search may try. Each knob is an axis that starts at its present value.
 
 use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use super::edge::Line;
 use super::{Candidate, Move, Search};
+use crate::bytes::Bytes;
 use crate::error::Result;
-use crate::memory::{self, Estimate, Verdict};
-use crate::trainers::{Choice, Cost, Group, Knob, Remedy, Setting, Settings};
+use crate::memory::{self, Estimate};
+use crate::trainers::{Choice, Cost, Group, Knob, Lock, Remedy, Setting, Settings};
 
 /// For each axis, how many choices it has moved.
 pub(super) type Point = Vec<usize>;
 
+/// Which way the axes lead.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Goal {
+    LessMemory,
+    /// A larger batch or resolution.
+    LargerRun,
+}
+
 struct Axis {
     knob: &'static str,
+    /// `None` where the goal is a larger run.
     remedy: Option<Remedy>,
     /// The present value first.
     choices: Vec<Choice>,
 }
 
+impl Axis {
+    /// `None` for a knob that may not move, or cannot move towards `goal`.
+    fn new(knob: Knob, goal: Goal, locks: &[Lock]) -> Option<Self> {
+        let remedy = knob.remedy?;
+        if remedy.lock.is_some_and(|lock| locks.contains(&lock)) {
+            return None;
+        }
+        let rises = match goal {
+            Goal::LessMemory => remedy.rising,
+            Goal::LargerRun if knob.group == Group::Main => !remedy.rising,
+            Goal::LargerRun => return None,
+        };
+        let mut choices = knob.choices;
+        if rises {
+            choices.drain(..knob.current);
+        } else {
+            choices.truncate(knob.current + 1);
+            choices.reverse();
+        }
+        choices.retain(|choice| choice.suits_plans);
+        if choices.len() <= 1 {
+            return None;
+        }
+        Some(Self {
+            knob: knob.label,
+            remedy: match goal {
+                Goal::LessMemory => Some(remedy),
+                Goal::LargerRun => None,
+            },
+            choices,
+        })
+    }
+}
+
+/// Filled by the first thread that needs it. `None` for settings that the trainer refuses.
+type SharedEstimate = Arc<OnceLock<Option<Estimate>>>;
+
 pub(super) struct Space<'a> {
     search: &'a Search<'a>,
     /// The cheapest first.
     axes: Vec<Axis>,
-    /// `None` for settings that the trainer refuses.
-    tried: Mutex<HashMap<Point, Arc<OnceLock<Option<Estimate>>>>>,
+    tried: Mutex<HashMap<Point, SharedEstimate>>,
 }
 
 impl<'a> Space<'a> {
-    /// Towards less memory.
-    pub fn saving(search: &'a Search) -> Result<Self> {
-        Self::new(search, |_, remedy| Some((remedy.rising, Some(remedy))))
-    }
-
-    /// Towards a larger batch or resolution.
-    pub fn spending(search: &'a Search) -> Result<Self> {
-        Self::new(search, |knob, remedy| {
-            (knob.group == Group::Main).then_some((!remedy.rising, None))
-        })
-    }
-
-    /// `lead` says whether a knob's axis rises, and with what remedy.
-    fn new(
-        search: &'a Search,
-        lead: impl Fn(&Knob, Remedy) -> Option<(bool, Option<Remedy>)>,
-    ) -> Result<Self> {
-        let axis = |knob: Knob| {
-            let remedy = knob
-                .remedy
-                .filter(|remedy| remedy.lock.is_none_or(|lock| !search.locks.contains(&lock)))?;
-            let (rises, remedy) = lead(&knob, remedy)?;
-            let mut choices: Vec<Choice> = match rises {
-                true => knob.choices[knob.current..].to_vec(),
-                false => knob.choices[..=knob.current]
-                    .iter()
-                    .rev()
-                    .cloned()
-                    .collect(),
-            };
-            choices.retain(|choice| choice.suits_plans);
-            (choices.len() > 1).then_some(Axis {
-                knob: knob.label,
-                remedy,
-                choices,
-            })
-        };
-        let mut axes: Vec<Axis> = search
-            .project
-            .resolve(search.settings)?
-            .knobs()?
+    pub fn new(search: &'a Search, goal: Goal) -> Result<Self> {
+        let knobs = search.project.resolve(search.settings)?.knobs()?;
+        let mut axes: Vec<Axis> = knobs
             .into_iter()
-            .filter_map(axis)
+            .filter_map(|knob| Axis::new(knob, goal, search.locks))
             .collect();
         axes.sort_by_key(|axis| axis.remedy.map(|remedy| remedy.cost));
         Ok(Self {
@@ -80,24 +89,32 @@ impl<'a> Space<'a> {
         })
     }
 
-    pub fn len(&self) -> usize {
+    pub fn axis_count(&self) -> usize {
         self.axes.len()
     }
 
+    /// The present settings.
     pub fn start(&self) -> Point {
-        vec![0; self.len()]
+        vec![0; self.axis_count()]
     }
 
-    pub fn moved(&self, point: &Point) -> impl Iterator<Item = usize> {
+    /// The furthest distance along `axis`.
+    pub fn last(&self, axis: usize) -> usize {
+        self.axes[axis].choices.len() - 1
+    }
+
+    /// `point` with `axis` moved all the way.
+    pub fn at_end(&self, mut point: Point, axis: usize) -> Point {
+        point[axis] = self.last(axis);
         point
-            .iter()
-            .enumerate()
-            .filter(|&(_, &distance)| distance > 0)
-            .map(|(axis, _)| axis)
     }
 
-    pub fn at_end(&self, point: &Point, axis: usize) -> Point {
-        along(point, axis, self.axes[axis].choices.len() - 1)
+    pub fn line(&'a self, point: &'a Point, axis: usize) -> Line<'a> {
+        Line {
+            space: self,
+            point,
+            axis,
+        }
     }
 
     pub fn cost(&self, axis: usize) -> Cost {
@@ -107,152 +124,72 @@ impl<'a> Space<'a> {
     }
 
     pub fn is_past_halfway(&self, point: &Point, axis: usize) -> bool {
-        2 * point[axis] >= self.axes[axis].choices.len()
+        2 * point[axis] > self.last(axis)
     }
 
-    /// The bytes of tensors that the knob alone saves at its end.
-    pub fn saving_at_end(&self, axis: usize) -> f64 {
-        let tensors = |point: &Point| {
-            self.estimate(point)
-                .map_or(f64::INFINITY, |e| e.live_peak.0 as f64)
+    pub fn available(&self) -> Bytes {
+        self.search.device.available()
+    }
+
+    /// The bytes of tensors that are saved if only this axis moves, all the way. Negative if that takes more.
+    pub fn saving_alone(&self, axis: usize) -> f64 {
+        let tensors = |point: Point| match self.estimate(&point) {
+            Some(estimate) => estimate.live_peak.0 as f64,
+            None => f64::INFINITY,
         };
-        tensors(&self.start()) - tensors(&self.at_end(&self.start(), axis))
+        tensors(self.start()) - tensors(self.at_end(self.start(), axis))
     }
 
-    /// `point`, with `axis` as near its start as fits.
-    pub fn least_move(&self, point: &Point, axis: usize) -> Option<Point> {
-        let last = self.axes[axis].choices.len() - 1;
-        // Memory need not fall all the way along an axis, so the middle gets a try where the end only just fails.
-        let is_near = |distance| {
-            self.estimate(&along(point, axis, distance))
-                .is_none_or(|e| e.verdict == Verdict::Tight)
-        };
-        let fits = |&distance: &usize| self.excess(point, axis, distance) <= 0.0;
-        let known = Some(point[axis]).filter(|&distance| distance > 0);
-        let fitting = known
-            .into_iter()
-            .chain([last])
-            .find(fits)
-            .or_else(|| is_near(last).then_some(last / 2).filter(fits))?;
-        Some(along(
-            point,
-            axis,
-            if fits(&0) {
-                0
-            } else {
-                self.edge(point, axis, fitting, 0)
-            },
-        ))
-    }
-
-    /// The start, which fits, with `axis` as far along as fits.
-    pub fn furthest_move(&self, axis: usize) -> Option<Point> {
-        let (start, last) = (self.start(), self.axes[axis].choices.len() - 1);
-        let distance = if self.excess(&start, axis, last) <= 0.0 {
-            last
-        } else {
-            self.edge(&start, axis, 0, last)
-        };
-        (distance > 0).then(|| along(&start, axis, distance))
-    }
-
-    /// Narrows the gap between a distance that fits and one that does not, and gives the one that fits.
-    fn edge(&self, point: &Point, axis: usize, mut fitting: usize, mut failing: usize) -> usize {
-        let excess = |distance| self.excess(point, axis, distance);
-        let mut tries = 0;
-        while fitting.abs_diff(failing) > 1 {
-            // Memory is near linear in most knobs. Every third try halves the gap, for those where it is not.
-            tries += 1;
-            let share = if tries % 3 == 0 {
-                0.5
-            } else {
-                excess(fitting) / (excess(fitting) - excess(failing))
-            };
-            let guess =
-                (fitting as f64 + share * (failing as f64 - fitting as f64)).round() as usize;
-            let guess = guess.clamp(fitting.min(failing) + 1, fitting.max(failing) - 1);
-            *if excess(guess) <= 0.0 {
-                &mut fitting
-            } else {
-                &mut failing
-            } = guess;
-        }
-        // Fragmentation makes the edge ragged: the next choice past a narrow miss may fit.
-        let beyond = (2 * failing)
-            .checked_sub(fitting)
-            .filter(|&beyond| beyond < self.axes[axis].choices.len());
-        let is_narrow = || -excess(fitting) > 4.0 * excess(failing);
-        beyond
-            .filter(|&beyond| is_narrow() && excess(beyond) <= 0.0)
-            .unwrap_or(fitting)
-    }
-
-    /// How many bytes too many for the verdict `fits`.
-    fn excess(&self, point: &Point, axis: usize, distance: usize) -> f64 {
-        let needed = |estimate: Estimate| estimate.most().0 as f64;
-        self.estimate(&along(point, axis, distance))
-            .map_or(f64::MAX, needed)
-            - self.search.device.available().0 as f64
-    }
-
+    /// Each point is replayed only once. `None` if the trainer refuses it, or the search is cancelled.
     pub fn estimate(&self, point: &Point) -> Option<Estimate> {
-        let Search {
-            project,
-            device,
-            cancelled,
-            ..
-        } = *self.search;
-        let cell = self
-            .tried
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(point.clone())
-            .or_default()
-            .clone();
-        let replay = || {
-            let run = (!cancelled.load(Ordering::Relaxed))
-                .then(|| project.resolve(&self.settings(point))?.run(device.chip))?
-                .ok()?;
-            memory::screen(&run.timeline, run.runtime, device).ok()
-        };
-        cell.get_or_init(replay).clone()
+        let mut tried = self.tried.lock().unwrap_or_else(PoisonError::into_inner);
+        let shared = tried.entry(point.clone()).or_default().clone();
+        // Other threads try other points meanwhile.
+        drop(tried);
+        shared.get_or_init(|| self.replay(point)).clone()
+    }
+
+    fn replay(&self, point: &Point) -> Option<Estimate> {
+        let search = self.search;
+        if search.cancelled.load(Ordering::Relaxed) {
+            return None;
+        }
+        let resolved = search.project.resolve(&self.settings(point)).ok()?;
+        let run = resolved.run(search.device.chip).ok()?;
+        memory::screen(&run.timeline, run.runtime, search.device).ok()
     }
 
     pub fn candidate(&self, point: &Point) -> Candidate {
-        let describe = |axis: usize| {
-            let Axis {
-                knob,
-                remedy,
-                ref choices,
-            } = self.axes[axis];
-            Move {
-                knob,
-                from: choices[0].label.clone(),
-                to: choices[point[axis]].label.clone(),
-                remedy,
-            }
-        };
+        let moves = self.moved(point).map(|(axis, choice)| Move {
+            knob: axis.knob,
+            from: axis.choices[0].label.clone(),
+            to: choice.label.clone(),
+            remedy: axis.remedy,
+        });
         Candidate {
             settings: self.settings(point),
-            moves: self.moved(point).map(describe).collect(),
+            moves: moves.collect(),
         }
     }
 
     fn settings(&self, point: &Point) -> Settings {
         let mut settings = self.search.settings.clone();
-        for setting in self
-            .moved(point)
-            .map(|axis| &self.axes[axis].choices[point[axis]].setting)
-        {
-            settings.keep_recipe |= matches!(setting, Setting::Batch(_));
-            settings.assign(setting.clone());
+        for (_, choice) in self.moved(point) {
+            // A plan that changes the batch makes up for it.
+            if matches!(choice.setting, Setting::Batch(_)) {
+                settings.keep_recipe = true;
+            }
+            settings.assign(choice.setting.clone());
         }
         settings
     }
-}
 
-fn along(point: &Point, axis: usize, distance: usize) -> Point {
-    let mut point = point.clone();
-    point[axis] = distance;
-    point
+    /// The axes that `point` has moved, each with the choice that it is at.
+    fn moved(&self, point: &Point) -> impl Iterator<Item = (&Axis, &Choice)> {
+        self.axes
+            .iter()
+            .zip(point)
+            .filter(|&(_, &distance)| distance > 0)
+            .map(|(axis, &distance)| (axis, &axis.choices[distance]))
+    }
 }

@@ -7,14 +7,14 @@ use serde::Serialize;
 use crate::error::Place;
 use crate::trainers::{Note, NoteKind, Settings};
 
-/// A file may earn one on each of its lines.
+/// A faulty file can have a note on each of its lines.
 const MOST_NOTES: usize = 100;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Caveats {
     /// Warnings first.
     pub notes: Vec<Note>,
-    /// With any, the figures are lower bounds.
+    /// If there is any, the figures are lower bounds.
     pub unread: Vec<Unread>,
 }
 
@@ -29,7 +29,7 @@ pub struct Unread {
 }
 
 impl Caveats {
-    /// `config` is the file of whatever is unread and has no place of its own.
+    /// Whatever is unread and has no place of its own is put down to `config`.
     pub(in crate::document) fn new(notes: Vec<Note>, settings: &Settings, config: &Path) -> Self {
         let mut caveats = Self::default();
         for note in notes {
@@ -68,10 +68,7 @@ pub(in crate::document) fn is_unread(note: &Note, settings: &Settings) -> bool {
 
 impl Unread {
     fn new(note: Note, config: &Path) -> Self {
-        let place = note.place.unwrap_or_else(|| Place {
-            file: config.into(),
-            line: None,
-        });
+        let place = note.place.unwrap_or_else(|| Place::new(config, None));
         Self {
             key: note.key,
             file: place.file.to_string_lossy().into_owned(),
@@ -82,10 +79,6 @@ impl Unread {
 
     /// Such as "train.py:12".
     pub fn place(&self) -> String {
-        Place {
-            file: self.file.as_str().into(),
-            line: self.line,
-        }
-        .to_string()
+        Place::new(&self.file, self.line).to_string()
     }
 }

@@ -2,6 +2,7 @@
 
 mod basis;
 mod caveats;
+mod device_notes;
 mod report;
 mod sheet;
 mod spilling;
@@ -39,7 +40,7 @@ pub struct Answer {
     #[serde(rename = "objects")]
     pub crowding: Option<Crowding>,
     pub dataset: Option<Labels>,
-    /// Only once it was searched for.
+    /// Only `Document::answer_with_limit` fills this in.
     pub crowding_limit: Option<Limit>,
     /// What each term of the breakdown rests on.
     pub basis: BTreeMap<Category, Basis>,
@@ -48,8 +49,9 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// `first` is the target's card. A run on several cards is judged by the one with the least room.
     pub(in crate::document) fn new(
-        framework: &'static Trainer,
+        trainer: &'static Trainer,
         run: Run,
         first: Option<&Device>,
         settings: &Settings,
@@ -57,21 +59,10 @@ impl Answer {
     ) -> Result<Self> {
         let device = first.map(|first| first.tightest(run.runtime.processes()));
         let mut estimate = memory::estimate(&run.timeline, run.runtime, device)?;
-        let knows_objects = settings.objects.is_some()
-            || settings.mean_objects.is_some()
-            || settings.labels.is_some();
-        let basis = basis::of_terms(&run, &estimate, device, knows_objects);
-        let device_notes = basis::notes(&run, first, device);
-        let Run {
-            model,
-            parameters,
-            classes,
-            batch,
-            input_size,
-            crowding,
-            mut notes,
-            ..
-        } = run;
+        let basis = basis::of_terms(&run, &estimate, device, settings);
+        let device_notes = device_notes::list(&run, first, device);
+
+        let mut notes = run.notes;
         notes.extend(device_notes);
         notes.extend(spilling::note(&estimate, device));
         let caveats = Caveats::new(notes, settings, config);
@@ -79,21 +70,17 @@ impl Answer {
             estimate.make_lower_bound();
         }
         Ok(Self {
-            summary: summary(
-                &estimate,
-                device.is_some_and(|device| device.spills),
-                &caveats.unread,
-            ),
-            framework: framework.id,
-            model,
-            parameters,
-            classes,
-            batch,
-            input_size,
+            summary: summary(&estimate, device, &caveats.unread),
+            framework: trainer.id,
+            model: run.model,
+            parameters: run.parameters,
+            classes: run.classes,
+            batch: run.batch,
+            input_size: run.input_size,
             device: device.cloned(),
             estimate,
             basis,
-            crowding,
+            crowding: run.crowding,
             dataset: None,
             crowding_limit: None,
             caveats,
@@ -105,7 +92,8 @@ impl Answer {
     }
 }
 
-fn summary(estimate: &Estimate, spills: bool, unread: &[Unread]) -> String {
+fn summary(estimate: &Estimate, device: Option<&Device>, unread: &[Unread]) -> String {
+    let spills = device.is_some_and(|device| device.spills);
     let required = estimate.required;
     let available = estimate.available.unwrap_or_default();
     let at_least = if unread.is_empty() { "" } else { "at least " };

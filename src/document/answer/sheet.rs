@@ -6,9 +6,13 @@ use serde::Serialize;
 use crate::device::Device;
 use crate::document::{Answer, Document};
 use crate::error::Result;
-use crate::memory::Verdict;
+use crate::memory::{Estimate, Verdict};
 use crate::secrets::redact_value;
 use crate::timeline::Category;
+use crate::trainers::Knob;
+
+/// Values by their labels.
+type Rows = IndexMap<String, String>;
 
 #[derive(Clone, Debug)]
 pub struct Sheet {
@@ -16,7 +20,7 @@ pub struct Sheet {
     /// The config's name without its folder.
     pub config: String,
     /// Each with its title.
-    pub sections: [(&'static str, IndexMap<String, String>); 3],
+    pub sections: [(&'static str, Rows); 3],
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -35,68 +39,25 @@ impl Comparison {
 
 impl Document {
     pub fn sheet(&self, device: Option<&Device>) -> Result<Sheet> {
-        let (answer, knobs) = (self.answer(device)?, self.knobs()?);
-        let config = self
-            .path()
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let run = [
-            ("Config", config.clone()),
-            ("Trainer", self.trainer().name.into()),
-            ("Model", answer.model.clone()),
+        let answer = self.answer(device)?;
+        let config = self.path().file_name().unwrap_or_default();
+        let config = config.to_string_lossy().into_owned();
+        let gpu = device.map_or("none chosen", |device| &device.name);
+        let run = Rows::from([
+            ("Config".into(), config.clone()),
+            ("Trainer".into(), self.trainer().name.into()),
+            ("Model".into(), answer.model.clone()),
             (
-                "Parameters",
+                "Parameters".into(),
                 format!("{:.1} M", answer.millions_of_parameters()),
             ),
-            ("Largest input", answer.input_size.to_string()),
-            (
-                "GPU",
-                device.map_or("none chosen".into(), |device| device.name.clone()),
-            ),
-        ];
-
-        let others = self
-            .settings
-            .set
-            .iter()
-            .filter(|(key, _)| !knobs.iter().any(|knob| knob.sets(key)));
-        let readings = knobs
-            .iter()
-            .map(|knob| (knob.label.into(), knob.choices[knob.current].label.clone()));
-        let settings = readings
-            .chain(others.map(|(key, value)| (key.clone(), redact_value(key, value))))
-            .collect();
-
-        let estimate = &answer.estimate;
-        let verdict = match estimate.verdict {
-            Verdict::Fits => Some("✓ fits"),
-            Verdict::Tight => Some("≈ too close to call"),
-            Verdict::OutOfMemory => Some("✗ out of memory"),
-            Verdict::Unknown if estimate.is_lower_bound => Some("? a part was not read"),
-            Verdict::Unknown => None,
-        };
-        let needed = estimate
-            .breakdown
-            .iter()
-            .filter(|&(&category, _)| category != Category::Cache);
-        let memory = needed.map(|(category, bytes)| (category.label(), bytes.to_string()));
-        let memory = memory.chain([(
-            "Required",
-            format!("{} ({})", estimate.required, estimate.range()),
-        )]);
-        let memory = memory.chain(
-            estimate
-                .available
-                .map(|available| ("Available", available.to_string())),
-        );
-        let memory = memory.chain(verdict.map(|verdict| ("Verdict", verdict.into())));
-
+            ("Largest input".into(), answer.input_size.to_string()),
+            ("GPU".into(), gpu.into()),
+        ]);
         let sections = [
-            ("Run", rows(run)),
-            ("Settings", settings),
-            ("Memory at the peak", rows(memory)),
+            ("Run", run),
+            ("Settings", self.setting_rows(&self.knobs()?)),
+            ("Memory at the peak", memory_rows(&answer.estimate)),
         ];
         Ok(Sheet {
             answer,
@@ -104,12 +65,43 @@ impl Document {
             sections,
         })
     }
+
+    /// Each knob, and then the keys that were set and have no knob.
+    fn setting_rows(&self, knobs: &[Knob]) -> Rows {
+        let mut rows = Rows::new();
+        for knob in knobs {
+            rows.insert(knob.label.into(), knob.chosen().label.clone());
+        }
+        for (key, value) in &self.settings.set {
+            if !knobs.iter().any(|knob| knob.sets(key)) {
+                rows.insert(key.clone(), redact_value(key, value));
+            }
+        }
+        rows
+    }
 }
 
-fn rows(rows: impl IntoIterator<Item = (&'static str, String)>) -> IndexMap<String, String> {
-    rows.into_iter()
-        .map(|(label, value)| (label.into(), value))
-        .collect()
+fn memory_rows(estimate: &Estimate) -> Rows {
+    let mut rows = Rows::new();
+    for (&category, bytes) in &estimate.breakdown {
+        if category != Category::Cache {
+            rows.insert(category.label().into(), bytes.to_string());
+        }
+    }
+    let required = format!("{} ({})", estimate.required, estimate.range());
+    rows.insert("Required".into(), required);
+    if let Some(available) = estimate.available {
+        rows.insert("Available".into(), available.to_string());
+    }
+    let verdict = match estimate.verdict {
+        Verdict::Fits => "✓ fits",
+        Verdict::Tight => "≈ too close to call",
+        Verdict::OutOfMemory => "✗ out of memory",
+        Verdict::Unknown if estimate.is_lower_bound => "? a part was not read",
+        Verdict::Unknown => return rows,
+    };
+    rows.insert("Verdict".into(), verdict.into());
+    rows
 }
 
 impl Sheet {
@@ -118,7 +110,7 @@ impl Sheet {
         let mut compared = Vec::new();
         for ((section, ours), (_, theirs)) in self.sections.iter().zip(&other.sections) {
             let mut labels: Vec<_> = ours.keys().collect();
-            // A row of theirs alone goes before the next that both have, so that totals stay last.
+            // A row that only they have goes before the next row that both have, so that totals stay last.
             let mut place = labels.len();
             for label in theirs.keys().rev() {
                 match labels.iter().position(|&known| known == label) {

@@ -10,20 +10,20 @@ pub(super) fn note(estimate: &Estimate, device: Option<&Device>) -> Option<Note>
     let device = device.filter(|device| device.spills)?;
     let cause = "Windows and WSL2 refuse no allocation. What does not fit the card goes to system memory, and the run \
                  becomes very slow.";
-    let Some(cured) = estimate.without_spilling else {
+    let Some(if_refused) = estimate.without_spilling else {
         return Some(Note::finding(KEY, cause));
     };
     let cause = format!(
         "{cause} PyTorch is never made to give its cache back, so the cache counts as required."
     );
     // The verdicts are declared from best to worst.
-    if cured.verdict >= estimate.verdict {
+    if if_refused.verdict >= estimate.verdict {
         return Some(Note::finding(KEY, cause));
     }
-    let outcome = match cured.verdict {
+    let outcome = match if_refused.verdict {
         Verdict::Fits => format!(
             "and fits with {} to spare",
-            device.available() - cured.required
+            device.available() - if_refused.required
         ),
         _ => "which is too close to call".into(),
     };
@@ -31,7 +31,7 @@ pub(super) fn note(estimate: &Estimate, device: Option<&Device>) -> Option<Note>
         "{cause} If allocations are refused, the run needs only {}, {outcome}. To have them refused, set \"CUDA - Sysmem \
          Fallback Policy\" to \"Prefer No Sysmem Fallback\" in the NVIDIA Control Panel, or call \
          `torch.cuda.set_per_process_memory_fraction({:.2})` before training. Then estimate with `--no-sysmem-fallback`.",
-        cured.required,
+        if_refused.required,
         memory_fraction(estimate, device),
     );
     Some(Note::warning(KEY, text))

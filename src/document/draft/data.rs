@@ -108,6 +108,8 @@ impl Document {
         }
         // A checkpoint remembers what it was trained on, which is not the dataset that the user has now.
         let mut names = command.split([' ', '=', '"', '\'']).map(file_name);
-        call.has("data") && !self.is_checkpoint && !names.any(crate::trainers::is_stock_sample)
+        call.has("data")
+            && !self.config.is_checkpoint()
+            && !names.any(crate::trainers::is_stock_sample)
     }
 }

@@ -6,11 +6,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::bytes::Bytes;
-use crate::device::Device;
+use crate::device::{Card, Device};
 use crate::document::{Answer, Caveats, Document};
 use crate::error::{Error, Result};
-use crate::memory::Verdict;
-use crate::trainers::{Change, Lock, Settings, Size};
+use crate::memory::{Estimate, Verdict};
+use crate::trainers::{Change, Lock, Remedy, Settings, Size};
 use crate::tune::{self, Candidate, Move, Search};
 
 const MOST_PLANS: usize = 5;
@@ -23,7 +23,7 @@ pub struct Plans {
     pub plans: Vec<Plan>,
     /// Where there is no plan, the smallest card that takes the run as it is.
     pub smallest_card: Option<String>,
-    /// Those of the run as it is.
+    /// The caveats of the run as it is.
     #[serde(flatten)]
     pub caveats: Caveats,
 }
@@ -36,7 +36,7 @@ impl Plans {
             .filter(|plan| plan.verdict == Verdict::Fits)
     }
 
-    /// For a run of which the part that was read is not too large.
+    /// For a run that is partly unread, where the part that was read fits.
     fn withheld(now: Answer) -> Self {
         Self {
             summary: now.summary,
@@ -51,7 +51,7 @@ impl Plans {
 pub struct Plan {
     /// Such as "Batch 16 → 8".
     pub title: String,
-    /// Against the present settings, in the trainer's own keys.
+    /// What it changes from the present settings, in the trainer's own keys.
     pub changes: Vec<Change>,
     pub helps: String,
     pub costs: String,
@@ -87,18 +87,17 @@ impl Document {
         locks: &[Lock],
         cancelled: &AtomicBool,
     ) -> Result<Plans> {
-        let no_gpu = || {
-            Error::new(
+        let Some(device) = device else {
+            return Err(Error::new(
                 "No GPU is known, so there is nothing to fit",
                 "Choose a card, or give its size",
-            )
+            ));
         };
-        let device = device.ok_or_else(no_gpu)?;
         let now = self.answer(Some(device))?;
         if now.estimate.verdict == Verdict::Unknown {
             return Ok(Plans::withheld(now));
         }
-        // Of a run's several cards, the tightest is the one to fit.
+        // If the run takes several cards, this is the one with the least room.
         let device = now.device.as_ref().unwrap_or(device);
         let present = self.draft(self.path())?.changes;
         let (decided, _) = self.on_device(&self.settings, Some(device))?;
@@ -110,86 +109,27 @@ impl Document {
             cancelled,
         };
 
-        let fits = now.estimate.verdict == Verdict::Fits;
-        let safeguard = if fits && now.estimate.search_can_fail {
-            search.safeguard()?
-        } else {
-            None
-        };
-        let is_at_risk = safeguard.is_some();
-        let candidates = if fits {
-            let first = safeguard.unwrap_or_else(|| Candidate {
-                settings: decided.clone(),
-                moves: Vec::new(),
-            });
-            // Growing builds on the safeguard.
-            let larger = Search {
-                settings: &first.settings,
-                ..search
-            }
-            .enlargements()?;
-            let with_first = |larger: Candidate| Candidate {
-                moves: [&first.moves[..], &larger.moves].concat(),
-                ..larger
-            };
-            std::iter::once(first.clone())
-                .chain(larger.into_iter().map(with_first))
-                .collect()
-        } else {
-            search.remedies(&now.estimate)?
-        };
-        let mut plans: Vec<_> = candidates
+        let (situation, candidates) = candidates(search, &now.estimate)?;
+        let plans = candidates
             .into_par_iter()
             .filter_map(|candidate| self.plan(candidate, &present, device).ok())
             .collect();
-        plans.sort_by_key(|plan| plan.verdict != Verdict::Fits);
-        // Under half the side it is hardly the same detector, so that is offered only when nothing else fits.
-        let (mut plans, drastic): (Vec<Plan>, _) = plans
-            .into_iter()
-            .partition(|plan| 4 * plan.input_size.pixels() >= now.input_size.pixels());
-        if plans.is_empty() {
-            plans = drastic;
-        }
-        plans.truncate(MOST_PLANS);
-
-        let is_whole = now.caveats.unread.is_empty();
-        let card = (plans.is_empty() && is_whole)
-            .then(|| tune::smallest_card(&*self.project, &self.settings, device, &now.estimate))
-            .flatten();
-        let within_locks = if locks.is_empty() {
-            ""
+        let plans = shortlist(plans, now.input_size);
+        let card = if plans.is_empty() && now.caveats.unread.is_empty() {
+            tune::smallest_card(&*self.project, &self.settings, device, &now.estimate)
         } else {
-            " with these locks"
+            None
         };
-        let summary = match (plans.len(), card) {
-            _ if is_at_risk => {
+        let summary = match situation {
+            Situation::AtRisk => {
                 "It fits, but a cuDNN search can still end it. The first plan prevents that".into()
             }
-            (1, _) if fits => {
+            Situation::Fits if plans.len() == 1 => {
                 "It fits already, with no room for a larger batch or resolution".into()
             }
-            _ if fits => "It fits already, and has room to grow".into(),
-            (0, _) if !is_whole => format!("Nothing fits{within_locks}"),
-            _ if plans
-                .first()
-                .is_some_and(|plan| plan.verdict == Verdict::Unknown) =>
-            {
-                format!(
-                    "{}. These plans make room only for the part that was read",
-                    now.summary
-                )
-            }
-            (0, Some(card)) => {
-                format!(
-                    "Nothing fits{within_locks}. The smallest card that takes the run as it is: {}, {}",
-                    card.name, card.capacity
-                )
-            }
-            (0, None) => format!(
-                "Nothing fits{within_locks}, and no card in the catalogue takes the run as it is"
-            ),
-            (1, _) => format!("{}. One plan fits", now.summary),
-            (count, _) => format!("{}. {count} plans fit, the cheapest first", now.summary),
+            Situation::Fits => "It fits already, and has room to grow".into(),
+            Situation::TooLarge if plans.is_empty() => summary_without_plans(&now, locks, card),
+            Situation::TooLarge => summary_of_remedies(&now, &plans),
         };
         Ok(Plans {
             summary,
@@ -200,66 +140,147 @@ impl Document {
     }
 
     /// Fails for settings that the trainer's files cannot hold. `present` is what saving now would change.
-    fn plan(
-        &self,
-        Candidate { settings, moves }: Candidate,
-        present: &[Change],
-        device: &Device,
-    ) -> Result<Plan> {
+    fn plan(&self, candidate: Candidate, present: &[Change], device: &Device) -> Result<Plan> {
+        let Candidate { settings, moves } = candidate;
         let tuned = Self {
             settings,
             ..self.clone()
         };
-        let (answer, mut changes) = (
-            tuned.answer(Some(device))?,
-            tuned.draft(self.path())?.changes,
-        );
-        // A plan that takes a key back to the file's value undoes a present change.
-        let undone = present
-            .iter()
-            .filter(|old| changes.iter().all(|new| new.key != old.key))
-            .map(|old| {
-                let to = old.from.clone().unwrap_or_else(|| "unset".into());
-                Change {
-                    key: old.key.clone(),
-                    from: Some(old.to.clone()),
-                    to,
-                    reason: "as in the file".into(),
-                }
-            });
-        changes.extend(undone.collect::<Vec<_>>());
-        changes.retain_mut(|new| {
-            let old = present.iter().find(|old| old.key == new.key);
-            new.from = old.map(|old| old.to.clone()).or(new.from.take());
-            new.from.as_ref() != Some(&new.to)
-        });
-
-        let titles: Vec<_> = moves
-            .iter()
-            .map(|Move { knob, from, to, .. }| format!("{knob} {from} → {to}"))
-            .collect();
-        let remedies = || moves.iter().filter_map(|step| step.remedy);
+        let answer = tuned.answer(Some(device))?;
+        let estimate = &answer.estimate;
         Ok(Plan {
-            title: if moves.is_empty() {
-                "As it is".into()
-            } else {
-                titles.join(", ")
-            },
-            changes,
-            helps: remedies()
-                .map(|remedy| remedy.helps)
-                .collect::<Vec<_>>()
-                .join(" "),
-            costs: remedies()
-                .map(|remedy| remedy.costs)
-                .collect::<Vec<_>>()
-                .join(" "),
+            title: title(&moves),
+            changes: changes_since(present, tuned.draft(self.path())?.changes),
+            helps: sentences(&moves, |remedy| remedy.helps),
+            costs: sentences(&moves, |remedy| remedy.costs),
             batch: answer.batch,
             input_size: answer.input_size,
-            required: answer.estimate.required,
-            headroom: answer.estimate.available.unwrap_or_default() - answer.estimate.required,
-            verdict: answer.estimate.verdict,
+            required: estimate.required,
+            headroom: estimate.available.unwrap_or_default() - estimate.required,
+            verdict: estimate.verdict,
             settings: tuned.settings,
         })
     }
+}
+
+/// How the run stands before any plan.
+enum Situation {
+    Fits,
+    /// It fits, but a cuDNN search can end it, and a setting prevents that.
+    AtRisk,
+    TooLarge,
+}
+
+fn candidates(search: Search, now: &Estimate) -> Result<(Situation, Vec<Candidate>)> {
+    if now.verdict != Verdict::Fits {
+        return Ok((Situation::TooLarge, search.remedies(now)?));
+    }
+    if now.search_can_fail
+        && let Some(safeguard) = search.safeguard()?
+    {
+        return Ok((Situation::AtRisk, with_enlargements(search, safeguard)?));
+    }
+    let unchanged = Candidate {
+        settings: search.settings.clone(),
+        moves: Vec::new(),
+    };
+    Ok((Situation::Fits, with_enlargements(search, unchanged)?))
+}
+
+/// `first`, and then the larger runs that build on it.
+fn with_enlargements(search: Search, first: Candidate) -> Result<Vec<Candidate>> {
+    let search = Search {
+        settings: &first.settings,
+        ..search
+    };
+    let mut candidates = search.enlargements()?;
+    for candidate in &mut candidates {
+        candidate.moves = [first.moves.as_slice(), &candidate.moves].concat();
+    }
+    candidates.insert(0, first);
+    Ok(candidates)
+}
+
+/// The plans that are worth offering for a run whose input has `size` now.
+fn shortlist(mut plans: Vec<Plan>, size: Size) -> Vec<Plan> {
+    plans.sort_by_key(|plan| plan.verdict != Verdict::Fits);
+    // Under half the side it is hardly the same detector, so that is offered only when nothing else fits.
+    let is_mild = |plan: &Plan| 4 * plan.input_size.pixels() >= size.pixels();
+    if plans.iter().any(is_mild) {
+        plans.retain(is_mild);
+    }
+    plans.truncate(MOST_PLANS);
+    plans
+}
+
+fn summary_without_plans(now: &Answer, locks: &[Lock], smallest: Option<&Card>) -> String {
+    let nothing = if locks.is_empty() {
+        "Nothing fits"
+    } else {
+        "Nothing fits with these locks"
+    };
+    match smallest {
+        Some(card) => format!(
+            "{nothing}. The smallest card that takes the run as it is: {}, {}",
+            card.name, card.capacity
+        ),
+        None if now.caveats.unread.is_empty() => {
+            format!("{nothing}, and no card in the catalogue takes the run as it is")
+        }
+        None => nothing.into(),
+    }
+}
+
+/// `plans` is not empty.
+fn summary_of_remedies(now: &Answer, plans: &[Plan]) -> String {
+    let verdict = &now.summary;
+    if plans[0].verdict == Verdict::Unknown {
+        return format!("{verdict}. These plans make room only for the part that was read");
+    }
+    match plans.len() {
+        1 => format!("{verdict}. One plan fits"),
+        count => format!("{verdict}. {count} plans fit, the cheapest first"),
+    }
+}
+
+/// Both lists hold changes from the file. The result holds those that lead from `present` to `planned`.
+fn changes_since(present: &[Change], planned: Vec<Change>) -> Vec<Change> {
+    // A key that only `present` changes goes back to the file's value.
+    let undone: Vec<_> = present
+        .iter()
+        .filter(|old| planned.iter().all(|new| new.key != old.key))
+        .map(|old| Change {
+            key: old.key.clone(),
+            from: Some(old.to.clone()),
+            to: old.from.clone().unwrap_or_else(|| "unset".into()),
+            reason: "as in the file".into(),
+        })
+        .collect();
+    let mut changes = Vec::new();
+    for mut change in planned.into_iter().chain(undone) {
+        if let Some(old) = present.iter().find(|old| old.key == change.key) {
+            change.from = Some(old.to.clone());
+        }
+        if change.from.as_ref() != Some(&change.to) {
+            changes.push(change);
+        }
+    }
+    changes
+}
+
+fn title(moves: &[Move]) -> String {
+    if moves.is_empty() {
+        return "As it is".into();
+    }
+    let parts: Vec<_> = moves
+        .iter()
+        .map(|Move { knob, from, to, .. }| format!("{knob} {from} → {to}"))
+        .collect();
+    parts.join(", ")
+}
+
+/// One sentence from the remedy of each move.
+fn sentences(moves: &[Move], pick: fn(Remedy) -> &'static str) -> String {
+    let remedies = moves.iter().filter_map(|step| step.remedy);
+    remedies.map(pick).collect::<Vec<_>>().join(" ")
 }

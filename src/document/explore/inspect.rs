@@ -12,7 +12,7 @@ use crate::trainers::{Given, Group, Knob, Settings};
 /// Lines shown before the one that builds a layer, and in all.
 const LINES_BEFORE: usize = 1;
 const LINES: usize = 4;
-/// A config that was pasted flat is one long line.
+/// Longer lines are cut. A config that was pasted without its line ends is one long line.
 const LONGEST_LINE: usize = 200;
 
 pub struct Inspection {
@@ -50,13 +50,9 @@ impl Document {
     /// The line that builds the module with this dotted name. A stock model has none.
     pub fn excerpt(&self, layer: &str) -> Option<Excerpt> {
         let place = self.project.place_of_layer(layer)?;
-        let (line, source) = (
-            place.line?,
-            self.project
-                .files()
-                .into_iter()
-                .find(|file| file.path() == place.file)?,
-        );
+        let line = place.line?;
+        let files = self.project.files();
+        let source = files.iter().find(|file| file.path() == place.file)?;
         let numbered = (1..)
             .zip(source.text().lines())
             .skip(line.saturating_sub(1 + LINES_BEFORE))
@@ -71,34 +67,32 @@ impl Document {
         })
     }
 
-    /// The labels of the knobs that the files alone would set otherwise than the preset that it was opened from.
+    /// The labels of the knobs that the preset, if it was opened from one, has moved from what the files say.
     pub fn set_by_preset(&self) -> Vec<&'static str> {
-        let Settings {
-            torch,
-            trainer_version,
-            supplied,
-            ..
-        } = self.opened_with.clone();
-        let mut plain = Settings {
-            torch,
-            trainer_version,
-            set: supplied,
+        let preset = &self.opened_with;
+        let mut untuned = Settings {
+            torch: preset.torch,
+            trainer_version: preset.trainer_version.clone(),
+            set: preset.supplied.clone(),
             ..Settings::default()
         };
-        plain.share_data_of(&self.opened_with);
-        let [opened, plain] = [&self.opened_with, &plain].map(|settings| {
-            self.project
-                .resolve(settings)
+        untuned.share_data_of(preset);
+
+        let knobs_under = |settings| {
+            let resolved = self.project.resolve(settings);
+            resolved
                 .and_then(|resolved| resolved.knobs())
                 .unwrap_or_default()
-        });
-        let value = |knob: &Knob| (knob.label, knob.choices[knob.current].label.clone());
-        let differs = |knob: &&Knob| {
-            knob.group != Group::Assumptions && !plain.iter().any(|it| value(it) == value(knob))
         };
-        opened
+        let in_files = knobs_under(&untuned);
+        let is_as_in_files = |knob: &Knob| {
+            in_files.iter().any(|other| {
+                other.label == knob.label && other.chosen().label == knob.chosen().label
+            })
+        };
+        knobs_under(preset)
             .iter()
-            .filter(differs)
+            .filter(|knob| knob.group != Group::Assumptions && !is_as_in_files(knob))
             .map(|knob| knob.label)
             .collect()
     }

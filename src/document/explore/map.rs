@@ -42,6 +42,17 @@ pub struct Need {
 /// Indexes `Map::batches`, then `Map::sizes`.
 type At = [usize; 2];
 
+impl Need {
+    fn of(estimate: &Estimate) -> Self {
+        Self {
+            required: estimate.required,
+            verdict: estimate.verdict,
+            margin: estimate.margin,
+            is_lower_bound: estimate.is_lower_bound,
+        }
+    }
+}
+
 impl Cell {
     pub fn need(self) -> Option<Need> {
         match self {
@@ -54,11 +65,12 @@ impl Cell {
 impl Trials<'_> {
     /// `show` sees the map each time that it has become more exact. `None` if there are no two such knobs.
     pub fn map(&self, mut show: impl FnMut(&Map)) -> Option<Map> {
-        let (batch, size) = Map::point(&self.document.knobs().ok()?)?;
-        let (batches, sizes): (Vec<_>, Vec<_>) = self
-            .choices()
-            .map(|it| (it.clone().batch(), it.size()))
-            .unzip();
+        let knobs = self.document.knobs().ok()?;
+        let (batch, size) = Map::point(&knobs)?;
+        let choices = knobs.iter().flat_map(|knob| &knob.choices);
+        let settings = choices.map(|choice| choice.setting.clone());
+        let batches = settings.clone().filter_map(Setting::batch);
+        let sizes = settings.filter_map(Setting::size);
         let batches = roundest(batches, batch, MOST_BATCHES, odd_part);
         let most = (CELLS / batches.len()).min(MOST_SIZES);
         let sizes = roundest(sizes, size, most, |size| {
@@ -85,7 +97,8 @@ impl Trials<'_> {
         Some(map)
     }
 
-    /// Replays the cells that are still interpolated. Memory does not rise everywhere, so one may hide an island.
+    /// Replays the cells that are still interpolated. Memory does not rise everywhere, so one of them may have
+    /// another verdict than its neighbours.
     pub fn complete(&self, map: &mut Map) {
         let wanted: Vec<_> = map
             .places()
@@ -103,44 +116,34 @@ impl Trials<'_> {
             ([row, column], estimate)
         };
         for (at, estimate) in wanted.par_iter().map(replay).collect::<Vec<_>>() {
-            map.available = map
-                .available
-                .or(estimate.as_ref().and_then(|it| it.available));
-            let need = estimate.map(|estimate| {
-                let Estimate {
-                    required,
-                    verdict,
-                    margin,
-                    is_lower_bound,
-                    ..
-                } = estimate;
-                Need {
-                    required,
-                    verdict,
-                    margin,
-                    is_lower_bound,
+            match estimate {
+                Some(estimate) => {
+                    map.available = map.available.or(estimate.available);
+                    map.set(at, Cell::Replayed(Need::of(&estimate)));
                 }
-            });
-            map.set(at, need.map_or(Cell::Refused, Cell::Replayed));
+                None => map.set(at, Cell::Refused),
+            }
         }
         map.interpolate();
     }
 }
 
-/// At most `count` of the `choices`, in their order: `own`, and the roundest. Those are spaced by a steady ratio.
+/// At most `count` of the `choices`, in their order: `own`, and those of the lowest `rank`. Round numbers such as
+/// 8, 12, 16, 24 and 32 are spaced by a steady ratio, which suits an axis.
 fn roundest<T: Copy + PartialEq>(
-    choices: Vec<Option<T>>,
+    choices: impl Iterator<Item = T>,
     own: T,
     count: usize,
     rank: impl Fn(T) -> u32,
 ) -> Vec<T> {
-    let mut numbered: Vec<_> = choices.into_iter().flatten().enumerate().collect();
+    let mut numbered: Vec<_> = choices.enumerate().collect();
     numbered.sort_by_key(|&(_, choice)| (choice != own, rank(choice)));
     numbered.truncate(count);
     numbered.sort_by_key(|&(index, _)| index);
     numbered.into_iter().map(|(_, choice)| choice).collect()
 }
 
+/// What is left when all factors of two are divided out. The smaller it is, the rounder the number.
 fn odd_part(number: u32) -> u32 {
     number.checked_shr(number.trailing_zeros()).unwrap_or(0)
 }
@@ -159,11 +162,7 @@ fn place_among(stops: &[f64], value: f64) -> f64 {
 impl Map {
     /// The batch and the resolution that `knobs` are at.
     pub fn point(knobs: &[Knob]) -> Option<(u32, Size)> {
-        let settings = || {
-            knobs
-                .iter()
-                .map(|knob| knob.choices[knob.current].setting.clone())
-        };
+        let settings = || knobs.iter().map(|knob| knob.chosen().setting.clone());
         settings()
             .find_map(Setting::batch)
             .zip(settings().find_map(Setting::size))
@@ -187,21 +186,13 @@ impl Map {
         ]
     }
 
-    /// From 1 for a need of nothing, through 0 at the edge, to -1 for one without end. Without a GPU, the edge is the
-    /// need of the middle cell.
+    /// 1 for a need of nothing, 0 for one that just fills the card, and towards -1 for larger ones. Without a GPU, the
+    /// need of the middle cell stands for the card's size.
     pub fn headroom(&self, need: Need) -> f64 {
-        let middle = || {
-            self.cell(self.lattice().map(|stops| stops[1]))
-                .need()
-                .map(|middle| middle.required)
-        };
-        let (room, required) = (
-            self.available
-                .or_else(middle)
-                .unwrap_or(need.required)
-                .in_gib(),
-            need.required.in_gib(),
-        );
+        let middle = self.cell(self.lattice().map(|stops| stops[1])).need();
+        let room = self.available.unwrap_or(middle.unwrap_or(need).required);
+        let room = room.in_gib();
+        let required = need.required.in_gib();
         (room - required) / room.max(required)
     }
 
@@ -209,6 +200,7 @@ impl Map {
         self.cells[row * self.sizes.len() + column] = cell;
     }
 
+    /// The values along each axis: batches, and counts of pixels.
     fn axes(&self) -> [Vec<f64>; 2] {
         [
             self.batches.iter().map(|&batch| batch.into()).collect(),
@@ -216,6 +208,7 @@ impl Map {
         ]
     }
 
+    /// The first, middle and last index of each axis.
     fn lattice(&self) -> [[usize; 3]; 2] {
         [self.batches.len(), self.sizes.len()].map(|count| [0, count / 2, count - 1])
     }
@@ -270,27 +263,21 @@ impl Map {
         let &(nearest, need) = known.iter().min_by_key(|(other, _)| distance(*other))?;
         let factor = self.bilinear(at, axes)? / self.bilinear(nearest, axes)?;
         let is_within = |small: At, large: At| small[0] <= large[0] && small[1] <= large[1];
-        let least = known
-            .iter()
-            .filter(|(other, _)| is_within(*other, at))
-            .map(|(_, it)| it.required)
-            .max();
-        let most = known
-            .iter()
-            .filter(|(other, _)| is_within(at, *other))
-            .map(|(_, it)| it.required)
-            .min();
-        let required = need
-            .required
-            .scaled(factor)
-            .min(most.unwrap_or(Bytes::MAX))
-            .max(least.unwrap_or_default());
-        let verdict = Verdict::of(required, need.margin, self.available);
-        let verdict = if need.is_lower_bound {
-            verdict.for_lower_bound()
-        } else {
-            verdict
-        };
+        let mut least = Bytes::ZERO;
+        let mut most = Bytes::MAX;
+        for &(other, replayed) in known {
+            if is_within(other, at) {
+                least = least.max(replayed.required);
+            }
+            if is_within(at, other) {
+                most = most.min(replayed.required);
+            }
+        }
+        let required = need.required.scaled(factor).min(most).max(least);
+        let mut verdict = Verdict::of(required, need.margin, self.available);
+        if need.is_lower_bound {
+            verdict = verdict.for_lower_bound();
+        }
         Some(Need {
             required,
             verdict,
@@ -298,23 +285,30 @@ impl Map {
         })
     }
 
-    /// Memory is close to linear in the batch, and in the pixels.
+    /// The need in GiB, interpolated between the four lattice cells around `at`. Memory is close to linear in the
+    /// batch, and in the pixels.
     fn bilinear(&self, at: At, axes: &[Vec<f64>; 2]) -> Option<f64> {
-        let [rows, columns] = [0, 1].map(|axis| {
-            let (stops, values) = (self.lattice()[axis], &axes[axis]);
-            let [low, high] = if at[axis] <= stops[1] {
-                [stops[0], stops[1]]
-            } else {
-                [stops[1], stops[2]]
-            };
-            let share = place_among(&[values[low], values[high]], values[at[axis]]);
-            [(low, 1.0 - share), (high, share)]
-        });
-        let corners = rows
-            .into_iter()
-            .flat_map(|(row, one)| columns.map(|(column, other)| ([row, column], one * other)));
-        corners
-            .map(|(corner, weight)| Some(weight * self.cell(corner).need()?.required.in_gib()))
-            .sum()
+        let [rows, columns] =
+            [0, 1].map(|axis| weighted_stops(at[axis], self.lattice()[axis], &axes[axis]));
+        let mut sum = 0.0;
+        for (row, row_weight) in rows {
+            for (column, column_weight) in columns {
+                let required = self.cell([row, column]).need()?.required;
+                sum += row_weight * column_weight * required.in_gib();
+            }
+        }
+        Some(sum)
     }
+}
+
+/// The two of the lattice's `stops` on either side of `index`, each with its weight.
+fn weighted_stops(index: usize, stops: [usize; 3], values: &[f64]) -> [(usize, f64); 2] {
+    let [first, middle, last] = stops;
+    let [low, high] = if index <= middle {
+        [first, middle]
+    } else {
+        [middle, last]
+    };
+    let share = place_among(&[values[low], values[high]], values[index]);
+    [(low, 1.0 - share), (high, share)]
 }

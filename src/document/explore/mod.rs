@@ -1,13 +1,16 @@
 //! Questions that take more than one answer: plans, sweeps, the map and the run in detail.
 
+mod bracket;
+mod cards;
 mod fit;
 mod inspect;
 mod limit;
 mod map;
 mod sweep;
 
+pub use cards::OnCard;
 pub use fit::{Plan, Plans};
 pub use inspect::{Excerpt, Inspection};
 pub use limit::Limit;
 pub use map::{Cell, Map, Need};
-pub use sweep::{OnCard, Saving, Track, Trials};
+pub use sweep::{Saving, Track, Trials};

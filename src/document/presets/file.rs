@@ -1,4 +1,4 @@
-//! A config, its settings and its target GPU in one file. `docs/presets.md` gives the format.
+//! A config, its settings and its target GPU in one file.
 
 use std::fs;
 use std::num::NonZero;
@@ -20,48 +20,6 @@ use crate::trainers::{Note, Settings};
 /// A config has up to 64 bases, and a few other files.
 const MOST_FILES: usize = 256;
 
-/// A preset that ships inside the program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Example {
-    pub title: &'static str,
-    pub description: &'static str,
-    text: &'static str,
-}
-
-pub const EXAMPLES: &[Example] = &[
-    Example {
-        title: "Darknet with random=1",
-        description: "A 608 × 608 detector that trains at far more than 608, on an RTX 2080 Ti",
-        text: include_str!("../../../presets/darknet-random.yaml"),
-    },
-    Example {
-        title: "YOLOv7 on crowded images",
-        description: "Packed shop shelves make the OTA loss outgrow a Tesla T4",
-        text: include_str!("../../../presets/yolov7-crowded.yaml"),
-    },
-    Example {
-        title: "MaskAL at batch 1",
-        description: "The batch cannot go lower, and smaller files are scaled back up, on a 6 GB laptop",
-        text: include_str!("../../../presets/maskal-laptop.yaml"),
-    },
-    Example {
-        title: "visualDet3D on a laptop",
-        description: "A ResNet-101 monocular 3D detector at batch 8, on a 4 GB card",
-        text: include_str!("../../../presets/visualdet3d-laptop.yaml"),
-    },
-    Example {
-        title: "SOLO with 1,230 classes",
-        description: "Training fits, and then evaluation asks for hundreds of GiB",
-        text: include_str!("../../../presets/solo-lvis.yaml"),
-    },
-];
-
-impl Example {
-    pub fn open(&self) -> Result<Document> {
-        open(&Source::new("example.yaml", self.text))
-    }
-}
-
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Preset {
@@ -78,7 +36,7 @@ struct Preset {
 struct File {
     /// From the preset's folder, with forward slashes, so that both can move together.
     path: String,
-    /// Whether `text` is all there is, and `path` only names it.
+    /// Whether there is no such file on the disk, so that `path` is only a name for `text`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     embedded: bool,
     /// Whether `text` is a command that was typed.
@@ -87,8 +45,45 @@ struct File {
     /// Which of its training runs, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     run: Option<NonZero<usize>>,
-    /// Serves when the file is gone. It holds no secrets.
+    /// A copy without its secrets, for when the file is gone.
     text: String,
+}
+
+impl File {
+    /// How a preset in `folder` stores `source`.
+    fn of(source: &Arc<Source>, folder: &Path) -> Self {
+        let embedded = source.is_typed() || !source.path().exists();
+        let path = match source.path().file_name() {
+            Some(name) if embedded => name.into(),
+            _ => relative_path(folder, source.path()),
+        };
+        Self {
+            path: with_forward_slashes(&path),
+            embedded,
+            command: source.is_typed(),
+            run: source.run().and_then(NonZero::new),
+            text: shareable(source),
+        }
+    }
+
+    /// The file on the disk if it is still there, and otherwise the copy.
+    fn read(self, folder: &Path, embedded_in: &Path, notes: &mut Vec<Note>) -> Result<Arc<Source>> {
+        let source = if self.command {
+            Source::typed(&self.text)
+        } else if self.embedded {
+            Source::from_preset(embedded_in.join(self.path), self.text)
+        } else {
+            let path = tidy(folder.join(self.path));
+            if path.exists() {
+                Source::read(&path)?
+            } else {
+                let text = format!("{} is gone, so the preset's copy is used.", path.display());
+                notes.push(Note::warning("files", text));
+                Source::from_preset(path, self.text)
+            }
+        };
+        Ok(Arc::new(source.with_run(self.run.map(NonZero::get))))
+    }
 }
 
 impl Stored for Preset {
@@ -97,10 +92,7 @@ impl Stored for Preset {
 }
 
 pub(in crate::document) fn is_preset(source: &Source) -> bool {
-    source
-        .text()
-        .lines()
-        .any(|line| line.starts_with(Preset::KEY))
+    source.has_key(Preset::KEY)
 }
 
 fn folder(source: &Source) -> &Path {
@@ -127,33 +119,7 @@ pub(in crate::document) fn open_with_embedded_in(
     }
     settings.dataset = settings.dataset.map(|path| tidy(folder(source).join(path)));
     let mut notes = Vec::new();
-    let mut read = |File {
-                        path,
-                        embedded,
-                        command,
-                        run,
-                        text,
-                    }| {
-        let chosen = |source: Source| Arc::new(source.with_run(run.map(NonZero::get)));
-        if command {
-            return Ok(chosen(Source::typed(&text)));
-        }
-        let path = if embedded {
-            embedded_in.join(path)
-        } else {
-            tidy(folder(source).join(path))
-        };
-        if !embedded && path.exists() {
-            return Source::read(&path).map(chosen);
-        }
-        if !embedded {
-            notes.push(Note::warning(
-                "files",
-                format!("{} is gone, so the preset's copy is used.", path.display()),
-            ));
-        }
-        Ok(chosen(Source::from_preset(path, text)))
-    };
+    let mut read = |file: File| file.read(folder(source), embedded_in, &mut notes);
     let document = budget::limited(|| {
         let files = files
             .into_iter()
@@ -177,7 +143,9 @@ pub(in crate::document) fn open_with_embedded_in(
 fn tidy(path: PathBuf) -> PathBuf {
     let mut short = PathBuf::new();
     for part in path.components() {
-        if part != Component::ParentDir || short.file_name().is_none() || !short.pop() {
+        if part == Component::ParentDir && short.file_name().is_some() {
+            short.pop();
+        } else {
             short.push(part);
         }
     }
@@ -188,10 +156,10 @@ fn tidy(path: PathBuf) -> PathBuf {
     }
 }
 
-/// The way from `folder` to the file at `path`.
-fn way(folder: &Path, path: &Path) -> PathBuf {
+/// The path that leads from `folder` to the file at `path`.
+fn relative_path(folder: &Path, path: &Path) -> PathBuf {
     let path = absolute(path);
-    // `..` leaves a symbolic link's target, not the link.
+    // If `folder` is a symbolic link, `..` is the parent of its target and not of the link.
     let arrives =
         |way: &PathBuf| fs::canonicalize(folder.join(way)).ok() == fs::canonicalize(&path).ok();
     let from_target = || pathdiff::diff_paths(&path, fs::canonicalize(folder).ok()?);
@@ -209,42 +177,18 @@ impl Document {
 
     /// Replaces an older preset at `path`, but no other kind of file, and no preset that it cannot read.
     pub fn save_preset(&self, path: &Path) -> Result<()> {
-        if path.exists() {
-            let old = Source::read(path)?;
-            if !is_preset(&old) {
-                return Err(
-                    Error::new("It exists and is not a preset", "Choose another name")
-                        .in_file(path),
-                );
-            }
-            Preset::from_source(&old).map_err(|error| Error {
-                next_step: "Choose another name, or delete it first".into(),
-                ..error
-            })?;
-        }
+        check_replaceable(path)?;
         let folder = absolute(path).with_file_name("");
-        let slashed = |path: PathBuf| path.to_string_lossy().replace(path::MAIN_SEPARATOR, "/");
-        let stored = |source: Arc<Source>| {
-            let embedded = source.is_typed() || !source.path().exists();
-            let place = match source.path().file_name() {
-                Some(name) if embedded => name.into(),
-                _ => way(&folder, source.path()),
-            };
-            let text = shareable(&source);
-            let run = source.run().and_then(NonZero::new);
-            File {
-                path: slashed(place),
-                embedded,
-                command: source.is_typed(),
-                run,
-                text,
-            }
-        };
-        let files = self.project.files().into_iter().map(stored).collect();
+        let files = self
+            .project
+            .files()
+            .iter()
+            .map(|file| File::of(file, &folder))
+            .collect();
         let mut settings = self.settings.clone();
-        settings.dataset = settings
-            .dataset
-            .map(|path| slashed(way(&folder, &path)).into());
+        if let Some(dataset) = &mut settings.dataset {
+            *dataset = with_forward_slashes(&relative_path(&folder, dataset)).into();
+        }
         for (key, value) in settings.set.iter_mut().chain(&mut settings.supplied) {
             *value = secrets::redact_value(key, value).into();
         }
@@ -257,6 +201,27 @@ impl Document {
         }
         .save_with(path, access)
     }
+}
+
+fn check_replaceable(path: &Path) -> Result<()> {
+    if !path.exists() {
+        return Ok(());
+    }
+    let old = Source::read(path)?;
+    if !is_preset(&old) {
+        return Err(
+            Error::new("It exists and is not a preset", "Choose another name").in_file(path),
+        );
+    }
+    Preset::from_source(&old).map_err(|error| Error {
+        next_step: "Choose another name, or delete it first".into(),
+        ..error
+    })?;
+    Ok(())
+}
+
+fn with_forward_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(path::MAIN_SEPARATOR, "/")
 }
 
 /// The text without its secrets, and for a notebook without its outputs.

@@ -11,7 +11,7 @@ use crate::storage;
 
 /// In bytes. File systems allow 255, which must also hold the extension and a temporary file's suffix.
 const LONGEST_NAME: usize = 200;
-/// Those that Windows forbids too, so that a library can be copied there.
+/// The characters that Windows forbids in a name. They are refused everywhere, so that a library can be copied there.
 const FORBIDDEN: &str = r#"/\:*?"<>|"#;
 
 #[derive(Clone)]
@@ -36,13 +36,8 @@ impl Library {
             entries => entries.map_err(|error| failed("list the presets", &self.folder, error))?,
         };
         let name = |entry: fs::DirEntry| {
-            Some(
-                entry
-                    .file_name()
-                    .to_str()?
-                    .strip_suffix(".yaml")?
-                    .to_owned(),
-            )
+            let file_name = entry.file_name();
+            file_name.to_str()?.strip_suffix(".yaml").map(String::from)
         };
         let mut names: Vec<_> = entries
             .flatten()
@@ -73,7 +68,8 @@ impl Library {
 
     pub fn rename(&self, name: &str, new_name: &str) -> Result<()> {
         let _lock = storage::lock(&self.folder)?;
-        let (from, to) = (self.existing(name)?, self.path(new_name)?);
+        let from = self.existing(name)?;
+        let to = self.path(new_name)?;
         if from != to && to.exists() {
             return Err(Error::new(
                 format!("There is a preset `{new_name}` already"),

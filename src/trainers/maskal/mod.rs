@@ -26,7 +26,7 @@ struct Maskal {
     /// The config that the file names.
     network: Config,
     /// The configs that a setting has named in its place.
-    other_networks: ReadOnce<Result<Config>>,
+    other_networks: ReadOnce<String, Result<Config>>,
 }
 
 pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Opened {
@@ -64,8 +64,9 @@ impl Maskal {
         if name == self.file.network()? {
             return Ok(self.network.clone());
         }
-        self.other_networks
-            .get(name, || read_network(tuned, &self.source, &self.companions))
+        self.other_networks.get(name.into(), || {
+            read_network(tuned, &self.source, &self.companions)
+        })
     }
 
     fn place_of_key(&self, key: &str) -> Option<Place> {

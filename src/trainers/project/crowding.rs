@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::density::Density;
+use super::density::{Density, to_tenths};
 use super::{Group, Knob, Note, Setting, Settings};
-use crate::dataset::{Augmentation, Known, Split};
+use crate::dataset::{Augmentation, Known, Split, Spread};
 
+const KNOB_LABEL: &str = "Objects per image";
+/// The choices of the slider for objects per image.
 const MEANS: [f64; 17] = [
     1., 2., 3., 5., 7., 10., 14., 20., 25., 30., 40., 50., 65., 80., 100., 150., 200.,
 ];
 
-/// The worst of a run is what only this share of runs exceed.
+/// The estimate covers the most crowded image of all but this share of runs.
 const RISK: f64 = 0.1;
 
 /// How a trainer draws its batches.
@@ -32,7 +34,7 @@ pub(crate) enum Length {
 }
 
 impl Loading {
-    /// The chance per image of what the run meets at worst.
+    /// The chance that one drawn image is more crowded than the estimate covers.
     fn rarest(&self, train: &Split) -> f64 {
         let images = match self.length {
             Length::Epochs(epochs) => epochs.saturating_mul(train.images()),
@@ -41,7 +43,7 @@ impl Loading {
         RISK / images.max(1) as f64
     }
 
-    /// Sooner or later the most crowded file shows whole.
+    /// The objects in the most crowded image of the run. Sooner or later the most crowded file is drawn uncropped.
     fn most(&self, train: &Split) -> u64 {
         let is_pasted =
             self.augmentation.mosaic + self.augmentation.mixup + self.augmentation.copy_paste > 0.0;
@@ -54,10 +56,19 @@ impl Loading {
         };
         (pasted.round() as u64).max(train.most().into())
     }
+
+    /// The objects in the fullest batch of the run. `spread` is that of one image.
+    fn fullest_batch(&self, train: &Split, spread: &Spread) -> u64 {
+        let batch = u64::from(self.batch);
+        let chance = (self.rarest(train) * batch as f64).min(RISK);
+        spread.times(batch).exceeded(chance).round() as u64
+    }
 }
 
+/// Counts of objects, as they reach the loss.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Crowding {
+    /// In a usual training image.
     pub usual: u64,
     /// In the most crowded image of the run.
     pub most: u64,
@@ -70,10 +81,10 @@ pub struct Crowding {
     /// In a usual validation image, and in the most crowded.
     #[serde(skip)]
     pub validation: [u64; 2],
-    /// The shares of the image's side between which boxes' sides lie, where labels tell.
+    /// The range of the boxes' sides, as shares of the image's side, if it is known.
     #[serde(skip)]
     pub box_sides: Option<[f64; 2]>,
-    /// In the training set, where labels tell.
+    /// The size of the training set, if labels were read.
     #[serde(skip)]
     pub images: Option<u64>,
     /// `None` where every image has the same count.
@@ -104,16 +115,16 @@ impl Crowding {
             loading: None,
         };
         if let Some(objects) = settings.objects {
-            return even(objects.into()).supposing(settings);
+            return even(objects.into()).with_supposed_most(settings);
         }
         let mean = settings.mean_objects.unwrap_or(density.mean);
         let most = density.most_at(mean);
         let mut crowding = Self {
             most,
+            most_in_a_file: most.div_ceil(density.files),
             mean: Some(mean),
             ..even(mean.ceil() as u64)
         };
-        crowding.most_in_a_file = most.div_ceil(density.files);
         if let Some(known) = density.known {
             let scaled = |objects: f64| (objects * (mean / density.mean)).ceil() as u64;
             let validation = known.validation.unwrap_or(known.train);
@@ -122,10 +133,10 @@ impl Crowding {
             crowding.box_sides = known.box_side.map(|side| [side, side]);
             crowding.known = Some(known);
         }
-        crowding.supposing(settings)
+        crowding.with_supposed_most(settings)
     }
 
-    /// For a config that gives its data by these `names`, and pastes `files` into one image without cropping.
+    /// For a config whose dataset has these `names`, and that pastes `files` into one image without cropping.
     pub(crate) fn of_dataset(
         settings: &Settings,
         names: &[&str],
@@ -140,20 +151,22 @@ impl Crowding {
 
     /// Takes the counts from the labels, if some were read and the user has given no count.
     pub(crate) fn loaded(self, settings: &Settings, loading: Loading) -> Self {
-        let is_given = settings.objects.is_some() || settings.mean_objects.is_some();
-        let Some(labels) = settings.labels.as_ref().filter(|_| !is_given) else {
+        let Some(labels) = &settings.labels else {
             return self;
         };
-        let (train, batch) = (&labels.train, u64::from(loading.batch));
-        let (spread, most) = (train.spread(&loading.augmentation), loading.most(train));
-        let mean = (10.0 * spread.mean()).round() / 10.0;
+        if settings.objects.is_some() || settings.mean_objects.is_some() {
+            return self;
+        }
+        let train = &labels.train;
+        let spread = train.spread(&loading.augmentation);
+        let most = loading.most(train);
+        let mean = to_tenths(spread.mean());
         let usual = (mean.ceil() as u64).min(most);
-        let fullest = spread
-            .times(batch)
-            .exceeded((loading.rarest(train) * batch as f64).min(RISK))
-            .round() as u64;
-        let beside =
-            (fullest.saturating_sub(most) / batch.saturating_sub(1).max(1)).clamp(usual, most);
+
+        let other_images = u64::from(loading.batch).saturating_sub(1).max(1);
+        let in_other_images = loading.fullest_batch(train, &spread).saturating_sub(most);
+        let beside = (in_other_images / other_images).clamp(usual, most);
+
         // A validation set that was not found is taken to be like the training set.
         let validation = labels.validation.as_ref().unwrap_or(train);
         let validation = [validation.mean().ceil() as u64, validation.most().into()];
@@ -169,10 +182,11 @@ impl Crowding {
             known: None,
             loading: Some(loading),
         };
-        counted.supposing(settings)
+        counted.with_supposed_most(settings)
     }
 
-    fn supposing(self, settings: &Settings) -> Self {
+    /// Follows `Settings::most_objects`.
+    fn with_supposed_most(self, settings: &Settings) -> Self {
         let Some(most) = settings.most_objects.map(u64::from) else {
             return self;
         };
@@ -194,20 +208,23 @@ impl Crowding {
     /// The most labels that a file of `train` may have, for no image to bring over `objects` to the loss.
     pub fn labels_for(self, train: &Split, objects: u32) -> Option<u32> {
         let loading = self.loading?;
-        let known = if self.most <= objects.into() {
+        let safe = if self.most <= objects.into() {
             train.most()
         } else {
             0
         };
-        Some(greatest(known..objects + 1, 2, |labels| {
+        Some(greatest(safe..objects + 1, |labels| {
             loading.most(&train.ending_at(labels)) <= objects.into()
         }))
     }
 
     /// The images per GPU in an epoch's last batch: half a batch without labels. It may be a full one.
     pub(crate) fn last_batch(&self, batch: u32, gpus: u32) -> u64 {
-        let last = |images: u64| (images.div_ceil(gpus.into()).max(1) - 1) % u64::from(batch) + 1;
-        self.images.map_or(batch.div_ceil(2).into(), last)
+        let Some(images) = self.images else {
+            return batch.div_ceil(2).into();
+        };
+        let per_gpu = images.div_ceil(gpus.into()).max(1);
+        (per_gpu - 1) % u64::from(batch) + 1
     }
 
     pub fn note(self) -> Note {
@@ -237,47 +254,50 @@ impl Crowding {
         )
     }
 
-    /// Labels leave nothing to assume, and one notch of a slider would hide their most crowded image.
+    /// There is none once labels are read: moving it would hide their most crowded image.
     pub(crate) fn knob(self) -> Option<Knob> {
-        (!self.is_counted()).then(|| self.slider())
-    }
-
-    fn slider(self) -> Knob {
-        let help = "The mean after any mosaic: labels over batch size in a log. The worst image has several times as many.";
-        let wording = (Group::Assumptions, "Objects per image", "", help);
-        match self.mean {
-            Some(mean) => Knob::slider(wording, MEANS, mean, |mean| {
-                (mean.to_string(), Setting::MeanObjects(mean))
-            }),
-            None => {
-                let wording = (
-                    wording.0,
-                    wording.1,
-                    wording.2,
-                    "Every image reaches the loss with this many.",
-                );
-                let counts = MEANS
-                    .map(|mean| mean as u32)
-                    .into_iter()
-                    .chain((300..=1000).step_by(100));
-                Knob::slider(wording, counts, self.usual as u32, |count| {
-                    (count.to_string(), Setting::Objects(count))
-                })
-            }
+        if self.is_counted() {
+            return None;
         }
+        Some(match self.mean {
+            Some(mean) => mean_slider(mean),
+            None => count_slider(self.usual as u32),
+        })
     }
 }
 
-/// The greatest count that `holds`, to within `percent` below. It holds at the range's start, and not at its end.
-pub fn greatest(mut range: Range<u32>, percent: u32, holds: impl Fn(u32) -> bool) -> u32 {
-    while range.end > range.start + 1 + range.start * percent / 100 {
+fn mean_slider(current: f64) -> Knob {
+    let help = "The mean after any mosaic: labels over batch size in a log. The worst image has several times as many.";
+    Knob::slider(
+        (Group::Assumptions, KNOB_LABEL, "", help),
+        MEANS,
+        current,
+        |mean| (mean.to_string(), Setting::MeanObjects(mean)),
+    )
+}
+
+fn count_slider(current: u32) -> Knob {
+    let help = "Every image reaches the loss with this many.";
+    let small = MEANS.map(|mean| mean as u32);
+    let counts = small.into_iter().chain((300..=1000).step_by(100));
+    Knob::slider(
+        (Group::Assumptions, KNOB_LABEL, "", help),
+        counts,
+        current,
+        |count| (count.to_string(), Setting::Objects(count)),
+    )
+}
+
+/// The greatest count that `holds`, or up to 2% less. It must hold at the range's start, and not at its end.
+fn greatest(mut range: Range<u32>, holds: impl Fn(u32) -> bool) -> u32 {
+    while range.end > range.start + 1 + range.start / 50 {
         let middle = (f64::from(range.start.max(1)) * f64::from(range.end)).sqrt() as u32;
         let middle = middle.clamp(range.start + 1, range.end - 1);
-        range = if holds(middle) {
-            middle..range.end
+        if holds(middle) {
+            range.start = middle;
         } else {
-            range.start..middle
-        };
+            range.end = middle;
+        }
     }
     range.start
 }

@@ -2,7 +2,8 @@
 
 use crate::dataset::Known;
 
-/// Counts per image are taken to fall off exponentially, and a run to meet about the worst of this many images.
+/// The counts per image are assumed to fall off exponentially. A run is assumed to meet the most crowded of this
+/// many images.
 pub(crate) const IMAGES_MET: f64 = 10_000.0;
 /// A mosaic joins four files and crops them, which multiplies the objects by this on average. It was counted over
 /// 1,000 draws from Ultralytics' loader with its default hyperparameters.
@@ -15,6 +16,7 @@ const FULLEST_OF_100: f64 = 2.5;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Density {
     pub(super) mean: f64,
+    /// In the most crowded image.
     most: u64,
     /// How many files can be pasted into one image.
     pub(super) files: u64,
@@ -48,7 +50,7 @@ impl Density {
     pub fn uncropped(known: Option<&'static Known>, files: u64) -> Self {
         let counts = known.unwrap_or(&Known::COCO).train;
         let mean = to_tenths(counts.mean * files as f64);
-        // The most crowded file meets ordinary ones.
+        // The most crowded file is pasted together with ordinary ones.
         let most = counts.most + (counts.mean * (files - 1) as f64).ceil() as u64;
         Self {
             mean,
@@ -59,7 +61,7 @@ impl Density {
         }
     }
 
-    /// The same loader on a public dataset, where `self` is what it makes of COCO.
+    /// `self` is a loader's density on COCO. This gives the same loader's density on another public dataset.
     pub fn on(self, known: Option<&'static Known>) -> Self {
         let Some(dataset) = known else { return self };
         let mean = to_tenths(self.mean * dataset.train.mean / Known::COCO.train.mean);
@@ -88,7 +90,7 @@ impl Density {
             Growth::InProportion => in_proportion,
             Growth::ByWholeMosaics => {
                 let four_files = 4.0 * mean / MOSAIC_GAIN;
-                // A count's standard deviation is at least about its root.
+                // The standard deviation of a count is at least about its square root.
                 let whole_mosaic = (four_files + FULLEST_OF_100 * four_files.sqrt()).ceil() as u64;
                 in_proportion.min(self.most).max(whole_mosaic)
             }
@@ -96,6 +98,6 @@ impl Density {
     }
 }
 
-fn to_tenths(number: f64) -> f64 {
+pub(super) fn to_tenths(number: f64) -> f64 {
     (10.0 * number).round() / 10.0
 }

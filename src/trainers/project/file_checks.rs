@@ -1,17 +1,13 @@
 //! Warnings about files that vramtune can read, but that the trainer may refuse or read differently.
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
 use super::{Note, Project, Trainer};
 use crate::call::Started;
-use crate::config::checkpoint::Checkpoint;
 use crate::config::{Source, yaml};
 
-/// More warnings about repeated keys would bury the answer.
-const MOST_REPEATS: usize = 8;
 const ENCODING: &str = "encoding";
 
 /// What a file is written in.
@@ -27,7 +23,7 @@ pub enum Language {
 pub fn file_warnings(project: &dyn Project) -> Vec<Note> {
     let mut notes = Vec::new();
     for file in project.files() {
-        if !file.is_typed() && file.path().is_file() && Checkpoint::of(&file).is_none() {
+        if !file.is_typed() && file.path().is_file() && !file.is_checkpoint() {
             notes.extend(check(&file, project.trainer()));
         }
     }
@@ -42,9 +38,7 @@ fn check(file: &Arc<Source>, trainer: &Trainer) -> Vec<Note> {
     match language {
         Language::Yaml => {
             notes.extend(tab(file));
-            if let Ok(root) = yaml::parse(file) {
-                repeated_keys(file, "", &root, &mut notes);
-            }
+            notes.extend(repeated_keys(file));
             notes.extend(escaped_path(file, &["\""]));
         }
         Language::Python => notes.extend(escaped_path(file, &["\"", "'"])),
@@ -149,30 +143,14 @@ fn escaped_path(file: &Source, quotes: &[&str]) -> Option<Note> {
     Some(Note::warning("path", text))
 }
 
-/// `prefix` is the dotted key of `map`, with its last dot.
-fn repeated_keys(file: &Source, prefix: &str, map: &yaml::Node, notes: &mut Vec<Note>) {
-    let yaml::Value::Map(entries) = &map.value else {
-        return;
-    };
-    let mut offsets = HashMap::new();
-    for (key, value) in entries.iter() {
-        // Merged entries stand earlier in the file, and are there to be overridden.
-        if key.span.start < map.span.start {
-            continue;
-        }
-        let name = key.value.text().unwrap_or(&file.text()[key.span.clone()]);
-        if let Some(earlier) = offsets.insert(name, key.span.start)
-            && notes.len() < MOST_REPEATS
-        {
-            let text = format!(
-                "{prefix}{name} at {} is dropped whole: line {} has it again.",
-                file.place(earlier),
-                file.line(key.span.start)
-            );
-            notes.push(Note::warning(format!("{prefix}{name}"), text));
-        }
-        if matches!(value.value, yaml::Value::Map(_)) {
-            repeated_keys(file, &format!("{prefix}{name}."), value, notes);
-        }
-    }
+fn repeated_keys(file: &Source) -> impl Iterator<Item = Note> {
+    yaml::repeated_keys(file).into_iter().map(|repeat| {
+        let text = format!(
+            "{} at {} is dropped whole: line {} has it again.",
+            repeat.key,
+            file.place(repeat.earlier),
+            file.line(repeat.later)
+        );
+        Note::warning(repeat.key, text)
+    })
 }

@@ -13,7 +13,7 @@ pub enum Given {
     Inherited(Place),
     /// By a flag or a keyword of the training command.
     Command(Place),
-    /// Nowhere, so it is the trainer's own.
+    /// No file gives it, so the trainer's default holds.
     Default,
 }
 
@@ -29,17 +29,17 @@ impl Given {
         }
     }
 
-    /// The line of the first key of the dict `part` that the config sets, or else that a base does.
+    /// The line of the first key in the dict `part` that the config sets. If it sets none, the first that a base sets.
     pub(crate) fn line_of_part(
         part: &Value,
         config: &Source,
         bases: &[Arc<Source>],
     ) -> Option<Place> {
-        let keys = part
+        let given = part
             .entries()?
             .values()
             .map(|value| Self::merged(Some(value), config, bases));
-        let places = keys
+        let places = given
             .filter_map(Self::place)
             .filter(|place| place.line.is_some());
         places.min_by_key(|place| place.file != config.path())

@@ -1,5 +1,7 @@
 //! Something that the user can change, with its legal values. Sliders and switches are drawn from this.
 
+use clap::ValueEnum;
+
 use super::Setting;
 use crate::version::TorchVersion;
 
@@ -16,7 +18,7 @@ pub enum Group {
 /// What a remedy costs the user, least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cost {
-    /// Time alone: the training recipe stays.
+    /// Only time. The model learns the same.
     Time,
     /// A smaller batch that adds up to the same one. Only batch norm sees the difference.
     Accumulation,
@@ -32,7 +34,7 @@ pub enum Cost {
 }
 
 /// What a user can forbid a plan to change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Lock {
     Batch,
     Size,
@@ -44,7 +46,7 @@ pub enum Lock {
 pub struct Remedy {
     pub cost: Cost,
     pub lock: Option<Lock>,
-    /// Whether its later choices save memory, not its earlier ones.
+    /// Whether moving the knob up saves memory. Most knobs save it by moving down.
     pub rising: bool,
     /// A sentence on why it helps.
     pub helps: &'static str,
@@ -82,7 +84,7 @@ impl Remedy {
         costs: "They stay as they are, so this needs pretrained weights and data much like theirs.",
     };
 
-    /// For a trainer that adds gradients up to a `nominal` batch, and takes a larger `total` as it is.
+    /// For a trainer that accumulates gradients until it has seen a `nominal` batch. `total` is the batch of all GPUs.
     pub(crate) fn accumulating(total: u32, nominal: f64) -> Self {
         let helps = "Fewer images are in memory at once. Gradients add up only to the trainer's nominal batch, which \
                      this one exceeds, so the effective batch shrinks.";
@@ -138,15 +140,15 @@ impl Knob {
             .into_iter()
             .filter(|&value| value != current)
             .partition(|&value| value < current);
-        let values = below.iter().chain([&current]).chain(&above);
-        let choices = values.map(|&value| choice(value));
-        let choices = choices
-            .map(|(label, setting)| Choice {
+        let mut choices = Vec::with_capacity(below.len() + 1 + above.len());
+        for &value in below.iter().chain([&current]).chain(&above) {
+            let (label, setting) = choice(value);
+            choices.push(Choice {
                 label,
                 setting,
                 suits_plans: true,
-            })
-            .collect();
+            });
+        }
         Self {
             group,
             label,
@@ -159,7 +161,12 @@ impl Knob {
         }
     }
 
-    /// Whether it moves this key of the trainer's.
+    /// The choice that it is at.
+    pub fn chosen(&self) -> &Choice {
+        &self.choices[self.current]
+    }
+
+    /// Whether it changes this key of the trainer's.
     pub fn sets(&self, key: &str) -> bool {
         self.choices
             .iter()
@@ -173,7 +180,7 @@ impl Knob {
         }
     }
 
-    /// Keeps plans from the choices that `suits` rejects.
+    /// Lets plans use only the current choice and those that `suits` accepts.
     pub(crate) fn planning(mut self, suits: impl Fn(&Setting) -> bool) -> Self {
         for (index, choice) in self.choices.iter_mut().enumerate() {
             choice.suits_plans = index == self.current || suits(&choice.setting);

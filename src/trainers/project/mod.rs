@@ -11,12 +11,13 @@ pub(super) mod knob;
 mod rewrite;
 mod run;
 mod settings;
+mod size;
 mod trainer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use crowding::{Crowding, greatest};
+pub use crowding::Crowding;
 pub(crate) use density::Density;
 pub use file_checks::{Language, file_warnings};
 pub use given::Given;
@@ -24,9 +25,12 @@ pub use key_value::KeyValue;
 pub use knob::{Choice, Cost, Group, Knob, Lock, Remedy};
 pub use rewrite::{Change, NewFile, Rewrite};
 pub use run::{Note, NoteKind, Run};
+pub use settings::PhaseFilter as Part;
 pub use settings::{
-    LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, MOST_OBJECTS, Part, Setting, Settings, Size,
+    LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, MOST_OBJECTS, PhaseFilter, Scope, Setting,
+    SettingFlags, Settings,
 };
+pub use size::Size;
 pub use trainer::{MeasuredMargin, Opened, StockName, Trainer};
 
 use crate::config::Source;
@@ -93,7 +97,8 @@ pub trait Resolved {
     /// What can be changed, with the values that are legal now. Batch and resolution come first.
     fn knobs(&self) -> Result<Vec<Knob>>;
 
-    /// Replays the whole training run.
+    /// Replays the whole training run. Only the chip's capability may bear on it, and under PyTorch only through
+    /// cuBLAS's workspace: the list of cards shares one run among chips that are alike in that.
     fn run(&self, chip: Chip) -> Result<Run>;
 
     /// The files and command that make the trainer use the settings, with the config at `output`. Writes nothing.

@@ -1,14 +1,17 @@
 //! What the user asks for on top of a config.
+//!
+//! A setting is declared in this file alone. Its field gives its flag, its help and its name in presets. Its `Setting`
+//! is what knobs, the command line and other presets assign. The compiler finds each place here that a new one needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::Arc;
 
+use clap::{Args, ValueEnum};
 use serde::{Deserialize, Serialize};
 
-use super::KeyValue;
+use super::{KeyValue, Size};
 use crate::dataset::{Dataset, MOST_CLASSES};
 use crate::device::Os;
 use crate::error::{Error, Result};
@@ -19,78 +22,161 @@ pub const LARGEST_SIDE: u32 = 65_536;
 pub const MOST_OBJECTS: u32 = 100_000;
 pub const MOST_GPUS: u32 = 1024;
 
+const SETTINGS: &str = "Settings";
+const ASSUMPTIONS: &str = "Assumptions";
+
 /// Whatever is unset stays as the config has it. Presets store this, so a field's name is part of their format.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, Args)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
-    /// Images per GPU in one forward pass.
+    /// Images per GPU in one forward pass
+    #[arg(long, value_name = "N", help_heading = SETTINGS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub batch: Option<u32>,
-    /// Makes up for a changed batch: by accumulating gradients where the trainer can, or else by scaling the
-    /// learning rate and the schedule.
+
+    /// Make up for a changed batch, by accumulating gradients or by scaling the learning rate and schedule
+    #[arg(long, help_heading = SETTINGS)]
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keep_recipe: bool,
-    /// The trainer's own resolution setting. Multi-scale stays as configured.
+
+    /// The trainer's own resolution setting; multi-scale stays as configured
+    #[arg(long, value_name = "N|WxH", help_heading = SETTINGS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<Size>,
-    /// What if every input had this size before padding: no multi-scale, no resizing.
+
+    /// What if every input had this size: no multi-scale, no resizing
+    #[arg(long, value_name = "WxH", conflicts_with = "size", help_heading = SETTINGS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input: Option<Size>,
+
+    /// Mixed precision. `SettingFlags` has its two flags.
+    #[arg(skip)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub amp: Option<bool>,
+
+    /// The class count, with everything that follows from it
+    #[arg(long, value_name = "N", help_heading = SETTINGS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub classes: Option<u32>,
-    /// Every image reaches the loss with this many objects.
+
+    /// Every image reaches the loss with this many objects
+    #[arg(long, value_name = "N", help_heading = ASSUMPTIONS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objects: Option<u32>,
-    /// The mean of that, as a log shows it.
+
+    /// The mean number of objects that an image brings to the loss: a log's labels divided by its batch size
+    #[arg(long, value_name = "N", conflicts_with = "objects", help_heading = ASSUMPTIONS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_objects: Option<f64>,
-    /// Where to read the labels, in place of the config's dataset.
+
+    /// Read the labels here, not from the config's dataset: a data YAML, a folder, a list or an annotation file
+    #[arg(long, value_name = "PATH", help_heading = ASSUMPTIONS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dataset: Option<PathBuf>,
-    /// What was read there, or from the config's dataset.
-    #[serde(skip)]
-    pub labels: Option<Arc<Dataset>>,
-    /// What if the run's most crowded image brought this many objects to the loss.
-    #[serde(skip)]
-    pub most_objects: Option<u32>,
-    /// The system of the GPU's machine, for a trainer whose defaults depend on it.
-    #[serde(skip)]
-    pub os: Option<Os>,
+
+    /// Data-parallel processes
+    #[arg(long, value_name = "N", help_heading = SETTINGS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpus: Option<u32>,
+
+    /// The PyTorch release [default: what is installed, else the newest]
+    #[arg(long, value_name = "X.Y", help_heading = ASSUMPTIONS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub torch: Option<TorchVersion>,
+
+    /// The trainer's release, as its log prints it [default: what is installed, else the newest]
+    #[arg(long, value_name = "V", help_heading = ASSUMPTIONS)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trainer_version: Option<String>,
+
+    /// Only this part of the run
+    #[arg(long, help_heading = ASSUMPTIONS)]
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub phase: Option<Part>,
+    pub phase: Option<PhaseFilter>,
+
     /// The trainer's own keys, with values in its own syntax.
+    #[arg(skip)]
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub set: BTreeMap<String, KeyValue>,
+
     /// Those of `set` that only tell what a script works out as it runs. Saving leaves that code as it is.
+    #[arg(skip)]
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub supplied: BTreeMap<String, KeyValue>,
+
     /// The keys of what was not read, where the user says that it does not change memory.
+    #[arg(skip)]
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub harmless: BTreeSet<String>,
+
+    /// What was read from `dataset`, or from the config's dataset.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub labels: Option<Arc<Dataset>>,
+
+    /// For searches: what if the run's most crowded image brought this many objects to the loss.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub most_objects: Option<u32>,
+
+    /// The system of the GPU's machine, for a trainer whose defaults depend on it.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub os: Option<Os>,
 }
 
-/// Only this part of the run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The settings on a command line. clap cannot derive a pair of flags, a map or a set from a field, so those are here.
+#[derive(Default, PartialEq, Args)]
+pub struct SettingFlags {
+    #[command(flatten)]
+    pub plain: Settings,
+    /// Mixed precision; for Darknet, a CUDNN_HALF build
+    #[arg(long, overrides_with = "no_amp", help_heading = SETTINGS)]
+    amp: bool,
+    /// Single precision
+    #[arg(long, help_heading = SETTINGS)]
+    no_amp: bool,
+    /// One of the trainer's own keys, such as net.subdivisions=32 or loss_ota=0
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value, help_heading = SETTINGS)]
+    set: Vec<Setting>,
+    /// Go on without something that was not read, because you know that it does not change memory
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true, help_heading = ASSUMPTIONS)]
+    harmless: Vec<String>,
+}
+
+impl SettingFlags {
+    /// What was typed, but for the dataset.
+    pub fn list(&self) -> Vec<Setting> {
+        let mut list = self.plain.list();
+        if self.amp || self.no_amp {
+            list.push(Setting::Amp(self.amp));
+        }
+        list.extend(self.set.iter().cloned());
+        list.extend(self.harmless.iter().cloned().map(Setting::Harmless));
+        list
+    }
+}
+
+fn key_and_value(text: &str) -> Result<Setting, &'static str> {
+    let (key, value) = text.split_once('=').ok_or("Write it as KEY=VALUE")?;
+    Ok(Setting::key(key.trim(), value.trim()))
+}
+
+/// Limits an estimate to training or to evaluation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Part {
+pub enum PhaseFilter {
     Train,
     Eval,
 }
 
-/// One move of one knob.
+/// A new value for one setting.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Setting {
     Batch(u32),
     KeepRecipe(bool),
     Size(Size),
+    Input(Size),
     Amp(bool),
     Classes(u32),
     Objects(u32),
@@ -98,14 +184,66 @@ pub enum Setting {
     Gpus(u32),
     Torch(TorchVersion),
     TrainerVersion(String),
+    Phase(PhaseFilter),
     Key(String, KeyValue),
     Harmless(String),
+}
+
+/// Where a setting means the same. A preset passes it on only within that scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    AnyTrainer,
+    OneTrainer,
+    OneConfig,
+}
+
+/// As the command line spells it.
+impl fmt::Display for Setting {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Batch(batch) => write!(out, "--batch {batch}"),
+            Self::KeepRecipe(true) => write!(out, "--keep-recipe"),
+            Self::KeepRecipe(false) => Ok(()),
+            Self::Size(size) => write!(out, "--size {}x{}", size.width, size.height),
+            Self::Input(size) => write!(out, "--input {}x{}", size.width, size.height),
+            Self::Amp(true) => write!(out, "--amp"),
+            Self::Amp(false) => write!(out, "--no-amp"),
+            Self::Classes(count) => write!(out, "--classes {count}"),
+            Self::Objects(count) => write!(out, "--objects {count}"),
+            Self::MeanObjects(mean) => write!(out, "--mean-objects {mean}"),
+            Self::Gpus(count) => write!(out, "--gpus {count}"),
+            Self::Torch(version) => write!(out, "--torch {version}"),
+            Self::TrainerVersion(version) => write!(out, "--trainer-version {version}"),
+            Self::Phase(PhaseFilter::Train) => write!(out, "--phase train"),
+            Self::Phase(PhaseFilter::Eval) => write!(out, "--phase eval"),
+            Self::Key(key, value) => write!(out, "--set {key}={value}"),
+            Self::Harmless(key) => write!(out, "--harmless {key}"),
+        }
+    }
 }
 
 impl Setting {
     /// Sets one of the trainer's own keys.
     pub fn key(key: impl Into<String>, value: impl Into<KeyValue>) -> Self {
         Self::Key(key.into(), value.into())
+    }
+
+    pub fn scope(&self) -> Scope {
+        match self {
+            Self::Batch(_)
+            | Self::KeepRecipe(_)
+            | Self::Size(_)
+            | Self::Input(_)
+            | Self::Amp(_)
+            | Self::Classes(_)
+            | Self::Objects(_)
+            | Self::MeanObjects(_)
+            | Self::Gpus(_)
+            | Self::Torch(_)
+            | Self::Phase(_) => Scope::AnyTrainer,
+            Self::TrainerVersion(_) | Self::Key(..) => Scope::OneTrainer,
+            Self::Harmless(_) => Scope::OneConfig,
+        }
     }
 
     pub fn batch(self) -> Option<u32> {
@@ -134,6 +272,7 @@ impl Settings {
                 self.size = Some(size);
                 self.input = None;
             }
+            Setting::Input(size) => self.input = Some(size),
             Setting::Amp(amp) => self.amp = Some(amp),
             Setting::Classes(classes) => self.classes = Some(classes),
             Setting::Objects(objects) => {
@@ -147,6 +286,7 @@ impl Settings {
             Setting::Gpus(gpus) => self.gpus = Some(gpus),
             Setting::Torch(version) => self.torch = Some(version),
             Setting::TrainerVersion(version) => self.trainer_version = Some(version),
+            Setting::Phase(phase) => self.phase = Some(phase),
             Setting::Key(key, value) => {
                 self.set.insert(key, value);
             }
@@ -154,6 +294,49 @@ impl Settings {
                 self.harmless.insert(key);
             }
         }
+    }
+
+    /// Each setting that is set, in an order in which they can be assigned again. The dataset is not among them,
+    /// because it has to be read.
+    pub fn list(&self) -> Vec<Setting> {
+        let Self {
+            batch,
+            keep_recipe,
+            size,
+            input,
+            amp,
+            classes,
+            objects,
+            mean_objects,
+            gpus,
+            torch,
+            trainer_version,
+            phase,
+            set,
+            harmless,
+            dataset: _,
+            supplied: _,
+            labels: _,
+            most_objects: _,
+            os: _,
+        } = self.clone();
+        let mut list = Vec::from_iter(batch.map(Setting::Batch));
+        if keep_recipe {
+            list.push(Setting::KeepRecipe(true));
+        }
+        list.extend(size.map(Setting::Size));
+        list.extend(amp.map(Setting::Amp));
+        list.extend(classes.map(Setting::Classes));
+        list.extend(objects.map(Setting::Objects));
+        list.extend(mean_objects.map(Setting::MeanObjects));
+        list.extend(gpus.map(Setting::Gpus));
+        list.extend(torch.map(Setting::Torch));
+        list.extend(input.map(Setting::Input));
+        list.extend(phase.map(Setting::Phase));
+        list.extend(trainer_version.map(Setting::TrainerVersion));
+        list.extend(set.into_iter().map(|(key, value)| Setting::Key(key, value)));
+        list.extend(harmless.into_iter().map(Setting::Harmless));
+        list
     }
 
     /// Takes the user's word for the values that a script only works out as it runs.
@@ -215,57 +398,4 @@ fn check_range(what: &str, value: Option<impl Into<f64>>, least: u32, most: u32)
         ));
     }
     Ok(())
-}
-
-/// An image's size in pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(from = "[u32; 2]", into = "[u32; 2]")]
-pub struct Size {
-    pub width: u32,
-    pub height: u32,
-}
-
-impl Size {
-    pub const fn square(side: u32) -> Self {
-        Self {
-            width: side,
-            height: side,
-        }
-    }
-
-    pub fn pixels(self) -> u64 {
-        u64::from(self.width) * u64::from(self.height)
-    }
-}
-
-impl From<[u32; 2]> for Size {
-    fn from([width, height]: [u32; 2]) -> Self {
-        Self { width, height }
-    }
-}
-
-impl From<Size> for [u32; 2] {
-    fn from(size: Size) -> Self {
-        [size.width, size.height]
-    }
-}
-
-impl FromStr for Size {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (width, height) = text.split_once(['x', 'X', '×']).unwrap_or((text, text));
-        match (width.trim().parse(), height.trim().parse()) {
-            (Ok(width), Ok(height)) => Ok(Self { width, height }),
-            _ => Err(format!(
-                "`{text}` is not an image size. Write one side, as 640, or both, as 640x384"
-            )),
-        }
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} × {}", self.width, self.height)
-    }
 }

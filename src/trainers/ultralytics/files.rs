@@ -1,33 +1,71 @@
-//! The files that the arguments name: the model, the dataset and a `cfg`. Each is read once.
+//! The files that the arguments name: the model, the dataset and a `cfg`.
+//!
+//! Those of the call itself are read when the project opens. Another is read when a setting first names it.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use super::is_model;
-use crate::call;
 use crate::call::Call;
-use crate::config::checkpoint::Checkpoint;
 use crate::config::{Source, Value, yaml};
 use crate::dataset::{DataFile, Location};
 use crate::error::{Error, Result};
 use crate::models::yolo::Dialect;
 use crate::paths::is_yaml;
+use crate::trainers::common::read_once::ReadOnce;
+use crate::trainers::yolo::checkpoint::Checkpoint;
 use crate::trainers::yolo::model::{self, Model};
-
-/// By the name in the arguments, and whether that is a setting.
-/// A name that leads nowhere is kept too, so that the disk is not asked again.
-type Read<T> = Mutex<BTreeMap<(String, bool), Result<Option<T>>>>;
 
 pub(super) struct Files {
     call: Call,
     companions: Vec<Arc<Source>>,
-    used: Mutex<Vec<Arc<Source>>>,
-    models: Read<Found>,
-    data: Read<Arc<DataFile>>,
-    configs: Read<Value>,
+    /// A name that leads nowhere is kept too, so that the disk is not asked again.
+    loaded: ReadOnce<Name, Result<Loaded>>,
 }
 
+/// A name with the argument that gave it, and whether a setting did.
+#[derive(PartialEq)]
+enum Name {
+    Model(String, bool),
+    Data(String, bool),
+    Config(String),
+}
+
+#[derive(Clone)]
+struct Loaded {
+    /// A file is the project's even if it is faulty, so that the user hears of that fault.
+    source: Option<Arc<Source>>,
+    content: Result<Content>,
+}
+
+#[derive(Clone)]
+enum Content {
+    Missing,
+    Model(Found),
+    Data(Arc<DataFile>),
+    Config(Value),
+}
+
+impl Loaded {
+    fn without_file(content: Content) -> Self {
+        Self {
+            source: None,
+            content: Ok(content),
+        }
+    }
+
+    fn read(
+        source: Option<Arc<Source>>,
+        read: impl FnOnce(&Arc<Source>) -> Result<Content>,
+    ) -> Self {
+        Self {
+            content: source.as_ref().map_or(Ok(Content::Missing), read),
+            source,
+        }
+    }
+}
+
+/// A model, and what its file says beside the network.
 #[derive(Clone)]
 pub(super) struct Found {
     pub model: Arc<Model>,
@@ -59,72 +97,102 @@ impl Found {
 
 impl Files {
     pub fn new(call: Call, companions: Vec<Arc<Source>>) -> Self {
-        let (models, data, configs) = Default::default();
         Self {
             call,
             companions,
-            used: Mutex::default(),
-            models,
-            data,
-            configs,
+            loaded: ReadOnce::default(),
         }
     }
 
-    pub fn used(&self) -> Vec<Arc<Source>> {
-        self.used
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+    /// The files that have been read so far.
+    pub fn sources(&self) -> impl Iterator<Item = Arc<Source>> + use<> {
+        let loaded = self.loaded.values().into_iter().flatten();
+        loaded.filter_map(|loaded| loaded.source)
     }
 
-    /// The file of that name, or of the name without its scale; else the stock model; else the one that was given,
-    /// unless the name `is_set` by the user just now.
+    /// `is_set` is whether a setting gave the name.
     pub fn model(&self, name: &str, is_set: bool) -> Result<Option<Found>> {
-        once(&self.models, name, is_set, || {
-            let unified = model::unified(Path::new(name));
-            let file = match self.named(name)? {
-                None if !name.ends_with(".pt") => self.named(&unified.to_string_lossy())?,
-                file => file,
-            };
-            if let (None, Some(model)) = (&file, Model::stock(name, Dialect::Ultralytics)) {
-                return Ok(Some(Found {
-                    is_trained: !name.contains(".y"),
-                    ..Found::new(model?)
-                }));
-            }
-            match file {
-                Some(file) => self.read_model(&file, name).map(Some),
-                None => {
-                    let read = |file: Arc<Source>| {
-                        Ok(Found {
-                            stands_in: true,
-                            ..self.read_model(&file, &file.stem())?
-                        })
-                    };
-                    self.given(is_model)
-                        .filter(|_| !is_set)
-                        .map(read)
-                        .transpose()
-                }
-            }
-        })
+        let load = || self.load_model(name, is_set);
+        match self
+            .loaded
+            .get(Name::Model(name.into(), is_set), load)?
+            .content?
+        {
+            Content::Model(found) => Ok(Some(found)),
+            _ => Ok(None),
+        }
     }
 
-    /// The one that was given, unless the name `is_set` by the user just now; else the file of that name.
+    /// `is_set` is whether a setting gave the name.
     pub fn data(&self, name: &str, is_set: bool) -> Result<Option<Arc<DataFile>>> {
-        once(&self.data, name, is_set, || {
-            let given = if is_set {
-                None
-            } else {
-                self.given(DataFile::is)
-            };
-            let file = match given {
-                Some(file) => Some(file),
-                None => self.named_data(name)?,
-            };
-            file.map(|file| DataFile::read(self.using(&file)).map(Arc::new))
-                .transpose()
-        })
+        let load = || self.load_data(name, is_set);
+        match self
+            .loaded
+            .get(Name::Data(name.into(), is_set), load)?
+            .content?
+        {
+            Content::Data(data) => Ok(Some(data)),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn config(&self, name: &str) -> Result<Option<Value>> {
+        let load = || {
+            Ok(Loaded::read(self.named(name)?, |file| {
+                yaml::read(file).map(Content::Config)
+            }))
+        };
+        match self.loaded.get(Name::Config(name.into()), load)?.content? {
+            Content::Config(values) => Ok(Some(values)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Takes the file of that name, or else the stock model, or else a model that was given with the call.
+    fn load_model(&self, name: &str, is_set: bool) -> Result<Loaded> {
+        if let Some(file) = self.named_model(name)? {
+            return Ok(Loaded::read(Some(file), |file| {
+                read_model(file, name).map(Content::Model)
+            }));
+        }
+        if let Some(stock) = Model::stock(name, Dialect::Ultralytics) {
+            let mut found = Found::new(stock?);
+            found.is_trained = !name.contains(".y");
+            return Ok(Loaded::without_file(Content::Model(found)));
+        }
+        if is_set {
+            return Ok(Loaded::without_file(Content::Missing));
+        }
+        Ok(Loaded::read(self.given(is_model), |file| {
+            let mut found = read_model(file, &file.stem())?;
+            found.stands_in = true;
+            Ok(Content::Model(found))
+        }))
+    }
+
+    /// A YAML is also found under its name without the scale, as `yolo11.yaml` is for `yolo11s.yaml`.
+    fn named_model(&self, name: &str) -> Result<Option<Arc<Source>>> {
+        let file = self.named(name)?;
+        if file.is_some() || name.ends_with(".pt") {
+            return Ok(file);
+        }
+        self.named(&model::unified(Path::new(name)).to_string_lossy())
+    }
+
+    /// A data file that was given with the call wins over the call's own name, but not over a setting.
+    fn load_data(&self, name: &str, is_set: bool) -> Result<Loaded> {
+        let given = if is_set {
+            None
+        } else {
+            self.given(DataFile::is)
+        };
+        let file = match given {
+            Some(file) => Some(file),
+            None => self.named_data(name)?,
+        };
+        Ok(Loaded::read(file, |file| {
+            Ok(Content::Data(Arc::new(DataFile::read(file)?)))
+        }))
     }
 
     /// As `check_det_dataset` does, this takes a folder for the YAML in it, and adds the ending to any other name.
@@ -132,11 +200,9 @@ impl Files {
         if name.is_empty() || is_yaml(name) {
             return self.data_yaml(name);
         }
-        if let Some(folder) = self
-            .call
-            .find(name)
-            .or_else(|| self.above_model(name))
-            .filter(|path| path.is_dir())
+        let path = self.call.find(name).or_else(|| self.above_model(name));
+        if let Some(folder) = path
+            && folder.is_dir()
         {
             return Source::read(&DataFile::in_folder(&folder)?).map(|file| Some(Arc::new(file)));
         }
@@ -160,74 +226,35 @@ impl Files {
         Location::find(name, self.given(is_model)?.path())
     }
 
-    pub fn config(&self, name: &str) -> Result<Option<Value>> {
-        once(&self.configs, name, false, || {
-            let read = |file: Arc<Source>| {
-                yaml::parse(self.using(&file)).map(|root| call::saved_value(&file, &root, &root))
-            };
-            self.named(name)?.map(read).transpose()
-        })
-    }
-
-    fn read_model(&self, file: &Arc<Source>, name: &str) -> Result<Found> {
-        if !is_model(self.using(file)) {
-            let next_step =
-                "Name one of Ultralytics' models. YOLOv5's and YOLOv7's own need their train.py";
-            return Err(
-                Error::new("Ultralytics cannot train this file", next_step).in_file(file.path())
-            );
-        }
-        let Some(Checkpoint {
-            arguments,
-            version,
-            is_resumable,
-            ..
-        }) = Checkpoint::of(file)
-        else {
-            return Model::read_as(file, Dialect::Ultralytics, name).map(Found::new);
-        };
-        let arguments = arguments.map(|node| call::saved_value(file, &node, &node));
-        let model = Model::read(file, Dialect::Ultralytics)?;
-        Ok(Found {
-            arguments,
-            version,
-            is_trained: true,
-            is_resumable,
-            ..Found::new(model)
-        })
-    }
-
     fn named(&self, name: &str) -> Result<Option<Arc<Source>>> {
         if name.is_empty() {
-            Ok(None)
-        } else {
-            self.call.file(name, &self.companions)
+            return Ok(None);
         }
+        self.call.file(name, &self.companions)
     }
 
     /// The last companion of a kind.
     fn given(&self, is_kind: fn(&Source) -> bool) -> Option<Arc<Source>> {
         self.companions.iter().rfind(|file| is_kind(file)).cloned()
     }
-
-    fn using<'a>(&self, file: &'a Arc<Source>) -> &'a Arc<Source> {
-        self.used
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(file.clone());
-        file
-    }
 }
 
-fn once<T: Clone>(
-    read: &Read<T>,
-    name: &str,
-    is_set: bool,
-    work: impl FnOnce() -> Result<Option<T>>,
-) -> Result<Option<T>> {
-    read.lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .entry((name.into(), is_set))
-        .or_insert_with(work)
-        .clone()
+fn read_model(file: &Arc<Source>, name: &str) -> Result<Found> {
+    if !is_model(file) {
+        let next_step =
+            "Name one of Ultralytics' models. YOLOv5's and YOLOv7's own need their train.py";
+        return Err(
+            Error::new("Ultralytics cannot train this file", next_step).in_file(file.path())
+        );
+    }
+    let Some(checkpoint) = Checkpoint::of(file) else {
+        return Model::read_as(file, Dialect::Ultralytics, name).map(Found::new);
+    };
+    Ok(Found {
+        arguments: checkpoint.arguments,
+        version: checkpoint.version,
+        is_trained: true,
+        is_resumable: checkpoint.is_resumable,
+        ..Found::new(Model::read(file, Dialect::Ultralytics)?)
+    })
 }

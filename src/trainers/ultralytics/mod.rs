@@ -21,15 +21,16 @@ mod write;
 
 use std::sync::Arc;
 
+use self::arguments::Arguments;
 use self::files::Files;
 use self::options::Options;
 use self::resolved::ResolvedUltralytics;
 use super::common::allocator::allocator_notes;
+use super::yolo::checkpoint::Checkpoint;
 use super::yolo::model;
 use super::{Devices, Given, Knob, Note, Opened, Project, Resolved, Settings, Trainer};
 use crate::call;
 use crate::call::{Call, Started};
-use crate::config::checkpoint::Checkpoint;
 use crate::config::{OriginKind, Source, Value};
 use crate::dataset::{DataFile, Location};
 use crate::device::Device;
@@ -48,6 +49,8 @@ struct Ultralytics {
     /// A model file or a checkpoint that was opened without a call. `call` is then a fresh command.
     bare: Option<Arc<Source>>,
     files: Files,
+    /// The call's arguments without any settings. `None` if they lack something that a setting may still give.
+    as_called: Option<Arguments>,
     /// The files that the call itself leads to.
     opened: Vec<Arc<Source>>,
 }
@@ -152,11 +155,11 @@ impl Ultralytics {
             allocator,
             bare,
             files,
+            as_called: None,
             opened: vec![config],
         };
-        // What is missing may still come from the settings, so `run` reports it.
-        drop(Options::resolve(&project, &Settings::default()));
-        for source in project.files.used() {
+        project.as_called = Arguments::gather(&project, &Settings::default()).ok();
+        for source in project.files.sources() {
             if !project.opened.contains(&source) {
                 project.opened.push(source);
             }
@@ -200,7 +203,7 @@ impl Project for Ultralytics {
         if !keys::is_known(knob.key) {
             return None;
         }
-        let arguments = Options::resolve(self, &Settings::default()).ok()?.arguments;
+        let arguments = self.as_called.as_ref()?;
         let place = arguments
             .value(knob.key)
             .filter(|value| value.origin.kind != OriginKind::CommandLine)
@@ -214,7 +217,6 @@ impl Project for Ultralytics {
     }
 
     fn place_of_layer(&self, layer: &str) -> Option<Place> {
-        let options = Options::resolve(self, &Settings::default()).ok()?;
-        options.model.place_of(layer)
+        self.as_called.as_ref()?.found.model.place_of(layer)
     }
 }
