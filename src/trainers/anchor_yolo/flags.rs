@@ -98,6 +98,16 @@ pub(super) fn spelling(dialect: Dialect, key: &str) -> Option<&'static str> {
     names.find(|name| key_of(name) == key)
 }
 
+/// The flag for either key of the image size.
+pub(super) fn size_flag(key: &str) -> &'static str {
+    if key == "imgsz" {
+        "--imgsz"
+    } else {
+        "--img-size"
+    }
+}
+
+/// The key under which argparse stores a flag.
 pub(super) fn key_of(flag: &str) -> String {
     flag.trim_start_matches('-').replace('-', "_")
 }

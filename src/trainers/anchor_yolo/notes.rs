@@ -2,350 +2,401 @@
 
 use super::hyp::Origin;
 use super::identify::text;
-use super::options::Options;
+use super::options::{Options, QUAD_IMAGES};
 use super::release::Release;
-use super::{AnchorYolo, Form};
+use super::{AnchorYolo, Form, flags};
 use crate::call::Arguments;
 use crate::models::yolo::HeadKind;
 use crate::paths::file_name;
 use crate::trainers::common::allocator::allocator_notes;
 use crate::trainers::common::own_code;
+use crate::trainers::yolo::notes as common;
 use crate::trainers::{Note, Part, Settings, Size};
 
 pub(super) fn list(project: &AnchorYolo, settings: &Settings, options: &Options) -> Vec<Note> {
-    let mut notes = Vec::new();
-    on_arguments(project, options, &mut notes);
-    on_batch_and_size(project, settings, options, &mut notes);
-    on_loss(project, options, &mut notes);
-    on_software(project, settings, options, &mut notes);
+    let run = Subject {
+        project,
+        settings,
+        options,
+    };
+    let mut notes = run.command();
+    notes.extend(run.resumed());
+    notes.extend(run.origin_of_model());
+    notes.extend(run.origin_of_classes());
+    notes.push(run.origin_of_hyp());
+    notes.extend(run.origin_of_batch());
+    notes.extend(run.origin_of_size());
+    notes.extend(run.multi_scale());
+    notes.extend(run.quad());
+    notes.extend(run.rect());
+    notes.extend(run.validation());
+    notes.extend(run.several_gpus());
+    notes.extend(run.other_device());
+    notes.extend(run.sync_bn());
+    notes.extend(run.loss());
+    notes.push(options.crowding.note());
+    notes.extend(run.amp());
+    notes.extend(run.benchmark());
+    notes.extend(run.release());
+    if settings.torch.is_none() {
+        notes.push(common::assumed_torch(options.torch));
+    }
     notes
 }
 
-fn on_arguments(project: &AnchorYolo, options: &Options, notes: &mut Vec<Note>) {
-    let (values, model) = (&options.values, options.model);
-    if let Form::Command(arguments, script) = &project.form {
-        notes.extend(on_unknown_arguments(arguments, script));
+/// The run that the notes are about.
+struct Subject<'a> {
+    project: &'a AnchorYolo,
+    settings: &'a Settings,
+    options: &'a Options<'a>,
+}
+
+impl Subject<'_> {
+    fn is_on(&self, key: &str) -> bool {
+        self.options.values.node().flag_or(key, false) == Ok(true)
+    }
+
+    /// Whether the project has `key`, or the user has set it under one of these `spellings`.
+    fn is_given(&self, key: &str, spellings: &[&str]) -> bool {
+        let is_spelling = |set: &String| spellings.contains(&flags::key_of(set).as_str());
+        self.project.values.at(key).is_some() || self.settings.set.keys().any(is_spelling)
+    }
+
+    fn size_flag(&self) -> &'static str {
+        flags::size_flag(self.project.size_key())
+    }
+
+    /// The trainer, as the subject of a sentence.
+    fn trainer_name(&self) -> &'static str {
+        match self.options.variant.forked_from {
+            Some(_) => self.options.variant.descriptor.name,
+            None => "This release of YOLOv5",
+        }
+    }
+
+    fn command(&self) -> Vec<Note> {
+        let Form::Command(arguments, script) = &self.project.form else {
+            return Vec::new();
+        };
+        let mut notes = unknown_arguments(arguments, script);
         notes.extend(allocator_notes(arguments.call()));
-        // `cd segment` hides the folder.
-        if !script.ends_with(project.script()) && model.head != HeadKind::Segment {
-            let text = format!(
-                "The estimate is for {}, which this model's training head needs.",
-                project.script()
-            );
+        let needed = self.project.script();
+        // After `cd segment`, the segmentation script is called plain `train.py`.
+        if !script.ends_with(needed) && self.options.model.head != HeadKind::Segment {
+            let text =
+                format!("The estimate is for {needed}, which this model's training head needs.");
             notes.push(Note::warning("--cfg", text));
         }
+        notes
     }
-    if let Some(file) = &project.resumed {
-        let text = format!(
-            "A resumed run ignores the other flags. Its settings are from {}.",
-            file.path().display()
-        );
-        notes.push(Note::finding("--resume", text));
+
+    fn resumed(&self) -> Option<Note> {
+        let file = self.project.resumed.as_ref()?.path().display();
+        let text = format!("A resumed run ignores the other flags. Its settings are from {file}.");
+        Some(Note::finding("--resume", text))
     }
-    if matches!(project.form, Form::Command(..) | Form::Saved(_)) {
-        let (cfg, weights) = (text(values, "cfg"), text(values, "weights"));
-        let origin = match model.is_stock {
-            true => format!("The model is the stock {}, going by its name.", model.name),
-            false => format!("The model is from {}.", model.source.path().display()),
+
+    fn origin_of_model(&self) -> Option<Note> {
+        if !matches!(self.project.form, Form::Command(..) | Form::Saved(_)) {
+            return None;
+        }
+        let model = self.options.model;
+        let origin = if model.is_stock {
+            format!("The model is the stock {}, going by its name.", model.name)
+        } else {
+            format!("The model is from {}.", model.source.path().display())
         };
-        notes.push(match (cfg, weights) {
-            (Some(_), Some(weights)) => Note::finding(
-                "--cfg",
-                format!(
-                    "{origin} {} only fills the layers that match.",
-                    file_name(weights)
-                ),
-            ),
-            (None, None) if model.is_stock => Note::assumption(
-                "--weights",
-                "No model is named, so it is YOLOv5's default, yolov5s.",
-            ),
-            _ => Note::finding(if cfg.is_some() { "--cfg" } else { "--weights" }, origin),
-        });
+        let cfg = text(&self.options.values, "cfg");
+        let weights = text(&self.options.values, "weights").map(file_name);
+        Some(match (cfg, weights) {
+            (Some(_), Some(weights)) => {
+                let text = format!("{origin} {weights} only fills the layers that match.");
+                Note::finding("--cfg", text)
+            }
+            (Some(_), None) => Note::finding("--cfg", origin),
+            (None, None) if model.is_stock => {
+                let text = "No model is named, so it is YOLOv5's default, yolov5s.";
+                Note::assumption("--weights", text)
+            }
+            (None, _) => Note::finding("--weights", origin),
+        })
     }
-    let classes = options.scale.classes;
-    if !options.knows_classes {
+
+    fn origin_of_classes(&self) -> Option<Note> {
+        let classes = self.options.scale.classes;
+        if !self.options.knows_classes {
+            let text = format!(
+                "{classes} classes, going by the model or the data file's name. Give that file too."
+            );
+            return Some(Note::assumption("nc", text));
+        }
+        let (file, data) = self.project.data.as_ref()?;
+        if data.classes != classes {
+            return None;
+        }
+        let text = format!("{classes} classes, as in {}.", file.path().display());
+        Some(Note::finding("--data", text))
+    }
+
+    fn origin_of_hyp(&self) -> Note {
+        let hyp = &self.project.hyp;
+        let path = hyp.text.path().display();
+        match &hyp.origin {
+            Origin::File => Note::finding("--hyp", format!("Hyperparameters are from {path}.")),
+            Origin::Recorded => {
+                Note::finding("--hyp", "Hyperparameters are those that the run recorded.")
+            }
+            Origin::Stock => {
+                let text = format!("The values of {path}. Add your own file to use it.");
+                Note::assumption("--hyp", text)
+            }
+            Origin::Missing(name) => {
+                let text =
+                    format!("{name} was not found, so the values of {path} stand in. Give it too.");
+                let argument = self.project.values.at("hyp");
+                Note::unread(
+                    "--hyp",
+                    text,
+                    argument.and_then(|value| value.origin.place()),
+                )
+            }
+        }
+    }
+
+    /// Says where the batch comes from, if the run gives no number.
+    fn origin_of_batch(&self) -> Option<Note> {
+        let flag = "--batch-size";
+        if self.options.is_automatic {
+            return Some(common::autobatch_without_card(flag, self.options.batch));
+        }
+        if self.settings.batch.is_some() || self.is_given("batch_size", &["batch_size"]) {
+            return None;
+        }
+        Some(common::default_batch(flag, self.options.total_batch()))
+    }
+
+    /// Says where the size comes from, if the run gives none or the trainer rounds it.
+    fn origin_of_size(&self) -> Option<Note> {
+        let flag = self.size_flag();
+        let size = self.options.size;
+        let asked = self.settings.input.or(self.settings.size);
+        if let Some(asked) = asked.or_else(|| self.size_in_project()) {
+            if asked == size {
+                return None;
+            }
+            return Some(common::rounded_size(flag, asked, size, self.options.stride));
+        }
+        if self.is_given(self.project.size_key(), &["img_size", "imgsz", "img"]) {
+            return None;
+        }
         let text = format!(
-            "{classes} classes, going by the model or the data file's name. Give that file too."
+            "No image size is given. This is the trainer's default, {}.",
+            size.width
         );
-        notes.push(Note::assumption("nc", text));
-    } else if let Some((file, _)) = project
-        .data
-        .as_ref()
-        .filter(|(_, data)| data.classes == classes)
-    {
-        notes.push(Note::finding(
-            "--data",
-            format!("{classes} classes, as in {}.", file.path().display()),
-        ));
+        Some(Note::assumption(flag, text))
     }
-    let path = project.hyp.text.path().display();
-    notes.push(match &project.hyp.origin {
-        Origin::File => Note::finding("--hyp", format!("Hyperparameters are from {path}.")),
-        Origin::Recorded => {
-            Note::finding("--hyp", "Hyperparameters are those that the run recorded.")
+
+    /// The training size that the project gives, unless the user has changed it.
+    fn size_in_project(&self) -> Option<Size> {
+        let key = self.project.size_key();
+        if self.options.values.at(key) != self.project.values.at(key) {
+            return None;
         }
-        Origin::Stock => Note::assumption(
-            "--hyp",
-            format!("The values of {path}. Add your own file to use it."),
-        ),
-        Origin::Missing(name) => {
+        let sides = self.project.values.node().find(key).ok()??;
+        let side = sides.one_or_many().first()?.as_whole().ok()?;
+        Some(Size::square(side as u32))
+    }
+
+    fn multi_scale(&self) -> Option<Note> {
+        if !self.options.multi_scale {
+            return None;
+        }
+        let largest = self.options.largest_input();
+        Some(common::multi_scale(
+            "--multi-scale",
+            self.options.size.width,
+            largest,
+        ))
+    }
+
+    fn quad(&self) -> Option<Note> {
+        if !self.options.quad {
+            return None;
+        }
+        let images = self.options.batch / QUAD_IMAGES;
+        let largest = self.options.largest_input();
+        let text =
+            format!("Every four images become one, so the model gets {images} at {largest}.");
+        Some(Note::finding("--quad", text))
+    }
+
+    fn rect(&self) -> Option<Note> {
+        if !self.is_on("rect") {
+            return None;
+        }
+        let largest = self.options.largest_input();
+        let labels = self.settings.labels.as_ref();
+        let knows_shapes = labels.is_some_and(|labels| !labels.train.shapes.is_empty());
+        if knows_shapes || self.settings.input.is_some() {
             let text =
-                format!("{name} was not found, so the values of {path} stand in. Give it too.");
-            Note::unread(
-                "--hyp",
-                text,
-                project
-                    .values
-                    .at("hyp")
-                    .and_then(|name| name.origin.place()),
-            )
+                format!("Batches take their images' shape, up to {largest}, and have no mosaics.");
+            return Some(Note::finding("rect", text));
         }
-    });
+        if largest.width != largest.height {
+            let text = format!(
+                "With --rect, the shapes of the image files decide the size of a batch. Going by the dataset's name, \
+                 it is up to {largest}."
+            );
+            return Some(Note::assumption("rect", text));
+        }
+        Some(common::assumed_squares("--rect", largest))
+    }
+
+    fn validation(&self) -> Option<Note> {
+        if self.options.part == Some(Part::Train) {
+            return None;
+        }
+        let off_switch = if self.is_on("noval") {
+            Some("--noval")
+        } else if self.is_on("notest") {
+            Some("--notest")
+        } else {
+            None
+        };
+        let images = self.options.validation_batch().into();
+        let size = self.options.test_input;
+        Some(common::validation(
+            self.size_flag(),
+            images,
+            size,
+            off_switch,
+        ))
+    }
+
+    fn several_gpus(&self) -> Option<Note> {
+        if self.options.replicas > 1 {
+            let text = "Without torch.distributed.run one process drives these GPUs. The estimate is for the first, \
+                        which holds the whole batch's images and loss, and validates alone.";
+            return Some(Note::warning("--device", text));
+        }
+        // The trainers that still have `--adam` also record their `world_size`.
+        let is_launch_known = self.settings.gpus.is_some()
+            || self.project.has_adam_switch()
+            || matches!(self.project.form, Form::Command(..));
+        let gpus = self.options.gpus;
+        if gpus == 1 || is_launch_known {
+            return None;
+        }
+        let text =
+            format!("{gpus} GPUs with a process each. YOLOv5 does not record how it was launched.");
+        Some(Note::assumption("--device", text))
+    }
+
+    fn other_device(&self) -> Option<Note> {
+        let device = text(&self.options.values, "device")?;
+        if !matches!(device, "cpu" | "mps") {
+            return None;
+        }
+        Some(Note::warning("--device", common::other_device(device)))
+    }
+
+    fn sync_bn(&self) -> Option<Note> {
+        if !self.is_on("sync_bn") {
+            return None;
+        }
+        let text = "It keeps the same maps as plain batch norm, so it costs only time.";
+        Some(Note::finding("--sync-bn", text))
+    }
+
+    fn loss(&self) -> Option<Note> {
+        if self.options.has_auxiliary_heads() {
+            return Some(self.auxiliary_loss());
+        }
+        if self.options.ota {
+            let text = "The OTA loss grows with the square of one image's objects, times the classes. A smaller batch \
+                        does not shrink it; loss_ota: 0 in the hyp file removes it.";
+            return Some(Note::finding("loss_ota", text));
+        }
+        if self.options.masks.is_some() {
+            let text = "The mask loss of segment/train.py keeps a mask for each anchor that an object matches, so it \
+                        grows with the batch's objects. --mask-ratio does not shrink those.";
+            return Some(Note::finding("--mask-ratio", text));
+        }
+        None
+    }
+
+    /// It is a warning where the run tries to turn OTA off.
+    fn auxiliary_loss(&self) -> Note {
+        let key = "loss_ota";
+        let text = "Auxiliary heads need train_aux.py, which assigns labels twice, by OTA whatever loss_ota says.";
+        let set = self.options.hyp.get(key).copied();
+        if set.or(self.project.hyp.number(key)) == Some(0.0) {
+            Note::warning(key, text)
+        } else {
+            Note::finding(key, text)
+        }
+    }
+
+    fn amp(&self) -> Option<Note> {
+        let checks_amp = self.options.release.checks_amp;
+        if !checks_amp && !self.options.amp {
+            let name = self.trainer_name();
+            let text = format!(
+                "{name} always trains in mixed precision. Only editing its code stops that."
+            );
+            return Some(Note::warning("--no-amp", text));
+        }
+        if checks_amp && self.settings.amp.is_none() {
+            let text = "The AMP check at the start passes. Where it fails, training takes nearly twice the memory.";
+            return Some(Note::assumption("--amp", text));
+        }
+        None
+    }
+
+    fn benchmark(&self) -> Option<Note> {
+        if !self.options.benchmark {
+            return None;
+        }
+        let key = "cudnn.benchmark";
+        let searches = format!(
+            "{} turns cudnn.benchmark on, so each new shape, such as an epoch's short last batch, borrows up to all \
+             free memory for a search.",
+            self.trainer_name()
+        );
+        if !self.options.runtime().search_can_fail() {
+            let text =
+                format!("{searches} PyTorch 2 asks for less when refused, so it is harmless.");
+            return Some(Note::finding(key, text));
+        }
+        let cure = self.options.variant.benchmark_cure;
+        let text = format!(
+            "{searches} Before PyTorch 2.0 that request can fail and end a run that fits. {cure}, or choose a batch \
+             that divides the image count."
+        );
+        Some(Note::warning(key, text))
+    }
+
+    fn release(&self) -> Option<Note> {
+        if self.options.variant.forked_from.is_some() || self.settings.trainer_version.is_some() {
+            return None;
+        }
+        if self.options.release == Release::NEWEST {
+            return Some(common::assumed_release("YOLOv5 v7.0 or later"));
+        }
+        let name = self.options.release.name;
+        let release = format!("YOLOv5 from about {name}, going by the keys of this run");
+        Some(common::assumed_release(release))
+    }
 }
 
 /// argparse stops at a flag that it does not know, but `train.run` takes any keyword.
-fn on_unknown_arguments(arguments: &Arguments, script: &str) -> Vec<Note> {
+fn unknown_arguments(arguments: &Arguments, script: &str) -> Vec<Note> {
     if arguments.call().is_command() {
         return own_code::unknown_words(arguments, &arguments.unknown, script);
     }
     let ignored = |key: &String| {
-        Note::warning(
-            key,
-            format!("{script} has no `{key}`, and ignores that keyword."),
-        )
+        let text = format!("{script} has no `{key}`, and ignores that keyword.");
+        Note::warning(key, text)
     };
     arguments.unknown.iter().map(ignored).collect()
-}
-
-/// Without the shapes of the files, the largest batch is not known.
-fn on_rect(settings: &Settings, largest: Size) -> Note {
-    let knows_shapes = settings
-        .labels
-        .as_ref()
-        .is_some_and(|labels| !labels.train.shapes.is_empty());
-    if knows_shapes || settings.input.is_some() {
-        let text =
-            format!("Batches take their images' shape, up to {largest}, and have no mosaics.");
-        return Note::finding("rect", text);
-    }
-    if largest.width != largest.height {
-        let text = format!(
-            "With --rect the shapes of the files decide. Going by the dataset's name, batches are up to {largest}."
-        );
-        return Note::assumption("rect", text);
-    }
-    let text = format!(
-        "With --rect the shapes of the files decide the size of a batch, and they are not known. Square files are the \
-         worst case, so {largest} is assumed. Wide or tall files need less: name them with --dataset."
-    );
-    Note::assumption("rect", text)
-}
-
-fn on_batch_and_size(
-    project: &AnchorYolo,
-    settings: &Settings,
-    options: &Options,
-    notes: &mut Vec<Note>,
-) {
-    let (size, key) = (options.size, project.size_key());
-    let flag = if key == "imgsz" {
-        "--imgsz"
-    } else {
-        "--img-size"
-    };
-    let is_given = |key: &str, ends: &[&str]| {
-        project.values.at(key).is_some()
-            || settings
-                .set
-                .keys()
-                .any(|key| ends.contains(&&*super::flags::key_of(key)))
-    };
-    let is_on = |key| options.values.node().flag_or(key, false) == Ok(true);
-    if options.is_automatic {
-        let text = format!(
-            "AutoBatch chooses by the card, and none is known. This is its fallback, {}.",
-            options.batch
-        );
-        notes.push(Note::assumption("--batch-size", text));
-    } else if settings.batch.is_none() && !is_given("batch_size", &["batch_size"]) {
-        let text = format!(
-            "No batch is given. This is the trainer's default, {}.",
-            options.total_batch()
-        );
-        notes.push(Note::assumption("--batch-size", text));
-    }
-    let in_file = project
-        .values
-        .node()
-        .find(key)
-        .ok()
-        .flatten()
-        .and_then(|node| node.one_or_many().first()?.as_whole().ok());
-    let in_file = in_file.filter(|_| options.values.at(key) == project.values.at(key));
-    match settings
-        .input
-        .or(settings.size)
-        .or(in_file.map(|side| Size::square(side as u32)))
-    {
-        None if !is_given(key, &["img_size", "imgsz", "img"]) => {
-            let text = format!(
-                "No image size is given. This is the trainer's default, {}.",
-                size.width
-            );
-            notes.push(Note::assumption(flag, text));
-        }
-        Some(asked) if asked != size => {
-            let text = format!(
-                "{asked} is rounded up to {size}, a multiple of the stride {}.",
-                options.stride
-            );
-            notes.push(Note::finding(flag, text));
-        }
-        _ => {}
-    }
-    let largest = options.largest_input();
-    if options.multi_scale {
-        notes.push(Note::finding(
-            "--multi-scale",
-            format!(
-                "With --multi-scale, {} trains at up to {largest}.",
-                size.width
-            ),
-        ));
-    }
-    if options.quad {
-        let text = format!(
-            "Every four images become one, so the model gets {} at {largest}.",
-            options.batch / 4
-        );
-        notes.push(Note::finding("--quad", text));
-    }
-    if is_on("rect") {
-        notes.push(on_rect(settings, largest));
-    }
-    if options.part != Some(Part::Train) {
-        let (images, size) = (options.validation_batch(), options.test_input);
-        let when = if is_on("noval") || is_on("notest") {
-            " It still runs after the last epoch."
-        } else {
-            ""
-        };
-        let text = format!(
-            "Validation takes {images} images at up to {size}, beside the training state.{when}"
-        );
-        notes.push(Note::finding(flag, text));
-    }
-
-    if options.replicas > 1 {
-        let text = "Without torch.distributed.run one process drives these GPUs. The estimate is for the first, which \
-                    holds the whole batch's images and loss, and validates alone.";
-        notes.push(Note::warning("--device", text));
-    } else if options.gpus > 1
-        && settings.gpus.is_none()
-        && !project.has_adam_switch()
-        && !matches!(project.form, Form::Command(..))
-    {
-        let text = format!(
-            "{} GPUs with a process each. YOLOv5 does not record how it was launched.",
-            options.gpus
-        );
-        notes.push(Note::assumption("--device", text));
-    }
-    if let Some(device) =
-        text(&options.values, "device").filter(|device| ["cpu", "mps"].contains(device))
-    {
-        notes.push(Note::warning(
-            "--device",
-            format!("This run is on {device}. The estimate is for a CUDA GPU."),
-        ));
-    }
-    if is_on("sync_bn") {
-        notes.push(Note::finding(
-            "--sync-bn",
-            "It keeps the same maps as plain batch norm, so it costs only time.",
-        ));
-    }
-}
-
-fn on_loss(project: &AnchorYolo, options: &Options, notes: &mut Vec<Note>) {
-    if options.model.head == HeadKind::IAuxDetect {
-        let text = "Auxiliary heads need train_aux.py, which assigns labels twice, by OTA whatever loss_ota says.";
-        let is_ignored = options
-            .hyp
-            .get("loss_ota")
-            .copied()
-            .or(project.hyp.number("loss_ota"))
-            == Some(0.0);
-        notes.push(if is_ignored {
-            Note::warning("loss_ota", text)
-        } else {
-            Note::finding("loss_ota", text)
-        });
-    } else if options.ota {
-        let text = "The OTA loss grows with the square of one image's objects, times the classes. A smaller batch \
-                    does not shrink it; loss_ota: 0 in the hyp file removes it.";
-        notes.push(Note::finding("loss_ota", text));
-    } else if options.masks.is_some() {
-        let text = "The mask loss of segment/train.py keeps a mask for each anchor that an object matches, so it \
-                    grows with the batch's objects. --mask-ratio does not shrink those.";
-        notes.push(Note::finding("--mask-ratio", text));
-    }
-    notes.push(options.crowding.note());
-}
-
-fn on_software(
-    project: &AnchorYolo,
-    settings: &Settings,
-    options: &Options,
-    notes: &mut Vec<Note>,
-) {
-    let name = if options.variant.forked_from.is_some() {
-        options.variant.descriptor.name
-    } else {
-        "This release of YOLOv5"
-    };
-    if !options.amp && !options.release.checks_amp {
-        let text =
-            format!("{name} always trains in mixed precision. Only editing its code stops that.");
-        notes.push(Note::warning("--no-amp", text));
-    } else if options.release.checks_amp && settings.amp.is_none() {
-        let text = "The AMP check at the start passes. Where it fails, training takes nearly twice the memory.";
-        notes.push(Note::assumption("--amp", text));
-    }
-    let searches = format!(
-        "{name} turns cudnn.benchmark on, so each new shape, such as an epoch's short last batch, borrows up to all \
-         free memory for a search."
-    );
-    if options.runtime().search_can_fail() {
-        let remedy = format!(
-            "Before PyTorch 2.0 that request can fail and end a run that fits. {}, or choose a batch that divides the \
-             image count.",
-            project.variant().benchmark_cure
-        );
-        notes.push(Note::warning(
-            "cudnn.benchmark",
-            format!("{searches} {remedy}"),
-        ));
-    } else if options.benchmark {
-        let text = format!("{searches} PyTorch 2 asks for less when refused, so it is harmless.");
-        notes.push(Note::finding("cudnn.benchmark", text));
-    }
-    if options.variant.forked_from.is_none() && settings.trainer_version.is_none() {
-        let text = match options.release {
-            Release::NEWEST => "YOLOv5 v7.0 or later.".into(),
-            early => format!(
-                "YOLOv5 from about {}, going by the keys of this run.",
-                early.name
-            ),
-        };
-        notes.push(Note::assumption("--trainer-version", text));
-    }
-    if settings.torch.is_none() {
-        let text = format!(
-            "PyTorch {}. Releases before 2.0 need about 1 GiB more for their kernels.",
-            options.torch
-        );
-        notes.push(Note::assumption("--torch", text));
-    }
 }

@@ -8,34 +8,51 @@ use super::release::Release;
 use super::variant::Variant;
 use super::{AnchorYolo, flags};
 use crate::config::{Node, Value};
+use crate::dataset::Known;
 use crate::error::{Error, Result};
-use crate::memory::{Runtime, UpperMargin};
-use crate::models::yolo::{Drawing, HeadKind};
+use crate::memory::Runtime;
+use crate::models::yolo::{HeadKind, MaskFormat};
 use crate::paths::file_name;
 use crate::tensor::Algorithm;
-use crate::trainers::project::crowding::{Crowding, Length, Loading};
-use crate::trainers::yolo::ASSUMED_TORCH;
-use crate::trainers::yolo::data::{Shapes, fitted, known_dataset, stock_classes};
+use crate::trainers::yolo::data::{self, Shapes, known_dataset, stock_classes};
+use crate::trainers::yolo::freezing::Freeze;
 use crate::trainers::yolo::model::{Model, Scale};
-use crate::trainers::{Density, Part, Settings, Size};
+use crate::trainers::yolo::sizes::{
+    enclosing, largest_rescaled, padded_for_validation, rounded_up,
+};
+use crate::trainers::yolo::{self, ASSUMED_TORCH};
+use crate::trainers::{Crowding, Density, Part, Settings, Size};
 use crate::version::TorchVersion;
 
 /// `nbs`: gradients accumulate until about this many images have been seen.
 pub(super) const NOMINAL_BATCH: f64 = 64.0;
-/// COCO has 7.3 objects an image, and the default mosaics and mixup multiply that by 1.9.
-const MEAN_OBJECTS: [f64; 2] = [7.3, 14.0];
 pub(super) const OPTIMIZERS: [(&str, Algorithm); 3] = [
     ("SGD", Algorithm::Sgd),
     ("Adam", Algorithm::Adam),
     ("AdamW", Algorithm::AdamW),
 ];
+/// `--quad` joins this many images into one, two by two.
+pub(super) const QUAD_IMAGES: u32 = 4;
+/// The objects in an average image of COCO.
+const MEAN_OBJECTS: f64 = 7.3;
+/// The default mosaics and mixup multiply that by 1.9.
+const MEAN_OBJECTS_IN_MOSAICS: f64 = 14.0;
+/// `--multi-scale` varies the size by this share, either way.
+const MULTI_SCALE_SHARE: f64 = 0.5;
+const DEFAULT_ANCHOR_T: f64 = 4.0;
+const DEFAULT_MASK_RATIO: u64 = 4;
 
 pub(super) struct Options<'a> {
-    /// What the run's arguments would be.
+    /// The run's arguments, with the user's settings over them.
     pub values: Value,
+    /// The hyperparameters that the user has set.
+    pub hyp: BTreeMap<String, f64>,
     pub model: &'a Model,
-    pub variant: &'static Variant,
-    pub release: Release,
+    pub scale: Scale,
+    /// Whether the class count was read or given.
+    pub knows_classes: bool,
+    pub crowding: Crowding,
+
     /// Per GPU.
     pub batch: u32,
     /// Whether AutoBatch will replace `batch`.
@@ -43,32 +60,34 @@ pub(super) struct Options<'a> {
     pub gpus: u32,
     /// The GPUs that this one process drives.
     pub replicas: u32,
-    /// Both are multiples of `stride`. They are square, except for `--input`.
+
+    /// The sizes that the flag asks for, rounded up to `stride`. They are square, except with `--input`.
     pub size: Size,
     pub test_size: Size,
-    /// The largest batch that the loader makes for training, and for validation.
+    /// The largest batches that the loaders make.
     train_input: Size,
     pub test_input: Size,
     pub stride: u32,
     pub multi_scale: bool,
     pub quad: bool,
+
     pub plots: bool,
     pub amp: bool,
     pub optimizer: Algorithm,
     pub benchmark: bool,
-    /// As `--freeze` takes it: a count, or several layers' numbers.
-    pub freeze: Vec<u32>,
-    pub scale: Scale,
-    /// Whether the class count was read or given.
-    pub knows_classes: bool,
+    pub freeze: Freeze,
+
+    /// Whether the loss assigns labels by OTA.
     pub ota: bool,
+    /// A label matches the anchors whose sides are within this factor of its own.
     pub anchor_t: f64,
     pub autoanchor: bool,
     pub focal: bool,
-    pub masks: Option<Drawing>,
-    /// The hyperparameters that were set.
-    pub hyp: BTreeMap<String, f64>,
-    pub crowding: Crowding,
+    /// How the true masks are drawn, for a segmentation model.
+    pub masks: Option<MaskFormat>,
+
+    pub variant: &'static Variant,
+    pub release: Release,
     pub torch: TorchVersion,
     pub part: Option<Part>,
 }
@@ -76,157 +95,54 @@ pub(super) struct Options<'a> {
 impl<'a> Options<'a> {
     pub fn resolve(project: &'a AnchorYolo, settings: &Settings) -> Result<Self> {
         let overlay = Overlay::new(project, settings)?;
-        let (model, root, gpus, stride) = (
-            overlay.model,
-            overlay.values.node(),
-            overlay.gpus,
-            overlay.model.stride,
-        );
-        let (on, release) = (|key| root.flag_or(key, false), release(project, settings)?);
-        let hyp = |key: &str| {
-            overlay
-                .hyp
-                .get(key)
-                .copied()
-                .or_else(|| project.hyp.number(key))
-        };
-        let (batch, is_auxiliary) = (
-            overlay.batch.unwrap_or(DEFAULT_BATCH),
-            model.head == HeadKind::IAuxDetect,
-        );
-
-        let least = project.variant().fewest_strides * stride;
-        let [size, test_size] = overlay.sides.map(|side| {
-            let Size { width, height } = settings.input.unwrap_or(Size::square(side.max(least)));
-            Size {
-                width: width.next_multiple_of(stride),
-                height: height.next_multiple_of(stride),
-            }
-        });
-        let classes = classes(project, settings, &root)?;
-        let known = known_dataset(text(root.value(), "data"), classes);
-        let shapes = if settings.input.is_some() {
-            Shapes::default()
-        } else {
-            Shapes::of(settings, known)
-        };
-        let (rect, quad) = (on("rect")?, on("quad")? && settings.input.is_none());
-        let train_input = rectangle(if rect { &shapes.train } else { &[] }, size, stride, 0);
-        if quad && batch < 4 {
-            return Err(Error::new(
-                "--quad joins four images, and the batch has fewer",
-                "Raise the batch to 4",
-            ));
-        }
-
-        let freeze = root.find("freeze")?.map(|node| {
-            node.one_or_many()
-                .iter()
-                .map(Node::as_whole)
-                .collect::<Result<Vec<_>>>()
-        });
-        let freeze: Vec<u32> = freeze
-            .transpose()?
-            .unwrap_or(vec![0])
-            .into_iter()
-            .map(|layer| layer as u32)
-            .collect();
-        if is_auxiliary && freeze != [0] {
-            let cause =
-                "A model with auxiliary heads trains with train_aux.py, which cannot freeze layers";
-            return Err(Error::new(cause, "Leave `freeze` out"));
-        }
-
-        let stock = text(root.value(), "data")
-            .map(file_name)
-            .and_then(stock_classes);
-        let multiple = |key, least: f64, own: f64| match root.find(key)? {
-            Some(node) => Some(node.as_number()?)
-                .filter(|value| (least..=100.0).contains(value))
-                .ok_or_else(|| node.error("is out of range", format!("Give {least} to 100"))),
-            None => Ok(own),
-        };
-        let anchors = hyp("anchors").filter(|&count| count > 0.0);
-        let scale = Scale {
-            classes: classes.or(stock).unwrap_or(project.model.scale.classes),
-            depth_multiple: multiple("depth_multiple", 0.0, model.scale.depth_multiple)?,
-            width_multiple: multiple("width_multiple", 0.001, model.scale.width_multiple)?,
-            anchors: anchors
-                .map(|count| count.round_ties_even().clamp(1.0, 100.0) as usize)
-                .or(model.scale.anchors),
-            ..model.scale
-        };
-
-        // Rectangular batches have no mosaics, and mixup joins only those.
-        let augmenting = |key: &str| {
-            if rect && key == "mosaic" {
-                Some(0.0)
-            } else {
-                hyp(key)
-            }
-        };
-        let augmentation = (project.variant().augmentation)(&augmenting);
-        let epochs = root
-            .positive("epochs")
-            .unwrap_or(project.variant().default_epochs);
-        let mean = MEAN_OBJECTS[usize::from(augmentation.mosaic > 0.0)];
-        let density = Density::exponential(mean, augmentation.most_files()).on(known);
-        let crowding = Crowding::new(settings, density).loaded(
+        let reader = Reader {
+            project,
             settings,
-            Loading {
-                augmentation,
-                batch,
-                length: Length::Epochs(epochs),
-            },
-        );
-        let drawing = || {
-            Ok::<_, Error>(Drawing {
-                ratio: root.positive_or("mask_ratio", 4)?,
-                overlap: !on("no_overlap")?,
-            })
+            overlay: &overlay,
         };
 
-        let options = Self {
-            values: overlay.values.clone(),
-            model,
-            variant: project.variant(),
-            release,
-            batch,
-            is_automatic: overlay.batch.is_none(),
-            gpus,
-            replicas: if overlay.is_one_process { gpus } else { 1 },
-            size,
-            test_size,
-            train_input,
-            test_input: rectangle(&shapes.validation, test_size, stride, stride / 2),
-            stride,
-            multi_scale: on("multi_scale")? && settings.input.is_none(),
-            quad,
-            plots: !on("noplots")? && !on("evolve")?,
-            amp: settings.amp.unwrap_or(true),
-            optimizer: optimizer(&root)?,
-            benchmark: overlay.benchmark().unwrap_or(release.searches),
-            freeze,
+        let release = reader.release()?;
+        let classes = reader.classes()?;
+        let known = known_dataset(reader.data_name(), classes);
+        let sizes = reader.sizes(known)?;
+        let quad = reader.quad()?;
+        let freeze = reader.freeze()?;
+        let scale = reader.scale(classes)?;
+        let crowding = reader.crowding(known)?;
+
+        Ok(Self {
+            model: overlay.model,
             scale,
             knows_classes: classes.is_some(),
-            ota: project.variant().has_ota
-                && (is_auxiliary || hyp("loss_ota").is_none_or(|value| value == 1.0)),
-            anchor_t: hyp("anchor_t").unwrap_or(4.0),
-            autoanchor: !on("noautoanchor")?,
-            focal: hyp("fl_gamma").is_some_and(|gamma| gamma > 0.0),
-            masks: (model.head == HeadKind::Segment)
-                .then(drawing)
-                .transpose()?,
-            hyp: overlay.hyp.clone(),
             crowding,
+            batch: reader.batch(),
+            is_automatic: overlay.batch.is_none(),
+            gpus: overlay.gpus,
+            replicas: reader.replicas(),
+            size: sizes.train,
+            test_size: sizes.test,
+            train_input: sizes.train_input,
+            test_input: sizes.test_input,
+            stride: overlay.model.stride,
+            multi_scale: reader.is_on("multi_scale")? && settings.input.is_none(),
+            quad,
+            plots: !reader.is_on("noplots")? && !reader.is_on("evolve")?,
+            amp: settings.amp.unwrap_or(true),
+            optimizer: reader.optimizer()?,
+            benchmark: overlay.benchmark().unwrap_or(release.searches),
+            freeze,
+            ota: reader.ota(),
+            anchor_t: reader.hyp("anchor_t").unwrap_or(DEFAULT_ANCHOR_T),
+            autoanchor: !reader.is_on("noautoanchor")?,
+            focal: reader.hyp("fl_gamma").is_some_and(|gamma| gamma > 0.0),
+            masks: reader.masks()?,
+            variant: project.variant(),
+            release,
             torch: settings.torch.unwrap_or(ASSUMED_TORCH),
             part: settings.phase,
-        };
-        if (0..model.layer_count()).all(|layer| options.is_frozen(layer)) {
-            let next_step = format!("Freeze fewer than all {} layers", model.layer_count());
-            return Err(Error::new("`freeze` leaves nothing to train", next_step));
-        }
-        Ok(options)
+            values: overlay.values,
+            hyp: overlay.hyp,
+        })
     }
 
     pub fn runtime(&self) -> Runtime {
@@ -234,7 +150,7 @@ impl<'a> Options<'a> {
             version: self.torch,
             benchmark: self.benchmark,
             processes: self.gpus,
-            upper_margin: UpperMargin(17),
+            upper_margin: self.variant.descriptor.margin.upper,
         }
     }
 
@@ -248,104 +164,269 @@ impl<'a> Options<'a> {
 
     /// Whether gradients are kept from one batch to the next.
     pub fn accumulates(&self) -> bool {
-        (NOMINAL_BATCH / f64::from(self.total_batch())).round() > 1.0
+        yolo::accumulates(NOMINAL_BATCH, self.total_batch())
     }
 
     pub fn is_frozen(&self, layer: usize) -> bool {
-        match self.freeze[..] {
-            [count] => layer < count as usize,
-            _ => self.freeze.contains(&(layer as u32)),
-        }
+        self.freeze.includes(layer)
     }
 
-    /// As it reaches the GPU.
+    pub fn has_auxiliary_heads(&self) -> bool {
+        self.model.head == HeadKind::IAuxDetect
+    }
+
+    /// The size of a training batch as it reaches the GPU.
     pub fn loaded_size(&self) -> Size {
-        let tiles = if self.quad { 2 } else { 1 };
+        let images_per_side = if self.quad { QUAD_IMAGES.isqrt() } else { 1 };
         Size {
-            width: tiles * self.train_input.width,
-            height: tiles * self.train_input.height,
+            width: images_per_side * self.train_input.width,
+            height: images_per_side * self.train_input.height,
         }
     }
 
-    /// `--multi-scale` draws a long side below 1.5 times the size plus one stride, and rounds it down.
+    /// The largest size at which the model trains.
     pub fn largest_input(&self) -> Size {
-        let (loaded, long) = (
-            self.loaded_size(),
-            (self.size.width * 3 / 2).next_multiple_of(self.stride),
-        );
-        if !self.multi_scale {
-            return loaded;
-        }
-        let scaled = |side: u32| {
-            (u64::from(side) * u64::from(long)).div_ceil(loaded.width.max(loaded.height).into())
-                as u32
-        };
-        [loaded.width, loaded.height]
-            .map(|side| scaled(side).next_multiple_of(self.stride))
-            .into()
-    }
-}
-
-/// The largest batch of images that are sorted by shape, with `pad` pixels more. Square ones are the worst case.
-fn rectangle(shapes: &[[u32; 2]], size: Size, stride: u32, pad: u32) -> Size {
-    let Size { width, height } = if shapes.is_empty() {
-        size
-    } else {
-        fitted(size.width, shapes)
-    };
-    [width, height]
-        .map(|side| (side + pad).next_multiple_of(stride))
-        .into()
-}
-
-/// The one that is named; else the newest that has the run's keys.
-fn release(project: &AnchorYolo, settings: &Settings) -> Result<Release> {
-    let has = |key: &str| project.values.at(key).is_some();
-    let is_recorded = has("save_dir") && has("optimizer");
-    if let Some(release) = project.variant().forked_from {
-        return Ok(release);
-    }
-    match &settings.trainer_version {
-        Some(version) => Release::named(version),
-        None if flags::EARLY.into_iter().any(has) => Ok(Release::V5_0),
-        None if is_recorded && !has("seed") => Ok(Release::V6_1),
-        None => Ok(Release::NEWEST),
-    }
-}
-
-/// `None` where only the model or the data file's name says.
-fn classes(project: &AnchorYolo, settings: &Settings, root: &Node) -> Result<Option<u32>> {
-    if root.flag_or("single_cls", false)? {
-        return Ok(Some(1));
-    }
-    let set = root
-        .find("nc")?
-        .map(|node| node.as_whole_in(1..=1_000_000))
-        .transpose()?
-        .map(|count| count as u32);
-    let in_file = project.data.as_ref().map(|(_, data)| data.classes);
-    Ok(settings
-        .classes
-        .or(set)
-        .or(settings.classes_in_data(in_file, project.model.scale.classes)))
-}
-
-fn optimizer(root: &Node) -> Result<Algorithm> {
-    let Some(node) = root.find("optimizer")? else {
-        return Ok(if root.flag_or("adam", false)? {
-            Algorithm::Adam
+        let share = if self.multi_scale {
+            MULTI_SCALE_SHARE
         } else {
-            Algorithm::Sgd
-        });
-    };
-    let known = OPTIMIZERS
-        .into_iter()
-        .find(|(name, _)| node.as_text() == Ok(name));
-    let refusal = || {
-        node.error(
-            format!("cannot be {}", node.value().summary()),
-            "Give SGD, Adam or AdamW",
-        )
-    };
-    known.map(|(_, algorithm)| algorithm).ok_or_else(refusal)
+            0.0
+        };
+        largest_rescaled(self.loaded_size(), self.size.width, share, self.stride)
+    }
+}
+
+struct Sizes {
+    train: Size,
+    test: Size,
+    train_input: Size,
+    test_input: Size,
+}
+
+/// The steps of `Options::resolve`, and what they read from.
+struct Reader<'a> {
+    project: &'a AnchorYolo,
+    settings: &'a Settings,
+    overlay: &'a Overlay<'a>,
+}
+
+impl Reader<'_> {
+    fn args(&self) -> Node<'_> {
+        self.overlay.values.node()
+    }
+
+    fn is_on(&self, key: &str) -> Result<bool> {
+        self.args().flag_or(key, false)
+    }
+
+    /// A hyperparameter that the user has set, or else the project's.
+    fn hyp(&self, key: &str) -> Option<f64> {
+        let set = self.overlay.hyp.get(key).copied();
+        set.or_else(|| self.project.hyp.number(key))
+    }
+
+    fn data_name(&self) -> Option<&str> {
+        text(&self.overlay.values, "data")
+    }
+
+    fn batch(&self) -> u32 {
+        self.overlay.batch.unwrap_or(DEFAULT_BATCH)
+    }
+
+    fn replicas(&self) -> u32 {
+        if self.overlay.is_one_process {
+            self.overlay.gpus
+        } else {
+            1
+        }
+    }
+
+    /// The release that the user names, or else the newest one that has the run's keys.
+    fn release(&self) -> Result<Release> {
+        if let Some(release) = self.project.variant().forked_from {
+            return Ok(release);
+        }
+        if let Some(version) = &self.settings.trainer_version {
+            return Release::named(version);
+        }
+        let has = |key: &str| self.project.values.at(key).is_some();
+        if flags::EARLY.into_iter().any(has) {
+            return Ok(Release::V5_0);
+        }
+        let is_recorded = has("save_dir") && has("optimizer");
+        if is_recorded && !has("seed") {
+            return Ok(Release::V6_1);
+        }
+        Ok(Release::NEWEST)
+    }
+
+    /// The class count, if anything but the model or the name of the data file gives one.
+    fn classes(&self) -> Result<Option<u32>> {
+        if self.is_on("single_cls")? {
+            return Ok(Some(1));
+        }
+        let in_arguments = match self.args().find("nc")? {
+            Some(node) => Some(node.as_whole_in(1..=1_000_000)? as u32),
+            None => None,
+        };
+        let in_data_file = self.project.data.as_ref().map(|(_, data)| data.classes);
+        let in_model = self.project.model.scale.classes;
+        let in_data = self.settings.classes_in_data(in_data_file, in_model);
+        Ok(self.settings.classes.or(in_arguments).or(in_data))
+    }
+
+    fn sizes(&self, known: Option<&Known>) -> Result<Sizes> {
+        let stride = self.overlay.model.stride;
+        let rect = self.is_on("rect")?;
+        if let Some(input) = self.settings.input {
+            let size = rounded_up(input, stride);
+            return Ok(Sizes {
+                train: size,
+                test: size,
+                train_input: size,
+                test_input: padded_for_validation(size, stride),
+            });
+        }
+        let least = self.project.variant().fewest_strides * stride;
+        let legal = |side: u32| side.max(least).next_multiple_of(stride);
+        let [train_side, test_side] = self.overlay.sides.map(legal);
+        let shapes = Shapes::of(self.settings, known);
+        let train_image = if rect {
+            enclosing(train_side, &shapes.train)
+        } else {
+            Size::square(train_side)
+        };
+        let test_image = enclosing(test_side, &shapes.validation);
+        Ok(Sizes {
+            train: Size::square(train_side),
+            test: Size::square(test_side),
+            train_input: rounded_up(train_image, stride),
+            test_input: padded_for_validation(test_image, stride),
+        })
+    }
+
+    fn quad(&self) -> Result<bool> {
+        let quad = self.is_on("quad")? && self.settings.input.is_none();
+        if quad && self.batch() < QUAD_IMAGES {
+            let cause = "--quad joins four images, and the batch has fewer";
+            return Err(Error::new(cause, "Raise the batch to 4"));
+        }
+        Ok(quad)
+    }
+
+    /// `--freeze` takes one count, or the numbers of several layers.
+    fn freeze(&self) -> Result<Freeze> {
+        let Some(node) = self.args().find("freeze")? else {
+            return Ok(Freeze::NOTHING);
+        };
+        let mut numbers = Vec::new();
+        for item in node.one_or_many() {
+            numbers.push(item.as_whole()? as usize);
+        }
+        let freeze = match numbers[..] {
+            [count] => Freeze::First(count),
+            _ => Freeze::Listed(numbers),
+        };
+        let model = self.overlay.model;
+        if model.head == HeadKind::IAuxDetect && freeze != Freeze::NOTHING {
+            let cause =
+                "A model with auxiliary heads trains with train_aux.py, which cannot freeze layers";
+            return Err(Error::new(cause, "Leave `freeze` out"));
+        }
+        freeze.check(model)?;
+        Ok(freeze)
+    }
+
+    /// The model's scale, with what the run changes in it.
+    fn scale(&self, classes: Option<u32>) -> Result<Scale> {
+        let mut scale = self.overlay.model.scale;
+        scale.classes = classes
+            .or_else(|| stock_classes(file_name(self.data_name()?)))
+            .unwrap_or(self.project.model.scale.classes);
+        if let Some(depth) = self.multiple("depth_multiple", 0.0)? {
+            scale.depth_multiple = depth;
+        }
+        if let Some(width) = self.multiple("width_multiple", 0.001)? {
+            scale.width_multiple = width;
+        }
+        if let Some(count) = self.hyp("anchors")
+            && count > 0.0
+        {
+            scale.anchors = Some(count.round_ties_even().clamp(1.0, 100.0) as usize);
+        }
+        Ok(scale)
+    }
+
+    fn multiple(&self, key: &str, least: f64) -> Result<Option<f64>> {
+        let Some(node) = self.args().find(key)? else {
+            return Ok(None);
+        };
+        let multiple = node.as_number()?;
+        if !(least..=100.0).contains(&multiple) {
+            return Err(node.error("is out of range", format!("Give {least} to 100")));
+        }
+        Ok(Some(multiple))
+    }
+
+    fn crowding(&self, known: Option<&'static Known>) -> Result<Crowding> {
+        let variant = self.project.variant();
+        let rect = self.is_on("rect")?;
+        // Rectangular batches have no mosaics, and mixup joins only mosaics.
+        let hyp = |key: &str| {
+            if rect && key == "mosaic" {
+                return Some(0.0);
+            }
+            self.hyp(key)
+        };
+        let augmentation = (variant.augmentation)(&hyp);
+        let mean = if augmentation.mosaic > 0.0 {
+            MEAN_OBJECTS_IN_MOSAICS
+        } else {
+            MEAN_OBJECTS
+        };
+        let density = Density::exponential(mean, augmentation.most_files()).on(known);
+        let epochs = self
+            .args()
+            .positive("epochs")
+            .unwrap_or(variant.default_epochs);
+        Ok(data::crowding(
+            self.settings,
+            density,
+            augmentation,
+            self.batch(),
+            epochs,
+        ))
+    }
+
+    fn optimizer(&self) -> Result<Algorithm> {
+        let Some(node) = self.args().find("optimizer")? else {
+            if self.is_on("adam")? {
+                return Ok(Algorithm::Adam);
+            }
+            return Ok(Algorithm::Sgd);
+        };
+        for (name, algorithm) in OPTIMIZERS {
+            if node.as_text() == Ok(name) {
+                return Ok(algorithm);
+            }
+        }
+        let problem = format!("cannot be {}", node.value().summary());
+        Err(node.error(problem, "Give SGD, Adam or AdamW"))
+    }
+
+    /// `train_aux.py` uses OTA whatever `loss_ota` says.
+    fn ota(&self) -> bool {
+        let is_auxiliary = self.overlay.model.head == HeadKind::IAuxDetect;
+        let is_asked = self.hyp("loss_ota").is_none_or(|value| value == 1.0);
+        self.project.variant().has_ota && (is_auxiliary || is_asked)
+    }
+
+    fn masks(&self) -> Result<Option<MaskFormat>> {
+        if self.overlay.model.head != HeadKind::Segment {
+            return Ok(None);
+        }
+        Ok(Some(MaskFormat {
+            ratio: self.args().positive_or("mask_ratio", DEFAULT_MASK_RATIO)?,
+            overlap: !self.is_on("no_overlap")?,
+        }))
+    }
 }

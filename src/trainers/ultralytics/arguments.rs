@@ -37,7 +37,7 @@ pub(super) struct Arguments {
     /// Whether a checkpoint's arguments stand above the call's.
     pub resumes: bool,
     /// The release that is named, or else that of the checkpoint whose run this is, or else the newest.
-    release: Version,
+    pub release: Version,
     /// What came up while they were gathered.
     pub notes: Vec<Note>,
 }

@@ -6,7 +6,9 @@ use crate::models::yolo::{Dialect, Task};
 use crate::paths::file_name;
 use crate::trainers::common::usual_knobs::{self, LIGHTER_BACKBONE};
 use crate::trainers::project::knob::{self, Knob};
-use crate::trainers::{Cost, Group, Remedy, Setting, Settings, yolo};
+use crate::trainers::yolo::knobs::{self as common, Weights};
+use crate::trainers::yolo::model::siblings;
+use crate::trainers::{Cost, Group, Remedy, Setting, Settings};
 
 const SMALLER_MODEL: Remedy = Remedy {
     helps: "A smaller scale has fewer and narrower layers.",
@@ -38,175 +40,124 @@ const PLAIN_RESIZING: Remedy = Remedy {
 };
 
 pub(super) fn list(options: &Options, settings: &Settings) -> Vec<Knob> {
-    let (model, stride) = (&options.model, options.model.stride);
-    let key = |key: &str, value: String| Setting::key(key, value);
-    let help = "Images per GPU. The trainer accumulates gradients to nbs.";
-    let mut knobs = vec![
-        yolo::knobs::batch("batch", help, options.batch).with_remedy(Remedy::accumulating(
-            options.total_batch(),
-            options.nbs as f64,
-        )),
-        yolo::knobs::resolution(
-            "imgsz",
-            "The long side of an image. Memory grows with its square.",
-            yolo::knobs::sides(stride, if options.has_labels() { 4 } else { 2 }),
-            options.side,
-        ),
-    ];
+    let mut knobs = arguments(options);
+    knobs.retain(|knob| options.arguments.may_change(knob.key));
 
-    let scales = yolo::model::siblings(&options.arguments.name, Dialect::Ultralytics);
-    if let Some(current) = scales
-        .iter()
-        .position(|name| *name == options.arguments.name)
-    {
-        let choice = |index: usize| {
-            (
-                file_name(&scales[index]).into(),
-                key("model", scales[index].clone()),
-            )
-        };
-        let wording = (Group::Training, "Model", "model", SMALLER_MODEL.helps);
-        knobs.push(
-            Knob::slider(wording, 0..scales.len(), current, choice).with_remedy(SMALLER_MODEL),
-        );
+    knobs.push(classes(options));
+    if options.has_labels() {
+        knobs.extend(options.crowding.knob());
     }
+    knobs.push(common::gpus(options.gpus, options.total_batch(), settings));
+    knobs.push(release(options));
+    knobs.push(knob::torch(options.torch));
+    knobs
+}
+
+/// The knobs that set an argument of the trainer.
+fn arguments(options: &Options) -> Vec<Knob> {
+    let mut knobs = vec![batch(options), resolution(options)];
+    knobs.extend(model(options));
     if !options.amp_check_fails {
         knobs.push(usual_knobs::mixed_precision("amp", options.amp));
     }
-    let only_shrinks =
-        (releases::SCALE_ONLY_SHRINKS..releases::SCALE_IS_SHARE).contains(&options.release);
-    if options.has_labels() && options.release >= releases::MULTI_SCALE && !only_shrinks {
-        let wording = (
-            Group::Training,
-            "Multi-scale",
-            "multi_scale",
-            "Varies the size by this share, either way.",
-        );
-        let knob = match options.release >= releases::SCALE_IS_SHARE {
-            true => Knob::slider(
-                wording,
-                [0.0, 0.1, 0.25, 0.5],
-                options.multi_scale,
-                |share| (share.to_string(), key("multi_scale", format!("{share:?}"))),
-            ),
-            false => usual_knobs::key_switch(wording, "multi_scale", options.multi_scale > 0.0),
-        };
-        knobs.push(knob.with_remedy(Remedy::MULTI_SCALE));
-    }
-    if options
-        .freeze
-        .iter()
-        .enumerate()
-        .all(|(place, &layer)| place == layer)
-    {
-        let is_trained =
-            options.arguments.found.is_trained || options.arguments.text("pretrained").is_some();
-        knobs.push(yolo::knobs::frozen_layers(
-            "freeze",
-            model.backbone_length,
-            options.freeze.len(),
-            is_trained,
-        ));
-    }
-    if model.task == Task::Segment {
-        let wording = (
-            Group::Training,
-            "Mask ratio",
-            "mask_ratio",
-            COARSER_MASKS.helps,
-        );
-        let knob =
-            usual_knobs::key_slider(wording, "mask_ratio", [1, 2, 4, 8], options.masks.ratio);
-        // Older releases take the loss at the prototypes' size, whatever the ratio.
-        let is_remedy = options.release >= releases::RESIZES_PROTOTYPES;
-        knobs.push(if is_remedy {
-            knob.with_remedy(COARSER_MASKS)
-        } else {
-            knob
-        });
-    }
-    for (label, key) in [("Save JSON", "save_json"), ("Save text", "save_txt")] {
-        if let Some(value) = options
-            .arguments
-            .value(key)
-            .filter(|_| model.task == Task::Segment)
-        {
-            let wording = (
-                Group::Training,
-                label,
-                key,
-                "Validation draws the masks that it saves at full size.",
-            );
-            knobs.push(
-                usual_knobs::key_switch(wording, key, value.data.truth() == Some(true))
-                    .with_remedy(UNSAVED_MASKS),
-            );
-        }
+    knobs.extend(multi_scale(options));
+    knobs.extend(frozen_layers(options));
+    if options.model.task == Task::Segment {
+        knobs.push(mask_ratio(options));
+        knobs.extend(saving(options, "Save JSON", "save_json"));
+        knobs.extend(saving(options, "Save text", "save_txt"));
     }
     knobs.push(deterministic(options));
-    // No plan turns it off, because the run's curves would go with it.
-    let wording = (
-        Group::Training,
-        "Plots",
-        "plots",
-        "The first three batches stay on the card while they are drawn.",
-    );
-    knobs.push(usual_knobs::key_switch(wording, "plots", options.plots));
-    let mut names = vec!["SGD", "AdamW"];
-    names.extend((options.release >= releases::MUON).then_some("MuSGD"));
-    names.extend(Some(options.optimizer).filter(|name| !names.contains(name)));
-    knobs.push(Knob::slider(
-        (
-            Group::Training,
-            "Optimizer",
-            "optimizer",
-            "SGD keeps one value for each parameter, and the others two.",
-        ),
-        0..names.len(),
-        names
-            .iter()
-            .position(|&name| name == options.optimizer)
-            .unwrap_or(0),
-        |index| (names[index].into(), key("optimizer", names[index].into())),
-    ));
-    knobs.retain(|knob| options.arguments.may_change(knob.key));
-
-    let wording = (
-        Group::Assumptions,
-        "Classes",
-        "nc",
-        "The data file decides it.",
-    );
-    knobs.push(knob::classes(
-        wording,
-        model.scale.classes,
-        options.scale.classes,
-    ));
-    knobs.extend(options.crowding.knob().filter(|_| options.has_labels()));
-    knobs.extend([
-        knob::gpus(
-            options.gpus,
-            settings.batch.is_none().then(|| options.total_batch()),
-        ),
-        Knob::slider(
-            (
-                Group::Assumptions,
-                "Ultralytics",
-                "",
-                "Releases before 8.4.99 need twice as much to assign labels.",
-            ),
-            releases::OFFERED,
-            options.release,
-            |release| {
-                (
-                    release.to_string(),
-                    Setting::TrainerVersion(release.to_string()),
-                )
-            },
-        ),
-        knob::torch(options.torch),
-    ]);
+    knobs.push(plots(options));
+    knobs.push(optimizer(options));
     knobs
+}
+
+fn batch(options: &Options) -> Knob {
+    let help = "Images per GPU. The trainer accumulates gradients to nbs.";
+    let remedy = Remedy::accumulating(options.total_batch(), options.nbs as f64);
+    common::batch("batch", help, options.batch).with_remedy(remedy)
+}
+
+fn resolution(options: &Options) -> Knob {
+    let fewest_strides = if options.has_labels() { 4 } else { 2 };
+    let sides = common::sides(options.model.stride, fewest_strides);
+    common::resolution("imgsz", sides, options.side)
+}
+
+/// Only a stock model has other scales to choose from.
+fn model(options: &Options) -> Option<Knob> {
+    let own_name = &options.arguments.name;
+    let scales = siblings(own_name, Dialect::Ultralytics);
+    let current = scales.iter().position(|name| name == own_name)?;
+    let names: Vec<&str> = scales.iter().map(String::as_str).collect();
+    Some(common::model(
+        "model",
+        &names,
+        current,
+        file_name,
+        SMALLER_MODEL,
+    ))
+}
+
+fn multi_scale(options: &Options) -> Option<Knob> {
+    let release = options.release;
+    let can_enlarge =
+        release >= releases::MULTI_SCALE && !releases::multi_scale_only_shrinks(release);
+    if !options.has_labels() || !can_enlarge {
+        return None;
+    }
+    let key = "multi_scale";
+    let help = "Varies the size by this share, either way.";
+    let wording = (Group::Training, "Multi-scale", key, help);
+    let knob = if release >= releases::SCALE_IS_SHARE {
+        // The debug format keeps the decimal point of 0.0.
+        let choice = |share: f64| (share.to_string(), Setting::key(key, format!("{share:?}")));
+        Knob::slider(wording, [0.0, 0.1, 0.25, 0.5], options.multi_scale, choice)
+    } else {
+        usual_knobs::key_switch(wording, key, options.multi_scale > 0.0)
+    };
+    Some(knob.with_remedy(Remedy::MULTI_SCALE))
+}
+
+/// The slider counts layers from the front, so it cannot show any other choice of layers.
+fn frozen_layers(options: &Options) -> Option<Knob> {
+    let count = options.freeze.len();
+    if !options.freeze.iter().copied().eq(0..count) {
+        return None;
+    }
+    let arguments = &options.arguments;
+    let weights = if arguments.found.is_trained || arguments.text("pretrained").is_some() {
+        Weights::Trained
+    } else {
+        Weights::Random
+    };
+    Some(common::frozen_layers(
+        "freeze",
+        &options.model,
+        count,
+        weights,
+    ))
+}
+
+fn mask_ratio(options: &Options) -> Knob {
+    let key = "mask_ratio";
+    let wording = (Group::Training, "Mask ratio", key, COARSER_MASKS.helps);
+    let knob = usual_knobs::key_slider(wording, key, [1, 2, 4, 8], options.masks.ratio);
+    // Older releases take the loss at the prototypes' size, whatever the ratio.
+    if options.release >= releases::RESIZES_PROTOTYPES {
+        knob.with_remedy(COARSER_MASKS)
+    } else {
+        knob
+    }
+}
+
+/// A switch for a key that saves predictions, if the run gives that key.
+fn saving(options: &Options, label: &'static str, key: &'static str) -> Option<Knob> {
+    let is_on = options.arguments.value(key)?.data.truth() == Some(true);
+    let help = "Validation draws the masks that it saves at full size.";
+    let wording = (Group::Training, label, key, help);
+    Some(usual_knobs::key_switch(wording, key, is_on).with_remedy(UNSAVED_MASKS))
 }
 
 /// Plans turn it off only for runs that resize something.
@@ -220,4 +171,39 @@ fn deterministic(options: &Options) -> Knob {
     } else {
         knob
     }
+}
+
+/// No plan turns it off, because the user would lose the run's curves too.
+fn plots(options: &Options) -> Knob {
+    let help = "The first three batches stay on the card while they are drawn.";
+    let wording = (Group::Training, "Plots", "plots", help);
+    usual_knobs::key_switch(wording, "plots", options.plots)
+}
+
+/// It offers the choices of `auto`, and the run's own optimizer.
+fn optimizer(options: &Options) -> Knob {
+    let mut names = vec!["SGD", "AdamW"];
+    if options.release >= releases::MUON {
+        names.push("MuSGD");
+    }
+    if !names.contains(&options.optimizer) {
+        names.push(options.optimizer);
+    }
+    let current = names.iter().position(|&name| name == options.optimizer);
+    common::optimizer("optimizer", &names, current.unwrap_or(0))
+}
+
+fn classes(options: &Options) -> Knob {
+    let help = "The data file decides it.";
+    let wording = (Group::Assumptions, "Classes", "nc", help);
+    knob::classes(wording, options.model.scale.classes, options.scale.classes)
+}
+
+fn release(options: &Options) -> Knob {
+    let help = "Releases before 8.4.99 need twice as much to assign labels.";
+    let wording = (Group::Assumptions, "Ultralytics", "", help);
+    Knob::slider(wording, releases::OFFERED, options.release, |release| {
+        let name = release.to_string();
+        (name.clone(), Setting::TrainerVersion(name))
+    })
 }

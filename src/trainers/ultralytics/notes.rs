@@ -1,179 +1,138 @@
 //! What a user should know about a run, and what the estimate had to assume.
 
-use super::options::Options;
+use super::options::{DEFAULT_BATCH, Options};
 use super::releases;
 use crate::models::yolo::{HeadKind, Retry, Task};
 use crate::trainers::yolo::data::{Shapes, known_dataset};
+use crate::trainers::yolo::notes as common;
 use crate::trainers::{Note, Part, Settings};
 
 pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Note> {
-    let mut notes = warnings(options);
-    let arguments = &options.arguments;
-    let is_default = |key| arguments.value(key).is_none();
-
-    match options.share {
-        Some(_) if options.gpus > 1 => {
-            notes.push(Note::warning(
-                "batch",
-                "AutoBatch does not work on several GPUs. This is the default, 16.",
-            ));
-        }
-        Some(share) => {
-            let percent = 100.0 * share;
-            let text = format!(
-                "AutoBatch aims at {percent:.0}% of the card. With no card known, this is the default, 16."
-            );
-            notes.push(Note::assumption("batch", text));
-        }
-        None if settings.batch.is_none() && is_default("batch") => {
-            notes.push(Note::assumption(
-                "batch",
-                "No batch is given, so this is the trainer's default, 16.",
-            ));
-        }
-        None => {}
-    }
-    if options.gpus > 1 {
-        let (total, gpus) = (options.total_batch(), options.gpus);
-        notes.push(Note::finding(
-            "batch",
-            format!(
-                "{gpus} GPUs share a batch of {total}: {} each.",
-                options.batch
-            ),
-        ));
-    }
-    if options.asked_side != options.side && settings.input.is_none() {
-        let (asked, stride) = (options.asked_side, options.model.stride);
-        let text = format!(
-            "{asked} is rounded up to {}, a multiple of the stride {stride}.",
-            options.side
-        );
-        notes.push(Note::finding("imgsz", text));
-    }
-    if options.multi_scale > 0.0 {
-        let text = format!(
-            "With multi_scale, {} trains at up to {}.",
-            options.side, options.largest_input
-        );
-        notes.push(Note::finding("multi_scale", text));
-    }
-    if arguments.name != arguments.asked {
-        let text = format!(
-            "Ultralytics swaps {} for {}, its anchor-free model.",
-            arguments.asked, arguments.name
-        );
-        notes.push(Note::finding("model", text));
-    }
-    if arguments.found.stands_in && !arguments.asked.is_empty() {
-        let text = format!(
-            "{} is taken to be the model of {}.",
-            arguments.asked,
-            options.model.source.path().display()
-        );
-        notes.push(Note::assumption("model", text));
-    }
-    if options.model.is_stock && arguments.asked.contains(['/', '\\']) {
-        let text = format!(
-            "{} is not here, so the stock {} stands in for it.",
-            arguments.asked, options.model.name
-        );
-        notes.push(Note::assumption("model", text));
-    }
+    let mut notes = options.arguments.notes.clone();
+    notes.extend(failed_amp_check(options));
+    notes.extend(ignored_task(options));
+    notes.extend(origin_of_batch(settings, options));
+    notes.extend(shared_batch(options));
+    on_size(settings, options, &mut notes);
+    on_model(options, &mut notes);
     notes.extend(rect(settings, options));
-    if !options.knows_classes {
-        let text = format!(
-            "The data file is not here, so these are the model's own {} classes.",
-            options.scale.classes
-        );
-        notes.push(Note::assumption("data", text));
-    }
-    if arguments
-        .text("optimizer")
-        .is_none_or(|name| name == "auto")
-        && options.release >= releases::AUTO_OPTIMIZER
-    {
-        let name = options.optimizer;
-        notes.push(match options.crowding.images {
-            Some(_) => Note::finding("optimizer", format!("For a run of this length, auto means {name}.")),
-            None => Note::assumption(
-                "optimizer",
-                format!("auto goes by the run's length, which is unknown. This is {name}, the hungrier of its two."),
-            ),
-        });
-    }
-    if options.has_labels() {
-        notes.push(options.crowding.note());
-    }
-    if options.model.head == HeadKind::Free {
-        notes.push(Note::finding("batch", assigner(options)));
-    }
-    if options.model.task == Task::Segment {
-        let text = "The mask loss keeps about ten whole masks for each object, until backward.";
-        notes.push(Note::finding("mask_ratio", text));
-    }
-    if options.part != Some(Part::Train) {
-        let (images, size) = (options.validation_batch(), options.validation_input);
-        let text = format!(
-            "Validation takes {images} images at up to {size}, beside the training state. With val=False it still \
-             runs after the last epoch."
-        );
-        notes.push(Note::finding("val", text));
-    }
-    if let Some((key, [height, width])) = options.saves_masks.zip(options.detections.saved_at) {
-        let text = format!(
-            "With {key}, validation draws {} masks an image at 16 times their usual pixels, for image files of up to \
-             {width} × {height}. On COCO and LVIS the last validation turns save_json on by itself.",
-            options.detections.max_det
-        );
-        notes.push(Note::finding(key, text));
-    }
-    if settings.trainer_version.is_none() {
-        notes.push(Note::assumption(
-            "--trainer-version",
-            format!("Ultralytics {}.", options.release),
-        ));
-    }
-    if settings.torch.is_none() {
-        notes.push(Note::assumption(
-            "--torch",
-            format!("PyTorch {}.", options.torch),
-        ));
-    }
+    notes.extend(assumed_classes(options));
+    notes.extend(automatic_optimizer(options));
+    on_loss(options, &mut notes);
+    on_validation(options, &mut notes);
+    on_software(settings, options, &mut notes);
     notes
 }
 
 /// What the trainer does with a batch that does not fit.
 pub(super) fn halving(options: &Options) -> Option<Note> {
-    let halves =
-        options.release >= releases::HALVES_BATCH && options.gpus == 1 && options.batch > 1;
+    let batch = options.batch;
+    if options.release < releases::HALVES_BATCH || options.gpus > 1 || batch == 1 {
+        return None;
+    }
     let text = format!(
         "If memory runs out in a training step of the first epoch, Ultralytics goes on with half the batch, {}, and \
-         does so up to three times. args.yaml still says {}. In validation or a later epoch the run ends.",
-        options.batch / 2,
-        options.batch
+         does so up to three times. args.yaml still says {batch}. In validation or a later epoch the run ends.",
+        batch / 2
     );
-    halves.then(|| Note::warning("batch", text))
+    Some(Note::warning("batch", text))
 }
 
-fn warnings(options: &Options) -> Vec<Note> {
-    let arguments = &options.arguments;
-    let mut notes = arguments.notes.clone();
-    if options.amp && options.amp_check_fails {
-        let text = "Ultralytics turns mixed precision off on this card, whatever amp says, so this is in single precision.";
-        notes.push(Note::warning("amp", text));
+fn failed_amp_check(options: &Options) -> Option<Note> {
+    if !(options.amp && options.amp_check_fails) {
+        return None;
     }
+    let text = "Ultralytics turns mixed precision off on this card, whatever amp says, so this is in single precision.";
+    Some(Note::warning("amp", text))
+}
+
+fn ignored_task(options: &Options) -> Option<Note> {
+    let asked = options.arguments.text("task")?;
     let task = options.model.task.name();
-    if let Some(asked) = arguments
-        .text("task")
-        .filter(|&asked| asked != task && arguments.value("nbs").is_none())
-    {
-        notes.push(Note::warning(
-            "task",
-            format!("The model is one for {task}, so {asked} is ignored."),
+    // A file that lists every key names a task whether or not the user chose one.
+    let lists_every_key = options.arguments.value("nbs").is_some();
+    if asked == task || lists_every_key {
+        return None;
+    }
+    let text = format!("The model is one for {task}, so {asked} is ignored.");
+    Some(Note::warning("task", text))
+}
+
+/// Says where the batch comes from, if the run gives no number.
+fn origin_of_batch(settings: &Settings, options: &Options) -> Option<Note> {
+    let asks_for_autobatch = options.share.is_some();
+    if asks_for_autobatch && options.gpus > 1 {
+        let text = format!(
+            "AutoBatch does not work on several GPUs. This is the default, {DEFAULT_BATCH}."
+        );
+        return Some(Note::warning("batch", text));
+    }
+    if asks_for_autobatch {
+        return Some(common::autobatch_without_card("batch", DEFAULT_BATCH));
+    }
+    if settings.batch.is_none() && options.arguments.value("batch").is_none() {
+        return Some(common::default_batch("batch", DEFAULT_BATCH));
+    }
+    None
+}
+
+fn shared_batch(options: &Options) -> Option<Note> {
+    if options.gpus == 1 {
+        return None;
+    }
+    let text = format!(
+        "{} GPUs share a batch of {}: {} each.",
+        options.gpus,
+        options.total_batch(),
+        options.batch
+    );
+    Some(Note::finding("batch", text))
+}
+
+fn on_size(settings: &Settings, options: &Options, notes: &mut Vec<Note>) {
+    let asked = options.asked_side;
+    let side = options.side;
+    if asked != side && settings.input.is_none() {
+        notes.push(common::rounded_size(
+            "imgsz",
+            asked,
+            side,
+            options.model.stride,
         ));
     }
-    notes
+    if options.multi_scale > 0.0 {
+        notes.push(common::multi_scale(
+            "multi_scale",
+            side,
+            options.largest_input,
+        ));
+    }
+}
+
+/// Says where the model is not exactly the file that the run names.
+fn on_model(options: &Options, notes: &mut Vec<Note>) {
+    let arguments = &options.arguments;
+    let asked = &arguments.asked;
+    let model = &options.model;
+    if arguments.name != *asked {
+        let text = format!(
+            "Ultralytics swaps {asked} for {}, its anchor-free model.",
+            arguments.name
+        );
+        notes.push(Note::finding("model", text));
+    }
+    if arguments.found.stands_in && !asked.is_empty() {
+        let file = model.source.path().display();
+        let text = format!("{asked} is taken to be the model of {file}.");
+        notes.push(Note::assumption("model", text));
+    }
+    if model.is_stock && asked.contains(['/', '\\']) {
+        let text = format!(
+            "{asked} is not here, so the stock {} stands in for it.",
+            model.name
+        );
+        notes.push(Note::assumption("model", text));
+    }
 }
 
 fn rect(settings: &Settings, options: &Options) -> Option<Note> {
@@ -182,32 +141,97 @@ fn rect(settings: &Settings, options: &Options) -> Option<Note> {
         return None;
     }
     if options.gpus > 1 {
-        return Some(Note::warning(
-            "rect",
-            "Ultralytics turns rect off on several GPUs, so the batches are square.",
-        ));
+        let text = "Ultralytics turns rect off on several GPUs, so the batches are square.";
+        return Some(Note::warning("rect", text));
     }
-    let known = known_dataset(
-        options.arguments.text("data"),
-        options.knows_classes.then_some(options.scale.classes),
-    );
+    let classes = options.knows_classes.then_some(options.scale.classes);
+    let known = known_dataset(options.arguments.text("data"), classes);
     if !Shapes::of(settings, known).train.is_empty() {
         return None;
     }
-    let text = "With rect, the shapes of the image files decide the shape of a batch. They are not known here, so \
-                square ones are assumed, which is the worst case.";
-    Some(Note::assumption("rect", text))
+    Some(common::assumed_squares("rect", options.largest_input))
 }
 
-fn assigner(options: &Options) -> String {
+fn assumed_classes(options: &Options) -> Option<Note> {
+    if options.knows_classes {
+        return None;
+    }
+    let classes = options.scale.classes;
+    let text =
+        format!("The data file is not here, so these are the model's own {classes} classes.");
+    Some(Note::assumption("data", text))
+}
+
+fn automatic_optimizer(options: &Options) -> Option<Note> {
+    let is_automatic = matches!(options.arguments.text("optimizer"), None | Some("auto"));
+    if !is_automatic || options.release < releases::AUTO_OPTIMIZER {
+        return None;
+    }
+    let name = options.optimizer;
+    if options.crowding.images.is_some() {
+        let text = format!("For a run of this length, auto means {name}.");
+        return Some(Note::finding("optimizer", text));
+    }
+    let text = format!(
+        "auto chooses by the run's length, which is not known. This is {name}, the choice that needs more memory."
+    );
+    Some(Note::assumption("optimizer", text))
+}
+
+fn on_loss(options: &Options, notes: &mut Vec<Note>) {
+    if options.has_labels() {
+        notes.push(options.crowding.note());
+    }
+    if options.model.head == HeadKind::Free {
+        notes.push(assigner(options));
+    }
+    if options.model.task == Task::Segment {
+        let text =
+            "The mask loss keeps about ten whole masks for each object, until the backward pass.";
+        notes.push(Note::finding("mask_ratio", text));
+    }
+}
+
+fn assigner(options: &Options) -> Note {
     let retry = match Retry::with_torch(options.release, options.torch) {
         Retry::Never => "",
         Retry::OnCpu => {
-            " If that fails it works on the CPU, slowly, which is counted on only for rare batches."
+            " If that fails it works on the CPU, which is slow. The estimate allows that only for rare batches."
         }
         Retry::ByImage => " If that fails it goes image by image, so the rest shows as cache.",
     };
-    format!(
+    let text = format!(
         "The assigner pads every image's labels to the fullest image's, for the whole batch.{retry}"
-    )
+    );
+    Note::finding("batch", text)
+}
+
+fn on_validation(options: &Options, notes: &mut Vec<Note>) {
+    if options.part != Some(Part::Train) {
+        let images = options.validation_batch();
+        let size = options.validation_input;
+        notes.push(common::validation("val", images, size, Some("val=False")));
+    }
+    if let Some(key) = options.saves_masks
+        && let Some([height, width]) = options.detections.saved_at
+    {
+        let text = format!(
+            "With {key}, validation draws {} masks an image at 16 times their usual pixels, for image files of up to \
+             {width} × {height}. On COCO and LVIS the last validation turns save_json on by itself.",
+            options.detections.max_det
+        );
+        notes.push(Note::finding(key, text));
+    }
+}
+
+fn on_software(settings: &Settings, options: &Options, notes: &mut Vec<Note>) {
+    if settings.trainer_version.is_none() {
+        let release = options.release;
+        notes.push(common::assumed_release(format_args!(
+            "Ultralytics {release}"
+        )));
+    }
+    if settings.torch.is_none() {
+        notes.push(common::assumed_torch(options.torch));
+    }
 }

@@ -15,6 +15,11 @@ pub(super) const OFFERED: [Version; 7] = [
     NEWEST,
 ];
 
+/// Whether `multi_scale` makes images smaller in this release, but never larger.
+pub(super) fn multi_scale_only_shrinks(release: Version) -> bool {
+    (SCALE_ONLY_SHRINKS..SCALE_IS_SHARE).contains(&release)
+}
+
 /// Takes `8.3.140`, `v8.3` or `YOLOv8.0.20`. A series without a number stands for its last release, or
 /// for its first if it is not known.
 pub(super) fn parse(text: &str) -> Result<Version> {

@@ -7,7 +7,7 @@ use super::{Ultralytics, releases};
 use crate::config::{Data, Value};
 use crate::paths::file_name;
 use crate::trainers::yolo::data::{Shapes, stock_classes};
-use crate::trainers::{Note, Part, Settings};
+use crate::trainers::{Note, Part, Settings, yolo};
 
 /// Keys that change the run in ways that are not replayed, whenever they are switched on.
 const NOT_MODELLED: [(&str, &str); 4] = [
@@ -143,7 +143,8 @@ fn other_device(arguments: &Arguments) -> Option<Note> {
         return None;
     }
     let text = format!(
-        "This run trains on {device}, and only CUDA GPUs are modelled. To ask about the GPU, add --set device=0."
+        "{} To ask about the GPU, add --set device=0.",
+        yolo::notes::other_device(&device)
     );
     Some(at("device", arguments.value("device")?, text))
 }

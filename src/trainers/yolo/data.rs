@@ -1,8 +1,9 @@
 //! What YOLOv5, YOLOv7 and Ultralytics take from a dataset in the same way.
 
-use crate::dataset::{Known, Split};
+use crate::dataset::{Augmentation, Known, Split};
 use crate::paths::file_name;
-use crate::trainers::{Settings, Size};
+use crate::trainers::project::crowding::{Crowding, Length, Loading};
+use crate::trainers::{Density, Settings};
 
 /// The class counts of the data files that come with the trainers, by the start of their names.
 const DATASETS: [(&str, u32); 15] = [
@@ -29,13 +30,14 @@ pub fn stock_classes(name: &str) -> Option<u32> {
     if stem.contains(['_', '/', '\\']) {
         return None;
     }
-    let is_named = |name: &str| {
-        stem.strip_prefix(name)
+    // `coco128` is a part of COCO, but `coconut` is not.
+    let is_named = |start: &str| {
+        stem.strip_prefix(start)
             .is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
     };
     DATASETS
         .iter()
-        .find(|(name, _)| is_named(name))
+        .find(|(start, _)| is_named(start))
         .map(|&(_, count)| count)
 }
 
@@ -52,6 +54,7 @@ pub struct Shapes {
 }
 
 impl Shapes {
+    /// From the labels that were read, or else the published shape of a `known` dataset.
     pub fn of(settings: &Settings, known: Option<&Known>) -> Self {
         let Some(labels) = &settings.labels else {
             let published = Vec::from_iter(known.and_then(|known| known.shape));
@@ -60,26 +63,31 @@ impl Shapes {
                 validation: published,
             };
         };
-        let seen = |split: &Split| split.shapes.iter().map(|&(shape, _)| shape).collect();
+        let validation = labels.validation.as_ref().unwrap_or(&labels.train);
         Self {
-            train: seen(&labels.train),
-            validation: seen(labels.validation.as_ref().unwrap_or(&labels.train)),
+            train: shapes_in(&labels.train),
+            validation: shapes_in(validation),
         }
     }
 }
 
-/// The largest rectangle that images of these shapes fill at this long side. A batch of wide and tall ones is square.
-pub fn fitted(side: u32, shapes: &[[u32; 2]]) -> Size {
-    let scaled = |&[width, height]: &[u32; 2]| {
-        [width, height].map(|part| {
-            (u64::from(part) * u64::from(side)).div_ceil(width.max(height).max(1).into()) as u32
-        })
+fn shapes_in(split: &Split) -> Vec<[u32; 2]> {
+    split.shapes.iter().map(|&(shape, _)| shape).collect()
+}
+
+/// How many objects the images bring to the loss: counted from the labels if there are any, and else by `density`.
+/// `batch` is per GPU.
+pub fn crowding(
+    settings: &Settings,
+    density: Density,
+    augmentation: Augmentation,
+    batch: u32,
+    epochs: u64,
+) -> Crowding {
+    let loading = Loading {
+        augmentation,
+        batch,
+        length: Length::Epochs(epochs),
     };
-    let envelope = shapes
-        .iter()
-        .map(scaled)
-        .reduce(|[a, b], [c, d]| [a.max(c), b.max(d)]);
-    envelope.map_or(Size::square(side), |sides| {
-        sides.map(|side| side.max(1)).into()
-    })
+    Crowding::new(settings, density).loaded(settings, loading)
 }
