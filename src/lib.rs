@@ -38,5 +38,6 @@ pub mod timeline;
 pub mod bytes;
 pub mod error;
 mod paths;
+pub mod pattern;
 pub mod secrets;
 pub mod version;

@@ -1,6 +1,7 @@
 //! Version numbers, and the one parser for them.
 
 use std::fmt;
+use std::num::ParseIntError;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,23 @@ pub fn numbers(text: &str) -> impl Iterator<Item = u32> {
     let is_past_it = |letter: char| !letter.is_ascii_digit() && letter != '.';
     let dotted = start.split(is_past_it).next().unwrap_or_default();
     dotted.split('.').map_while(|number| number.parse().ok())
+}
+
+/// The numbers at the start of a git tag or a date, such as `v6.2-123-g4ce6737` or `2022-6-27`.
+pub fn tag_numbers(text: &str) -> Vec<u32> {
+    parts(text, '-').map_while(Result::ok).collect()
+}
+
+/// Whether this is a bare commit, as `git describe` prints it in a checkout without tags. It does not tell its age.
+pub fn is_commit(release: &str) -> bool {
+    let release = release.trim();
+    (7..=40).contains(&release.len()) && release.chars().all(|letter| letter.is_ascii_hexdigit())
+}
+
+/// The parts of a text that starts with a version, each read as a number. Dots and `separator` divide them.
+fn parts(text: &str, separator: char) -> impl Iterator<Item = Result<u32, ParseIntError>> {
+    let version = text.trim().trim_start_matches('v');
+    version.split(['.', separator]).map(str::parse)
 }
 
 impl fmt::Display for Version {
@@ -60,11 +78,7 @@ impl FromStr for TorchVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut numbers = text
-            .trim()
-            .trim_start_matches('v')
-            .split(['.', '+'])
-            .map(str::parse);
+        let mut numbers = parts(text, '+');
         match (numbers.next(), numbers.next().unwrap_or(Ok(0))) {
             (Some(Ok(major @ 1..)), Ok(minor)) => Ok(Self(major, minor)),
             _ => Err(format!(

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::pattern::Pattern;
 use super::signatures::{Failure, Host, IN_LINES, SQUASHED};
 use super::text::{Text, squash};
+use crate::pattern::Pattern;
+use crate::trainers::TRAINERS;
 
 /// Longer than an exception's name and the lead-in of its message.
 const LEAD_IN: usize = 240;
@@ -29,7 +30,7 @@ static IGNORED: Pattern = Pattern::new(r"exceptionignoredin|errorinatexit|except
 static PROGRESS: Pattern =
     Pattern::new(r"\d/\d+\[|[0-9.]+avg(loss|,)|iter:\d+|\]\[\d+/\d+\]|\d/\d+[0-9.]+(it/s|s/it)");
 static NEW_RUN: Pattern = Pattern::new(
-    r"[$!>#](python3?|yolo|torchrun|\./darknet)|startingtraining|startrunning|cuda-version:|cuda:0\([a-z]|epochscompleted",
+    r"[$!>#](python3?|torchrun)|startingtraining|startrunning|cuda-version:|cuda:0\([a-z]|epochscompleted",
 );
 static IN_SOURCE: Pattern =
     Pattern::new(r#"\b(except|raise) [\w., (]*$|(if|in|\() ?f?["'][\w ]*$|^\s*#"#);
@@ -69,18 +70,26 @@ impl Fatal {
     }
 }
 
-/// The error holds the number of failures that the run survived.
-pub(super) fn find(text: &Text) -> Result<Fatal, usize> {
+/// Why a log has no fatal error.
+pub(super) enum NoCrash {
+    NoError,
+    AllSurvived,
+}
+
+/// Starts at the last error that the run did not survive, and goes back to the one that caused it.
+pub(super) fn find(text: &Text) -> Result<Fatal, NoCrash> {
     let mut events = events(text);
     events.drain(..events.len().saturating_sub(MOST_EVENTS));
     events.retain(|event| !is_only_mentioned(text, event));
-    let seen = events.len();
+    if events.is_empty() {
+        return Err(NoCrash::NoError);
+    }
     let mut events = events
         .into_iter()
         .rev()
         .filter(|event| !is_survived(text, event))
         .map(|event| refine(text, event));
-    let mut root = events.next().ok_or(seen)?;
+    let mut root = events.next().ok_or(NoCrash::AllSurvived)?;
     let mut later = root.span.start;
     for earlier in events {
         let between = text.squashed(earlier.span.end..later);
@@ -88,9 +97,14 @@ pub(super) fn find(text: &Text) -> Result<Fatal, usize> {
             break;
         }
         later = earlier.span.start;
-        if explains(earlier.failure, root.failure, CHAINED.is_in(between)) {
+        let link = if CHAINED.is_in(between) {
+            Link::Chained
+        } else {
+            Link::Separate
+        };
+        if explains(earlier.failure, root.failure, link) {
             root = earlier;
-        } else if root.failure == Failure::Other && !CHAINED.is_in(between) {
+        } else if root.failure == Failure::Other && link == Link::Separate {
             break;
         }
     }
@@ -122,30 +136,30 @@ fn events(text: &Text) -> Vec<Event> {
     events.sort_by_key(|event| event.span.start);
     let mut distinct: Vec<Event> = Vec::new();
     for event in events {
-        let Some(last) = distinct.last_mut() else {
-            distinct.push(event);
-            continue;
-        };
-        let gap = text.squashed(last.span.end..event.span.start);
-        let leads_in = last.failure == Failure::Other
-            && event.failure != Failure::Other
-            && gap.len() < LEAD_IN;
-        // The last words of a process are no part of the message before them.
-        let is_last_word = matches!(event.failure, Failure::Aftermath | Failure::Echo)
-            && text.lines[text.origin(last.span.start)..text.origin(event.span.start)]
-                .contains('\n');
-        let overlaps = event.span.start < last.span.end;
-        if (leads_in && !is_last_word && !FRAME.is_in(gap))
-            || (overlaps && event.failure == Failure::Refused)
-        {
-            *last = event;
-        } else if !overlaps {
-            distinct.push(event);
+        match distinct.last_mut() {
+            Some(last) if is_message_of(text, last, &event) => *last = event,
+            Some(last) if event.span.start < last.span.end => {}
+            _ => distinct.push(event),
         }
     }
     distinct
 }
 
+/// Whether `event` is the same error as `last`, in more telling words.
+fn is_message_of(text: &Text, last: &Event, event: &Event) -> bool {
+    if event.span.start < last.span.end && event.failure == Failure::Refused {
+        return true;
+    }
+    let gap = text.squashed(last.span.end..event.span.start);
+    let follows_name =
+        last.failure == Failure::Other && event.failure != Failure::Other && gap.len() < LEAD_IN;
+    // What a dying process prints on a later line is no part of the message before it.
+    let is_later_report = matches!(event.failure, Failure::Aftermath | Failure::Echo)
+        && text.lines[text.origin(last.span.start)..text.origin(event.span.start)].contains('\n');
+    follows_name && !is_later_report && !FRAME.is_in(gap)
+}
+
+/// Whether a traceback leads to this offset.
 fn is_raised(text: &Text, at: usize) -> bool {
     FRAME.is_in(text.squashed(at.saturating_sub(MESSAGE)..at))
 }
@@ -167,39 +181,34 @@ fn is_only_mentioned(text: &Text, event: &Event) -> bool {
 fn is_survived(text: &Text, event: &Event) -> bool {
     let at = event.span.start;
     let (before, after) = text.line_around(at, MESSAGE);
-    let (earlier, later) = (
-        text.squashed(at.saturating_sub(NEARBY)..at),
-        text.squashed(at..at + NEARBY),
-    );
-    let is_named = before.contains("Error:");
-    let keeps_stepping = || {
-        has_steps(
-            &later[..NEW_RUN
-                .spans(later)
-                .next()
-                .map_or(later.len(), |span| span.start)],
-        )
-    };
+    let earlier = text.squashed(at.saturating_sub(NEARBY)..at);
+    let later = text.squashed(at..at + NEARBY);
+    let keeps_stepping = || has_steps(&later[..next_run(later).unwrap_or(later.len())]);
+
     let is_warning = WARNING.is_in(before) && !FRAME.is_in(&squash(before));
-    if (is_warning && (!is_named || keeps_stepping()))
-        || HALVING.is_in(text.squashed(at..at + MESSAGE))
-    {
+    if is_warning && (!before.contains("Error:") || keeps_stepping()) {
         return true;
     }
-    match (event.failure, is_raised(text, at)) {
-        (Failure::Other, _) if keeps_stepping() => true,
-        (_, true) => in_side_thread(text, at) && went_on(later),
-        (Failure::Refused | Failure::Exhausted | Failure::Starved, false) => {
-            // Darknet calls every one of its failures an error, and survives none.
-            let is_printed_bare = !before.contains("Error")
-                && !after.contains("Error")
-                && !after.contains("subdivisions");
-            RETRY.is_in(after)
-                || AUTOBATCH.last_at(earlier) > AFTER_AUTOBATCH.last_at(earlier)
-                || (is_printed_bare && keeps_stepping())
-        }
-        _ => false,
+    if HALVING.is_in(text.squashed(at..at + MESSAGE)) {
+        return true;
     }
+    if event.failure == Failure::Other && keeps_stepping() {
+        return true;
+    }
+    if is_raised(text, at) {
+        return in_side_thread(text, at) && went_on(later);
+    }
+    if !matches!(
+        event.failure,
+        Failure::Refused | Failure::Exhausted | Failure::Starved
+    ) {
+        return false;
+    }
+    let is_in_autobatch = AUTOBATCH.last_at(earlier) > AFTER_AUTOBATCH.last_at(earlier);
+    // Darknet calls every one of its failures an error, and survives none.
+    let is_called_error =
+        before.contains("Error") || after.contains("Error") || after.contains("subdivisions");
+    RETRY.is_in(after) || is_in_autobatch || (!is_called_error && keeps_stepping())
 }
 
 /// Whether the traceback is a helper thread's or a destructor's.
@@ -208,17 +217,26 @@ fn in_side_thread(text: &Text, at: usize) -> bool {
         .is_some_and(|start| IGNORED.is_in(text.squashed(start.saturating_sub(LEAD_IN / 2)..start)))
 }
 
+/// Whether the run took more steps in this text, or another one started.
 pub(super) fn went_on(squashed: &str) -> bool {
-    has_steps(squashed) || NEW_RUN.is_in(squashed)
+    has_steps(squashed) || next_run(squashed).is_some()
+}
+
+/// Where the first new run starts.
+fn next_run(squashed: &str) -> Option<usize> {
+    let prompts = TRAINERS.iter().filter_map(|trainer| trainer.logs.prompt);
+    prompts
+        .chain([&NEW_RUN])
+        .filter_map(|sign| sign.first_at(squashed))
+        .min()
 }
 
 fn has_steps(squashed: &str) -> bool {
-    PROGRESS
+    let distinct: BTreeSet<_> = PROGRESS
         .spans(squashed)
         .map(|span| &squashed[span])
-        .collect::<BTreeSet<_>>()
-        .len()
-        >= STEPS_OF_A_LIVE_RUN
+        .collect();
+    distinct.len() >= STEPS_OF_A_LIVE_RUN
 }
 
 /// Some words mean something else by where they were raised.
@@ -233,8 +251,15 @@ fn refine(text: &Text, event: Event) -> Event {
     Event { failure, ..event }
 }
 
+/// Whether Python says that one exception led to the next.
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    Chained,
+    Separate,
+}
+
 /// Whether, within one crash, the later failure is a consequence of the earlier one or a poorer report of it.
-fn explains(earlier: Failure, later: Failure, is_chained: bool) -> bool {
+fn explains(earlier: Failure, later: Failure, link: Link) -> bool {
     use Failure::{Aftermath, Echo, Exhausted, Kernel, Other, Refused, Starved, TimeLimit, Vague};
     match (earlier, later) {
         (Echo, _) => false,
@@ -242,7 +267,7 @@ fn explains(earlier: Failure, later: Failure, is_chained: bool) -> bool {
         (Aftermath, _) => false,
         (_, Aftermath | Failure::Host(Host::WorkerGone)) => true,
         (Other, _) => false,
-        (_, Other) => is_chained,
+        (_, Other) => link == Link::Chained,
         (TimeLimit, Failure::Host(Host::Killed)) | (_, Failure::Host(Host::RankKilled)) => true,
         (Kernel | Refused | Failure::Host(Host::Pinned), Exhausted) => true,
         (Kernel | Refused | Exhausted, Starved | Vague) | (Starved | Failure::Host(_), Vague) => {
@@ -263,6 +288,7 @@ fn traceback_start(text: &Text, at: usize) -> Option<usize> {
     starts.last().map(|span| from + span.start)
 }
 
+/// Squashed, and without the source lines that only surround a frame.
 fn traceback(text: &Text, at: usize) -> String {
     if !is_raised(text, at) {
         return String::new();

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
-use super::pattern::{Pattern, value};
 use crate::bytes::Bytes;
+use crate::pattern::{Pattern, captured};
 use crate::version::TorchVersion;
 
-/// The largest context in the reports that `docs/estimate.md` lists is 1687 MiB, and NCCL adds up to 688.
+/// The largest context in the reports that `docs/accuracy.md` lists is 1687 MiB, and NCCL adds up to 688.
 pub const LARGEST_OVERHEAD: Bytes = Bytes::mib(2400);
 /// The middle of those reports, before and since PyTorch loads kernels lazily.
 const EAGER_OVERHEAD: Bytes = Bytes::gib(1);
@@ -52,53 +52,63 @@ pub struct Figures {
 impl Figures {
     /// `message` is squashed. `listed` is what an nvidia-smi table shows other programs to hold.
     pub(super) fn read(message: &str, listed: Option<Bytes>) -> Self {
+        let mut figures = Self::as_printed(message);
+        figures.used = listed;
+        // Where the driver gives no figure or no cap is set, PyTorch prints 2^64 bytes.
+        let capacity = figures.capacity;
+        let is_real = |size: &Bytes| Some(*size) <= capacity;
+        figures.allowed = figures.allowed.filter(|&allowed| Some(allowed) < capacity);
+        let own = sizes(size!("thisprocesshas", ""), message)
+            .next()
+            .filter(is_real);
+        let processes: Vec<_> = sizes(size!(r"process\d+has", ""), message)
+            .filter(is_real)
+            .collect();
+        let typical_overhead = if newest_release(message) < Some(TorchVersion(2, 1)) {
+            EAGER_OVERHEAD
+        } else {
+            LAZY_OVERHEAD
+        };
+        figures.share_out(own, &processes, typical_overhead);
+        figures
+    }
+
+    /// The figures that the message itself gives.
+    fn as_printed(message: &str) -> Self {
         let first = |patterns: &[&Pattern]| {
             patterns
                 .iter()
                 .find_map(|pattern| sizes(pattern, message).next())
         };
+        let requested = first(&[size!(
+            r"(?:triedtoallocate|requested:|allocationfailed\()",
+            ""
+        )]);
+        let capacity = first(&[
+            size!("", "totalcapacity"),
+            size!("(?:totalcapaci?tyof|devicelimit:)", ""),
+        ]);
         let allocated = first(&[
             size!("", "(?:alreadyallocated|isallocatedbypytorch)"),
             size!("currentlyallocated:", ""),
         ]);
         let idle = first(&[size!("", "(?:cached|isreservedbypytorchbutunallocated)")]);
-        let mut figures = Self {
-            requested: first(&[size!(
-                r"(?:triedtoallocate|requested:|allocationfailed\()",
-                ""
-            )]),
-            capacity: first(&[
-                size!("", "totalcapacity"),
-                size!("(?:totalcapaci?tyof|devicelimit:)", ""),
-            ])
-            .filter(|&capacity| capacity > Bytes::ZERO),
+        let allocated_and_idle = allocated
+            .zip(idle)
+            .map(|(allocated, idle)| allocated + idle);
+        Self {
+            requested,
+            capacity: capacity.filter(|&capacity| capacity > Bytes::ZERO),
             allocated,
-            reserved: first(&[size!("", "reservedintotal")])
-                .or(allocated.zip(idle).map(|(used, idle)| used + idle)),
+            reserved: first(&[size!("", "reservedintotal")]).or(allocated_and_idle),
             free: first(&[
                 size!("", "(?:free;|isfree)"),
                 size!(r"free\(accordingtocuda\):", ""),
             ]),
             allowed: first(&[size!("", "allowed;"), size!(r"memoryfraction\):", "")]),
-            used: listed,
+            used: None,
             overhead: None,
-        };
-        // Where the driver gives no figure or no cap is set, PyTorch prints 2^64 bytes.
-        let is_real = |size: &Bytes| Some(*size) <= figures.capacity;
-        figures.allowed = figures
-            .allowed
-            .filter(|&allowed| Some(allowed) < figures.capacity);
-        let own = first(&[size!("thisprocesshas", "")]).filter(is_real);
-        let processes: Vec<_> = sizes(size!(r"process\d+has", ""), message)
-            .filter(is_real)
-            .collect();
-        let typical = if newest_release(message) < Some(TorchVersion(2, 1)) {
-            EAGER_OVERHEAD
-        } else {
-            LAZY_OVERHEAD
-        };
-        figures.share_out(own, &processes, typical);
-        figures
+        }
     }
 
     /// For RAM that PyTorch, NumPy or OpenCV was refused. `message` is squashed.
@@ -134,7 +144,8 @@ impl Figures {
             (None, Some(listed)) if listed <= outside && outside - listed <= LARGEST_OVERHEAD => {
                 Some(listed)
             }
-            (None, _) => (outside > LARGEST_OVERHEAD).then(|| outside - typical),
+            (None, _) if outside > LARGEST_OVERHEAD => Some(outside - typical),
+            (None, _) => None,
         };
         self.overhead = Some(outside - self.used.unwrap_or_default());
     }
@@ -158,10 +169,10 @@ fn sizes(pattern: &Pattern, message: &str) -> impl Iterator<Item = Bytes> {
     pattern
         .captures_iter(message.as_bytes())
         .filter_map(|found| {
-            let unit: String = value(&found, 1)?;
+            let unit: String = captured(&found, 1)?;
             let power = ["bytes", "kib", "mib", "gib", "tib"]
                 .iter()
                 .position(|&known| known == unit)?;
-            Some(Bytes(1 << (10 * power)).scaled(value(&found, 0)?))
+            Some(Bytes(1 << (10 * power)).scaled(captured(&found, 0)?))
         })
 }

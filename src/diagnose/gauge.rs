@@ -3,21 +3,20 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::pattern::{Pattern, value};
 use super::text::Text;
 use super::{Setup, excerpt, open, setup, unreadable};
 use crate::bytes::Bytes;
 use crate::error::{Error, Result};
+use crate::pattern::{Pattern, captured};
+use crate::trainers::Trainer;
 
-/// Ultralytics divided by 10⁹ before this release, as YOLOv5 and YOLOv7 still do.
-const FIRST_IN_GIB: [u32; 3] = [8, 3, 76];
 /// A mean over fewer images says little.
 const FEWEST_IMAGES: u64 = 32;
 /// Class counts move the parameters of a small model by a few per cent. Its siblings differ by far more.
 const SAME_MODEL: f64 = 0.15;
 
 /// Epoch and GPU_mem, and on a progress bar the labels of the batch and the share of the epoch that is done.
-static YOLO_ROW: Pattern = Pattern::new(
+static PROGRESS_ROW: Pattern = Pattern::new(
     r"\b(\d+)/\d+ +([0-9.]+)G (?:[ 0-9.e+nanif-]* ([0-9.e+]+) +\d+: +(\d+)%)?|Closing dataloader mosaic",
 );
 /// Detectron2's, and MMDetection's as text and as JSON.
@@ -43,18 +42,32 @@ pub struct TrainingLog {
     rows: Rows,
 }
 
-/// Gathered from the whole log, however long.
+/// The memory that a trainer's progress lines show to be reserved.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reserved<T = Bytes> {
+    pub highest: T,
+    pub last: T,
+}
+
+/// What the progress lines say. It is gathered from the whole log, however long.
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Rows {
-    /// GPU_mem as it is printed: the highest and the last.
-    reserved: Option<[f64; 2]>,
+    /// As it is printed, in the trainer's unit.
+    reserved: Option<Reserved<f64>>,
     allocated: Option<Bytes>,
     first_epoch: Option<u32>,
     has_validated: bool,
     starts: usize,
     is_mosaic_closed: bool,
-    /// Labels and batches: of full batches, and of those that end an epoch and may be short.
-    labels: [(f64, u64); 2],
+    full_batches: Tally,
+    /// Those that end an epoch, and may be short.
+    last_batches: Tally,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Tally {
+    labels: f64,
+    batches: u64,
 }
 
 impl Rows {
@@ -63,29 +76,49 @@ impl Rows {
         self.has_validated |= VALIDATION.is_match(chunk);
         let allocated = ALLOCATED
             .captures_iter(chunk)
-            .filter_map(|found| value(&found, 0).map(Bytes::mib));
+            .filter_map(|found| captured(&found, 0).map(Bytes::mib));
         self.allocated = self.allocated.max(allocated.max());
-        for row in YOLO_ROW.captures_iter(chunk) {
-            let (Some(epoch), Some(printed)) = (value::<u32>(&row, 0), value::<f64>(&row, 1))
-            else {
+        for row in PROGRESS_ROW.captures_iter(chunk) {
+            let (Some(epoch), Some(reserved)) = (captured(&row, 0), captured(&row, 1)) else {
+                // The one alternative without groups is the line that closes the mosaic.
                 self.is_mosaic_closed |= row.get(1).is_none() && self.reserved.is_some();
                 continue;
             };
-            self.has_validated |= epoch != *self.first_epoch.get_or_insert(epoch);
-            self.reserved = Some([
-                self.reserved
-                    .map_or(printed, |[highest, _]| highest.max(printed)),
-                printed,
-            ]);
-            // The last epochs, without mosaic, are not those that decide the peak.
-            if let Some((count, done)) = value::<f64>(&row, 2)
-                .zip(value::<u32>(&row, 3))
-                .filter(|_| !self.is_mosaic_closed)
-            {
-                let (labels, batches) = &mut self.labels[usize::from(done >= 100)];
-                (*labels, *batches) = (*labels + count, *batches + 1);
+            self.note_memory(epoch, reserved);
+            if let (Some(labels), Some(percent_done)) = (captured(&row, 2), captured(&row, 3)) {
+                self.note_batch(labels, percent_done);
             }
         }
+    }
+
+    fn note_memory(&mut self, epoch: u32, last: f64) {
+        let first_epoch = *self.first_epoch.get_or_insert(epoch);
+        self.has_validated |= epoch != first_epoch;
+        let highest = self
+            .reserved
+            .map_or(last, |so_far| so_far.highest.max(last));
+        self.reserved = Some(Reserved { highest, last });
+    }
+
+    fn note_batch(&mut self, labels: f64, percent_done: u32) {
+        // The last epochs, without mosaic, are not those that decide the peak.
+        if self.is_mosaic_closed {
+            return;
+        }
+        let tally = if percent_done >= 100 {
+            &mut self.last_batches
+        } else {
+            &mut self.full_batches
+        };
+        tally.labels += labels;
+        tally.batches += 1;
+    }
+
+    fn shows_memory(&self) -> bool {
+        self.allocated.is_some_and(|peak| peak != Bytes::ZERO)
+            || self
+                .reserved
+                .is_some_and(|reserved| reserved.highest != 0.0)
     }
 }
 
@@ -98,21 +131,14 @@ impl TrainingLog {
 
     pub fn read(log: impl Read) -> Result<Self> {
         let mut rows = Rows::default();
-        let text = Text::new(
-            &excerpt::read(log, |chunk| rows.scan(chunk))
-                .map_err(unreadable)?
-                .text,
-        );
-        if rows.allocated.is_none_or(|peak| peak == Bytes::ZERO)
-            && rows.reserved.is_none_or(|[peak, _]| peak == 0.0)
-        {
-            let next_step = "Give the log of a run on a GPU, with its progress lines (2>&1). Darknet prints none: use `vramtune watch`";
-            return Err(Error::new(
-                "There is no GPU_mem, max_mem or memory figure in this log",
-                next_step,
-            ));
+        let excerpt = excerpt::read(log, |chunk| rows.scan(chunk)).map_err(unreadable)?;
+        if !rows.shows_memory() {
+            let cause = "There is no GPU_mem, max_mem or memory figure in this log";
+            let next_step = "Give the log of a run on a GPU, with its progress lines (2>&1). If the trainer prints no \
+                             such figure, use `vramtune watch`";
+            return Err(Error::new(cause, next_step));
         }
-        Ok(Self::with_rows(&text, rows))
+        Ok(Self::with_rows(&Text::new(&excerpt.text), rows))
     }
 
     /// One run's part of a log, which need have no memory figures.
@@ -146,30 +172,15 @@ impl TrainingLog {
         self.rows.allocated
     }
 
-    /// The highest and the last reserved memory, which the YOLO trainers print in a unit that depends on the release.
-    /// `version` stands in for the log's own.
-    pub fn reserved(&self, trainer: &str, version: Option<&str>) -> Option<[Bytes; 2]> {
-        let is_early = |version: &str| {
-            version
-                .split('.')
-                .map_while(|part| part.parse::<u32>().ok())
-                .lt(FIRST_IN_GIB)
-        };
-        let is_in_gib = trainer == "ultralytics"
-            && !self
-                .setup
-                .trainer_version
-                .as_deref()
-                .or(version)
-                .is_some_and(is_early);
-        let unit = if is_in_gib {
-            Bytes::gib(1)
-        } else {
-            Bytes(1_000_000_000)
-        };
-        self.rows
-            .reserved
-            .map(|printed| printed.map(|printed| unit.scaled(printed)))
+    /// Its unit depends on the trainer and its release. `assumed_release` counts where the log names none.
+    pub fn reserved(&self, trainer: &Trainer, assumed_release: Option<&str>) -> Option<Reserved> {
+        let printed = self.rows.reserved?;
+        let release = self.setup.trainer_version.as_deref().or(assumed_release);
+        let unit = (trainer.logs.gauge_unit)(release);
+        Some(Reserved {
+            highest: unit.scaled(printed.highest),
+            last: unit.scaled(printed.last),
+        })
     }
 
     /// Whether a model of this many parameters cannot be the log's.
@@ -185,20 +196,20 @@ impl TrainingLog {
 
     /// The objects that an image brought to the loss, in a run of this batch.
     pub fn mean_objects(&self, batch: u32) -> Option<f64> {
-        let (batch, [(labels, full), (last_labels, last)]) =
-            (u64::from(batch.max(1)), self.rows.labels);
-        // A notebook keeps only each epoch's last line, whose batch holds what is left over.
-        let per_gpu = self
-            .images
-            .map(|images| images.div_ceil(self.setup.gpus.unwrap_or(1).into()).max(1));
-        let (labels, images) = match per_gpu {
-            _ if full * batch >= FEWEST_IMAGES => (labels, full * batch),
-            Some(images) => (
-                labels + last_labels,
-                full * batch + last * ((images - 1) % batch + 1),
-            ),
-            None => return None,
-        };
-        (images >= FEWEST_IMAGES).then(|| (10.0 * labels / images as f64).round() / 10.0)
+        let batch = u64::from(batch.max(1));
+        let mut labels = self.rows.full_batches.labels;
+        let mut images = self.rows.full_batches.batches * batch;
+        if images < FEWEST_IMAGES {
+            // A notebook keeps only each epoch's last line, whose batch holds what is left over.
+            let gpus = self.setup.gpus.unwrap_or(1);
+            let images_per_gpu = self.images?.div_ceil(gpus.into()).max(1);
+            let left_over = (images_per_gpu - 1) % batch + 1;
+            labels += self.rows.last_batches.labels;
+            images += self.rows.last_batches.batches * left_over;
+        }
+        if images < FEWEST_IMAGES {
+            return None;
+        }
+        Some((10.0 * labels / images as f64).round() / 10.0)
     }
 }

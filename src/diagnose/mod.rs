@@ -2,13 +2,11 @@
 //! a log states.
 
 mod advice;
-mod arguments;
 mod cause;
 mod excerpt;
 mod fatal;
 mod figures;
 mod gauge;
-mod pattern;
 mod phase;
 mod recovery;
 mod setup;
@@ -27,14 +25,11 @@ use serde::Serialize;
 pub use self::advice::during;
 pub use self::cause::Cause;
 use self::excerpt::Excerpt;
-use self::fatal::Fatal;
+use self::fatal::{Fatal, NoCrash};
 pub use self::figures::{Figures, LARGEST_OVERHEAD};
-pub use self::gauge::TrainingLog;
-use self::pattern::Pattern;
-pub use self::recovery::Recovery;
+pub use self::gauge::{Reserved, TrainingLog};
 pub use self::setup::Setup;
-use self::signatures::Failure;
-use self::signatures::Host;
+use self::signatures::{Failure, Host};
 pub use self::smi::{ListedCard, ListedProcess};
 use self::stated::Statement;
 pub use self::stated::{StatedRun, may_state_run};
@@ -42,8 +37,10 @@ use self::text::Text;
 use crate::config::refuse_device;
 use crate::device::Os;
 use crate::error::{Error, Result};
+use crate::pattern::Pattern;
 use crate::secrets::redact;
 use crate::timeline::Phase;
+use crate::trainers::logs::Recovery;
 
 /// How much of the error's line is quoted on each side of the words that it was known by.
 const QUOTE: usize = 160;
@@ -53,7 +50,7 @@ const HOST_MESSAGE: usize = 200;
 static EXCEPTION: Pattern = Pattern::new(r"[\w.]+Error: ");
 static GPU_INDEX: Pattern = Pattern::new(r"gpu(\d+)(?:;|has)");
 
-/// `docs/diagnose.md` defines each field.
+/// `docs/crashes.md` defines each field.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Diagnosis {
     /// The cause in one sentence, without its full stop.
@@ -96,9 +93,9 @@ impl Diagnosis {
             ("Allowed", figures.allowed),
             ("Capacity", figures.capacity),
         ];
-        let trainer = setup.framework.map(|id| match &setup.trainer_version {
-            Some(release) => format!("{id} {release}"),
-            None => id.into(),
+        let trainer = setup.trainer.map(|trainer| match &setup.trainer_version {
+            Some(release) => format!("{} {release}", trainer.id),
+            None => trainer.id.into(),
         });
         let system = setup.os.map(|os| match os {
             Os::Windows if setup.clues.is_wsl => "WSL2",
@@ -154,10 +151,9 @@ impl Log {
     /// Counted from 0, in the order of `runs`.
     pub fn run(&self, index: usize) -> Option<StatedRun> {
         let statement = self.statements.get(index)?;
-        let line = self
-            .excerpt
-            .line_after(self.text.lines[..statement.at].matches('\n').count());
-        Some(statement.read(&self.text.part(statement.span.clone()), line))
+        let line_ends = self.text.lines[..statement.at].matches('\n').count();
+        let own_part = self.text.part(statement.span.clone());
+        Some(statement.read(&own_part, self.excerpt.line_after(line_ends)))
     }
 
     pub fn diagnose(&self) -> Result<Diagnosis> {
@@ -169,55 +165,35 @@ impl Log {
         } else {
             ""
         };
+
         let run = self
             .statements
             .iter()
             .position(|statement| statement.span.contains(&origin));
-        let span = run.map_or(0..text.lines.len(), |index| {
-            self.statements[index].span.clone()
-        });
+        let span = match run {
+            Some(index) => self.statements[index].span.clone(),
+            None => 0..text.lines.len(),
+        };
         let own_part = text.part(span.clone());
 
-        let nvidia_smi = ListedCard::find(
-            &text.lines,
-            origin,
-            GPU_INDEX.last_value(message).unwrap_or(0),
-        );
-        let mut figures = match fatal.failure {
-            Failure::Host(Host::Refused) => Figures::on_host(
-                text.squashed(fatal.at.saturating_sub(HOST_MESSAGE)..fatal.at + HOST_MESSAGE),
-            ),
-            _ => Figures::read(message, nvidia_smi.as_ref().map(ListedCard::others)),
-        };
-        let listed_total = nvidia_smi.as_ref().map(|card| card.total);
+        let gpu_index = GPU_INDEX.last_value(message).unwrap_or(0);
+        let nvidia_smi = ListedCard::find(&text.lines, origin, gpu_index);
+        let listed = nvidia_smi.as_ref();
+
+        let mut figures = figures_of(text, &fatal, message, listed);
         figures.capacity = figures
             .capacity
             .or_else(|| setup::capacity(&own_part.lines))
-            .or(listed_total);
+            .or(listed.map(|card| card.total));
 
         let mut setup = Setup::read(&own_part, origin - span.start);
         setup.torch_at_most = figures::newest_release(message);
-        let listed_name = nvidia_smi
-            .as_ref()
-            .map(|card| card.name.clone())
-            .filter(|name| !name.ends_with("..."));
-        setup.gpu = setup.gpu.or(listed_name);
+        setup.gpu = setup.gpu.or_else(|| listed?.whole_name());
 
-        let phase = match setup.framework {
-            Some("darknet") if fatal.traceback.is_empty() => {
-                phase::of_darknet(text.squashed(0..fatal.at))
-            }
-            _ => phase::of_traceback(&fatal.traceback).or(survived.and_then(Recovery::phase)),
-        };
+        let phase = phase_of(text, &fatal, &setup, survived);
         let mut diagnosis = Diagnosis {
             summary: String::new(),
-            cause: cause::decide(
-                &fatal,
-                phase,
-                &figures,
-                &setup,
-                message.contains("allocatemorethan1eb"),
-            ),
+            cause: cause::decide(&fatal, message, phase, &figures, &setup),
             advice: String::new(),
             phase,
             survived,
@@ -227,9 +203,35 @@ impl Log {
             nvidia_smi,
             run,
         };
-        (diagnosis.summary, diagnosis.advice) = advice::word(&fatal, &diagnosis);
+        let wording = advice::word(&fatal, &text.lines[span.start..origin], &diagnosis);
+        diagnosis.summary = wording.summary;
+        diagnosis.advice = wording.advice;
         Ok(diagnosis)
     }
+}
+
+fn figures_of(text: &Text, fatal: &Fatal, message: &str, listed: Option<&ListedCard>) -> Figures {
+    if fatal.failure == Failure::Host(Host::Refused) {
+        let around = fatal.at.saturating_sub(HOST_MESSAGE)..fatal.at + HOST_MESSAGE;
+        return Figures::on_host(text.squashed(around));
+    }
+    Figures::read(message, listed.map(ListedCard::others))
+}
+
+fn phase_of(
+    text: &Text,
+    fatal: &Fatal,
+    setup: &Setup,
+    survived: Option<Recovery>,
+) -> Option<Phase> {
+    let milestones = setup
+        .trainer
+        .map(|trainer| trainer.logs.milestones)
+        .unwrap_or_default();
+    if fatal.traceback.is_empty() && !milestones.is_empty() {
+        return phase::of_milestones(milestones, text.squashed(0..fatal.at));
+    }
+    phase::of_traceback(&fatal.traceback).or(survived.and_then(Recovery::phase))
 }
 
 pub fn read_file(path: &Path) -> Result<Diagnosis> {
@@ -261,10 +263,12 @@ fn unreadable(error: io::Error) -> Error {
     )
 }
 
-fn no_crash(survived: usize) -> Error {
-    let cause = match survived {
-        0 => "There is no error in this log",
-        _ => "There is no fatal error in this log: the run recovered from those that it met",
+fn no_crash(reason: NoCrash) -> Error {
+    let cause = match reason {
+        NoCrash::NoError => "There is no error in this log",
+        NoCrash::AllSurvived => {
+            "There is no fatal error in this log: the run recovered from those that it met"
+        }
     };
     Error::new(
         cause,

@@ -1,6 +1,6 @@
-//! Where in a step the run died. Outer frames wrap inner ones, so of two signs the later one counts.
+//! Where in a step the run died. Outer frames wrap inner ones, so where a traceback has two signs, the later one counts.
 
-use super::pattern::Pattern;
+use crate::pattern::Pattern;
 use crate::timeline::Phase;
 
 static TRAINING: Pattern =
@@ -48,8 +48,10 @@ pub(super) fn of_traceback(traceback: &str) -> Option<Phase> {
         Phase::Startup
     } else if at(&LOSS) > at(&LAYER) || at(&LOSS_METHOD) > network {
         Phase::Loss
+    } else if network.is_some() {
+        Phase::Forward
     } else {
-        network.map(|_| Phase::Forward)?
+        return None;
     };
     Some(phase)
 }
@@ -67,23 +69,14 @@ pub(super) fn ends_in_convolution(traceback: &str) -> bool {
         .any(|span| span.end > last_frame)
 }
 
-/// Darknet prints no traceback, so this goes by how far its output got. `before` is squashed.
-pub(super) fn of_darknet(before: &str) -> Option<Phase> {
-    static BUILT: Pattern = Pattern::new(r"layerfilters|mini_batch=|loadingweights|learningrate:");
-    static ITERATION: Pattern = Pattern::new(r"avg(loss|,)|avg\(iou|avgiou|loss=[0-9.]+,avg");
-    static MAP: Pattern = Pattern::new(r"calculati(on|ng)map\(");
-    static FORWARD: Pattern = Pattern::new(r"forward_[a-z_]+_gpu");
-    static BACKWARD: Pattern = Pattern::new(r"backward_[a-z_]+_gpu");
-    let signs = [
-        (&BUILT, Some(Phase::Startup)),
-        (&ITERATION, None),
-        (&MAP, Some(Phase::Eval)),
-        (&FORWARD, Some(Phase::Forward)),
-        (&BACKWARD, Some(Phase::Backward)),
-    ];
-    signs
-        .into_iter()
-        .filter_map(|(sign, phase)| Some((sign.last_at(before)?, phase)))
-        .max_by_key(|&(at, _)| at)?
-        .1
+/// For a trainer that prints no traceback, by how far its output got. `before` is the squashed log before the error.
+pub(super) fn of_milestones(
+    milestones: &[(Pattern, Option<Phase>)],
+    before: &str,
+) -> Option<Phase> {
+    let passed = milestones
+        .iter()
+        .filter_map(|(sign, phase)| Some((sign.last_at(before)?, *phase)));
+    let (_, phase) = passed.max_by_key(|&(at, _)| at)?;
+    phase
 }

@@ -1,6 +1,6 @@
 //! How programs word their failures. The patterns are for squashed text: lower case, without white space.
 
-use super::pattern::Pattern;
+use crate::pattern::Pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Failure {
@@ -18,21 +18,28 @@ pub(super) enum Failure {
     TimeLimit,
     /// Any other error.
     Other,
-    /// Stands for itself only if nothing came before it.
+    /// Usually follows from an earlier error, and counts only if there is none.
     Aftermath,
     /// Says only that some other process or thread died.
     Echo,
 }
 
+/// A lack of the computer's memory, not of the GPU's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Host {
+    /// A request for RAM failed.
     Refused,
+    /// The system or a scheduler killed the process.
     Killed,
     /// A launcher saw SIGKILL, which it also sends itself to ranks that outlive a failed one.
     RankKilled,
+    /// A data-loader worker died without saying why.
     WorkerGone,
+    /// `/dev/shm` is full.
     Shared,
+    /// Windows has used up its RAM and its paging file.
     Commit,
+    /// No more RAM can be page-locked for copies to the GPU.
     Pinned,
 }
 

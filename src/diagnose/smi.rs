@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use super::pattern::{Pattern, value};
 use crate::bytes::Bytes;
+use crate::pattern::{Pattern, captured};
+use crate::trainers::TRAINERS;
 
 /// The two lines of a card, which a paste may have joined.
 static CARD: Pattern = Pattern::new(
@@ -37,54 +38,73 @@ pub struct ListedProcess {
 
 impl ListedCard {
     /// The card with this CUDA index in the last table before `error`, or else in the first one after it.
-    pub(super) fn find(lines: &str, error: usize, index: u32) -> Option<Self> {
-        let visible: String = VISIBLE.last_value(&lines[..error]).unwrap_or_default();
-        let index = visible
-            .split(',')
-            .nth(index as usize)
-            .and_then(|chosen| chosen.parse().ok())
-            .unwrap_or(index);
+    pub(super) fn find(lines: &str, error: usize, cuda_index: u32) -> Option<Self> {
+        let index = listed_index(&lines[..error], cuda_index);
         let rows: Vec<_> = CARD
             .captures_iter(lines.as_bytes())
-            .filter(|row| value(row, 0) == Some(index))
+            .filter(|row| captured(row, 0) == Some(index))
             .collect();
         let chosen = rows
             .iter()
             .rposition(|row| row.get_match().start() < error)
             .unwrap_or(0);
         let row = rows.get(chosen)?;
-        let end = rows
+        let next_table = rows
             .get(chosen + 1)
             .map_or(lines.len(), |next| next.get_match().start());
-        let processes = PROCESS.captures_iter(&lines.as_bytes()[row.get_match().end()..end]);
-        let processes = processes
-            .filter(|row| value(row, 0) == Some(index))
-            .filter_map(|row| {
-                Some(ListedProcess {
-                    name: value(&row, 1)?,
-                    used: Bytes::mib(value(&row, 2)?),
-                })
-            });
+        let below = &lines.as_bytes()[row.get_match().end()..next_table];
         Some(Self {
             index,
-            name: value(row, 1)?,
-            used: Bytes::mib(value(row, 2)?),
-            total: Bytes::mib(value(row, 3).filter(|&total| total > 0)?),
-            processes: processes.collect(),
+            name: captured(row, 1)?,
+            used: Bytes::mib(captured(row, 2)?),
+            total: Bytes::mib(captured(row, 3).filter(|&total| total > 0)?),
+            processes: processes_on(index, below),
             is_later: row.get_match().start() > error,
         })
     }
 
+    /// `None` where the table has cut it short.
+    pub(super) fn whole_name(&self) -> Option<String> {
+        Some(self.name.clone()).filter(|name| !name.ends_with("..."))
+    }
+
     /// What programs other than the trainer hold.
     pub(super) fn others(&self) -> Bytes {
-        let is_trainer =
-            |name: &str| self.is_later && (name.contains("darknet") || name.contains("train"));
-        self.used
-            - self
-                .processes
-                .iter()
-                .filter(|process| is_trainer(&process.name))
-                .map(|process| process.used)
-                .sum()
+        if !self.is_later {
+            return self.used;
+        }
+        let trainers = self.processes.iter().filter(|process| process.is_trainer());
+        self.used - trainers.map(|process| process.used).sum()
     }
+}
+
+impl ListedProcess {
+    /// Only a trainer that needs no Python is listed under its own program's name.
+    fn is_trainer(&self) -> bool {
+        let native = TRAINERS.iter().filter(|trainer| !trainer.uses_python);
+        let mut tools = native.flat_map(|trainer| trainer.launchers.tools);
+        self.name.contains("train") || tools.any(|tool| self.name.contains(tool.name))
+    }
+}
+
+/// nvidia-smi numbers all cards, and CUDA only those in `CUDA_VISIBLE_DEVICES`.
+fn listed_index(lines: &str, cuda_index: u32) -> u32 {
+    let visible: String = VISIBLE.last_value(lines).unwrap_or_default();
+    let listed = visible.split(',').nth(cuda_index as usize);
+    listed
+        .and_then(|index| index.parse().ok())
+        .unwrap_or(cuda_index)
+}
+
+fn processes_on(index: u32, table: &[u8]) -> Vec<ListedProcess> {
+    PROCESS
+        .captures_iter(table)
+        .filter(|row| captured(row, 0) == Some(index))
+        .filter_map(|row| {
+            Some(ListedProcess {
+                name: captured(&row, 1)?,
+                used: Bytes::mib(captured(&row, 2)?),
+            })
+        })
+        .collect()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::pattern::Pattern;
+use crate::pattern::Pattern;
 
 /// Colour and cursor codes, also where the escape character was spelt out or lost.
 static COLOUR: Pattern =
@@ -23,12 +23,12 @@ pub(super) struct Text {
 
 impl Text {
     pub fn new(raw: &str) -> Self {
-        let plain = |c| match c {
+        let plain = |letter| match letter {
             '\r' => '\n',
             // Rich draws boxes round tracebacks, and marks the line that failed.
             '\u{a0}' | '\u{2500}'..='\u{257f}' => ' ',
             '❱' => '>',
-            _ => c,
+            _ => letter,
         };
         let lines: String = raw.replace("\r\n", "\n").chars().map(plain).collect();
         let lines = COLOUR.replace_all(lines.as_bytes(), b"");
@@ -76,10 +76,9 @@ impl Text {
         let (before, after) = self.lines.split_at(self.origin(at));
         let before = &before[before.ceil_char_boundary(before.len().saturating_sub(reach))..];
         let after = &after[..after.floor_char_boundary(reach)];
-        (
-            before.rsplit('\n').next().unwrap_or(before),
-            after.split('\n').next().unwrap_or(after),
-        )
+        let line_before = before.rsplit('\n').next().unwrap_or(before);
+        let line_after = after.split('\n').next().unwrap_or(after);
+        (line_before, line_after)
     }
 }
 
@@ -87,6 +86,6 @@ impl Text {
 pub(super) fn squash(text: &str) -> String {
     text.chars()
         .filter(char::is_ascii_graphic)
-        .map(|c| c.to_ascii_lowercase())
+        .map(|letter| letter.to_ascii_lowercase())
         .collect()
 }

@@ -9,7 +9,6 @@ use crate::diagnose::{self, Cause, Diagnosis, Setup};
 use crate::error::Result;
 use crate::memory::{CachingAllocator, Runtime};
 use crate::timeline::{Category, Event, Phase, Stage};
-use crate::trainers::yolo::banner::is_commit;
 use crate::trainers::{Run, Size};
 
 /// A real run also holds small tensors and workspaces that the timeline leaves out.
@@ -96,8 +95,10 @@ impl Document {
 
     /// The release in the banner, if it is this trainer's and tells its age.
     fn release_in(&self, setup: &Setup) -> Option<String> {
-        let release = setup.trainer_version.as_ref()?;
-        (setup.framework == Some(self.trainer().id) && !is_commit(release)).then(|| release.clone())
+        if setup.trainer != Some(self.trainer()) {
+            return None;
+        }
+        setup.dated_release()
     }
 
     /// The batch, size, classes and GPU count, each unless the user has given it.
@@ -146,16 +147,14 @@ impl Document {
 
     /// Says so, if the log is another trainer's.
     pub(super) fn other_trainer(&self, log: &Setup) -> Option<String> {
-        // Only MaskAL's own frames tell it from the Detectron2 that it runs.
-        let (trainer, family) = (self.trainer(), |id| {
-            if id == "maskal" { "detectron2" } else { id }
-        });
-        let other = log
-            .framework
-            .filter(|&id| family(id) != family(trainer.id))?;
+        let own = self.trainer();
+        let logged = log.trainer?;
+        if logged.trains_like(own) {
+            return None;
+        }
         Some(format!(
-            "The log seems to be from {other}, but the config is for {}",
-            trainer.name
+            "The log seems to be from {}, but the config is for {}",
+            logged.id, own.name
         ))
     }
 

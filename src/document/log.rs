@@ -13,8 +13,8 @@ use crate::device::{Machine, Target};
 use crate::diagnose::{Log, StatedRun, TrainingLog, may_state_run};
 use crate::error::{Error, Place, Result};
 use crate::storage;
-use crate::trainers::yolo::banner::is_commit;
 use crate::trainers::{Note, Part, Run, Settings};
+use crate::version::is_commit;
 
 /// Such a file may quote a log, but is not one.
 const NO_LOGS: [&str; 14] = [
@@ -158,8 +158,8 @@ impl Record {
         if logged
             .facts
             .setup
-            .framework
-            .is_some_and(|id| id != document.trainer().id)
+            .trainer
+            .is_some_and(|trainer| trainer != document.trainer())
         {
             logged.settings.trainer_version = None;
         }
@@ -192,10 +192,7 @@ fn settings_of(facts: &TrainingLog) -> Settings {
     Settings {
         torch: setup.torch,
         // The keys of the arguments tell more of a release than a bare commit does.
-        trainer_version: setup
-            .trainer_version
-            .clone()
-            .filter(|release| !is_commit(release)),
+        trainer_version: setup.dated_release(),
         mean_objects: setup
             .batch_per_gpu
             .and_then(|batch| facts.mean_objects(batch)),

@@ -1,4 +1,4 @@
-//! What a process holds outside its allocator. `docs/estimate.md` lists the reports behind each figure.
+//! What a process holds outside its allocator. `docs/accuracy.md` lists the reports behind each figure.
 
 use super::Runtime;
 use crate::bytes::Bytes;

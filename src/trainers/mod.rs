@@ -17,7 +17,6 @@ pub mod yolo;
 
 pub use common::named_data::is_stock_sample;
 pub use darknet::backup::{check_cfg_name, unused_cfg};
-pub use detectron2::types::takes_float as detectron2_takes_float;
 pub use opening::{open, runs};
 pub use project::*;
 pub use registry::*;
@@ -31,6 +30,7 @@ pub static TRAINERS: &[&Trainer] = &[
     &visualdet3d::descriptor::VISUALDET3D,
     &mmdet::descriptor::MMDETECTION,
     &ultralytics::descriptor::ULTRALYTICS,
-    &anchor_yolo::descriptor::YOLOV5,
+    // Its logs also show signs of YOLOv5, from which it was forked.
     &anchor_yolo::descriptor::YOLOV7,
+    &anchor_yolo::descriptor::YOLOV5,
 ];

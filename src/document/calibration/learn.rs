@@ -1,4 +1,4 @@
-//! Learning from a real run: its log, or its process as NVML saw it. `docs/calibration.md` gives the rules.
+//! Learning from a real run: its log, or its process as NVML saw it. `docs/your-gpu.md` gives the rules.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::bytes::Bytes;
 use crate::device::{
     Comparison, Correction, Device, LARGEST_RATIO, Lesson, Machine, Record, Target, Trace,
 };
-use crate::diagnose::{LARGEST_OVERHEAD, TrainingLog};
+use crate::diagnose::{LARGEST_OVERHEAD, Reserved, TrainingLog};
 use crate::document::{Answer, Document};
 use crate::error::{Error, Result};
 use crate::memory::{Estimate, Runtime};
@@ -120,9 +120,11 @@ impl Document {
             reserved_peak,
             ..
         } = predicted.estimate;
-        let reserved = log.reserved(self.trainer().id, settings.trainer_version.as_deref());
+        let reserved = log.reserved(self.trainer(), settings.trainer_version.as_deref());
         let correction = match reserved {
-            Some([measured, _]) => Correction {
+            Some(Reserved {
+                highest: measured, ..
+            }) => Correction {
                 reserved: Some(Comparison {
                     measured,
                     predicted: reserved_peak,
@@ -347,13 +349,13 @@ impl<'a> Study<'a> {
             .and_then(torch_of)
             .filter(|&it| Some(it) == settings.torch);
         let reserved = log.reserved(
-            self.calibrated.trainer().id,
+            self.calibrated.trainer(),
             settings.trainer_version.as_deref(),
         );
         let held = trace
             .settled()
             .zip(reserved)
-            .map(|(whole, [_, now])| whole - now.scaled(1.0 - ROUNDING));
+            .map(|(whole, reserved)| whole - reserved.last.scaled(1.0 - ROUNDING));
         // With less than a bare context, the two figures are not of one moment.
         let is_possible = |held: &Bytes| {
             self.device

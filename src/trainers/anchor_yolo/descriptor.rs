@@ -13,6 +13,8 @@ pub static YOLOV5: Trainer = Trainer {
     take: super::take,
     stock_command,
     stock_model: stock_name::model_file,
+    logs: super::logs::YOLOV5_LOGS,
+    advice: super::logs::YOLOV5_ADVICE,
     margin: MeasuredMargin::new(17, 7),
     ..BOTH
 };
@@ -22,6 +24,8 @@ pub static YOLOV7: Trainer = Trainer {
     id: "yolov7",
     name: "YOLOv7",
     config_language: Language::Yaml,
+    logs: super::logs::YOLOV7_LOGS,
+    advice: super::logs::YOLOV7_ADVICE,
     margin: MeasuredMargin::new(17, 2),
     ..BOTH
 };

@@ -6,6 +6,7 @@ mod flags;
 mod hyp;
 mod identify;
 mod knobs;
+mod logs;
 mod notes;
 mod open;
 mod options;

@@ -1,7 +1,7 @@
 //! What differs in memory between YOLOv7 and the releases of YOLOv5.
 
 use crate::error::{Error, Result};
-use crate::trainers::yolo::banner::is_commit;
+use crate::version::{is_commit, tag_numbers};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Release {
@@ -35,68 +35,60 @@ impl Release {
         autobatch: Some(0.9),
         ..Self::V5_0
     };
-    const CHECKING: Self = Self {
+    const CHECKS_AMP: Self = Self {
         name: "v6.1-210",
         day: "2022-5-22",
         checks_amp: true,
         ..Self::V6_1
     };
-    const SEEDED: Self = Self {
+    const DETERMINISTIC: Self = Self {
         name: "v6.1-280",
         day: "2022-7-7",
         is_deterministic: true,
-        ..Self::CHECKING
+        ..Self::CHECKS_AMP
     };
-    const CAUTIOUS: Self = Self {
+    const SMALLER_AUTOBATCH: Self = Self {
         name: "v6.2-73",
         day: "2022-8-29",
         autobatch: Some(0.8),
-        ..Self::SEEDED
+        ..Self::DETERMINISTIC
     };
     pub const NEWEST: Self = Self {
         name: "v6.2-123",
         day: "2022-9-16",
         searches: false,
-        ..Self::CAUTIOUS
+        ..Self::SMALLER_AUTOBATCH
     };
 
     /// The last change at or before `version`, such as `v7.0-397-g1234abc`, `2022-6-27` or a whole banner.
     /// A bare commit does not tell its age, and is taken for the newest release.
     pub fn named(version: &str) -> Result<Self> {
-        let Some(word) = version
-            .split_whitespace()
-            .find(|word| is_commit(word) || !numbers(word).is_empty())
-        else {
+        let is_release = |word: &&str| is_commit(word) || !tag_numbers(word).is_empty();
+        let Some(word) = version.split_whitespace().find(is_release) else {
+            let cause = format!("`{version}` is not a release of YOLOv5");
             let next_step =
                 "Write it as its banner does, such as v6.2, v7.0-397, 2022-6-27 or 4ce6737";
-            return Err(Error::new(
-                format!("`{version}` is not a release of YOLOv5"),
-                next_step,
-            ));
+            return Err(Error::new(cause, next_step));
         };
         if is_commit(word) {
             return Ok(Self::NEWEST);
         }
-        let asked = numbers(word);
-        let is_day = asked[0] > 2000;
-        let later = [
+        let asked = tag_numbers(word);
+        let is_date = asked[0] > 2000;
+        let is_reached = |release: &Self| {
+            let start = if is_date { release.day } else { release.name };
+            tag_numbers(start) <= asked
+        };
+        let newest_first = [
             Self::NEWEST,
-            Self::CAUTIOUS,
-            Self::SEEDED,
-            Self::CHECKING,
+            Self::SMALLER_AUTOBATCH,
+            Self::DETERMINISTIC,
+            Self::CHECKS_AMP,
             Self::V6_1,
         ];
-        let is_before =
-            |release: &Self| numbers(if is_day { release.day } else { release.name }) <= asked;
-        Ok(later.into_iter().find(is_before).unwrap_or(Self::V5_0))
+        Ok(newest_first
+            .into_iter()
+            .find(is_reached)
+            .unwrap_or(Self::V5_0))
     }
-}
-
-fn numbers(version: &str) -> Vec<u32> {
-    version
-        .trim()
-        .trim_start_matches('v')
-        .split(['.', '-'])
-        .map_while(|part| part.parse().ok())
-        .collect()
 }

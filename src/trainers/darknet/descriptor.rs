@@ -15,6 +15,8 @@ pub static DARKNET: Trainer = Trainer {
         ..Launchers::NONE
     },
     uses_python: false,
+    logs: super::logs::LOGS,
+    advice: super::logs::ADVICE,
     ..Trainer::BLANK
 };
 

@@ -12,6 +12,7 @@ mod knobs;
 mod layer;
 mod ledger;
 mod lint;
+mod logs;
 mod network;
 mod notes;
 mod random;

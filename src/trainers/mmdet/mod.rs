@@ -11,6 +11,7 @@ pub(super) mod descriptor;
 mod edits;
 mod knobs;
 mod loader;
+mod logs;
 mod notes;
 mod output;
 mod overrides;

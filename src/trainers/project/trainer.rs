@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::advice::Advice;
+use super::logs::Logs;
 use super::{Language, Project};
 use crate::call::{Call, Launchers};
 use crate::config::Source;
@@ -52,6 +54,8 @@ pub struct Trainer {
     /// Arguments that bring a dataset with them, so that the command need not name one.
     pub keys_with_data: &'static [&'static str],
 
+    pub logs: Logs,
+    pub advice: Advice,
     pub margin: MeasuredMargin,
 }
 
@@ -103,6 +107,8 @@ impl Trainer {
         find_run_record: |_| None,
         data_argument: None,
         keys_with_data: &[],
+        logs: Logs::UNKNOWN,
+        advice: Advice::GENERAL,
         margin: MeasuredMargin::POOLED,
     };
 

@@ -25,6 +25,8 @@ pub static ULTRALYTICS: Trainer = Trainer {
     run_records: &["args.yaml"],
     data_argument: Some("data=FILE"),
     keys_with_data: &["resume", "cfg"],
+    logs: super::logs::LOGS,
+    advice: super::logs::ADVICE,
     margin: MeasuredMargin::new(11, 20),
     ..Trainer::BLANK
 };

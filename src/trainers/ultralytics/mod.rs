@@ -7,6 +7,7 @@ mod devices;
 mod files;
 mod keys;
 mod knobs;
+mod logs;
 mod notes;
 mod options;
 mod output;

@@ -1,11 +1,11 @@
 //! What the trainers of Ultralytics, YOLOv5 and YOLOv7 have in common. This module is no trainer itself.
 
 pub(super) mod autobatch;
-pub mod banner;
 pub(super) mod checkpoint;
 pub(super) mod data;
 pub(super) mod freezing;
 pub(super) mod knobs;
+pub(super) mod logs;
 pub mod model;
 pub(super) mod notes;
 pub(super) mod plots;

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use vramtune::bytes::Bytes;
 use vramtune::diagnose::TrainingLog;
+use vramtune::trainers::TRAINERS;
 
 use crate::common::{Scratch, assert_contains, fixture_text, mib, notes_on};
 
@@ -283,12 +284,16 @@ fn a_damaged_or_newer_file_is_reported_ignored_and_left_intact() {
 
 #[test]
 fn gpu_mem_is_read_in_its_releases_unit() {
-    let peak = |banner: &str, trainer, version| {
+    let peak = |banner: &str, trainer: &str, version| {
         let log = format!("{banner}\n\x1b[K  1/100  4G  1.2  3.4  1.1  1.2e+04  640: 40% ━━ 2/5\n");
         TrainingLog::read(log.as_bytes())
             .unwrap()
-            .reserved(trainer, version)
-            .unwrap()[0]
+            .reserved(
+                TRAINERS.iter().find(|known| known.id == trainer).unwrap(),
+                version,
+            )
+            .unwrap()
+            .highest
     };
     let (decimal, binary) = (Bytes(4_000_000_000), Bytes::gib(4));
     assert_eq!(

@@ -101,7 +101,10 @@ fn try_out(path: &Path, rng: &mut Rng) -> Result<()> {
     {
         Some("logs") => {
             if let Ok(log) = TrainingLog::read_file(path) {
-                let _ = (log.mean_objects(8), log.reserved("ultralytics", None));
+                log.mean_objects(8);
+                for trainer in vramtune::trainers::TRAINERS {
+                    log.reserved(trainer, None);
+                }
             }
             let (diagnosis, mut document) = (diagnose::read_file(path)?, config()?);
             document.take_crash(&diagnosis);
