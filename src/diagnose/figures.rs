@@ -6,7 +6,7 @@ use crate::bytes::Bytes;
 use crate::pattern::{Pattern, captured};
 use crate::version::TorchVersion;
 
-/// The largest context in the reports that `docs/accuracy.md` lists is 1687 MiB, and NCCL adds up to 688.
+/// The largest context in the public reports behind `memory/overhead.rs` is 1687 MiB, and NCCL adds up to 688.
 pub const LARGEST_OVERHEAD: Bytes = Bytes::mib(2400);
 /// The middle of those reports, before and since PyTorch loads kernels lazily.
 const EAGER_OVERHEAD: Bytes = Bytes::gib(1);

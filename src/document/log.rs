@@ -16,8 +16,8 @@ use crate::storage;
 use crate::trainers::{Note, Part, Run, Settings};
 use crate::version::is_commit;
 
-/// Such a file may quote a log, but is not one.
-const NO_LOGS: [&str; 14] = [
+/// A file with one of these extensions may quote a log, but is not one.
+const NOT_LOGS: [&str; 14] = [
     "py", "ipynb", "sh", "bash", "bat", "cmd", "ps1", "cfg", "yaml", "yml", "json", "csv", "xml",
     "pt",
 ];
@@ -55,14 +55,9 @@ impl Record {
         } else {
             source.path()
         };
-        if (source.is_typed() || matches!(&*source.extension(), "yaml" | "yml"))
-            && let Some(mut run) = StatedRun::of_wandb(source)
-        {
-            let output = path.with_file_name(WANDB_OUTPUT);
-            if !source.is_typed()
-                && output.is_file()
-                && let Ok(output) = Log::read_file(&output)
-            {
+        let may_be_yaml = source.is_typed() || matches!(&*source.extension(), "yaml" | "yml");
+        if may_be_yaml && let Some(mut run) = StatedRun::of_wandb(source) {
+            if let Some(output) = wandb_output(source) {
                 run.take_output(&output);
             }
             return Some(Self {
@@ -85,13 +80,16 @@ impl Record {
     }
 
     pub fn of_log(log: Log, path: &Path) -> Option<Self> {
-        (!log.runs().is_empty()).then(|| Self {
+        if log.runs().is_empty() {
+            return None;
+        }
+        Some(Self {
             path: path.into(),
             runs: Runs::Log(log),
         })
     }
 
-    /// A line about each.
+    /// A line about each run.
     pub fn runs(&self) -> Vec<String> {
         match &self.runs {
             Runs::Log(log) => log.runs(),
@@ -101,84 +99,65 @@ impl Record {
 
     /// The run of this number, counted from 1, or else the last one.
     pub fn open(self, number: Option<usize>, companions: &[Arc<Source>]) -> Result<Document> {
-        let runs = self.runs();
-        let number = number.unwrap_or(runs.len());
+        let path = self.path.clone();
+        let mut run = self.choose(number)?;
+        let place = Place::new(path, run.line);
+        let text = run.config.map_err(|error| error.at(place.clone()))?;
+        let logged = Logged {
+            config: config_path(&place.file, run.file_name),
+            settings: Settings {
+                gpus: run.gpus,
+                classes: run.classes,
+                ..settings_of(&run.facts)
+            },
+            target: target_of(&run.facts, &mut run.notes),
+            place,
+            facts: run.facts,
+        };
+        logged.open(text, run.notes, companions)
+    }
+
+    fn choose(self, number: Option<usize>) -> Result<StatedRun> {
+        let summaries = self.runs();
+        let count = summaries.len();
+        let number = number.unwrap_or(count);
         let run = match self.runs {
             Runs::Log(log) => number.checked_sub(1).and_then(|index| log.run(index)),
             Runs::Wandb(run) => (number == 1).then_some(*run),
         };
-        let Some(StatedRun {
-            config,
-            file_name,
-            line,
-            facts,
-            gpus,
-            classes,
-            mut notes,
-        }) = run
-        else {
-            let list: String = (1..)
-                .zip(&runs)
-                .map(|(number, run)| format!("\n  {number}. {run}"))
-                .collect();
-            let cause = format!("It has no run {number}, only these:{list}");
+        let Some(mut run) = run else {
+            let mut cause = format!("It has no run {number}, only these:");
+            for (number, summary) in (1..).zip(&summaries) {
+                cause += &format!("\n  {number}. {summary}");
+            }
             return Err(Error::new(cause, "Choose one with --run N").in_file(self.path));
         };
-        let place = Place {
-            file: self.path,
-            line,
-        };
-        let text = config.map_err(|error| error.at(place.clone()))?;
-        if runs.len() > 1 {
+        if count > 1 {
             let text = format!(
-                "The log holds {} runs, and this is run {number}. --run N chooses another.",
-                runs.len()
+                "The log holds {count} runs, and this is run {number}. --run N chooses another."
             );
-            notes.push(Note::finding("--run", text));
+            run.notes.push(Note::finding("--run", text));
         }
-
-        let mut logged = Logged {
-            config: config_path(&place.file, file_name),
-            settings: Settings {
-                gpus,
-                classes,
-                ..settings_of(&facts)
-            },
-            target: target_of(&facts, &mut notes),
-            place,
-            facts,
-        };
-        let files = [&[Arc::new(Source::new(&logged.config, text))], companions].concat();
-        let mut document =
-            Document::from_sources(&files).map_err(|error| logged.relocate(error))?;
-        if document.path() != logged.config {
-            let cause = format!("It does not go with {}", document.path().display());
-            return Err(Error::new(cause, "Open one run at a time").in_file(logged.place.file));
-        }
-        if logged
-            .facts
-            .setup
-            .trainer
-            .is_some_and(|trainer| trainer != document.trainer())
-        {
-            logged.settings.trainer_version = None;
-        }
-        notes.insert(0, logged.note());
-        document.notes.extend(notes);
-        document.settings = logged.settings.clone();
-        document.opened_with = logged.settings.clone();
-        document.target = logged.target.clone();
-        document.log = Some(Arc::new(logged));
-        Ok(document)
+        Ok(run)
     }
 }
 
+/// What the run printed, if that lies beside W&B's record.
+fn wandb_output(record: &Source) -> Option<Log> {
+    let path = record.path().with_file_name(WANDB_OUTPUT);
+    if record.is_typed() || !path.is_file() {
+        return None;
+    }
+    Log::read_file(&path).ok()
+}
+
 fn may_be_log(path: &Path) -> bool {
-    path.extension().is_none_or(|ending| {
-        NO_LOGS
-            .iter()
-            .all(|other| !ending.eq_ignore_ascii_case(other))
-    })
+    let Some(extension) = path.extension() else {
+        return true;
+    };
+    !NOT_LOGS
+        .iter()
+        .any(|other| extension.eq_ignore_ascii_case(other))
 }
 
 /// `train.log` gives `train-args.yaml`, with a number if that is taken.
@@ -221,6 +200,34 @@ fn target_of(facts: &TrainingLog, notes: &mut Vec<Note>) -> Target {
 }
 
 impl Logged {
+    /// `text` is that of its config.
+    fn open(
+        mut self,
+        text: String,
+        notes: Vec<Note>,
+        companions: &[Arc<Source>],
+    ) -> Result<Document> {
+        let config = Arc::new(Source::new(&self.config, text));
+        let files = [&[config], companions].concat();
+        let mut document = Document::from_sources(&files).map_err(|error| self.relocate(error))?;
+        if document.path() != self.config {
+            let cause = format!("It does not go with {}", document.path().display());
+            return Err(Error::new(cause, "Open one run at a time").in_file(self.place.file));
+        }
+        let logged_trainer = self.facts.setup.trainer;
+        if logged_trainer.is_some_and(|trainer| trainer != document.trainer()) {
+            self.settings.trainer_version = None;
+        }
+        document.notes.push(self.note());
+        document.notes.extend(notes);
+        document.settings = self.settings.clone();
+        document.opened_with = self.settings.clone();
+        document.target = self.target.clone();
+        document.log = Some(Arc::new(self));
+        Ok(document)
+    }
+
+    /// Says what was taken from the log.
     fn note(&self) -> Note {
         let Settings {
             trainer_version,
@@ -301,9 +308,9 @@ impl Logged {
             );
             run.notes.push(Note::unread("model", text, None));
         }
-        run.notes
-            .iter_mut()
-            .for_each(|note| self.relocate_place(&mut note.place));
+        for note in &mut run.notes {
+            self.relocate_place(&mut note.place);
+        }
     }
 }
 

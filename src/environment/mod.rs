@@ -14,9 +14,16 @@ use serde::Serialize;
 pub use self::layout::children;
 use self::layout::{Layout, file_name};
 pub use self::search::{HERE, NO_ENVIRONMENT, NO_TRAINER, Pythons, Search};
+use crate::config::decode;
 
-/// No file that is read here comes near it.
+/// In bytes. The files that are read here are far smaller.
 const LARGEST_FILE: u64 = 1 << 20;
+const CUDNN_FILES: [&str; 4] = [
+    "libcudnn.so.9",
+    "libcudnn.so.8",
+    "cudnn64_9.dll",
+    "cudnn64_8.dll",
+];
 
 /// What made the environment, or where it was found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -52,59 +59,60 @@ pub struct Environment {
 }
 
 impl Environment {
-    fn read(
-        Layout {
-            name,
-            kind,
-            prefix,
-            python,
-            sites,
-        }: Layout,
-        wanted: &[&str],
-    ) -> Self {
-        let (mut packages, mut torch, mut cudnn) = (BTreeMap::new(), None, None);
-        for entry in sites
-            .iter()
-            .flat_map(|site| site.read_dir().into_iter().flatten().flatten())
-        {
+    /// Of the installed packages, `packages` gets those that are `wanted`.
+    fn read(layout: Layout, wanted: &[&str]) -> Self {
+        let mut environment = Self {
+            name: layout.name,
+            kind: layout.kind,
+            prefix: layout.prefix,
+            python: layout.python,
+            torch: None,
+            cuda: None,
+            cudnn: None,
+            packages: BTreeMap::new(),
+            sites: layout.sites,
+        };
+        environment.read_distributions(wanted);
+        environment.read_torch_build();
+        environment
+    }
+
+    /// Where a package is installed twice, the first one counts, as it does for Python.
+    fn read_distributions(&mut self, wanted: &[&str]) {
+        let listings = self.sites.iter().filter_map(|site| site.read_dir().ok());
+        for entry in listings.flatten().flatten() {
             let entry = entry.file_name();
             let Some((package, version)) = entry.to_str().and_then(distribution) else {
                 continue;
             };
             let package = package.to_ascii_lowercase();
             if package == "torch" {
-                torch.get_or_insert_with(|| version.to_owned());
+                self.torch.get_or_insert_with(|| version.to_owned());
             } else if package.starts_with("nvidia_cudnn_cu") {
-                cudnn.get_or_insert_with(|| version.to_owned());
+                self.cudnn.get_or_insert_with(|| version.to_owned());
             } else if wanted.contains(&package.as_str()) {
-                packages
+                self.packages
                     .entry(package)
                     .or_insert_with(|| version.to_owned());
             }
         }
-        let build = sites
+    }
+
+    fn read_torch_build(&mut self) {
+        let Some(build) = self
+            .sites
             .iter()
             .find_map(|site| text(&site.join("torch/version.py")))
-            .unwrap_or_default();
-        let (torch, cuda) = (
-            assigned(&build, "__version__").or(torch),
-            assigned(&build, "cuda"),
-        );
-        if kind == Kind::Conda && cudnn.is_none() && cuda.is_some() {
-            cudnn = children(&prefix.join("conda-meta"))
+        else {
+            return;
+        };
+        self.torch = assigned(&build, "__version__").or(self.torch.take());
+        self.cuda = assigned(&build, "cuda");
+        if self.kind == Kind::Conda && self.cudnn.is_none() && self.has_cuda() {
+            let records = children(&self.prefix.join("conda-meta"));
+            self.cudnn = records
                 .iter()
                 .find_map(|record| conda_cudnn(&file_name(record)));
-        }
-        Self {
-            name,
-            kind,
-            prefix,
-            python,
-            torch,
-            cuda,
-            cudnn,
-            packages,
-            sites,
         }
     }
 
@@ -117,26 +125,23 @@ impl Environment {
     pub fn cudnn_library(&self) -> Option<PathBuf> {
         // On Windows, PyTorch brings its own, and the wheel's `bin` is there for other packages.
         let in_sites = ["nvidia/cudnn/lib", "torch/lib", "nvidia/cudnn/bin"];
-        let in_sites = in_sites
-            .iter()
-            .flat_map(|folder| self.sites.iter().map(move |site| site.join(folder)));
-        let in_conda = ["lib", "Library/bin"].map(|folder| self.prefix.join(folder));
-        let names = [
-            "libcudnn.so.9",
-            "libcudnn.so.8",
-            "cudnn64_9.dll",
-            "cudnn64_8.dll",
-        ];
-        let folders = in_sites.chain(in_conda.into_iter().filter(|_| self.kind == Kind::Conda));
+        let mut folders = Vec::new();
+        for folder in in_sites {
+            folders.extend(self.sites.iter().map(|site| site.join(folder)));
+        }
+        if self.kind == Kind::Conda {
+            folders.extend(["lib", "Library/bin"].map(|folder| self.prefix.join(folder)));
+        }
         folders
-            .flat_map(|folder| names.map(|name| folder.join(name)))
+            .iter()
+            .flat_map(|folder| CUDNN_FILES.map(|name| folder.join(name)))
             .find(|library| library.is_file())
     }
 
-    /// Changes when PyTorch or cuDNN does, and with it what was measured.
+    /// Names it in saved measurements. It changes when PyTorch or cuDNN does, because they then no longer hold.
     pub fn identity(&self) -> String {
-        let [torch, cudnn] =
-            [&self.torch, &self.cudnn].map(|version| version.as_deref().unwrap_or("unknown"));
+        let torch = self.torch.as_deref().unwrap_or("unknown");
+        let cudnn = self.cudnn.as_deref().unwrap_or("unknown");
         format!("{} (PyTorch {torch}, cuDNN {cudnn})", self.prefix.display())
     }
 
@@ -145,21 +150,18 @@ impl Environment {
         let Some(torch) = &self.torch else {
             return "no PyTorch".into();
         };
-        let cuda = self
-            .cuda
-            .as_ref()
-            .map_or("without CUDA".into(), |cuda| format!("CUDA {cuda}"));
-        let cudnn = self.cudnn.iter().map(|cudnn| format!("cuDNN {cudnn}"));
-        let packages = self
-            .packages
-            .iter()
-            .map(|(package, version)| format!("{package} {version}"));
-        [format!("PyTorch {torch}"), cuda]
-            .into_iter()
-            .chain(cudnn)
-            .chain(packages)
-            .collect::<Vec<_>>()
-            .join(" · ")
+        let mut parts = vec![format!("PyTorch {torch}")];
+        parts.push(match &self.cuda {
+            Some(cuda) => format!("CUDA {cuda}"),
+            None => "without CUDA".into(),
+        });
+        if let Some(cudnn) = &self.cudnn {
+            parts.push(format!("cuDNN {cudnn}"));
+        }
+        for (package, version) in &self.packages {
+            parts.push(format!("{package} {version}"));
+        }
+        parts.join(" · ")
     }
 }
 
@@ -191,30 +193,29 @@ fn conda_cudnn(record: &str) -> Option<String> {
     version
         .split(['-', '_'])
         .next()
-        .filter(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+        .filter(|version| version.starts_with(|letter: char| letter.is_ascii_digit()))
         .map(String::from)
 }
 
 /// The value of `name` in `pyvenv.cfg` or `torch/version.py`, where it may have a type and quotes.
 fn assigned(text: &str, name: &str) -> Option<String> {
-    let pairs = text.lines().filter_map(|line| line.split_once('='));
-    let (_, value) = pairs
-        .into_iter()
-        .find(|(key, _)| key.split(':').next().is_some_and(|key| key.trim() == name))?;
-    Some(value.trim().trim_matches(['\'', '"']))
-        .filter(|value| !["", "None"].contains(value))
-        .map(String::from)
+    let is_name = |key: &str| key.split(':').next().is_some_and(|key| key.trim() == name);
+    let mut pairs = text.lines().filter_map(|line| line.split_once('='));
+    let (_, value) = pairs.find(|(key, _)| is_name(key))?;
+    match value.trim().trim_matches(['\'', '"']) {
+        "" | "None" => None,
+        value => Some(value.into()),
+    }
 }
 
 /// A file that cannot be read tells nothing, like one that is not there.
 fn text(path: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
     // Opening a pipe would wait for ever.
-    path.is_file()
-        .then(|| File::open(path))?
-        .ok()?
-        .take(LARGEST_FILE)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    if !path.is_file() {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    let file = File::open(path).ok()?;
+    file.take(LARGEST_FILE).read_to_end(&mut bytes).ok()?;
+    Some(decode::text(&bytes).into_owned())
 }

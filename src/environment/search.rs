@@ -13,7 +13,7 @@ use crate::storage::{self, Stored};
 
 /// The choice that takes no versions from this machine.
 pub const NO_ENVIRONMENT: &str = "none";
-/// Stand in for the config and its trainer, where there is none.
+/// Stands in for the config's path where there is none, so that the search starts in the current folder.
 pub const HERE: &str = "config";
 pub const NO_TRAINER: &str = "";
 const CHOICE_FILE: &str = "environment.yaml";
@@ -58,51 +58,38 @@ impl Stored for Choice {
 pub struct Pythons {
     /// The user's choice, or why it cannot be read.
     pub remembered: Option<Result<PathBuf>>,
+    /// Where that choice is saved.
     file: Option<Result<PathBuf>>,
+    /// The environments that the shell has activated.
     active: Vec<PathBuf>,
+    /// The folders on the PATH.
     path: Vec<PathBuf>,
     home: Option<PathBuf>,
+    /// Folders that hold several environments.
     collections: Vec<PathBuf>,
+    /// The folders that `pip install --user` fills.
     users: Vec<PathBuf>,
 }
 
 impl Pythons {
     /// Reads only the process's variables and the remembered choice.
     pub fn here() -> Self {
-        let variable = |name| {
-            env::var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
-        // conda activates `base` in every shell, so that is no choice. It is found on the PATH.
-        let conda = variable("CONDA_PREFIX")
-            .filter(|_| env::var("CONDA_DEFAULT_ENV").as_deref() != Ok("base"));
-        let (home, file) = (
-            env::home_dir(),
-            storage::required_home().map(|folder| folder.join(CHOICE_FILE)),
-        );
-        let moved = MOVED_COLLECTIONS
-            .iter()
-            .filter_map(|&(name, rest)| Some(variable(name)?.join(rest)));
-        let usual = home
-            .iter()
-            .flat_map(|home| COLLECTIONS.map(|folder| home.join(folder)));
-        let users = home
-            .iter()
-            .flat_map(|home| [home.join(".local"), home.join("AppData/Roaming/Python")]);
+        let home = env::home_dir();
+        let file = storage::required_home().map(|folder| folder.join(CHOICE_FILE));
+        let choice = file
+            .as_ref()
+            .ok()
+            .and_then(|file| Choice::read(file).transpose());
         Self {
-            remembered: file
-                .iter()
-                .find_map(|file| Choice::read(file).transpose())
-                .map(|it| it.map(|choice| choice.prefix)),
+            remembered: choice.map(|choice| Ok(choice?.prefix)),
             file: Some(file),
-            active: variable("VIRTUAL_ENV").into_iter().chain(conda).collect(),
+            active: active_prefixes(),
             path: env::var_os("PATH")
                 .iter()
                 .flat_map(env::split_paths)
                 .collect(),
-            collections: moved.chain(usual).collect(),
-            users: variable("PYTHONUSERBASE").map_or_else(|| users.collect(), |base| vec![base]),
+            collections: collections(home.as_deref()),
+            users: user_bases(home.as_deref()),
             home,
         }
     }
@@ -145,7 +132,8 @@ impl Pythons {
             .collect()
     }
 
-    /// Each is looked for only when the one before has been passed over.
+    /// The environments that a config is likely to be trained in, the likeliest first, each with the reason. The disk is
+    /// read only as far as the iterator is.
     fn likely(&self, config: &Path) -> impl Iterator<Item = (Layout, &'static str)> {
         let active = self
             .active
@@ -172,15 +160,43 @@ impl Pythons {
 
     /// The folders around the config, short of those that many projects or people share.
     fn project_folders(&self, config: &Path) -> impl Iterator<Item = PathBuf> {
-        let (config, temporary) = (path::absolute(config).unwrap_or_default(), env::temp_dir());
-        let is_shared = |folder: &Path| folder == temporary || Some(folder) == self.home.as_deref();
-        let folders = config.ancestors().skip(1).enumerate();
-        let folders = folders
-            .take_while(|&(up, folder)| folder != temporary && (up == 0 || !is_shared(folder)));
-        folders
-            .map(|(_, folder)| folder.to_owned())
-            .collect::<Vec<_>>()
-            .into_iter()
+        let config = path::absolute(config).unwrap_or_default();
+        let temporary = env::temp_dir();
+        let mut folders = Vec::new();
+        for folder in config.ancestors().skip(1) {
+            // The home folder counts only for a config that lies directly in it.
+            let is_home_above = Some(folder) == self.home.as_deref() && !folders.is_empty();
+            if folder == temporary || is_home_above {
+                break;
+            }
+            folders.push(folder.to_owned());
+        }
+        folders.into_iter()
+    }
+
+    /// The prefixes that are tried only when the user asks for a list, or names an environment.
+    fn unlikely(&self, config: &Path) -> Vec<PathBuf> {
+        let mut prefixes = Vec::new();
+        let conda_list = self
+            .home
+            .as_ref()
+            .and_then(|home| text(&home.join(".conda/environments.txt")));
+        for line in conda_list.unwrap_or_default().lines().map(str::trim) {
+            if !line.is_empty() {
+                prefixes.push(line.into());
+            }
+        }
+        prefixes.extend(self.collections.iter().flat_map(|folder| children(folder)));
+        if let Some(home) = &self.home {
+            prefixes.extend(IN_PROJECT.map(|name| home.join(name)));
+        }
+        prefixes.extend(self.on_path(config));
+        for user in &self.users {
+            // Windows has a folder for each version of Python.
+            prefixes.extend(children(user));
+            prefixes.push(user.clone());
+        }
+        prefixes
     }
 
     fn on_path(&self, config: &Path) -> impl Iterator<Item = PathBuf> {
@@ -199,13 +215,51 @@ impl Pythons {
     }
 }
 
+fn path_variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+}
+
+fn active_prefixes() -> Vec<PathBuf> {
+    let mut prefixes = Vec::from_iter(path_variable("VIRTUAL_ENV"));
+    // conda activates `base` in every shell, so that is no choice. It is found on the PATH.
+    if env::var("CONDA_DEFAULT_ENV").as_deref() != Ok("base") {
+        prefixes.extend(path_variable("CONDA_PREFIX"));
+    }
+    prefixes
+}
+
+fn collections(home: Option<&Path>) -> Vec<PathBuf> {
+    let moved = MOVED_COLLECTIONS
+        .iter()
+        .filter_map(|&(name, rest)| Some(path_variable(name)?.join(rest)));
+    let usual = home
+        .into_iter()
+        .flat_map(|home| COLLECTIONS.map(|folder| home.join(folder)));
+    moved.chain(usual).collect()
+}
+
+fn user_bases(home: Option<&Path>) -> Vec<PathBuf> {
+    match (path_variable("PYTHONUSERBASE"), home) {
+        (Some(base), _) => vec![base],
+        (None, Some(home)) => vec![home.join(".local"), home.join("AppData/Roaming/Python")],
+        (None, None) => Vec::new(),
+    }
+}
+
+/// Finds environments and reads them, with the versions of some packages.
 pub struct Search<'a> {
     pythons: &'a Pythons,
     packages: Vec<&'static str>,
 }
 
 impl Search<'_> {
-    /// The one that the user names, or else the first likely one that `suits`. The words say why.
+    fn read(&self, layout: Layout) -> Environment {
+        Environment::read(layout, &self.packages)
+    }
+
+    /// The one that the user names, or else the first likely one that `suits`. It comes with the reason for the choice.
     pub fn choose(
         &self,
         name: Option<&Path>,
@@ -216,10 +270,8 @@ impl Search<'_> {
             Some(name) if name == Path::new(NO_ENVIRONMENT) => Ok(None),
             Some(name) => Ok(Some((self.named(name, config)?, "your choice"))),
             None => {
-                let mut read = self
-                    .pythons
-                    .likely(config)
-                    .map(|(layout, why)| (Environment::read(layout, &self.packages), why));
+                let likely = self.pythons.likely(config);
+                let mut read = likely.map(|(layout, why)| (self.read(layout), why));
                 Ok(read.find(|(environment, _)| suits(environment)))
             }
         }
@@ -227,45 +279,12 @@ impl Search<'_> {
 
     /// Every environment that can be found, the likely ones first.
     pub fn all(&self, config: &Path) -> Vec<Environment> {
-        let listed = self
-            .pythons
-            .home
-            .as_ref()
-            .and_then(|home| text(&home.join(".conda/environments.txt")));
-        let listed = listed
-            .iter()
-            .flat_map(|list| list.lines())
-            .map(str::trim)
-            .filter(|line| !line.is_empty());
-        let collected = self
-            .pythons
-            .collections
-            .iter()
-            .flat_map(|folder| children(folder));
-        let in_home = self
-            .pythons
-            .home
-            .iter()
-            .flat_map(|home| IN_PROJECT.map(|name| home.join(name)));
-        // Windows has a folder for each version of Python.
-        let users = self
-            .pythons
-            .users
-            .iter()
-            .flat_map(|user| children(user).into_iter().chain([user.clone()]));
-        let others = listed
-            .map(PathBuf::from)
-            .chain(collected)
-            .chain(in_home)
-            .chain(self.pythons.on_path(config))
-            .chain(users);
-        let others = others.filter_map(|prefix| Layout::of(&prefix, &self.pythons.users));
-        let mut seen = FxHashSet::default();
-        let layouts = self
-            .pythons
-            .likely(config)
-            .map(|(layout, _)| layout)
-            .chain(others);
+        let pythons = self.pythons;
+        let likely = pythons.likely(config).map(|(layout, _)| layout);
+        let others = pythons
+            .unlikely(config)
+            .into_iter()
+            .filter_map(|prefix| Layout::of(&prefix, &pythons.users));
         // Where `/lib` is a link into `/usr`, both prefixes are one environment.
         let identity = |prefix: &Path| {
             prefix
@@ -273,29 +292,31 @@ impl Search<'_> {
                 .canonicalize()
                 .unwrap_or_else(|_| prefix.into())
         };
-        layouts
+        let mut seen = FxHashSet::default();
+        likely
+            .chain(others)
             .filter(|layout| seen.insert(identity(&layout.prefix)))
-            .map(|layout| Environment::read(layout, &self.packages))
+            .map(|layout| self.read(layout))
             .collect()
     }
 
     /// By its folder, its Python program or its name.
     pub fn named(&self, name: &Path, config: &Path) -> Result<Environment> {
         let path = path::absolute(name).unwrap_or_default();
-        let prefix = path
-            .parent()
-            .filter(|_| path.is_file())
-            .map_or(path.as_path(), prefix_of);
+        let prefix = match path.parent() {
+            Some(programs) if path.is_file() => prefix_of(programs),
+            _ => &path,
+        };
         if let Some(layout) = Layout::of(prefix, &self.pythons.users) {
-            return with_torch(Environment::read(layout, &self.packages));
+            return with_torch(self.read(layout));
         }
         let mut found = self.all(config);
         found.retain(|environment| name == Path::new(&environment.name));
         let name = name.display();
-        let cause = match (found.pop(), found.is_empty()) {
-            (Some(environment), true) => return with_torch(environment),
-            (Some(_), false) => format!("Several Python environments are called `{name}`"),
-            (None, _) => format!("No Python environment is known as `{name}`"),
+        let cause = match found.len() {
+            0 => format!("No Python environment is known as `{name}`"),
+            1 => return with_torch(found.remove(0)),
+            _ => format!("Several Python environments are called `{name}`"),
         };
         Err(Error::new(
             cause,
@@ -322,9 +343,7 @@ fn pyenv_version(root: &Path, config: &Path) -> Option<PathBuf> {
     let versions = env::var("PYENV_VERSION")
         .ok()
         .or_else(|| files.find_map(|file| text(&file)))?;
-    Some(
-        root.join("versions")
-            .join(versions.split([':', '\r', '\n']).next()?.trim()),
-    )
-    .filter(|prefix| prefix.is_dir())
+    let first = versions.split([':', '\r', '\n']).next()?.trim();
+    let prefix = root.join("versions").join(first);
+    prefix.is_dir().then_some(prefix)
 }

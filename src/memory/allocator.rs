@@ -42,12 +42,11 @@ fn rounded(request: Bytes) -> u64 {
 }
 
 fn is_worth_splitting(remainder: u64, is_small: bool) -> bool {
-    remainder
-        >= if is_small {
-            MIN_BLOCK.0
-        } else {
-            SMALL_SIZE + 1
-        }
+    if is_small {
+        remainder >= MIN_BLOCK.0
+    } else {
+        remainder > SMALL_SIZE
+    }
 }
 
 #[derive(Default)]
@@ -77,7 +76,8 @@ impl CachingAllocator {
     /// Where a new segment would pass `limit`, gives the cache back and tries again.
     /// The error is the segment that was refused: what PyTorch prints as "Tried to allocate".
     pub fn allocate(&mut self, request: Bytes, limit: Bytes) -> Result<BlockId, Bytes> {
-        let (size, is_small) = (rounded(request), is_small(request));
+        let size = rounded(request);
+        let is_small = is_small(request);
         let id = match self.pools[usize::from(is_small)].take_best_fit(size) {
             Some(best) => best,
             None => self.new_segment(size, limit)?,
@@ -110,7 +110,8 @@ impl CachingAllocator {
 
     /// What `allocate` would add to `allocated`, if the cache can serve it. Releasing it at once would undo it all.
     pub(super) fn cached(&self, request: Bytes) -> Option<Bytes> {
-        let (size, is_small) = (rounded(request), is_small(request));
+        let size = rounded(request);
+        let is_small = is_small(request);
         let whole = self.pools[usize::from(is_small)].best_fit(size)?;
         Some(Bytes(if is_worth_splitting(whole - size, is_small) {
             size
@@ -217,10 +218,9 @@ impl CachingAllocator {
             ..
         } = *self.block(id);
         self.pools[usize::from(is_small)].insert((size, address), id);
-        if before.is_none()
-            && after.is_none()
-            && !std::mem::replace(&mut self.block(id).is_listed, true)
-        {
+        let is_whole_segment = before.is_none() && after.is_none();
+        if is_whole_segment && !self.block(id).is_listed {
+            self.block(id).is_listed = true;
             self.once_unused.push(id);
         }
     }

@@ -12,15 +12,17 @@ pub(super) struct Gauges {
 /// Corrects the gauges of a run with `room` for its allocator, and gives what was added to the need.
 pub(super) fn apply(correction: Correction, gauges: &mut Gauges, room: Bytes) -> Bytes {
     // A log that shows less may not have met its most crowded batch yet.
-    let excess = correction.allocated.map_or(Bytes::ZERO, |it| {
-        gauges.allocated.scaled(it.ratio()) - gauges.allocated
+    let excess = correction.allocated.map_or(Bytes::ZERO, |real| {
+        gauges.allocated.scaled(real.ratio()) - gauges.allocated
     });
     gauges.allocated += excess;
     gauges.needed += excess;
     // Cache is not need: whatever more or less was held, it is given back before the run would fail.
-    let held = correction.reserved.map_or(gauges.reserved + excess, |it| {
-        gauges.reserved.scaled(it.ratio())
-    });
+    let held = correction
+        .reserved
+        .map_or(gauges.reserved + excess, |real| {
+            gauges.reserved.scaled(real.ratio())
+        });
     gauges.reserved = held.min(room.max(gauges.reserved)).max(gauges.needed);
     if correction.reserved.is_some() {
         gauges.allocated = gauges.allocated.min(gauges.reserved);

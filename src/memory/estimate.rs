@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::correction::{self, Gauges};
-use super::overhead::overhead;
+use super::overhead::{Overhead, overhead};
 use super::replay::Replay;
-use super::tensors;
+use super::tensors::{self, Tensors};
 use super::{Margin, Runtime, Verdict};
 use crate::bytes::Bytes;
 use crate::device::{Chip, Device};
@@ -96,7 +96,10 @@ pub fn estimate(
     device: Option<&Device>,
 ) -> Result<Estimate> {
     let mut estimate = compute(timeline, runtime, device, Detail::Whole)?;
-    if let Some(device) = device.filter(|device| device.spills && runtime.has_cache()) {
+    if let Some(device) = device
+        && device.spills
+        && runtime.has_cache()
+    {
         let refusing = Device {
             spills: false,
             ..device.tightest(runtime.processes()).clone()
@@ -109,7 +112,8 @@ pub fn estimate(
     Ok(estimate)
 }
 
-/// The same, but where the live tensors alone are too many it spares the allocator's replay and gives lower bounds.
+/// A quicker `estimate` for searches. If the live tensors alone do not fit, it skips the allocator's replay and gives
+/// lower bounds.
 pub fn screen(timeline: &Timeline, runtime: Runtime, device: &Device) -> Result<Estimate> {
     compute(timeline, runtime, Some(device), Detail::Screening)
 }
@@ -134,17 +138,11 @@ fn compute(
         ));
     }
     let device = device.map(|device| device.tightest(runtime.processes()));
-    let (chip, libraries) = (Chip::of(device), runtime.libraries(device));
-    let overhead = overhead(
-        runtime,
-        chip,
-        device.and_then(|device| device.context),
-        libraries,
-    );
+    let probed = device.and_then(|device| device.context);
+    let overhead = overhead(runtime, Chip::of(device), probed, runtime.libraries(device));
     let outside = overhead.context + overhead.nccl;
     let available = device.map(Device::available);
     let room = available.map_or(Bytes::MAX, |available| available - outside);
-    let spills = device.is_some_and(|device| device.spills);
 
     let mut gauges = match runtime {
         Runtime::CudaMalloc { .. } => Gauges {
@@ -157,70 +155,30 @@ fn compute(
             reserved: tensors.peak,
             needed: tensors.peak,
         },
-        Runtime::PyTorch { benchmark, .. } if spills => {
-            let capacity = device.map_or(Bytes::MAX, |device| device.capacity);
-            let peaks = Replay::new(timeline, benchmark, chip, libraries).spilling(capacity);
-            Gauges {
-                allocated: peaks.allocated,
-                reserved: peaks.reserved,
-                needed: peaks.reserved,
-            }
-        }
-        Runtime::PyTorch { benchmark, .. } => {
-            let replay = Replay::new(timeline, benchmark, chip, libraries);
-            let least = replay.within_least(tensors.peak);
-            let peaks = if room < least.limit {
-                least
-            } else {
-                replay.within(room)
-            };
-            // A run that survives on a smaller card can still fragment to death on this one.
-            let needed = if peaks.limit > room {
-                peaks.limit
-            } else {
-                least.limit
-            }
-            .min(peaks.reserved);
-            Gauges {
-                allocated: peaks.allocated,
-                reserved: peaks.reserved,
-                needed,
-            }
-        }
+        Runtime::PyTorch { .. } => replayed(
+            &Replay::new(timeline, runtime, device),
+            tensors.peak,
+            room,
+            device,
+        ),
     };
-
-    let learnt = device.map_or(Bytes::ZERO, |device| {
-        correction::apply(device.correction, &mut gauges, room)
-    });
-    if spills {
-        // A real run's cache counts too.
-        gauges.needed = gauges.reserved;
+    let mut learnt = Bytes::ZERO;
+    if let Some(device) = device {
+        learnt = correction::apply(device.correction, &mut gauges, room);
+        // A driver that spills refuses nothing, so no cache is given back. That goes for a real run's cache too.
+        if device.spills {
+            gauges.needed = gauges.reserved;
+        }
     }
-    let Gauges {
-        allocated: allocated_peak,
-        reserved: reserved_peak,
-        needed,
-    } = gauges;
 
-    let mut parts = tensors.at_peak;
-    parts[Category::Workspace as usize] += learnt;
-    parts[Category::Context as usize] = overhead.context;
-    parts[Category::Distributed as usize] += overhead.nccl;
-    parts[Category::Fragmentation as usize] = needed - learnt - tensors.peak;
-    parts[Category::Cache as usize] = reserved_peak - needed;
-
-    let allocator = if let Runtime::PyTorch { upper_margin, .. } = runtime {
-        Some((needed, upper_margin))
-    } else {
-        None
-    };
-    let (required, margin) = (needed + outside, Margin::new(overhead.spread, allocator));
+    let required = gauges.needed + outside;
+    let margin = Margin::new(overhead.spread, gauges.needed, runtime);
     let peak = &timeline.sections[tensors.peak_section];
     Ok(Estimate {
         tensor_peak: tensors.steady_peak,
-        allocated_peak,
-        reserved_peak,
-        process_peak: reserved_peak + outside,
+        allocated_peak: gauges.allocated,
+        reserved_peak: gauges.reserved,
+        process_peak: gauges.reserved + outside,
         required,
         available,
         margin,
@@ -234,10 +192,56 @@ fn compute(
         peak_stage: peak.stage,
         peak_reason: peak.reason.clone(),
         largest_request: tensors.largest,
-        breakdown: Category::ALL
-            .into_iter()
-            .zip(parts)
-            .filter(|&(_, bytes)| bytes > Bytes::ZERO)
-            .collect(),
+        breakdown: breakdown(&tensors, &gauges, &overhead, learnt),
     })
+}
+
+/// What the caching allocator holds with `room` to itself. `live` is the peak of the live tensors.
+fn replayed(replay: &Replay, live: Bytes, room: Bytes, device: Option<&Device>) -> Gauges {
+    if let Some(device) = device
+        && device.spills
+    {
+        let peaks = replay.spilling(device.capacity);
+        return Gauges {
+            allocated: peaks.allocated,
+            reserved: peaks.reserved,
+            needed: peaks.reserved,
+        };
+    }
+    let least = replay.within_least(live);
+    let peaks = if room < least.limit {
+        least
+    } else {
+        replay.within(room)
+    };
+    // A run that survives on a smaller card can still die of fragmentation on this one.
+    let limit = if peaks.limit > room {
+        peaks.limit
+    } else {
+        least.limit
+    };
+    Gauges {
+        allocated: peaks.allocated,
+        reserved: peaks.reserved,
+        needed: limit.min(peaks.reserved),
+    }
+}
+
+/// `learnt` is what real runs have added to the need.
+fn breakdown(
+    tensors: &Tensors,
+    gauges: &Gauges,
+    overhead: &Overhead,
+    learnt: Bytes,
+) -> BTreeMap<Category, Bytes> {
+    let mut parts = tensors.at_peak;
+    parts[Category::Workspace as usize] += learnt;
+    parts[Category::Context as usize] = overhead.context;
+    parts[Category::Distributed as usize] += overhead.nccl;
+    parts[Category::Fragmentation as usize] = gauges.needed - learnt - tensors.peak;
+    parts[Category::Cache as usize] = gauges.reserved - gauges.needed;
+    let by_category = Category::ALL.into_iter().zip(parts);
+    by_category
+        .filter(|&(_, bytes)| bytes > Bytes::ZERO)
+        .collect()
 }

@@ -46,12 +46,8 @@ impl Profile {
                 .map(|(layer, _)| layer)
                 .collect()
         };
-        let (modules, loose) = self.modules(
-            self.alive(self.peak)
-                .map(|block| (block, lineage(block)))
-                .collect(),
-        );
-        let mut holders = modules;
+        let held = self.alive(self.peak).map(|block| (block, lineage(block)));
+        let (mut holders, loose) = self.modules(held.collect());
         // One list that holds the whole network, as YOLO's `model`, tells nothing.
         if let [only] = &mut holders[..] {
             holders = std::mem::take(&mut only.parts);
@@ -62,16 +58,17 @@ impl Profile {
                 .copied()
                 .filter(|block| block.category == category)
                 .collect();
-            holders.extend(
-                (!blocks.is_empty()).then(|| Holder::of(category.label().into(), tensors(&blocks))),
-            );
+            if !blocks.is_empty() {
+                holders.push(Holder::of(category.label().into(), tensors(&blocks)));
+            }
         }
         holders
     }
 
     /// The outermost modules among `held`, and the blocks that are in none.
     fn modules<'a>(&self, held: Vec<Held<'a>>) -> (Vec<Holder>, Vec<&'a Block>) {
-        let (mut by_module, mut loose) = (BTreeMap::<Layer, Vec<Held>>::new(), Vec::new());
+        let mut by_module = BTreeMap::<Layer, Vec<Held>>::new();
+        let mut loose = Vec::new();
         for (block, mut lineage) in held {
             match lineage.pop() {
                 Some(outermost) => by_module
@@ -93,34 +90,34 @@ impl Profile {
     }
 }
 
-/// One for each category and shape. `blocks` has the largest first.
+/// One holder for each size, category and shape, the largest tensors first.
 fn tensors(blocks: &[&Block]) -> Vec<Holder> {
     let mut counts = BTreeMap::<_, u64>::new();
     for block in blocks {
-        *counts
-            .entry((
-                Reverse(block.bytes),
-                block.category,
-                block.label.to_string(),
-            ))
-            .or_default() += 1;
+        let kind = (
+            Reverse(block.bytes),
+            block.category,
+            block.label.to_string(),
+        );
+        *counts.entry(kind).or_default() += 1;
     }
-    let holder =
-        |((Reverse(each), category, largest), count): ((Reverse<Bytes>, Category, String), u64)| {
-            Holder {
-                name: if count == 1 {
-                    category.label().into()
-                } else {
-                    format!("{} × {count}", category.label())
-                },
-                bytes: each * count,
-                breakdown: [(category, each * count)].into(),
-                largest,
-                largest_bytes: each,
-                ..Holder::default()
-            }
+    let mut holders = Vec::new();
+    for ((Reverse(each), category, shape), count) in counts {
+        let name = if count == 1 {
+            category.label().into()
+        } else {
+            format!("{} × {count}", category.label())
         };
-    counts.into_iter().map(holder).collect()
+        holders.push(Holder {
+            name,
+            bytes: each * count,
+            breakdown: [(category, each * count)].into(),
+            largest: shape,
+            largest_bytes: each,
+            ..Holder::default()
+        });
+    }
+    holders
 }
 
 impl Holder {
@@ -131,11 +128,12 @@ impl Holder {
         };
         for part in &parts {
             whole.bytes += part.bytes;
-            part.breakdown.iter().for_each(|(&category, &bytes)| {
-                *whole.breakdown.entry(category).or_default() += bytes
-            });
+            for (&category, &bytes) in &part.breakdown {
+                *whole.breakdown.entry(category).or_default() += bytes;
+            }
             if part.largest_bytes > whole.largest_bytes {
-                (whole.largest, whole.largest_bytes) = (part.largest.clone(), part.largest_bytes);
+                whole.largest = part.largest.clone();
+                whole.largest_bytes = part.largest_bytes;
             }
         }
         Self { parts, ..whole }

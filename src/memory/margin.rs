@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::Runtime;
 use crate::bytes::Bytes;
 
 /// Nine real runs in ten held no less than this share under their estimate, for every trainer alike.
@@ -21,9 +22,19 @@ pub struct Margin {
 }
 
 impl Margin {
-    /// `spread` is how far the context may be off, either way.
-    pub(super) fn new(spread: Bytes, allocator: Option<(Bytes, UpperMargin)>) -> Self {
-        let (needed, UpperMargin(percent)) = allocator.unwrap_or((Bytes::ZERO, UpperMargin(0)));
+    /// `spread` is how far the context may be off, either way. `needed` is what the allocator needs, which is known
+    /// exactly where there is no cache.
+    pub(super) fn new(spread: Bytes, needed: Bytes, runtime: Runtime) -> Self {
+        let Runtime::PyTorch {
+            upper_margin: UpperMargin(percent),
+            ..
+        } = runtime
+        else {
+            return Self {
+                above: spread,
+                below: spread,
+            };
+        };
         Self {
             above: spread + needed.scaled(f64::from(percent) / 100.0),
             below: spread + needed.scaled(OVERESTIMATE),
@@ -31,7 +42,7 @@ impl Margin {
     }
 }
 
-/// Those that have a GPU are in order from best to worst.
+/// The first three are in order from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -53,7 +64,7 @@ impl Verdict {
         }
     }
 
-    /// What remains of it where the real need may be any amount higher.
+    /// The verdict when the real need may be any amount higher: only `OutOfMemory` still holds.
     pub fn for_lower_bound(self) -> Self {
         if self == Self::OutOfMemory {
             self

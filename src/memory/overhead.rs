@@ -1,4 +1,4 @@
-//! What a process holds outside its allocator. `docs/accuracy.md` lists the reports behind each figure.
+//! What a process holds outside its allocator. Each figure comes from public reports of real runs.
 
 use super::Runtime;
 use crate::bytes::Bytes;

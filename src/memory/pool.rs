@@ -41,7 +41,9 @@ impl Default for Pool {
 /// Rises with `size`, which is at least 512.
 fn class(size: u64) -> usize {
     let power = size.ilog2();
-    (power << CLASS_BITS | (size >> (power - CLASS_BITS)) as u32 & ((1 << CLASS_BITS) - 1)) as usize
+    // The bits that follow the highest one.
+    let step = (size >> (power - CLASS_BITS)) as u32 & ((1 << CLASS_BITS) - 1);
+    ((power << CLASS_BITS) | step) as usize
 }
 
 impl Pool {
@@ -63,9 +65,10 @@ impl Pool {
         }
     }
 
-    /// The size of the first block that has `size`.
+    /// The size of the smallest block that can hold `size`.
     pub fn best_fit(&self, size: u64) -> Option<u64> {
-        self.find(size).map(|(((size, _), _), _)| size)
+        let ((key, _), _) = self.find(size)?;
+        Some(key.0)
     }
 
     /// Takes that block out.
@@ -116,6 +119,7 @@ impl Pool {
         self.filled[class / 64] &= !(u64::from(self.classes[class].is_empty()) << (class % 64));
     }
 
+    /// The first class, from this one on, that has a block.
     fn next_filled(&self, from: usize) -> Option<usize> {
         let masks = std::iter::once(!0 << (from % 64)).chain(std::iter::repeat(!0));
         let mut words = (from / 64..self.filled.len())

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::tensors::{self, ByCategory};
+use super::tensors::{self, ByCategory, Tensors};
 use super::{Estimate, Runtime};
 use crate::bytes::Bytes;
-use crate::timeline::{Category, Event, Label, Layer, Layers, Section, Timeline};
+use crate::timeline::{Allocation, Category, Event, Label, Layer, Layers, Section, Timeline};
 
 /// An allocation, or the start of a section.
 pub struct Moment {
@@ -42,29 +42,12 @@ pub struct Profile {
 impl Profile {
     pub fn new(timeline: Timeline, layers: Layers, runtime: Runtime, estimate: &Estimate) -> Self {
         let tensors = tensors::count(&timeline, runtime);
-        let mut held = ByCategory::default();
-        for (&category, &bytes) in estimate
-            .breakdown
-            .iter()
-            .filter(|&(&category, _)| category != Category::Cache)
-        {
-            held[category as usize] = bytes - tensors.at_peak[category as usize];
-        }
-        let mut labels = timeline.labels.into_iter();
-        let blocks = timeline.allocations.iter().map(|allocation| Block {
-            // What a trainer can do without is not required.
-            bytes: if allocation.category == Category::Cache {
-                Bytes::ZERO
-            } else {
-                runtime.counted(allocation.bytes)
-            },
-            category: allocation.category,
-            label: labels.next().unwrap_or_default(),
-            life: 0..usize::MAX,
-        });
-        let mut blocks: Vec<Block> = blocks.collect();
-
-        let (mut moments, mut peak, mut section, mut end) = (Vec::new(), 0, 0, 0.0);
+        let mut held = held_throughout(estimate, &tensors);
+        let mut blocks = blocks_of(&timeline.allocations, timeline.labels, runtime);
+        let mut moments = Vec::new();
+        let mut peak = 0;
+        let mut section = 0;
+        let mut end = 0.0;
         for (index, &event) in timeline.events.iter().enumerate() {
             let (layer, bytes) = match event {
                 Event::Allocate(handle) => {
@@ -98,9 +81,9 @@ impl Profile {
                 section,
             });
         }
-        moments
-            .iter_mut()
-            .for_each(|moment| moment.span = moment.span.start / end..moment.span.end / end);
+        for moment in &mut moments {
+            moment.span = moment.span.start / end..moment.span.end / end;
+        }
         blocks.retain(|block| block.bytes > Bytes::ZERO);
         blocks.sort_by_key(|block| std::cmp::Reverse(block.bytes));
         Self {
@@ -120,7 +103,7 @@ impl Profile {
     pub fn highest(&self, span: Range<f64>) -> usize {
         let at = |place: f64| {
             self.moments
-                .partition_point(|it| it.span.end < place)
+                .partition_point(|moment| moment.span.end < place)
                 .min(self.moments.len() - 1)
         };
         let first = at(span.start);
@@ -140,19 +123,19 @@ impl Profile {
         let is_held = |&category: &Category| {
             self.moments
                 .iter()
-                .any(|it| it.held[category as usize] > Bytes::ZERO)
+                .any(|moment| moment.held[category as usize] > Bytes::ZERO)
         };
         Category::ALL.into_iter().filter(is_held)
     }
 
-    /// The axis, cut wherever `parts` says so of two sections that follow each other. Each piece has its first section.
+    /// The axis, cut between two sections wherever `is_boundary` says so. Each piece comes with its first section.
     pub fn stretches(
         &self,
-        parts: impl Fn(&Section, &Section) -> bool,
+        is_boundary: impl Fn(&Section, &Section) -> bool,
     ) -> Vec<(Range<f64>, &Section)> {
         let section = |moment: &Moment| &self.sections[moment.section];
         let chunks = self.moments.chunk_by(|one, next| {
-            one.section == next.section || !parts(section(one), section(next))
+            one.section == next.section || !is_boundary(section(one), section(next))
         });
         chunks
             .map(|chunk| (extent(chunk), section(&chunk[0])))
@@ -175,6 +158,34 @@ impl Profile {
             .map(extent)
             .collect()
     }
+}
+
+/// What the estimate requires beyond the live tensors, such as the context and the fragmentation.
+fn held_throughout(estimate: &Estimate, tensors: &Tensors) -> ByCategory {
+    let mut held = ByCategory::default();
+    for (&category, &bytes) in &estimate.breakdown {
+        if category != Category::Cache {
+            held[category as usize] = bytes - tensors.at_peak[category as usize];
+        }
+    }
+    held
+}
+
+/// One for each allocation, in their order. Their lives are not known yet.
+fn blocks_of(allocations: &[Allocation], labels: Vec<Label>, runtime: Runtime) -> Vec<Block> {
+    let mut labels = labels.into_iter();
+    let block = |allocation: &Allocation| Block {
+        // What a trainer can do without is not required.
+        bytes: if allocation.category == Category::Cache {
+            Bytes::ZERO
+        } else {
+            runtime.counted(allocation.bytes)
+        },
+        category: allocation.category,
+        label: labels.next().unwrap_or_default(),
+        life: 0..usize::MAX,
+    };
+    allocations.iter().map(block).collect()
 }
 
 fn extent(moments: &[Moment]) -> Range<f64> {

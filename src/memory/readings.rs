@@ -49,10 +49,7 @@ impl Readings {
                 }
                 Event::Convolve(index) => {
                     let convolution = &timeline.convolutions[index];
-                    let measured =
-                        libraries.and_then(|libraries| libraries.workspace(convolution, timeline));
-                    let bytes =
-                        measured.unwrap_or_else(|| workspace::preferred(convolution, device.chip));
+                    let bytes = workspace::expected(convolution, timeline, device.chip, libraries);
                     if is_possible(bytes)
                         && let Ok(block) = allocator.allocate(bytes, limit)
                     {

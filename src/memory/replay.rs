@@ -6,9 +6,9 @@
 use rustc_hash::FxHashSet;
 
 use super::allocator::is_small;
-use super::{CachingAllocator, workspace};
+use super::{CachingAllocator, Runtime, workspace};
 use crate::bytes::Bytes;
-use crate::device::{Chip, Libraries};
+use crate::device::{Chip, Device};
 use crate::timeline::{Category, Event, Handle, Timeline};
 
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ enum Request {
     Borrow(Bytes),
     /// An allocation that the trainer does without if it is refused.
     Attempt(Handle, Bytes),
-    /// If over this percentage of the card is reserved.
+    /// Empties the cache if over this percentage of the card is reserved.
     EmptyCache(u8),
 }
 
@@ -39,13 +39,18 @@ pub(super) struct Peaks {
 }
 
 impl Replay {
-    pub fn new(
-        timeline: &Timeline,
-        benchmark: bool,
-        chip: Chip,
-        libraries: Option<&Libraries>,
-    ) -> Self {
-        let [mut large, mut small] = [(); 2].map(|()| Vec::with_capacity(timeline.events.len()));
+    pub fn new(timeline: &Timeline, runtime: Runtime, device: Option<&Device>) -> Self {
+        let benchmark = matches!(
+            runtime,
+            Runtime::PyTorch {
+                benchmark: true,
+                ..
+            }
+        );
+        let chip = Chip::of(device);
+        let libraries = runtime.libraries(device);
+        let mut large = Vec::with_capacity(timeline.events.len());
+        let mut small = Vec::with_capacity(timeline.events.len());
         let mut searched = FxHashSet::default();
         for &event in &timeline.events {
             let size = |handle: Handle| timeline.allocations[handle.0].bytes;
@@ -68,19 +73,14 @@ impl Replay {
                     if benchmark && searched.insert(convolution) {
                         large.push(Request::EmptyCache(0));
                     }
-                    let measured =
-                        libraries.and_then(|libraries| libraries.workspace(convolution, timeline));
-                    let bytes = measured.unwrap_or_else(|| workspace::preferred(convolution, chip));
+                    let bytes = workspace::expected(convolution, timeline, chip, libraries);
                     (Request::Borrow(bytes), bytes)
                 }
             };
-            if bytes > Bytes::ZERO {
-                if is_small(bytes) {
-                    &mut small
-                } else {
-                    &mut large
-                }
-                .push(request);
+            if !is_small(bytes) {
+                large.push(request);
+            } else if bytes > Bytes::ZERO {
+                small.push(request);
             }
         }
         let allocations = timeline.allocations.len();
@@ -122,6 +122,7 @@ impl Replay {
     }
 }
 
+/// Where the run would die at `limit`, raises the limit just enough and goes on.
 fn play(requests: &[Request], allocations: usize, limit: Bytes, card: Bytes) -> Peaks {
     let mut allocator = CachingAllocator::default();
     let mut blocks = vec![None; allocations];
@@ -142,9 +143,11 @@ fn play(requests: &[Request], allocations: usize, limit: Bytes, card: Bytes) -> 
                 blocks[handle.0] = allocator.allocate(bytes, peaks.limit).ok();
                 peaks.watch(&allocator);
             }
-            Request::Release(handle) => blocks[handle.0]
-                .into_iter()
-                .for_each(|block| allocator.release(block)),
+            Request::Release(handle) => {
+                if let Some(block) = blocks[handle.0] {
+                    allocator.release(block);
+                }
+            }
             Request::Allocate(handle, bytes) => {
                 blocks[handle.0] = Some(loop {
                     match allocator.allocate(bytes, peaks.limit) {

@@ -1,4 +1,4 @@
-//! What a timeline holds at its peak, before any allocator has a say.
+//! What a timeline holds at its peak, without the waste of any allocator.
 
 use super::Runtime;
 use super::allocator::MIN_BLOCK;
@@ -21,40 +21,45 @@ pub(super) struct Tensors {
     pub peak_event: usize,
     /// Without workspaces. The peak of the whole run if it has no steady state.
     pub steady_peak: Bytes,
-    /// Darknet's, whose every allocation goes straight to the driver.
+    /// In the driver's pages. Only where every allocation goes straight to it.
     pub paged_peak: Bytes,
     pub largest: Bytes,
 }
 
+/// What the driver sets aside for a tensor. Nothing where an allocator stands between the two.
+fn paged(bytes: Bytes, runtime: Runtime) -> Bytes {
+    if runtime.has_cache() {
+        Bytes::ZERO
+    } else if bytes * 2 > DRIVER_PAGE {
+        bytes.round_up(DRIVER_PAGE)
+    } else {
+        bytes.round_up(MIN_BLOCK)
+    }
+}
+
 pub(super) fn count(timeline: &Timeline, runtime: Runtime) -> Tensors {
-    let paged = |bytes: Bytes| match runtime {
-        Runtime::PyTorch { .. } => Bytes::ZERO,
-        Runtime::CudaMalloc { .. } => bytes.round_up(if bytes * 2 > DRIVER_PAGE {
-            DRIVER_PAGE
-        } else {
-            MIN_BLOCK
-        }),
-    };
-    let counted = |bytes: Bytes| runtime.counted(bytes);
     let mut found = Tensors::default();
-    let (mut live, mut total, mut pages) = (ByCategory::default(), Bytes::ZERO, Bytes::ZERO);
-    let (mut section, mut steady_peak) = (0, None);
+    let mut live = ByCategory::default();
+    let mut total = Bytes::ZERO;
+    let mut pages = Bytes::ZERO;
+    let mut section = 0;
+    let mut steady_peak = None;
     for (index, &event) in timeline.events.iter().enumerate() {
         match event {
             Event::Enter(entered) => section = entered,
             Event::Convolve(_) | Event::EmptyCache(_) => continue,
             Event::Release(handle) => {
                 let allocation = timeline.allocations[handle.0];
-                live[allocation.category as usize] -= counted(allocation.bytes);
-                total -= counted(allocation.bytes);
-                pages -= paged(allocation.bytes);
+                live[allocation.category as usize] -= runtime.counted(allocation.bytes);
+                total -= runtime.counted(allocation.bytes);
+                pages -= paged(allocation.bytes, runtime);
                 continue;
             }
             Event::Allocate(handle) => {
                 let allocation = timeline.allocations[handle.0];
-                live[allocation.category as usize] += counted(allocation.bytes);
-                total += counted(allocation.bytes);
-                pages += paged(allocation.bytes);
+                live[allocation.category as usize] += runtime.counted(allocation.bytes);
+                total += runtime.counted(allocation.bytes);
+                pages += paged(allocation.bytes, runtime);
                 if allocation.category != Category::Workspace {
                     found.largest = found.largest.max(allocation.bytes);
                 }
@@ -65,15 +70,13 @@ pub(super) fn count(timeline: &Timeline, runtime: Runtime) -> Tensors {
         if is_steady {
             steady_peak = steady_peak.max(Some(total - live[Category::Workspace as usize]));
         }
-        // A peak that ordinary steps reach too is theirs.
+        // If an ordinary step reaches the same peak, it is reported as that step's.
         let needed = total - live[Category::Cache as usize];
         if needed > found.peak || (needed == found.peak && is_steady) {
-            (
-                found.peak,
-                found.at_peak,
-                found.peak_section,
-                found.peak_event,
-            ) = (needed, live, section, index);
+            found.peak = needed;
+            found.peak_section = section;
+            found.peak_event = index;
+            found.at_peak = live;
             found.at_peak[Category::Cache as usize] = Bytes::ZERO;
         }
     }

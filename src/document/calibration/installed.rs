@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::device::{Chip, Device, Inquiry, Lesson, Machine, Record, Target};
+use crate::device::{
+    Chip, Correction, Device, Inquiry, Lesson, Libraries, Machine, Record, Target,
+};
 use crate::document::Document;
 use crate::environment::Environment;
 use crate::error::{Error, Result};
@@ -14,78 +16,112 @@ use crate::version::TorchVersion;
 /// How many convolutions cuDNN is asked about. Smaller ones borrow blocks that larger ones left in the cache.
 const MOST_CONVOLUTIONS: usize = 48;
 
+/// The origin of a value that came from a lesson. It follows "as".
 const LOGGED: &str = "in the log that was learnt from";
 
 /// The values that stand where the user has given none, and where they came from.
 #[derive(Clone, Default)]
 pub(in crate::document) struct Installed {
     environment: Option<Arc<Environment>>,
-    /// Each with the words that follow "as".
-    torch: Option<(TorchVersion, String)>,
-    trainer_version: Option<(String, String)>,
+    torch: Option<Found<TorchVersion>>,
+    trainer_version: Option<Found<String>>,
     mean_objects: Option<f64>,
     /// Why saved measurements could not be used.
     problem: Option<Error>,
 }
 
+#[derive(Clone)]
+struct Found<T> {
+    value: T,
+    /// Where it was found. The words follow "as".
+    origin: String,
+}
+
+impl<T> Found<T> {
+    fn new(value: T, origin: &str) -> Self {
+        Self {
+            value,
+            origin: origin.into(),
+        }
+    }
+}
+
+fn value_of<T: Clone>(found: &Option<Found<T>>) -> Option<T> {
+    Some(found.as_ref()?.value.clone())
+}
+
+/// Where `value` was found, if it is the one that was.
+fn origin_of<'a, T: PartialEq>(found: &'a Option<Found<T>>, value: &T) -> Option<&'a str> {
+    let found = found.as_ref()?;
+    (found.value == *value).then_some(&found.origin)
+}
+
+/// A value other than the earlier default is the user's, and stays.
+fn replace_default<T: PartialEq>(value: &mut Option<T>, earlier: Option<T>, new: Option<T>) {
+    if value.is_none() || *value == earlier {
+        *value = new;
+    }
+}
+
 impl Installed {
     /// Takes the place of `earlier` in `settings`, and leaves what the user has set.
     fn replace(&self, earlier: &Self, settings: &mut Settings) {
-        fn swap<T: PartialEq>(value: &mut Option<T>, earlier: Option<T>, new: Option<T>) {
-            if value.is_none() || *value == earlier {
-                *value = new;
-            }
-        }
-        let torch = |it: &Self| it.torch.as_ref().map(|(version, _)| *version);
-        let trainer = |it: &Self| {
-            it.trainer_version
-                .as_ref()
-                .map(|(version, _)| version.clone())
-        };
-        swap(&mut settings.torch, torch(earlier), torch(self));
-        swap(
+        replace_default(
+            &mut settings.torch,
+            value_of(&earlier.torch),
+            value_of(&self.torch),
+        );
+        replace_default(
             &mut settings.trainer_version,
-            trainer(earlier),
-            trainer(self),
+            value_of(&earlier.trainer_version),
+            value_of(&self.trainer_version),
         );
-        swap(
-            &mut settings.mean_objects,
-            earlier.mean_objects,
-            self.mean_objects.filter(|_| settings.objects.is_none()),
-        );
+        let mean = if settings.objects.is_none() {
+            self.mean_objects
+        } else {
+            None
+        };
+        replace_default(&mut settings.mean_objects, earlier.mean_objects, mean);
+    }
+
+    /// Takes the releases that a real run's log showed.
+    fn take_releases(&mut self, lesson: &Lesson) {
+        if let Some(torch) = lesson.torch.as_ref().and_then(|torch| torch.parse().ok()) {
+            self.torch = Some(Found::new(torch, LOGGED));
+        }
+        if let Some(release) = &lesson.trainer_version {
+            self.trainer_version = Some(Found::new(release.clone(), LOGGED));
+        }
     }
 
     pub fn notes(&self, settings: &Settings) -> impl Iterator<Item = Note> {
-        let torch = self
-            .torch
-            .as_ref()
-            .filter(|(version, _)| Some(*version) == settings.torch);
-        let trainer = self
-            .trainer_version
-            .as_ref()
-            .filter(|(it, _)| Some(it) == settings.trainer_version.as_ref());
-        let mean = self
-            .mean_objects
-            .filter(|&mean| Some(mean) == settings.mean_objects);
-        [
-            torch.map(|(version, origin)| {
-                Note::finding("--torch", format!("PyTorch {version}, as {origin}."))
-            }),
-            trainer.map(|(it, origin)| {
-                Note::finding("--trainer-version", format!("Release {it}, as {origin}."))
-            }),
-            mean.map(|mean| {
-                Note::finding(
-                    "--mean-objects",
-                    format!("A log of this config showed {mean} objects an image."),
-                )
-            }),
-            self.problem
-                .as_ref()
-                .map(|problem| Note::warning("calibration", problem.one_line())),
-        ]
-        .into_iter()
-        .flatten()
+        let mut notes = Vec::new();
+        if let Some(torch) = &settings.torch
+            && let Some(origin) = origin_of(&self.torch, torch)
+        {
+            notes.push(Note::finding(
+                "--torch",
+                format!("PyTorch {torch}, as {origin}."),
+            ));
+        }
+        if let Some(release) = &settings.trainer_version
+            && let Some(origin) = origin_of(&self.trainer_version, release)
+        {
+            notes.push(Note::finding(
+                "--trainer-version",
+                format!("Release {release}, as {origin}."),
+            ));
+        }
+        if let Some(mean) = self.mean_objects
+            && settings.mean_objects == Some(mean)
+        {
+            let text = format!("A log of this config showed {mean} objects an image.");
+            notes.push(Note::finding("--mean-objects", text));
+        }
+        if let Some(problem) = &self.problem {
+            notes.push(Note::warning("calibration", problem.one_line()));
+        }
+        notes.into_iter()
     }
 }
 
@@ -97,22 +133,11 @@ impl Document {
 
     /// Where the knob's value comes from, if this machine gave it. The words follow "as".
     pub fn supplied(&self, knob: &Knob) -> Option<&str> {
-        let Installed {
-            torch,
-            trainer_version,
-            mean_objects,
-            ..
-        } = &self.installed;
+        let installed = &self.installed;
         match &knob.choices.get(knob.current)?.setting {
-            Setting::Torch(value) => torch
-                .as_ref()
-                .filter(|(it, _)| it == value)
-                .map(|(_, origin)| origin.as_str()),
-            Setting::TrainerVersion(value) => trainer_version
-                .as_ref()
-                .filter(|(it, _)| it == value)
-                .map(|(_, origin)| origin.as_str()),
-            Setting::MeanObjects(value) => (*mean_objects == Some(*value)).then_some(LOGGED),
+            Setting::Torch(value) => origin_of(&installed.torch, value),
+            Setting::TrainerVersion(value) => origin_of(&installed.trainer_version, value),
+            Setting::MeanObjects(value) if installed.mean_objects == Some(*value) => Some(LOGGED),
             _ => None,
         }
     }
@@ -135,43 +160,27 @@ impl Document {
         self.install(installed.clone());
         let target = self.card();
         let mut device = machine.device(&target)?;
-        let shelf = machine.shelf(&target, installed.environment.as_deref())?;
-        let Record {
-            libraries, lessons, ..
-        } = shelf
-            .map_or(Ok(Record::default()), |it| it.read())
-            .unwrap_or_else(|problem| {
-                installed.problem = Some(problem);
-                Record::default()
-            });
-        let lesson = self.lesson_among(lessons).unwrap_or_default();
-        // What is installed here says less of another machine than that machine's own log does.
-        if installed.environment.is_none() || self.env.is_none() && machine.local(&target).is_none()
-        {
-            let origin = || String::from(LOGGED);
-            installed.torch = lesson
-                .torch
-                .and_then(|it| Some((it.parse().ok()?, origin())))
-                .or(installed.torch);
-            installed.trainer_version = lesson
-                .trainer_version
-                .map(|it| (it, origin()))
-                .or(installed.trainer_version);
-        }
-        self.install(installed);
-        if let Some(device) = &mut device {
-            (device.libraries, device.correction) = (libraries.map(Arc::new), lesson.correction);
-            for peer in &mut device.peers {
-                peer.correction = device.correction;
-                peer.libraries = device
-                    .libraries
-                    .clone()
-                    .filter(|_| peer.name == device.name);
+
+        let mut record = Record::default();
+        if let Some(shelf) = machine.shelf(&target, installed.environment.as_deref())? {
+            match shelf.read() {
+                Ok(saved) => record = saved,
+                Err(problem) => installed.problem = Some(problem),
             }
         }
-        if let Some(mean) = lesson
-            .mean_objects
-            .filter(|&mean| self.is_short_of(mean, device.as_ref()))
+        let lesson = self.lesson_among(record.lessons).unwrap_or_default();
+        // What is installed here says less of another machine than that machine's own log does.
+        let is_for_another_machine = || self.env.is_none() && machine.local(&target).is_none();
+        if installed.environment.is_none() || is_for_another_machine() {
+            installed.take_releases(&lesson);
+        }
+        self.install(installed);
+
+        if let Some(device) = &mut device {
+            add_measurements(device, record.libraries, lesson.correction);
+        }
+        if let Some(mean) = lesson.mean_objects
+            && self.assumes_fewer_objects(mean, device.as_ref())
         {
             self.install(Installed {
                 mean_objects: Some(mean),
@@ -183,8 +192,9 @@ impl Document {
 
     /// Takes the installed versions alone, for work that needs no GPU.
     pub fn take_environment(&mut self, machine: &Machine) -> Result<()> {
-        self.find_installed(machine)
-            .map(|installed| self.install(installed))
+        let installed = self.find_installed(machine)?;
+        self.install(installed);
+        Ok(())
     }
 
     fn find_installed(&self, machine: &Machine) -> Result<Installed> {
@@ -204,12 +214,12 @@ impl Document {
             return Ok(Installed::default());
         };
         let origin = format!("installed in {} ({why})", environment.prefix.display());
+        let release = trainer
+            .release_package
+            .and_then(|package| environment.packages.get(package));
         Ok(Installed {
-            torch: torch_of(&environment).map(|version| (version, origin.clone())),
-            trainer_version: trainer
-                .release_package
-                .and_then(|package| environment.packages.get(package))
-                .map(|version| (version.clone(), origin)),
+            torch: torch_of(&environment).map(|torch| Found::new(torch, &origin)),
+            trainer_version: release.map(|release| Found::new(release.clone(), &origin)),
             environment: Some(environment.into()),
             ..Installed::default()
         })
@@ -233,37 +243,37 @@ impl Document {
 
     /// One file can start several models, and a lesson is about one of them.
     fn lesson_among(&self, mut lessons: Vec<Lesson>) -> Option<Lesson> {
-        let config = lessons.first().map(|_| self.lesson_key())?;
+        if lessons.is_empty() {
+            return None;
+        }
+        let config = self.lesson_key();
         lessons.retain(|lesson| lesson.config == config);
-        let model = lessons
-            .first()
-            .and_then(|_| self.run(&self.settings, Chip::ASSUMED).ok())?
-            .model;
+        if lessons.is_empty() {
+            return None;
+        }
+        let model = self.run(&self.settings, Chip::ASSUMED).ok()?.model;
         lessons.into_iter().find(|lesson| lesson.model == model)
     }
 
-    /// Whether a logged mean is more than is assumed. A lower one may be of other data, so it is not taken unasked,
-    /// and the labels themselves say more than any mean.
-    pub(super) fn is_short_of(&self, mean: f64, device: Option<&Device>) -> bool {
-        let Settings {
-            objects,
-            mean_objects,
-            dataset,
-            ..
-        } = &self.settings;
+    /// Whether the estimate assumes fewer objects than a log's mean. Only then is that mean taken unasked, because a
+    /// lower one may be of other data. What the user gave, and the labels themselves, say more than any mean.
+    pub(super) fn assumes_fewer_objects(&self, mean: f64, device: Option<&Device>) -> bool {
+        let settings = &self.settings;
+        let is_given = settings.objects.is_some()
+            || settings.mean_objects.is_some()
+            || settings.dataset.is_some();
+        if is_given || self.project.dataset(settings).is_some() {
+            return false;
+        }
         let logged = Settings {
             mean_objects: Some(mean),
-            ..self.settings.clone()
+            ..settings.clone()
         };
         let counts = |settings| {
-            self.run(settings, Chip::of(device))
-                .ok()?
-                .crowding
-                .map(|it| (it.most, it.usual))
+            let crowding = self.run(settings, Chip::of(device)).ok()?.crowding?;
+            Some((crowding.most, crowding.usual))
         };
-        (objects, mean_objects, dataset) == (&None, &None, &None)
-            && self.project.dataset(&self.settings).is_none()
-            && counts(&logged) > counts(&self.settings)
+        counts(&logged) > counts(settings)
     }
 
     /// Probes the target's card, and asks the environment's cuDNN about this run's largest convolutions.
@@ -273,6 +283,20 @@ impl Document {
         let (settings, _) = self.on_device(&self.settings, machine.device(&target)?.as_ref())?;
         let convolutions = largest_convolutions(&self.run(&settings, chip)?.timeline, chip);
         probe(machine, &target, self.environment(), convolutions)
+    }
+}
+
+/// The correction holds for every card of the run, and the libraries for those of the same model.
+fn add_measurements(device: &mut Device, libraries: Option<Libraries>, correction: Correction) {
+    device.libraries = libraries.map(Arc::new);
+    device.correction = correction;
+    for peer in &mut device.peers {
+        peer.correction = correction;
+        peer.libraries = if peer.name == device.name {
+            device.libraries.clone()
+        } else {
+            None
+        };
     }
 }
 
@@ -308,7 +332,7 @@ pub(in crate::document) fn largest_convolutions(
         .convolutions
         .iter()
         .copied()
-        .filter(|&it| seen.insert(it))
+        .filter(|&convolution| seen.insert(convolution))
         .collect();
     distinct.sort_by_cached_key(|convolution| {
         std::cmp::Reverse(workspace::preferred(convolution, chip))

@@ -2,6 +2,8 @@
 
 mod installed;
 mod learn;
+mod plausible;
+mod study;
 
 pub use installed::probe;
 pub(super) use installed::{Installed, largest_convolutions};
