@@ -21,7 +21,7 @@ pub use catalogue::{Block, Parameter};
 pub use free_head::{Branch, Dense, FreeHead, Output, Task, log_prob};
 pub use head::{Anchors, Head, HeadKind, Masks};
 pub use loss::Criterion;
-pub use mask_format::{MaskFormat, MaskFormat as Drawing};
+pub use mask_format::MaskFormat;
 pub use mask_loss::TrueMasks;
 pub use matching::fitted_anchors;
 pub use network::{Fault, Layer, Network, layer};

@@ -1,42 +1,40 @@
 //! The trainers of ultralytics/yolov5 at 5081342 (`train.py`, `segment/train.py`) and of its fork WongKinYiu/yolov7
 //! at a207844 (`train.py`, `train_aux.py`).
 
+mod card;
 pub(super) mod descriptor;
 mod flags;
 mod hyp;
 mod identify;
 mod knobs;
 mod logs;
+mod lookup;
 mod notes;
 mod open;
 mod options;
 mod overlay;
 mod release;
 mod resolved;
+mod resume;
 mod schedule;
 mod variant;
 mod write;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use self::hyp::Hyp;
-use self::options::Options;
+use self::lookup::Siblings;
 use self::resolved::ResolvedAnchorYolo;
 use self::variant::Variant;
-use super::yolo::autobatch;
 use super::yolo::model::Model;
 use super::{Devices, Given, Knob, Note, Opened, Project, Resolved, Settings, Trainer};
 use crate::call::{Arguments, Call, devices};
-use crate::config::checkpoint::Checkpoint;
 use crate::config::{Source, Value};
 use crate::dataset::{DataFile, Location, Rules};
 use crate::device::Device;
 use crate::error::{Error, Place, Result};
 use crate::models::yolo::HeadKind;
 use crate::paths::file_name;
-
-/// The batches that AutoBatch tries.
-const TRIALS: [u32; 5] = [1, 2, 4, 8, 16];
 
 struct AnchorYolo {
     config: Arc<Source>,
@@ -46,8 +44,7 @@ struct AnchorYolo {
     /// The file that `--resume` takes them from.
     resumed: Option<Arc<Source>>,
     model: Model,
-    /// The stock models that can take its place, smallest first. Each is built when it is first chosen.
-    siblings: Vec<(String, OnceLock<Result<Model>>)>,
+    siblings: Siblings,
     hyp: Hyp,
     data: Option<(Arc<Source>, DataFile)>,
 }
@@ -58,14 +55,14 @@ enum Form {
     Checkpoint,
     /// A run's opt.yaml.
     Saved(Arguments),
-    /// With the script that it starts.
+    /// A command or a call in Python, with the path of the script that it starts.
     Command(Arguments, String),
 }
 
 pub(super) fn take(call: &Call, companions: &[Arc<Source>]) -> Opened {
     let open = |glance| {
         let project = open::call(call, &glance, companions)?;
-        project.check_resumable()?;
+        resume::check_unfinished(&project)?;
         Ok(Box::new(project) as _)
     };
     Some(identify::glance(call)?.and_then(open))
@@ -85,9 +82,8 @@ pub(super) fn recognise(config: &Arc<Source>, companions: &[Arc<Source>]) -> Ope
 }
 
 fn stem(path: &str) -> &str {
-    file_name(path)
-        .rsplit_once('.')
-        .map_or(file_name(path), |(stem, _)| stem)
+    let name = file_name(path);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
 impl AnchorYolo {
@@ -110,15 +106,14 @@ impl AnchorYolo {
             return Ok(());
         };
         let is_wrong = match self.model.head {
-            // `cd segment` hides the folder.
+            // After `cd segment`, the segmentation script is called plain `train.py`.
             HeadKind::Segment => false,
-            // The published weights of these names have no auxiliary heads left, so train.py takes them.
-            HeadKind::IAuxDetect
-                if self.model.is_stock && identify::text(&self.values, "cfg").is_none() =>
-            {
-                false
+            HeadKind::IAuxDetect => {
+                // The published weights have no auxiliary heads left, so train.py takes them.
+                let is_published =
+                    self.model.is_stock && identify::text(&self.values, "cfg").is_none();
+                !is_published && file_name(script) != self.script()
             }
-            HeadKind::IAuxDetect => file_name(script) != self.script(),
             _ => script.ends_with("train_aux.py") || script.ends_with("segment/train.py"),
         };
         if is_wrong {
@@ -127,25 +122,6 @@ impl AnchorYolo {
                 self.model.name
             );
             let next_step = format!("Train it with {}, or name another model", self.script());
-            return Err(Error::new(cause, next_step).at(arguments.call().place()));
-        }
-        Ok(())
-    }
-
-    /// Both trainers stop at a checkpoint whose run has finished.
-    fn check_resumable(&self) -> Result<()> {
-        let (Form::Command(arguments, _), Some(_)) = (&self.form, &self.resumed) else {
-            return Ok(());
-        };
-        let Some(last) = identify::text(&arguments.values, "resume") else {
-            return Ok(());
-        };
-        let file = &self.model.source;
-        if file.path().ends_with(file_name(last))
-            && Checkpoint::of(file).is_some_and(|checkpoint| !checkpoint.is_resumable)
-        {
-            let cause = format!("The run of {last} has finished, so there is nothing to resume");
-            let next_step = "Give it as --weights instead, to start a new run from it";
             return Err(Error::new(cause, next_step).at(arguments.call().place()));
         }
         Ok(())
@@ -213,35 +189,7 @@ impl Project for AnchorYolo {
     }
 
     fn on_device(&self, settings: &mut Settings, device: &Device) -> Result<Vec<Note>> {
-        if !self.variant().looks_at_card() {
-            return Ok(Vec::new());
-        }
-        let mut notes = Vec::new();
-        let mut options = Options::resolve(self, settings)?;
-        // ultralytics/yolov5 issue 7908.
-        if options.release.checks_amp && settings.amp.is_none() && device.name.contains("GTX 16") {
-            settings.amp = Some(false);
-            options.amp = false;
-            let text = "On GTX 16-series cards the AMP check often fails, and YOLOv5 then trains in single precision. \
-                        That is assumed. If your log says that the checks passed, give --amp.";
-            notes.push(Note::warning("--amp", text));
-        }
-        if options.is_automatic
-            && let Some(share) = options.release.autobatch
-        {
-            let sizes = [device.capacity.scaled(share), device.available()];
-            let profile = |batch| schedule::profile(&options, batch, device.chip);
-            let batch = autobatch::choose(&TRIALS, sizes, options.runtime(), profile)?
-                .unwrap_or(options.batch);
-            let text = format!(
-                "AutoBatch would choose about {batch} here. It aims at {:.0}% of the whole card, and counts neither \
-                 other programs nor the optimizer, the loss, validation or --multi-scale.",
-                100.0 * share
-            );
-            settings.batch = Some(batch);
-            notes.push(Note::finding("--batch-size", text));
-        }
-        Ok(notes)
+        card::decide(self, settings, device)
     }
 
     fn given(&self, knob: &Knob) -> Option<Given> {

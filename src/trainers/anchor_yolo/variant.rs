@@ -87,7 +87,7 @@ static YOLOV7: Variant = Variant {
     validates_loss_in_f32: true,
 };
 
-pub(super) static VARIANTS: [&Variant; 2] = [&YOLOV5, &YOLOV7];
+static VARIANTS: [&Variant; 2] = [&YOLOV5, &YOLOV7];
 
 impl Variant {
     /// A dialect without a row of its own gets YOLOv5's, which the others were forked from.

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use crate::call::{Arguments, Call, Started};
 use crate::config::{Origin, Source};
-use crate::error::Result;
+use crate::error::{Place, Result};
 use crate::paths::file_name;
 use crate::trainers::Note;
 
-/// More would bury the answer.
+/// More notes than this would hide the answer.
 const MOST_NOTES: usize = 8;
 
 /// How a trainer's own training scripts differ from a user's.
 pub struct Scripts {
     pub trainer: &'static str,
-    /// The file names of its own.
+    /// The file names of the trainer's own scripts.
     pub names: &'static [&'static str],
     /// A script that has none of these words does not use its training loop.
     pub loops: &'static [&'static str],
@@ -41,12 +41,13 @@ impl Scripts {
             _ if call.is_command() => return Ok(Vec::new()),
             _ => (Some(call.code().clone()), "The script"),
         };
-        let is_stock_name = self.names.contains(&name);
-        let has_loop = code
-            .as_ref()
-            .is_some_and(|code| self.loops.iter().any(|word| code.text().contains(word)));
-        let mut notes = code.map_or_else(Vec::new, |code| find_signs(&code, self.signs));
-        if !is_stock_name && !has_loop {
+        let mut notes = Vec::new();
+        let mut has_loop = false;
+        if let Some(code) = &code {
+            notes = find_signs(code, self.signs);
+            has_loop = self.loops.iter().any(|word| code.text().contains(word));
+        }
+        if !has_loop && !self.names.contains(&name) {
             let trainer = self.trainer;
             let text = format!(
                 "{name} is not known to use {trainer}'s own training loop, which the estimate is for."
@@ -62,19 +63,12 @@ pub fn find_signs(code: &Arc<Source>, signs: &[Sign]) -> Vec<Note> {
     let mut notes = Vec::new();
     let mut start = 0;
     for line in code.text().split_inclusive(['\n', '\r']) {
-        let statement = line
-            .split('#')
-            .next()
-            .unwrap_or_default()
-            .replace([' ', '\t'], "");
-        if let Some(sign) = signs
-            .iter()
-            .find(|sign| sign.words.iter().all(|word| statement.contains(word)))
-        {
-            let text = format!(
-                "This code {}, and vramtune does not follow it.",
-                sign.effect
-            );
+        let before_comment = line.split('#').next().unwrap_or_default();
+        let statement = before_comment.replace([' ', '\t'], "");
+        let is_shown = |sign: &&Sign| sign.words.iter().all(|word| statement.contains(word));
+        if let Some(sign) = signs.iter().find(is_shown) {
+            let effect = sign.effect;
+            let text = format!("This code {effect}, and vramtune does not follow it.");
             notes.push(Note::unread(sign.key, text, Some(code.place(start))));
         }
         if notes.len() == MOST_NOTES {
@@ -87,20 +81,23 @@ pub fn find_signs(code: &Arc<Source>, signs: &[Sign]) -> Vec<Note> {
 
 /// A note for each of `words`, which the command has and the stock `script` does not take.
 pub fn unknown_words(arguments: &Arguments, words: &[String], script: &str) -> Vec<Note> {
-    let command = &arguments.values.origin;
-    let written = &command.source.text()[command.span()];
     let note = |word: &String| {
-        // A command may go on over several lines.
-        let start = written
-            .rfind(word.as_str())
-            .map(|offset| command.span().start + offset);
-        let origin = start.map(|start| Origin::literal(&command.source, start..start + word.len()));
         let flag = word.split('=').next().unwrap_or(word);
         let text = format!(
             "`{flag}` is not an argument of {script}, which would stop at it. Correct it or remove it. If your script \
              is modified to take it, what it does to memory is not known."
         );
-        Note::unread(flag, text, origin.as_ref().unwrap_or(command).place())
+        Note::unread(flag, text, place_of_word(&arguments.values.origin, word))
     };
     words.iter().take(MOST_NOTES).map(note).collect()
+}
+
+/// The line on which `word` stands. A command may go on over several lines.
+fn place_of_word(command: &Origin, word: &str) -> Option<Place> {
+    let written = &command.source.text()[command.span()];
+    let Some(offset) = written.rfind(word) else {
+        return command.place();
+    };
+    let start = command.span().start + offset;
+    Origin::literal(&command.source, start..start + word.len()).place()
 }

@@ -24,27 +24,24 @@ impl Packages {
 
     /// The folders that `import package` may load: a checkout around the config, then installs.
     pub fn folders(&self, package: &str) -> impl Iterator<Item = PathBuf> {
-        let around = normal(&self.config)
-            .ancestors()
-            .skip(1)
-            .map(Path::to_owned)
-            .collect::<Vec<_>>();
-        let sites = self
-            .sites
-            .get_or_init(|| Pythons::here().sites(&normal(&self.config)));
-        // `pip install -e .` leaves the checkout's path in a link file.
-        let linked = sites
-            .iter()
-            .filter_map(|site| Source::read(&site.join(format!("{package}.egg-link"))).ok());
-        let linked: Vec<_> = linked
-            .filter_map(|link| link.text().lines().next().map(PathBuf::from))
-            .collect();
-        let folders = around
+        let config = normal(&self.config);
+        let sites = self.sites.get_or_init(|| Pythons::here().sites(&config));
+        let mut parents: Vec<PathBuf> = config.ancestors().skip(1).map(Path::to_owned).collect();
+        parents.extend_from_slice(sites);
+        parents.extend(
+            sites
+                .iter()
+                .filter_map(|site| linked_checkout(site, package)),
+        );
+        parents
             .into_iter()
-            .chain(sites.iter().cloned())
-            .chain(linked);
-        folders
-            .map(move |folder| folder.join(package))
+            .map(move |parent| parent.join(package))
             .filter(|folder| folder.join("__init__.py").is_file())
     }
+}
+
+/// `pip install -e .` leaves the checkout's path in a link file.
+fn linked_checkout(site: &Path, package: &str) -> Option<PathBuf> {
+    let link = Source::read(&site.join(format!("{package}.egg-link"))).ok()?;
+    link.text().lines().next().map(PathBuf::from)
 }

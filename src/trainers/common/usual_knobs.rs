@@ -50,39 +50,33 @@ pub fn batch(
 }
 
 pub fn keep_recipe(help: &'static str, settings: &Settings) -> Knob {
-    Knob::switch(
-        (Group::Training, "Keep the recipe", "", help),
-        settings.keep_recipe,
-        Setting::KeepRecipe,
-    )
+    let wording = (Group::Training, "Keep the recipe", "", help);
+    Knob::switch(wording, settings.keep_recipe, Setting::KeepRecipe)
 }
 
 pub fn mixed_precision(key: &'static str, on: bool) -> Knob {
-    Knob::switch(
-        (
-            Group::Training,
-            "Mixed precision",
-            key,
-            MIXED_PRECISION.helps,
-        ),
-        on,
-        Setting::Amp,
-    )
-    .with_remedy(MIXED_PRECISION)
+    let wording = (
+        Group::Training,
+        "Mixed precision",
+        key,
+        MIXED_PRECISION.helps,
+    );
+    Knob::switch(wording, on, Setting::Amp).with_remedy(MIXED_PRECISION)
 }
 
 pub fn benchmark(key: &'static str, on: bool) -> Knob {
     let help = "Searches for fast kernels at each new shape, in whatever memory is free.";
-    key_switch((Group::Training, "cuDNN benchmark", key, help), key, on).with_remedy(NO_SEARCH)
+    let wording = (Group::Training, "cuDNN benchmark", key, help);
+    key_switch(wording, key, on).with_remedy(NO_SEARCH)
 }
 
 /// How a trainer counts the frozen front of a backbone.
 pub struct Freezing {
     /// The value that freezes the stem alone.
     pub stem: i64,
-    /// How many follow the stem.
+    /// How many stages follow the stem.
     pub stages: i64,
-    /// Frozen random weights would never learn.
+    /// Plans freeze only pretrained weights, because frozen random ones would never learn.
     pub is_pretrained: bool,
 }
 
@@ -100,22 +94,21 @@ pub fn frozen_stages(key: &'static str, path: &str, freezing: Freezing, current:
         count if count == stages => "all".into(),
         count => format!("stem + {count}"),
     };
-    let (wording, whole) = (
-        (Group::Training, "Frozen stages", key, Remedy::FROZEN.helps),
-        stem + stages,
-    );
+    let nothing = stem - 1;
+    let whole = stem + stages;
+    let wording = (Group::Training, "Frozen stages", key, Remedy::FROZEN.helps);
+    let choice = |value| (label(value), setting(value));
     let knob = Knob::slider(
         wording,
-        stem - 1..=whole,
-        current.clamp(stem - 1, whole),
-        |value| (label(value), setting(value)),
+        nothing..=whole,
+        current.clamp(nothing, whole),
+        choice,
     );
-    if is_pretrained {
-        knob.with_remedy(Remedy::FROZEN)
-            .planning(|choice| *choice != setting(whole))
-    } else {
-        knob
+    if !is_pretrained {
+        return knob;
     }
+    knob.with_remedy(Remedy::FROZEN)
+        .planning(|choice| *choice != setting(whole))
 }
 
 /// Sets the key at `path` to a number.
@@ -130,11 +123,12 @@ pub fn key_slider<T: PartialOrd + Copy + Display + Into<KeyValue>>(
     })
 }
 
-/// Keeps plans from the whole numbers of a key that `suits` rejects.
+/// For a knob that sets a key to a count. Plans may choose only the counts that `suits` accepts.
 pub fn planning_counts(knob: Knob, suits: impl Fn(u64) -> bool) -> Knob {
-    knob.planning(
-        |setting| matches!(setting, Setting::Key(_, count) if count.whole().is_some_and(&suits)),
-    )
+    knob.planning(|setting| match setting {
+        Setting::Key(_, count) => count.whole().is_some_and(&suits),
+        _ => false,
+    })
 }
 
 /// Sets the key at `path` to Python's `True` or `False`.

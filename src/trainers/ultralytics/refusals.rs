@@ -1,10 +1,11 @@
 //! The arguments at which the trainer stops before it trains: `entrypoint`, `check_dict_alignment` and `check_cfg`.
 
 use super::arguments::{self, AMP_CHECK};
+use super::descriptor::{MODES, TASKS};
 use super::keys::{self, CHECKS_TYPES, Expected};
 use super::options::Options;
 use super::{Ultralytics, releases, unread};
-use crate::call::{MODES, PROCESSES, Started, TASKS, VISIBLE_DEVICES};
+use crate::call::{PROCESSES, Started, VISIBLE_DEVICES};
 use crate::config::{Data, Entries, Value};
 use crate::error::Result;
 use crate::paths::is_yaml;
@@ -50,27 +51,30 @@ impl Check<'_> {
 
     /// Whether the code that runs may have keys and rules that no known release has.
     fn may_know_more(&self) -> bool {
-        let values = &self.project.values;
         let is_newer = self
             .release
             .is_some_and(|release| release > releases::NEWEST);
         let is_fork =
             matches!(self.project.call.started(), Started::Model(class) if class == "YOLOv10");
-        is_newer
-            || is_fork
-            || self.is_python() && values.at("trainer").is_some_and(unread::is_own_trainer)
+        let trainer = self.project.values.at("trainer");
+        let has_own_trainer = self.is_python() && trainer.is_some_and(unread::is_own_trainer);
+        is_newer || is_fork || has_own_trainer
     }
 
-    /// The YAML mapping that `value` stands in, if it does not come from a command or from code.
+    fn is_saved(&self) -> bool {
+        *self.project.call.started() == Started::Saved
+    }
+
+    /// The YAML file that holds `value`, unless it comes from a command or from code.
     fn file_of(&self, value: &Value) -> Option<&Value> {
-        let saved =
-            (*self.project.call.started() == Started::Saved).then_some(&self.project.values);
-        saved
-            .into_iter()
-            .chain(self.cfg)
-            .find(|file| value.origin.is_in(&file.origin.source))
+        let holds_value = |file: &Value| value.origin.is_in(&file.origin.source);
+        if self.is_saved() && holds_value(&self.project.values) {
+            return Some(&self.project.values);
+        }
+        self.cfg.filter(|cfg| holds_value(cfg))
     }
 
+    /// A command may give a switch by its name alone. Any other word without a value ends it.
     fn loose_words(&self) -> Result<()> {
         for word in &self.project.loose_words {
             let written = word.node().as_text()?;
@@ -82,10 +86,8 @@ impl Check<'_> {
             };
             if !is_accepted {
                 let (problem, next_step) = fault_of_word(written);
-                return Err(word.origin.error(
-                    format!("Ultralytics stops at `{written}`, {problem}"),
-                    next_step,
-                ));
+                let cause = format!("Ultralytics stops at `{written}`, {problem}");
+                return Err(word.origin.error(cause, next_step));
             }
         }
         Ok(())
@@ -104,9 +106,8 @@ impl Check<'_> {
                 && !names.contains(&&**name)
             {
                 let cause = format!("Ultralytics has no {key} `{name}`, and stops");
-                return Err(value
-                    .origin
-                    .error(cause, format!("Give one of {}", names.join(", "))));
+                let next_step = format!("Give one of {}", names.join(", "));
+                return Err(value.origin.error(cause, next_step));
             }
         }
         Ok(())
@@ -114,10 +115,8 @@ impl Check<'_> {
 
     fn unknown_key(&self, key: &str, value: &Value) -> Result<Option<Note>> {
         // A file that a trainer saved shows that some trainer knows the key.
-        let is_saved = *self.project.call.started() == Started::Saved;
-        if self
-            .file_of(value)
-            .is_some_and(|file| is_saved || lists_every_key(file))
+        if let Some(file) = self.file_of(value)
+            && (self.is_saved() || lists_every_key(file))
         {
             return Ok(unread::saved_key(key, value));
         }
@@ -130,10 +129,8 @@ impl Check<'_> {
         };
         let next_step =
             format!("{cure}. If you train with a fork that has this key, add --harmless {key}");
-        Err(value.origin.error(
-            format!("Ultralytics has no key `{key}`, and stops at it"),
-            next_step,
-        ))
+        let cause = format!("Ultralytics has no key `{key}`, and stops at it");
+        Err(value.origin.error(cause, next_step))
     }
 
     fn value(&self, key: &str, value: &Value) -> Result<()> {
@@ -158,7 +155,7 @@ impl Check<'_> {
         Err(value.origin.error(cause, next_step))
     }
 
-    /// Whether a value that breaks its rule does not end the run all the same.
+    /// Whether the run may start although `value` breaks its rule.
     fn is_excused(&self, key: &str, value: &Value) -> bool {
         let is_replaced = match key {
             "batch" => self.settings.batch.is_some(),
@@ -166,18 +163,28 @@ impl Check<'_> {
             "amp" => self.settings.amp.is_some(),
             _ => false,
         };
-        let is_accepted = match (self.file_of(value), &value.data) {
+        is_replaced || self.passes_checks(key, value) || self.may_know_more()
+    }
+
+    /// Whether the place where `value` is written shows that the trainer would accept it.
+    fn passes_checks(&self, key: &str, value: &Value) -> bool {
+        if let Some(file) = self.file_of(value) {
             // The trainer adds `save_dir`, and writes its log, only after its checks have passed.
-            (Some(file), _) => file.at("save_dir").is_some() || !is_yaml(file.origin.source.path()),
-            // A script's `$1` is empty only because the script is read without its arguments.
-            (None, Data::Text(text)) if self.project.call.is_command() && text.is_empty() => true,
-            // The command reads a value as Python, so `1_000` is a number.
-            (None, Data::Text(text)) if self.project.call.is_command() => {
-                keys::expected_instead(key, &arguments::parse(text)).is_none()
-            }
-            _ => false,
+            let is_log = !is_yaml(file.origin.source.path());
+            return file.at("save_dir").is_some() || is_log;
+        }
+        let Data::Text(text) = &value.data else {
+            return false;
         };
-        is_replaced || is_accepted || self.may_know_more()
+        if !self.project.call.is_command() {
+            return false;
+        }
+        // A script's `$1` is empty only because the script is read without its arguments.
+        if text.is_empty() {
+            return true;
+        }
+        // The command reads a value as Python, so `1_000` is a number.
+        keys::expected_instead(key, &arguments::parse(text)).is_none()
     }
 }
 
@@ -190,31 +197,24 @@ pub(super) fn lists_every_key(file: &Value) -> bool {
 fn fault_of_word(word: &str) -> (&'static str, String) {
     let key = word.split('=').next().unwrap_or(word);
     if word.matches('[').count() != word.matches(']').count() {
-        return (
-            "whose square brackets do not match",
-            "Close the list".into(),
-        );
+        let next_step = "Close the list".into();
+        return ("whose square brackets do not match", next_step);
     }
     if keys::is_known(key) {
-        return (
-            "a key without its value",
-            format!("Write {key}=VALUE, without dashes or a space"),
-        );
+        let next_step = format!("Write {key}=VALUE, without dashes or a space");
+        return ("a key without its value", next_step);
     }
-    let next_step = match (
-        keys::nearest(key, TASKS.into_iter().chain(MODES)),
-        keys::nearest_key(key),
-    ) {
-        (Some(name), _) => format!("Write `{name}` instead"),
-        (None, Some(near)) => format!("Write {near}=VALUE instead"),
-        (None, None) => {
-            "Write each argument as key=value, with quotes around a value that has spaces".into()
-        }
+    let next_step = if let Some(name) = keys::nearest(key, TASKS.into_iter().chain(MODES)) {
+        format!("Write `{name}` instead")
+    } else if let Some(near) = keys::nearest_key(key) {
+        format!("Write {near}=VALUE instead")
+    } else {
+        "Write each argument as key=value, with quotes around a value that has spaces".into()
     };
     ("which is none of its arguments", next_step)
 }
 
-/// `BaseTrainer.train` does not start several processes without a real batch.
+/// `BaseTrainer.train` refuses AutoBatch on several GPUs.
 pub(super) fn auto_batch(project: &Ultralytics, options: &Options) -> Result<()> {
     // A saved run that names no release may come from one that accepted it.
     let has_run = project.values.at("save_dir").is_some();
@@ -222,14 +222,10 @@ pub(super) fn auto_batch(project: &Ultralytics, options: &Options) -> Result<()>
     if !is_shared || options.release < releases::REFUSES_SHARED_AUTO_BATCH || has_run {
         return Ok(());
     }
-    let release = options.release.to_string();
     let problem = format!(
-        "asks for AutoBatch on {} GPUs, so Ultralytics {release} stops",
-        options.gpus
+        "asks for AutoBatch on {} GPUs, so Ultralytics {} stops",
+        options.gpus, options.release
     );
-    Err(options
-        .arguments
-        .node()
-        .get("batch")?
-        .error(problem, "Give a batch that is a multiple of the GPU count"))
+    let batch = options.arguments.node().get("batch")?;
+    Err(batch.error(problem, "Give a batch that is a multiple of the GPU count"))
 }

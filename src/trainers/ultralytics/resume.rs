@@ -32,9 +32,9 @@ const OF_THE_LAUNCH: [&str; 7] = [
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Resume {
-    /// The call's arguments stand.
+    /// The run is not resumed, so the call's arguments hold.
     No,
-    /// The checkpoint's arguments stand above the call's.
+    /// The checkpoint's arguments replace the call's.
     Continues,
     /// There is nothing to resume, so the trainer warns and starts a new run.
     StartsAnew,
@@ -66,8 +66,11 @@ impl Request<'_> {
         let Some(found) = self.project.files.model(&path, false)? else {
             return Ok(None);
         };
-        let is_meant = found.arguments.is_some() && (found.is_resumable || !found.stands_in);
-        Ok(is_meant.then_some((path, found)))
+        // A file that only stands in for the named one must be an unfinished run.
+        if found.arguments.is_none() || (found.stands_in && !found.is_resumable) {
+            return Ok(None);
+        }
+        Ok(Some((path, found)))
     }
 
     /// `found` is the run's model. `is_the_asked_one` is false where it only serves in place of an absent file.
@@ -78,17 +81,19 @@ impl Request<'_> {
             return Ok(Resume::No);
         };
         let is_by_path = self.path().is_some();
-        let is_elsewhere = is_by_path && self.named_checkpoint()?.is_none();
-        if found.is_resumable && found.arguments.is_some() && !is_elsewhere {
+        let is_path_absent = is_by_path && self.named_checkpoint()?.is_none();
+        if found.is_resumable && found.arguments.is_some() && !is_path_absent {
             return Ok(Resume::Continues);
         }
         // A resumed run saves the arguments that it took from its checkpoint, and may have finished since.
         if *self.project.call.started() == Started::Saved {
             return Ok(Resume::No);
         }
-        if is_elsewhere || !is_by_path && !is_the_asked_one {
+        let is_model_absent = !is_by_path && !is_the_asked_one;
+        if is_path_absent || is_model_absent {
             return Ok(Resume::Absent);
         }
+        // For `resume=True`, newer releases look at the checkpoint first, and only warn.
         let is_checked_first =
             self.release >= releases::CHOOSES_CHECKPOINT && matches!(request.data, Data::Bool(_));
         if is_checked_first || !found.is_trained {
@@ -98,10 +103,8 @@ impl Request<'_> {
             "The training of {} has finished, so Ultralytics cannot resume it",
             found.model.name
         );
-        Err(request.origin.error(
-            cause,
-            "Leave out `resume`, and give these weights as the model of a new run",
-        ))
+        let next_step = "Leave out `resume`, and give these weights as the model of a new run";
+        Err(request.origin.error(cause, next_step))
     }
 }
 

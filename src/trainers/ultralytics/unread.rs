@@ -32,7 +32,20 @@ const NOT_MODELLED: [(&str, &str); 4] = [
 const CROWDING: [&str; 4] = ["mixup", "cutmix", "copy_paste", "scale"];
 /// The default `scale` shrinks an image to this share of its side at most.
 const DEFAULT_SMALLEST_SCALE: f64 = 0.5;
-const STOCK_TRAINERS: &str = "DetectionTrainer SegmentationTrainer PoseTrainer OBBTrainer ClassificationTrainer RTDETRTrainer";
+const STOCK_TRAINERS: [&str; 6] = [
+    "DetectionTrainer",
+    "SegmentationTrainer",
+    "PoseTrainer",
+    "OBBTrainer",
+    "ClassificationTrainer",
+    "RTDETRTrainer",
+];
+/// The values of `quantize` that train in eight bits.
+const INT8_SCHEMES: [&str; 3] = ["8", "int8", "w8a8"];
+/// How the names of the devices that are no CUDA GPU begin.
+const OTHER_DEVICES: [&str; 4] = ["cpu", "mps", "npu", "xpu"];
+/// These keys can change memory too, although the replay does not read them.
+const INDIRECT: [&str; 5] = ["cfg", "int8", "quantize", "resume", "split"];
 /// The callbacks of these events do not run while the model trains.
 const LATE_EVENTS: [&str; 4] = ["on_predict", "on_export", "on_train_end", "teardown"];
 
@@ -41,12 +54,7 @@ pub(super) fn list(project: &Ultralytics, settings: &Settings, options: &Options
     let mut notes = Vec::new();
     notes.extend(size_of_saved_masks(settings, options));
     for (key, why) in NOT_MODELLED {
-        notes.extend(
-            arguments
-                .value(key)
-                .filter(|value| may_be_on(value))
-                .map(|value| left_out(key, value, why)),
-        );
+        notes.extend(switched_on(arguments, key, why));
     }
     if options.release >= releases::TRAINS_QUANTIZED {
         notes.extend(quantization(arguments));
@@ -59,11 +67,9 @@ pub(super) fn list(project: &Ultralytics, settings: &Settings, options: &Options
         notes.extend(other_split(arguments));
     }
     if options.has_labels() {
-        notes.extend(
-            CROWDING
-                .into_iter()
-                .filter_map(|key| unknown_value(arguments, key)),
-        );
+        for key in CROWDING {
+            notes.extend(unknown_value(arguments, key));
+        }
         notes.extend(smaller_scale(arguments));
     }
     notes.extend(unknown_value(arguments, "cfg"));
@@ -77,7 +83,10 @@ pub(super) fn list(project: &Ultralytics, settings: &Settings, options: &Options
 pub(super) fn saved_key(key: &str, value: &Value) -> Option<Note> {
     // Experiment trackers add keys of their own.
     let is_bookkeeping = key.starts_with('_') || key == "wandb_version";
-    (may_be_on(value) && !is_bookkeeping).then(|| unknown_key(key, value))
+    if is_bookkeeping || !may_be_on(value) {
+        return None;
+    }
+    Some(unknown_key(key, value))
 }
 
 pub(super) fn unknown_key(key: &str, value: &Value) -> Note {
@@ -96,7 +105,7 @@ pub(super) fn is_own_trainer(value: &Value) -> bool {
         Data::None => false,
         Data::Imported(name) => {
             let class = name.rsplit('.').next().unwrap_or(name);
-            !(name.starts_with("ultralytics.") && lists(STOCK_TRAINERS, class))
+            !(name.starts_with("ultralytics.") && STOCK_TRAINERS.contains(&class))
         }
         _ => true,
     }
@@ -106,46 +115,45 @@ fn may_be_on(value: &Value) -> bool {
     value.data.truth() != Some(false)
 }
 
+/// A note that points at the line of `value`.
 fn at(key: &str, value: &Value, text: impl Into<String>) -> Note {
     Note::unread(key, text, value.origin.place())
 }
 
 fn left_out(key: &str, value: &Value, why: &str) -> Note {
-    at(
-        key,
-        value,
-        format!("{why} That is not modelled, so the figures are for a run without `{key}`."),
-    )
+    let text = format!("{why} That is not modelled, so the figures are for a run without `{key}`.");
+    at(key, value, text)
+}
+
+/// A note on a key that is not modelled, unless it is certainly off.
+fn switched_on(arguments: &Arguments, key: &str, why: &str) -> Option<Note> {
+    let value = arguments.value(key).filter(|value| may_be_on(value))?;
+    Some(left_out(key, value, why))
 }
 
 /// The other precisions of `quantize` act only on export and prediction.
 fn quantization(arguments: &Arguments) -> Option<Note> {
     let why = "Quantisation-aware training keeps more tensors.";
-    if let Some(value) = arguments.value("quantize") {
-        let scheme = arguments
-            .text("quantize")
-            .map_or_else(|| value.summary(), str::to_lowercase);
-        let may_be_int8 = lists("8 int8 w8a8", &scheme) || !is_literal(value);
-        return may_be_int8.then(|| left_out("quantize", value, why));
+    let Some(value) = arguments.value("quantize") else {
+        return switched_on(arguments, "int8", why);
+    };
+    let scheme = match arguments.text("quantize") {
+        Some(name) => name.to_lowercase(),
+        None => value.summary(),
+    };
+    if is_literal(value) && !INT8_SCHEMES.contains(&scheme.as_str()) {
+        return None;
     }
-    arguments
-        .value("int8")
-        .filter(|value| may_be_on(value))
-        .map(|value| left_out("int8", value, why))
+    Some(left_out("quantize", value, why))
 }
 
 fn other_device(arguments: &Arguments) -> Option<Note> {
     let device = arguments.text("device")?.to_lowercase();
-    if !["cpu", "mps", "npu", "xpu"]
-        .iter()
-        .any(|kind| device.starts_with(kind))
-    {
+    if !OTHER_DEVICES.iter().any(|kind| device.starts_with(kind)) {
         return None;
     }
-    let text = format!(
-        "{} To ask about the GPU, add --set device=0.",
-        yolo::notes::other_device(&device)
-    );
+    let cause = yolo::notes::other_device(&device);
+    let text = format!("{cause} To ask about the GPU, add --set device=0.");
     Some(at("device", arguments.value("device")?, text))
 }
 
@@ -169,11 +177,14 @@ fn unknown_value(arguments: &Arguments, key: &str) -> Option<Note> {
 fn smaller_scale(arguments: &Arguments) -> Option<Note> {
     let range = arguments.value("scale")?;
     let smallest = range.items()?.first()?.data.number()?;
+    if smallest >= DEFAULT_SMALLEST_SCALE {
+        return None;
+    }
     let text = format!(
         "Images shrink to {smallest} of their side, so more objects show than with the default `scale`, which the \
          figures are for."
     );
-    (smallest < DEFAULT_SMALLEST_SCALE).then(|| at("scale", range, text))
+    Some(at("scale", range, text))
 }
 
 fn several_datasets(arguments: &Arguments) -> Option<Note> {
@@ -218,10 +229,7 @@ fn model_change(change: &Value) -> Option<Note> {
 
 fn is_known_to_be_harmless(key: &str) -> bool {
     let is_not_modelled = NOT_MODELLED.iter().any(|(listed, _)| *listed == key);
-    keys::is_known(key)
-        && !lists(READ, key)
-        && !is_not_modelled
-        && !lists("cfg int8 quantize resume split", key)
+    keys::is_known(key) && !lists(READ, key) && !is_not_modelled && !INDIRECT.contains(&key)
 }
 
 /// Saved masks are scaled to the size of each image file, which can take more memory than all of training.
@@ -232,20 +240,18 @@ fn size_of_saved_masks(settings: &Settings, options: &Options) -> Option<Note> {
         let name = file_name(data);
         stock_classes(name).is_some() && (name.starts_with("coco") || name.starts_with("lvis"))
     });
-    let is_seen = !Shapes::of(settings, None).validation.is_empty();
-    if is_coco || is_seen || settings.input.is_some() || options.part == Some(Part::Train) {
+    let knows_sizes = !Shapes::of(settings, None).validation.is_empty();
+    if is_coco || knows_sizes || settings.input.is_some() || options.part == Some(Part::Train) {
         return None;
     }
     let text = format!(
         "With {key}, validation scales every mask to the size of its image file, and the files were not read. Large \
          photos need many times what is counted here. Give the dataset."
     );
+    let value = options.arguments.value(key);
     Some(Note::unread(
         key,
         text,
-        options
-            .arguments
-            .value(key)
-            .and_then(|value| value.origin.place()),
+        value.and_then(|value| value.origin.place()),
     ))
 }
