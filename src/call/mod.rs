@@ -2,15 +2,17 @@
 //!
 //! A trainer declares its flags, reads values that know their place, and asks for edits. It never sees the carrier.
 
+mod files;
 mod flags;
 mod launch;
 mod launchers;
+mod reader;
 mod saved;
 mod script;
 mod traced;
 mod words;
 
-use std::path::{self, Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use self::flags::Slot;
@@ -32,8 +34,7 @@ pub const PROCESSES: &str = "nproc_per_node";
 pub const PRELUDE: &str = "-c";
 /// In bytes. What is longer is a log or data.
 const LONGEST_SCRIPT: usize = 1 << 20;
-/// A run's folder lies this deep in its project at most, as in `runs/detect/project/train2`.
-const DEEPEST_RUN: usize = 5;
+/// In characters.
 const LONGEST_SUMMARY: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +43,7 @@ pub enum Started {
     Saved,
     /// Its path as given, with forward slashes. `-m a.b` is `a/b.py`.
     Script(String),
-    /// `yolo`, `darknet` or `mim`; or the library whose config a script builds, `detectron2` or `mmdet`.
+    /// The name of a `Tool`, or of the Python library whose config a script builds.
     Tool(String),
     /// The class in Python's `YOLO(...).train(...)`.
     Model(String),
@@ -90,15 +91,14 @@ pub struct Edited {
 
 impl Call {
     fn new(origin: Origin, started: Started, carrier: Carrier) -> Self {
-        let (source, written) = (origin.source.clone(), Arc::default());
         Self {
-            source,
+            source: origin.source.clone(),
             started,
             origin,
             folder: String::new(),
             carrier,
             notebook: None,
-            written,
+            written: Arc::default(),
         }
     }
 
@@ -174,16 +174,16 @@ impl Call {
             Carrier::Keywords(keywords) => keywords.summary(),
             Carrier::Configured(configured) => configured.summary(),
         };
-        let line = self
-            .place()
-            .line
-            .map_or(String::new(), |line| format!("line {line}: "));
+        let mut summary = match self.place().line {
+            Some(line) => format!("line {line}: "),
+            None => String::new(),
+        };
         let mut letters = text.chars().filter(|letter| !letter.is_control());
-        let start: String = letters.by_ref().take(LONGEST_SUMMARY).collect();
-        format!(
-            "{line}{start}{}",
-            if letters.next().is_some() { "…" } else { "" }
-        )
+        summary.extend(letters.by_ref().take(LONGEST_SUMMARY));
+        if letters.next().is_some() {
+            summary.push('…');
+        }
+        summary
     }
 
     /// Where `cd` had gone before it, if anywhere.
@@ -213,14 +213,6 @@ impl Call {
         self.origin.span().end
     }
 
-    /// The annotation file that its script registers under this dataset name, if that is on this machine.
-    pub fn registered(&self, name: &str) -> Option<PathBuf> {
-        let Carrier::Configured(configured) = &self.carrier else {
-            return None;
-        };
-        self.find(configured.registered.get(name)?)
-    }
-
     /// Whether it spells this key or flag out. Dashes and underscores are alike.
     pub fn has(&self, key: &str) -> bool {
         let key = flags::key_of(key);
@@ -228,10 +220,13 @@ impl Call {
             Carrier::Saved(root) => root.get(&key).is_some(),
             Carrier::Keywords(keywords) => keywords.entries.contains_key(&key),
             Carrier::Configured(_) => false,
-            Carrier::Command(launch) => launch
-                .arguments()
-                .iter()
-                .any(|word| word.text.split('=').next().map(flags::key_of).as_ref() == Some(&key)),
+            Carrier::Command(launch) => {
+                let mut names = launch
+                    .arguments()
+                    .iter()
+                    .filter_map(|word| word.text.split('=').next());
+                names.any(|name| flags::key_of(name) == key)
+            }
         }
     }
 
@@ -252,64 +247,6 @@ impl Call {
             Carrier::Configured(_) => {}
         }
         Ok(arguments)
-    }
-
-    /// Where a path that it names is on this machine. It may have run in its carrier's folder or in one above, or on
-    /// another machine, from which only the end of the path was copied.
-    pub fn find(&self, path: &str) -> Option<PathBuf> {
-        let (path, carrier) = (
-            path.replace('\\', "/"),
-            path::absolute(self.source.path()).ok()?,
-        );
-        let folders = carrier.ancestors().skip(1).take(if self.source.is_typed() {
-            1
-        } else {
-            DEEPEST_RUN
-        });
-        let whole = folders
-            .clone()
-            .flat_map(|folder| [folder.join(&self.folder).join(&path), folder.join(&path)]);
-        let ends = path
-            .match_indices('/')
-            .map(|(slash, _)| &path[slash + 1..])
-            .take(64)
-            .flat_map(|end| {
-                // A name alone says too little to look far for it.
-                folders
-                    .clone()
-                    .take(if end.contains('/') { DEEPEST_RUN } else { 1 })
-                    .map(move |folder| folder.join(end))
-            });
-        whole
-            .filter(|place| !path.is_empty() && place.exists())
-            .chain(ends.filter(|place| place.is_file()))
-            .next()
-    }
-
-    /// A file that it names: the companion with the most of that path, what its notebook wrote, or else the one on this machine.
-    pub fn file(&self, path: &str, companions: &[Arc<Source>]) -> Result<Option<Arc<Source>>> {
-        let shared = |file: &&Arc<Source>| {
-            let own = path::absolute(file.path()).unwrap_or_default();
-            own.iter()
-                .rev()
-                .zip(path.rsplit(['/', '\\']))
-                .take_while(|(own, named)| own == named)
-                .count()
-        };
-        match self
-            .written
-            .iter()
-            .chain(companions)
-            .filter(|file| shared(file) > 0)
-            .max_by_key(shared)
-        {
-            Some(given) => Ok(Some(given.clone())),
-            None => self
-                .find(path)
-                .filter(|path| path.is_file())
-                .map(|path| Source::read(&path).map(Arc::new))
-                .transpose(),
-        }
     }
 }
 
@@ -346,22 +283,18 @@ impl Arguments {
                     .at(self.call.place()),
             );
         }
-        let command = if let Carrier::Command(launch) = carrier {
-            Some(launch.text_with(&splices))
-        } else {
-            None
+        let mut command = match carrier {
+            Carrier::Command(launch) => Some(launch.text_with(&splices)),
+            _ => None,
         };
         let file = match notebook {
             Some(notebook) => notebook.edited(output, splices),
             None => source.edited(output, splices),
         };
-        Ok(Edited {
-            command: source
-                .is_typed()
-                .then(|| file.text().trim_end().into())
-                .or(command),
-            file,
-        })
+        if source.is_typed() {
+            command = Some(file.text().trim_end().into());
+        }
+        Ok(Edited { file, command })
     }
 
     /// What it does to a config, in order: a script's statements, or a command's trailing overrides as text.
@@ -389,7 +322,7 @@ impl Arguments {
         &self.call
     }
 
-    /// An override's key has dots in it, and is one key all the same.
+    /// Looks `key` up as one key, even if it has dots, as an override's does.
     fn given(&self, key: &str) -> Option<&Value> {
         self.values.entries()?.get(&Key::from(key))
     }

@@ -79,14 +79,11 @@ impl Value {
 
 impl Configured {
     pub(super) fn givens(&mut self) -> Vec<(&str, &mut Given)> {
-        let sets = self.steps.iter_mut().map(|step| {
-            if let Step::Set(key, given) = step {
-                Some((key.as_str(), given))
-            } else {
-                None
-            }
+        let sets = self.steps.iter_mut().filter_map(|step| match step {
+            Step::Set(key, given) => Some((key.as_str(), given)),
+            _ => None,
         });
-        sets.flatten().collect()
+        sets.collect()
     }
 
     /// Its file, then what it sets, the latest first.
@@ -106,7 +103,7 @@ impl Configured {
     }
 }
 
-fn joined(path: &str, key: &str) -> String {
+pub(super) fn joined(path: &str, key: &str) -> String {
     if path.is_empty() {
         key.into()
     } else {
@@ -154,7 +151,8 @@ impl<'a> Interpreter<'a> {
 
     fn note(&mut self, config: usize, step: Step) -> Outcome<()> {
         let Log { steps, cell, .. } = self.log(config)?;
-        let (cell, index) = (Object::Cell(*cell), Key::Int(steps.len() as i64));
+        let cell = Object::Cell(*cell);
+        let index = Key::Int(steps.len() as i64);
         steps.push(step);
         self.heap
             .make(Data::None)
@@ -383,10 +381,8 @@ impl<'a> Interpreter<'a> {
         let Some(&((config, _), _)) = parts.iter().find(|((_, key), _)| key.is_empty()) else {
             return Ok(None);
         };
-        let (library, registered) = (
-            self.log(config)?.library,
-            self.tracing()?.registered.clone(),
-        );
+        let library = self.log(config)?.library;
+        let registered = self.tracing()?.registered.clone();
         let configured = Configured {
             library,
             call: call.range().into(),
@@ -407,7 +403,8 @@ impl<'a> Interpreter<'a> {
         let Some(root @ Expr::Name(name)) = root(expression) else {
             return Ok(());
         };
-        let (whole, statement) = (self.evaluate(root)?, self.tracing()?.statement.start);
+        let whole = self.evaluate(root)?;
+        let statement = self.tracing()?.statement.start;
         if self.part_of_config(&whole) != Some((config, String::new())) {
             return Ok(());
         }
@@ -467,21 +464,7 @@ impl<'a> Interpreter<'a> {
                     ..
                 }),
             ) => {
-                for [key, value] in items.as_chunks().0 {
-                    let parsed = value
-                        .node()
-                        .as_text()
-                        .ok()
-                        .and_then(|text| Value::parse(text).ok());
-                    let value =
-                        parsed.map_or_else(|| value.clone(), |parsed| parsed.moved(&value.origin));
-                    sets.extend(
-                        key.node()
-                            .as_text()
-                            .ok()
-                            .map(|key| (joined(&path, key), value)),
-                    );
-                }
+                sets = listed_pairs(&path, &items);
             }
             ("update" | "merge_from_dict", _)
                 if let Ok(pairs) = self.heap.given_pairs(arguments) =>
@@ -499,9 +482,10 @@ impl<'a> Interpreter<'a> {
                 let cause = self.doubtful(&format!(
                     "`{method}()` changes it in a way that cannot be followed"
                 ));
-                match path.is_empty() {
-                    true => self.note(config, Step::Merge(cause))?,
-                    false => sets.push((path, cause)),
+                if path.is_empty() {
+                    self.note(config, Step::Merge(cause))?;
+                } else {
+                    sets.push((path, cause));
                 }
             }
         }
@@ -519,6 +503,22 @@ impl<'a> Interpreter<'a> {
             .heap
             .unknown(format!("it comes from a call of `{method}()`")))
     }
+}
+
+/// The keys and values in the argument of `merge_from_list`. A value that is text is read as Python, if it is Python.
+fn listed_pairs(path: &str, items: &[Value]) -> Vec<(String, Value)> {
+    let mut pairs = Vec::new();
+    for [key, value] in items.as_chunks().0 {
+        let Ok(key) = key.node().as_text() else {
+            continue;
+        };
+        let value = match value.node().as_text().map(Value::parse) {
+            Ok(Ok(parsed)) => parsed.moved(&value.origin),
+            _ => value.clone(),
+        };
+        pairs.push((joined(path, key), value));
+    }
+    pairs
 }
 
 /// A ConfigDict updates the dicts inside it too.

@@ -1,7 +1,7 @@
 //! What a script did to its `cfg`, done to the config's tree.
 
 use super::Step;
-use super::configured::EACH;
+use super::configured::{EACH, joined};
 use crate::config::{Data, Key, Value};
 use crate::error::Result;
 
@@ -51,29 +51,26 @@ impl Value {
 
 /// `key` with each item of a list in place of `EACH`, and with indexes counted from the front.
 fn keys(tree: &Value, key: &str) -> Vec<String> {
-    key.split('.').fold(vec![String::new()], |paths, step| {
-        let below = |path: String| {
-            let (length, dot) = (
-                tree.at(&path).and_then(Value::items).map(<[_]>::len),
-                if path.is_empty() { "" } else { "." },
-            );
-            let steps = match (
-                length,
-                step.strip_prefix('-')
-                    .and_then(|back| back.parse::<usize>().ok()),
-            ) {
-                (length, _) if step == EACH => (0..length.unwrap_or(0))
-                    .map(|index| index.to_string())
-                    .collect(),
-                (Some(length), Some(back)) if back <= length => vec![(length - back).to_string()],
-                _ => vec![step.to_owned()],
-            };
-            steps
-                .into_iter()
-                .map(move |step| format!("{path}{dot}{step}"))
-        };
-        paths.into_iter().flat_map(below).take(MOST_KEYS).collect()
-    })
+    let mut paths = vec![String::new()];
+    for step in key.split('.') {
+        let longer = paths.iter().flat_map(|path| paths_below(tree, path, step));
+        paths = longer.take(MOST_KEYS).collect();
+    }
+    paths
+}
+
+/// The keys that one more step leads to from `path`.
+fn paths_below(tree: &Value, path: &str, step: &str) -> Vec<String> {
+    let length = tree.at(path).and_then(Value::items).map(<[_]>::len);
+    let from_end = step
+        .strip_prefix('-')
+        .and_then(|count| count.parse::<usize>().ok());
+    let at_index = |index: usize| joined(path, &index.to_string());
+    match (length, from_end) {
+        _ if step == EACH => (0..length.unwrap_or(0)).map(at_index).collect(),
+        (Some(length), Some(from_end)) if from_end <= length => vec![at_index(length - from_end)],
+        _ => vec![joined(path, step)],
+    }
 }
 
 /// `value` with what its references stand for.

@@ -23,7 +23,7 @@ const MOST_ENDLESS: usize = 4;
 /// Commands and runs in one script.
 const MOST_EVENTS: usize = 10_000;
 
-/// Something that a script does, in the order of its doing.
+/// Something that a script does. Events are listed in the order in which they happen.
 pub enum Event {
     /// With what Python fills in: its span, its text, and where that comes from.
     Magic(MagicKind, Span, Vec<(Span, String, Option<Given>)>),
@@ -61,6 +61,23 @@ pub(super) struct Model {
     pub changes: Vec<Value>,
 }
 
+impl Model {
+    /// Notes what a run of this model was given.
+    fn remember(&mut self, run: &Keywords) {
+        for (key, Given { value, .. }) in &run.entries {
+            self.earlier.insert(key.as_str().into(), value.clone());
+            // In every release, a trained model keeps these for its next run.
+            if matches!(key.as_str(), "imgsz" | "data") {
+                let kept = Given {
+                    value: value.clone(),
+                    spot: EditSite::Keyword,
+                };
+                self.entries.insert(key.clone(), kept);
+            }
+        }
+    }
+}
+
 pub(super) struct Trace<'a> {
     script: &'a Script,
     pub libraries: &'a [Library],
@@ -82,7 +99,8 @@ impl Script {
     /// What it does, and the first thing that kept a part of it from being followed.
     pub fn events(&self, libraries: &[Library]) -> Result<(Vec<Event>, Option<Error>)> {
         let mut interpreter = Interpreter::new(&self.code, None);
-        let (variables, mut fault) = (Variables::of(self), self.fault.clone());
+        let variables = Variables::of(self);
+        let mut fault = self.fault.clone();
         interpreter.trace = Some(Trace {
             script: self,
             libraries,
@@ -154,16 +172,7 @@ impl Event {
         }
     }
 
-    fn keywords(&self) -> impl Iterator<Item = (&String, &Given)> {
-        if let Self::Keywords(keywords) = self {
-            Some(&keywords.entries)
-        } else {
-            None
-        }
-        .into_iter()
-        .flatten()
-    }
-
+    /// Equal for two events that are the same call with the same values.
     fn fingerprint(&self) -> Option<(Span, String)> {
         match self {
             Self::Magic(MagicKind::Line, span, fields) => Some((
@@ -257,12 +266,10 @@ impl<'a> Interpreter<'a> {
 
     /// Methods and decorated functions are not followed where they are called, but one of them may train.
     pub fn keep_functions(&mut self, body: &'a [Stmt]) -> Outcome<()> {
-        for function in body
-            .iter()
-            .filter_map(Stmt::as_function_def_stmt)
-            .filter(|_| self.trace.is_some())
-            .collect::<Vec<_>>()
-        {
+        if self.trace.is_none() {
+            return Ok(());
+        }
+        for function in body.iter().filter_map(Stmt::as_function_def_stmt) {
             self.define(Some(&function.parameters), Body::Block(&function.body))?;
         }
         Ok(())
@@ -326,24 +333,8 @@ impl<'a> Interpreter<'a> {
         let object = match (model, last, arguments) {
             (Some(mut model), "train", _) => {
                 let outcome = self.train(call, model.clone(), arguments);
-                for (key, Given { value, .. }) in self
-                    .tracing()?
-                    .events
-                    .last()
-                    .into_iter()
-                    .flat_map(Event::keywords)
-                {
-                    model.earlier.insert(key.as_str().into(), value.clone());
-                    // In every release, a trained model keeps these for its next run.
-                    if matches!(key.as_str(), "imgsz" | "data") {
-                        model.entries.insert(
-                            key.clone(),
-                            Given {
-                                value: value.clone(),
-                                spot: EditSite::Keyword,
-                            },
-                        );
-                    }
+                if let Some(Event::Keywords(run)) = self.tracing()?.events.last() {
+                    model.remember(run);
                 }
                 self.heap.spend(model.earlier.len())?;
                 self.tracing()?.handles[handle.unwrap_or_default()] = Handle::Model(model);
@@ -359,37 +350,15 @@ impl<'a> Interpreter<'a> {
             }
             (Some(_), "to" | "cuda" | "reset_weights", _) => Ok(callee.clone()),
             (None, class, Ok(arguments)) if model_classes().any(|known| known == class) => {
-                let entries = self
-                    .first(call, arguments, "model")?
-                    .map(|model| ("model".into(), model));
-                let mut entries: IndexMap<_, _> = entries.into_iter().collect();
-                entries.extend(self.keywords(call, arguments)?.shift_remove_entry("task"));
-                self.handle(Handle::Model(Model {
-                    class: class.into(),
-                    entries,
-                    ..Model::default()
-                }))
+                self.new_model(call, class, arguments)
             }
             (None, "train", _)
                 if handle.is_none()
                     && (has_keyword("data") || has_keyword("imgsz"))
                     && let Some(class) = model_classes().next() =>
             {
-                let why = Data::Unknown(format!("nothing here says what `{owner}` is").into());
-                let model = Given {
-                    value: self.heap.value(why),
-                    spot: EditSite::Keyword,
-                };
-                let entries = IndexMap::from([("model".into(), model)]);
-                self.train(
-                    call,
-                    Model {
-                        class: class.into(),
-                        entries,
-                        ..Model::default()
-                    },
-                    arguments,
-                )
+                let model = self.unknown_model(class, owner);
+                self.train(call, model, arguments)
             }
             (None, "run", _) if owner == "train" || owner.ends_with(".train") => self.train(
                 call,
@@ -406,6 +375,39 @@ impl<'a> Interpreter<'a> {
             _ => return Ok(None),
         };
         object.map(Some)
+    }
+
+    /// `Class(file, task=...)`.
+    fn new_model(
+        &mut self,
+        call: &'a ExprCall,
+        class: &str,
+        arguments: &Arguments,
+    ) -> Outcome<Object> {
+        let mut entries = IndexMap::new();
+        if let Some(file) = self.first(call, arguments, "model")? {
+            entries.insert("model".into(), file);
+        }
+        entries.extend(self.keywords(call, arguments)?.shift_remove_entry("task"));
+        self.handle(Handle::Model(Model {
+            class: class.into(),
+            entries,
+            ..Model::default()
+        }))
+    }
+
+    /// Stands for a model that is trained under the name `variable`, and was made elsewhere.
+    fn unknown_model(&mut self, class: &str, variable: &str) -> Model {
+        let why = Data::Unknown(format!("nothing here says what `{variable}` is").into());
+        let file = Given {
+            value: self.heap.value(why),
+            spot: EditSite::Keyword,
+        };
+        Model {
+            class: class.into(),
+            entries: IndexMap::from([("model".into(), file)]),
+            ..Model::default()
+        }
     }
 
     /// The first argument, which may come by name.

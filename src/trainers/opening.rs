@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Project, TRAINERS};
+use super::{Opened, Project, TRAINERS};
 use crate::call::Call;
 use crate::config::{Source, budget, yaml};
 use crate::error::{Error, Result};
@@ -12,97 +12,117 @@ const MOST_RUNS: usize = 200;
 
 /// Finds the config among `files` and recognises its trainer, by content. The other files are its companions.
 pub fn open(files: &[Arc<Source>]) -> Result<Box<dyn Project>> {
-    budget::limited(|| recognise(files)).map_err(|error| {
-        files
-            .iter()
-            .fold(error, |error, it| error.in_file(it.path()))
+    budget::limited(|| recognise(files)).map_err(|error| match files.first() {
+        Some(first) => error.in_file(first.path()),
+        None => error,
     })
 }
 
 fn recognise(files: &[Arc<Source>]) -> Result<Box<dyn Project>> {
     // A call names its other files, so it leads wherever it stands.
     for (index, carrier) in files.iter().enumerate() {
-        let mut runs = taken(files, index, carrier.run().unwrap_or(MOST_RUNS))?;
-        let cause = match (runs.len(), carrier.run()) {
-            (0, _) => continue,
-            (count, run) if count == run.unwrap_or(1) => return runs.remove(count - 1).1,
-            (_, Some(run)) => format!("It has no run {run}, only these"),
-            (count, None) => format!("It holds {count} training runs"),
-        };
-        let list: String = (1..)
-            .zip(&runs)
-            .map(|(number, (call, _))| format!("\n  {number}. {}", call.summary()))
-            .collect();
-        return Err(
-            Error::new(format!("{cause}:{list}"), "Choose one with --run N")
-                .in_file(carrier.path()),
-        );
-    }
-    for (index, config) in files
-        .iter()
-        .enumerate()
-        .filter(|(_, file)| !file.is_typed() && !file.is_notebook())
-    {
-        let companions = others(files, index);
-        if let Some(project) = TRAINERS
-            .iter()
-            .find_map(|trainer| (trainer.recognise)(config, &companions))
-        {
-            return project.map_err(|error| error.in_file(config.path()));
+        let runs = runs_in(files, index, carrier.run().unwrap_or(MOST_RUNS))?;
+        if !runs.is_empty() {
+            return choose(runs, carrier);
         }
     }
-    // A run's saved arguments are known only once they parse.
-    let is_yaml = |file: &&Arc<Source>| matches!(&*file.extension(), "yaml" | "yml");
-    files
+    if let Some(project) = (0..files.len()).find_map(|index| open_config(files, index)) {
+        return project;
+    }
+    // A run's saved arguments are known only once they parse, so a syntax error may be the reason.
+    for file in files {
+        if matches!(&*file.extension(), "yaml" | "yml") {
+            yaml::check(file)?;
+        }
+    }
+    Err(not_known(files))
+}
+
+/// The only run, or the one that the user asked for. `runs` ends with that one, if the file has so many.
+fn choose(mut runs: Vec<FoundRun>, carrier: &Source) -> Result<Box<dyn Project>> {
+    let count = runs.len();
+    if count == carrier.run().unwrap_or(1) {
+        return runs.remove(count - 1).project;
+    }
+    let mut cause = match carrier.run() {
+        Some(number) => format!("It has no run {number}, only these:"),
+        None => format!("It holds {count} training runs:"),
+    };
+    for (number, run) in (1..).zip(&runs) {
+        cause += &format!("\n  {number}. {}", run.call.summary());
+    }
+    Err(Error::new(cause, "Choose one with --run N").in_file(carrier.path()))
+}
+
+/// Offers the file at `index` to the trainers as a config.
+fn open_config(files: &[Arc<Source>], index: usize) -> Opened {
+    let config = &files[index];
+    if config.is_typed() || config.is_notebook() {
+        return None;
+    }
+    let companions = others(files, index);
+    let project = TRAINERS
         .iter()
-        .filter(is_yaml)
-        .try_for_each(|file| yaml::parse(file).map(drop))?;
-    Err(match files.first() {
-        Some(file) if file.is_typed() || file.is_notebook() => Error::new(
+        .find_map(|trainer| (trainer.recognise)(config, &companions))?;
+    Some(project.map_err(|error| error.in_file(config.path())))
+}
+
+fn not_known(files: &[Arc<Source>]) -> Error {
+    if files
+        .first()
+        .is_some_and(|file| file.is_typed() || file.is_notebook())
+    {
+        return Error::new(
             "Nothing here starts a training run that vramtune knows",
-            "Give the command or the code that trains, such as `python train.py ...`, `yolo train ...` or `model.train(...)`",
-        ),
-        _ => Error::new(
-            "This is not a training config that vramtune knows",
-            "Give a Darknet .cfg, a YOLO, Detectron2 or MaskAL .yaml, an MMDetection or visualDet3D .py, a run's folder, \
-             a checkpoint, a notebook or script that trains, or a log that states its arguments",
-        ),
-    })
+            "Give the command or the code that trains, such as `python train.py ...`, `yolo train ...` or \
+             `model.train(...)`",
+        );
+    }
+    Error::new(
+        "This is not a training config that vramtune knows",
+        "Give a Darknet .cfg, a YOLO, Detectron2 or MaskAL .yaml, an MMDetection or visualDet3D .py, a run's folder, \
+         a checkpoint, a notebook or script that trains, or a log that states its arguments",
+    )
 }
 
 /// A line about each training run in the file that `open` goes by.
 pub fn runs(files: &[Arc<Source>]) -> Vec<String> {
-    let first = || {
+    let of_first_carrier = || {
         (0..files.len())
-            .filter_map(|at| taken(files, at, MOST_RUNS).ok())
+            .filter_map(|index| runs_in(files, index, MOST_RUNS).ok())
             .find(|runs| !runs.is_empty())
+            .unwrap_or_default()
     };
-    budget::limited(|| Ok(first()))
-        .unwrap_or_default()
-        .into_iter()
-        .flatten()
-        .map(|(call, _)| call.summary())
-        .collect()
+    let runs = budget::limited(|| Ok(of_first_carrier())).unwrap_or_default();
+    runs.iter().map(|run| run.call.summary()).collect()
 }
 
 fn others(files: &[Arc<Source>], index: usize) -> Vec<Arc<Source>> {
     [&files[..index], &files[index + 1..]].concat()
 }
 
-type Taken = (Call, Result<Box<dyn Project>>);
+/// A call that trains, and what its trainer makes of it.
+struct FoundRun {
+    call: Call,
+    project: Result<Box<dyn Project>>,
+}
 
-/// The first calls of one file that train, each with what its trainer makes of it.
-fn taken(files: &[Arc<Source>], index: usize, most: usize) -> Result<Vec<Taken>> {
+/// The first `most` runs in the file at `index`.
+fn runs_in(files: &[Arc<Source>], index: usize, most: usize) -> Result<Vec<FoundRun>> {
     let companions = others(files, index);
-    let take = |call: Call| {
-        let project = TRAINERS
+    let mut runs = Vec::new();
+    for call in super::calls(&files[index])? {
+        let is_over_budget = budget::spend(0).is_err();
+        if is_over_budget || runs.len() == most.min(MOST_RUNS) {
+            break;
+        }
+        if let Some(project) = TRAINERS
             .iter()
-            .find_map(|trainer| (trainer.take)(&call, &companions))?;
-        let place = call.place();
-        Some((call, project.map_err(|error| error.at(place))))
-    };
-    let calls = super::calls(&files[index])?
-        .into_iter()
-        .take_while(|_| budget::spend(0).is_ok());
-    Ok(calls.filter_map(take).take(most.min(MOST_RUNS)).collect())
+            .find_map(|trainer| (trainer.take)(&call, &companions))
+        {
+            let project = project.map_err(|error| error.at(call.place()));
+            runs.push(FoundRun { call, project });
+        }
+    }
+    Ok(runs)
 }
