@@ -1,8 +1,10 @@
 //! The device buffers of each layer: the `make_*_layer` functions of a `CUDNN=1` build. Comments name their fields.
 
+use self::Mode::{Inference, Training};
 use super::layer::{Conv, HeadKind, Layer, Weights, Window, product};
+use super::map::Map;
 use super::network::Network;
-use super::shape::{Map, Shape};
+use super::shape::Shape;
 use crate::bytes::Bytes;
 use crate::timeline::Category::{self, Activations, Gradients, Loss, Optimizer};
 use crate::timeline::{Convolution, Pass};
@@ -48,7 +50,7 @@ pub struct Buffer {
 }
 
 /// A convolution that cuDNN sizes a workspace for.
-pub struct Call {
+pub struct CudnnCall {
     pub layer: usize,
     pub forward: Convolution,
     pub train: bool,
@@ -58,17 +60,38 @@ pub struct Call {
 pub struct Buffers {
     /// Layer by layer. Each layer has exactly one `Role::Delta`.
     pub list: Vec<Buffer>,
-    pub calls: Vec<Call>,
+    pub calls: Vec<CudnnCall>,
     /// Weights, biases and batch-norm scales. Shared weights count once.
     pub parameters: u64,
 }
 
+/// Whether a part of a layer gets the buffers that only training needs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Training,
+    Inference,
+}
+
+/// Lists the buffers of one layer. Sizes are in values.
 struct Maker<'a> {
     made: &'a mut Buffers,
     build: Build,
     layer: usize,
-    train: bool,
+    /// `Inference` for a frozen layer too. Many kinds of layer ignore it, and always get training's buffers.
+    mode: Mode,
     adam: bool,
+}
+
+impl Mode {
+    /// The size of a buffer that only training needs.
+    fn if_training(self, values: u64) -> u64 {
+        when(self == Training, values)
+    }
+}
+
+/// The size of a buffer that may not exist.
+fn when(exists: bool, values: u64) -> u64 {
+    if exists { values } else { 0 }
 }
 
 impl Network<'_> {
@@ -76,107 +99,101 @@ impl Network<'_> {
         let mut made = Buffers::default();
         let adam = self.net.flag("adam");
         for (layer, shape) in shapes.iter().enumerate() {
-            let train = build.train && layer >= self.frozen;
-            Maker {
+            let mode = if build.train && layer >= self.frozen {
+                Training
+            } else {
+                Inference
+            };
+            let mut maker = Maker {
                 made: &mut made,
                 build,
                 layer,
-                train,
+                mode,
                 adam,
+            };
+            maker.make(&self.layers, shape);
+            if let Some(window) = self.layers[layer].blur() {
+                maker.blur(window, shape);
             }
-            .make(&self.layers, shape);
         }
         made
     }
 }
 
 impl Maker<'_> {
-    fn make(
-        &mut self,
-        layers: &[Layer],
-        &Shape {
-            input,
-            output,
-            next,
-        }: &Shape,
-    ) {
+    fn make(&mut self, layers: &[Layer], shape: &Shape) {
+        let Shape { input, output, .. } = *shape;
         let images = self.build.images;
-        let map = output.values * images;
-        let layer = &layers[self.layer];
-        match layer {
+        let mode = self.mode;
+        let outputs = output.values * images;
+        match &layers[self.layer] {
             Layer::Convolutional(conv) => self.convolution(conv, input, output, images),
             Layer::Crnn(convs) => self.crnn(convs, input, output),
             Layer::Connected {
-                outputs,
-                batch_normalize,
-            } => self.connected(input.values, *outputs, *batch_normalize),
+                batch_normalize, ..
+            } => self.connected(input, output, *batch_normalize),
             Layer::Local { filters, window } => {
                 let columns = output.values / filters * input.channels * window.size.pow(2);
-                self.learned(columns * filters, true);
-                self.learned(output.values, true);
+                self.parameters(columns * filters, Training); // weights
+                self.parameters(output.values, Training); // biases
                 self.push(columns, Activations, Role::Leaked); // col_image
-                self.maps(map, Activations, true);
+                self.output_and_delta(outputs, Activations, Training);
             }
             Layer::Pool { keeps_indexes, .. } => {
-                self.other(when(self.train && *keeps_indexes, map), Activations);
-                self.maps(map, Activations, self.train);
+                let indexes = when(*keeps_indexes, outputs);
+                self.plain([mode.if_training(indexes)], Activations);
+                self.output_and_delta(outputs, Activations, mode);
             }
             Layer::Shortcut {
                 sources,
                 weights,
                 keeps_input,
             } => {
-                let sources = sources.len() as u64;
-                self.push(when(*keeps_input, map), Activations, Role::Saved);
-                match weights {
-                    Weights::None => {}
-                    Weights::PerFeature => self.learned(sources + 1, self.train),
-                    Weights::PerChannel => {
-                        self.learned((sources + 1) * output.channels, self.train)
-                    }
-                }
-                self.maps(map, Activations, self.train);
-                // The sources' sizes, and 8-byte pointers to their outputs and deltas.
-                self.others([sources, 2 * sources, 2 * sources], Activations);
+                self.push(when(*keeps_input, outputs), Activations, Role::Saved); // activation_input
+                self.shortcut(sources.len() as u64, *weights, output);
             }
             Layer::Crop { .. } => {
-                self.maps(map, Activations, false);
-                self.other(8 * images, Activations); // rand
+                self.output_and_delta(outputs, Activations, Inference);
+                self.plain([8 * images], Activations); // rand
             }
             Layer::Dropout { dropblock } => {
-                self.others([map, when(*dropblock, images)], Activations); // rand, drop_blocks_scale
-                self.maps(0, Activations, false);
+                self.plain([outputs, when(*dropblock, images)], Activations); // rand, drop_blocks_scale
+                self.output_and_delta(0, Activations, Inference);
             }
-            Layer::Empty => self.maps(0, Activations, false),
+            Layer::Empty => self.output_and_delta(0, Activations, Inference),
             Layer::Head(head) => {
-                self.maps(map, Loss, true);
-                self.push(when(head.kind == HeadKind::Yolo, map), Loss, Role::Average);
+                self.output_and_delta(outputs, Loss, Training);
+                self.push(
+                    when(head.kind == HeadKind::Yolo, outputs),
+                    Loss,
+                    Role::Average,
+                );
             }
             Layer::Contrastive { yolo } => {
                 let boxes = layers[*yolo]
                     .head()
                     .map_or(0, |head| head.max_boxes * images);
-                self.maps(map, Loss, true);
-                self.other(product([boxes, boxes, CONTRASTIVE_PAIR]), Loss);
+                self.output_and_delta(outputs, Loss, Training);
+                self.plain([product([boxes, boxes, CONTRASTIVE_PAIR])], Loss);
             }
             Layer::Softmax { .. } => {
-                self.maps(map, Loss, true);
-                self.push(map, Loss, Role::Leaked); // loss
+                self.output_and_delta(outputs, Loss, Training);
+                self.push(outputs, Loss, Role::Leaked); // loss
             }
-            Layer::Cost => self.maps(map, Loss, true),
+            Layer::Cost => self.output_and_delta(outputs, Loss, Training),
             Layer::Implicit { .. } => {
-                self.maps(map, Activations, true);
-                self.learned(output.values, true);
+                self.output_and_delta(outputs, Activations, Training);
+                self.parameters(output.values, Training); // weights
             }
             Layer::Batchnorm => {
-                self.maps(map, Activations, self.train);
-                self.learned(output.channels, self.train); // biases
-                self.batch_norm(output.channels, true, self.train);
-                self.push(when(self.train, map), Activations, Role::Saved); // x
+                self.output_and_delta(outputs, Activations, mode);
+                self.parameters(output.channels, mode); // biases
+                self.batch_norm(output.channels, output.channels, mode);
+                self.push(mode.if_training(outputs), Activations, Role::Saved); // x
             }
             Layer::Normalization => {
-                self.maps(map, Activations, true);
-                self.others([map, map], Activations); // squared, norms
+                self.output_and_delta(outputs, Activations, Training);
+                self.plain([outputs, outputs], Activations); // squared, norms
             }
             Layer::Avgpool
             | Layer::Route { .. }
@@ -184,144 +201,146 @@ impl Maker<'_> {
             | Layer::Sam { .. }
             | Layer::Upsample { .. }
             | Layer::Reorg { .. }
-            | Layer::Activation => self.maps(map, Activations, true),
-        }
-        if let Some(window) = layer.blur() {
-            // The blur's weights are fixed, and cuDNN's workspace is not sized for it.
-            let (parameters, calls) = (self.made.parameters, self.made.calls.len());
-            self.inner(
-                &Conv::plain(output.channels, output.channels, window),
-                output,
-                next,
-                images,
-                &[],
-            );
-            self.made.parameters = parameters;
-            self.made.calls.truncate(calls);
-            self.other(map, Activations); // input_antialiasing
+            | Layer::Activation => self.output_and_delta(outputs, Activations, Training),
         }
     }
 
     /// `batch` is the images of one time step.
     fn convolution(&mut self, conv: &Conv, input: Map, output: Map, batch: u64) {
-        let (weights, filters, map) = (
-            conv.weights(input.channels),
-            conv.filters,
-            output.values * self.build.images,
-        );
-        // Resizing forgets that a frozen layer has no use for these two.
-        let keeps = self.train || self.build.resized;
-        self.push(
-            when(keeps && conv.keeps_input, map),
-            Activations,
-            Role::Saved,
-        ); // activation_input
-        self.push(
-            when(keeps && conv.batch_normalize, map),
-            Activations,
-            Role::Saved,
-        ); // x
+        let weights = conv.weights(input.channels);
+        let outputs = output.values * self.build.images;
+        // Resizing allocates these two even for a frozen layer, which has no use for them.
+        let saved = when(self.mode == Training || self.build.resized, outputs);
+        self.push(when(conv.keeps_input, saved), Activations, Role::Saved); // activation_input
+        self.push(when(conv.batch_normalize, saved), Activations, Role::Saved); // x
         if self.adam {
-            self.others([weights; 2], Optimizer);
-            (0..4).for_each(|_| self.push(filters, Optimizer, Role::Leaked)); // m and v of biases and scales
+            self.plain([weights, weights], Optimizer); // m, v
+            for _ in 0..4 {
+                self.push(conv.filters, Optimizer, Role::Leaked); // m and v of biases and scales
+            }
         }
         if conv.share.is_none() {
-            self.learned(weights, self.train);
-            if self.build.cudnn_half {
-                self.with_updates(weights / 2 + 1, self.train);
-            }
-            self.learned(filters, self.train);
-            if conv.batch_normalize {
-                self.batch_norm(filters, self.train, self.train);
-            }
+            self.convolution_parameters(conv, weights);
         }
-        self.maps(map, Activations, self.train);
+        self.output_and_delta(outputs, Activations, self.mode);
         if conv.deform {
-            self.other(weights, Category::Weights);
+            self.plain([weights], Category::Weights);
         }
         if conv.binary {
             // With `xnor` the pointer is overwritten.
-            self.push(
-                weights,
-                Category::Weights,
-                if conv.xnor { Role::Leaked } else { Role::Other },
-            );
+            let role = if conv.xnor { Role::Leaked } else { Role::Other };
+            self.push(weights, Category::Weights, role); // binary_weights
         }
         if conv.xnor {
-            self.others([weights, filters], Category::Weights); // binary_weights, mean_arr
-            self.other(input.values * batch, Activations); // binary_input
+            self.plain([weights, conv.filters], Category::Weights); // binary_weights, mean_arr
+            self.plain([input.values * batch], Activations); // binary_input
         }
         if conv.assisted_excitation {
-            self.others([output.width * output.height * batch; 2], Activations); // gt, a_avg
+            let pixels = output.width * output.height * batch;
+            self.plain([pixels, pixels], Activations); // gt, a_avg
         }
-        self.call(conv, input, output, batch, self.train);
+        self.ask_cudnn(conv, input, output, batch, self.mode);
     }
 
-    /// A convolution inside another layer, which neither Adam nor `optimized_memory` reaches, apart from the
-    /// buffers that the outer layer presents as its own.
-    fn inner(&mut self, conv: &Conv, input: Map, output: Map, batch: u64, presented: &[Role]) {
+    fn convolution_parameters(&mut self, conv: &Conv, weights: u64) {
+        let mode = self.mode;
+        self.parameters(weights, mode);
+        if self.build.cudnn_half {
+            self.with_updates(weights / 2 + 1, mode); // the copy in half precision
+        }
+        self.parameters(conv.filters, mode); // biases
+        if conv.batch_normalize {
+            self.batch_norm(conv.filters, mode.if_training(conv.filters), mode);
+        }
+    }
+
+    /// A convolution inside another layer. Adam does not reach it, and `optimized_memory` reaches only the buffers
+    /// that the outer layer presents as its own.
+    fn inner_convolution(
+        &mut self,
+        conv: &Conv,
+        input: Map,
+        output: Map,
+        batch: u64,
+        presented: &[Role],
+    ) {
         let first = self.made.list.len();
         self.adam = false;
         self.convolution(conv, input, output, batch);
-        for buffer in self.made.list[first..]
-            .iter_mut()
-            .filter(|buffer| !presented.contains(&buffer.role))
-        {
-            buffer.role = Role::Other;
+        for buffer in &mut self.made.list[first..] {
+            if !presented.contains(&buffer.role) {
+                buffer.role = Role::Other;
+            }
         }
+    }
+
+    /// The convolution that `antialiasing` adds.
+    fn blur(&mut self, window: Window, shape: &Shape) {
+        let Shape { output, next, .. } = *shape;
+        let images = self.build.images;
+        let parameters = self.made.parameters;
+        let calls = self.made.calls.len();
+        let conv = Conv::plain(output.channels, output.channels, window);
+        self.inner_convolution(&conv, output, next, images, &[]);
+        // Its weights are fixed, and cuDNN's workspace is not sized for it.
+        self.made.parameters = parameters;
+        self.made.calls.truncate(calls);
+        self.plain([output.values * images], Activations); // input_antialiasing
     }
 
     fn crnn(&mut self, [first, recurrent, last]: &[Conv; 3], input: Map, output: Map) {
-        let (steps, hidden) = (self.build.time_steps, input.with_channels(first.filters));
+        let steps = self.build.time_steps;
         let batch = self.build.images / steps;
-        self.inner(first, input, hidden, batch, &[]);
-        self.inner(recurrent, hidden, hidden, batch, &[]);
-        self.inner(last, hidden, output, batch, &[Role::Output, Role::Delta]);
-        self.other(product([batch, hidden.values, steps + 1]), Activations); // state
+        let hidden = input.with_channels(first.filters);
+        self.inner_convolution(first, input, hidden, batch, &[]);
+        self.inner_convolution(recurrent, hidden, hidden, batch, &[]);
+        self.inner_convolution(last, hidden, output, batch, &[Role::Output, Role::Delta]);
+        self.plain([product([batch, hidden.values, steps + 1])], Activations); // state
     }
 
-    fn connected(&mut self, inputs: u64, outputs: u64, batch_normalize: bool) {
+    fn connected(&mut self, input: Map, output: Map, batch_normalize: bool) {
         let images = self.build.images;
-        self.learned(inputs * outputs, true);
-        self.learned(outputs, true);
-        self.maps(outputs * images, Activations, true);
+        let units = output.values;
+        self.parameters(input.values * units, Training); // weights
+        self.parameters(units, Training); // biases
+        self.output_and_delta(units * images, Activations, Training);
         if batch_normalize {
-            self.batch_norm(outputs, true, true);
-            self.push(outputs * images, Activations, Role::Saved); // x
-            self.other(outputs * images, Activations); // x_norm
+            self.batch_norm(units, units, Training);
+            self.push(units * images, Activations, Role::Saved); // x
+            self.plain([units * images], Activations); // x_norm
         }
         // cuDNN is asked about it as a 1 × 1 convolution that is not trained.
-        let conv = Conv::plain(
-            outputs,
-            1,
-            Window {
-                size: 1,
-                stride: [1, 1],
-                padding: 0,
-            },
-        );
-        self.call(
+        let conv = Conv::plain(units, 1, Window::POINT);
+        self.ask_cudnn(
             &conv,
-            Map::new(1, 1, inputs),
-            Map::new(1, 1, outputs),
+            Map::new(1, 1, input.values),
+            output,
             images,
-            false,
+            Inference,
         );
     }
 
-    fn batch_norm(&mut self, channels: u64, has_statistics: bool, train: bool) {
-        self.learned(channels, train); // scales
-        self.others([channels; 2], Category::Weights); // rolling_mean, rolling_variance
-        self.others([when(has_statistics, channels); 2], Category::Weights); // mean, variance
-        self.others([when(train, channels); 2], Gradients); // their deltas, or in a convolution their cbn averages
+    fn shortcut(&mut self, sources: u64, weights: Weights, output: Map) {
+        match weights {
+            Weights::None => {}
+            Weights::PerFeature => self.parameters(sources + 1, self.mode),
+            Weights::PerChannel => self.parameters((sources + 1) * output.channels, self.mode),
+        }
+        self.output_and_delta(output.values * self.build.images, Activations, self.mode);
+        // The sources' sizes, and 8-byte pointers to their outputs and deltas.
+        self.plain([sources, 2 * sources, 2 * sources], Activations);
     }
 
-    fn call(&mut self, conv: &Conv, input: Map, output: Map, batch: u64, train: bool) {
-        let Window {
-            size,
-            stride: [across, down],
-            ..
-        } = conv.window;
+    /// `statistics` is the size of the batch's own mean, and of its variance.
+    fn batch_norm(&mut self, channels: u64, statistics: u64, mode: Mode) {
+        self.parameters(channels, mode); // scales
+        self.plain([channels; 2], Category::Weights); // rolling_mean, rolling_variance
+        self.plain([statistics; 2], Category::Weights); // mean, variance
+        self.plain([mode.if_training(channels); 2], Gradients); // their deltas, or in a convolution their cbn averages
+    }
+
+    fn ask_cudnn(&mut self, conv: &Conv, input: Map, output: Map, batch: u64, mode: Mode) {
+        let [across, down] = conv.window.stride;
         let forward = Convolution {
             channels_last: false,
             pass: Pass::Forward,
@@ -332,39 +351,36 @@ impl Maker<'_> {
             groups: conv.groups,
             input: [input.height, input.width],
             output: [output.height, output.width],
-            kernel: [size, size],
+            kernel: [conv.window.size; 2],
             stride: [down, across],
         };
-        self.made.calls.push(Call {
+        self.made.calls.push(CudnnCall {
             layer: self.layer,
             forward,
-            train,
+            train: mode == Training,
         });
     }
 
-    fn maps(&mut self, values: u64, category: Category, has_delta: bool) {
+    fn output_and_delta(&mut self, values: u64, category: Category, mode: Mode) {
         self.push(values, category, Role::Output);
-        self.push(when(has_delta, values), category, Role::Delta);
+        self.push(mode.if_training(values), category, Role::Delta);
     }
 
-    fn learned(&mut self, values: u64, train: bool) {
+    fn parameters(&mut self, values: u64, mode: Mode) {
         self.made.parameters += values;
-        self.with_updates(values, train);
+        self.with_updates(values, mode);
     }
 
-    fn with_updates(&mut self, values: u64, train: bool) {
-        self.other(values, Category::Weights);
-        self.other(when(train, values), Gradients);
+    fn with_updates(&mut self, values: u64, mode: Mode) {
+        self.plain([values], Category::Weights);
+        self.plain([mode.if_training(values)], Gradients);
     }
 
-    fn others<const N: usize>(&mut self, sizes: [u64; N], category: Category) {
-        sizes
-            .into_iter()
-            .for_each(|values| self.other(values, category));
-    }
-
-    fn other(&mut self, values: u64, category: Category) {
-        self.push(values, category, Role::Other);
+    /// Buffers without a special role.
+    fn plain<const N: usize>(&mut self, sizes: [u64; N], category: Category) {
+        for values in sizes {
+            self.push(values, category, Role::Other);
+        }
     }
 
     fn push(&mut self, values: u64, category: Category, role: Role) {
@@ -375,8 +391,4 @@ impl Maker<'_> {
             role,
         });
     }
-}
-
-fn when(exists: bool, values: u64) -> u64 {
-    if exists { values } else { 0 }
 }

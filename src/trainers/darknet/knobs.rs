@@ -81,10 +81,8 @@ pub fn list(base: &Network, network: &Network, settings: &Settings) -> Result<Ve
 
 /// Offers the mini-batches that leave `batch` as it is.
 fn batch(base: &Network, network: &Network) -> Knob {
-    let (batch, steps) = (
-        tuning::batch_to_keep(base.batching),
-        base.batching.time_steps,
-    );
+    let batch = tuning::batch_to_keep(base.batching);
+    let steps = base.batching.time_steps;
     let mini_batches = (base.smallest_mini_batch()..=batch.min(u64::from(LARGEST_BATCH) / steps))
         .filter(|&mini_batch| {
             batch.is_multiple_of(mini_batch) || mini_batch == base.batching.mini_batch()
@@ -98,7 +96,9 @@ fn batch(base: &Network, network: &Network) -> Knob {
 fn resolution(base: &Network, network: &Network) -> Knob {
     let ordered = |size: Size| (size.width.max(size.height), size.width, size.height);
     let mut legal: Vec<_> = sizes(base.size, network).into_iter().map(ordered).collect();
-    legal.extend(network.builds_at(base.size).then(|| ordered(base.size)));
+    if network.builds_at(base.size) {
+        legal.push(ordered(base.size));
+    }
     legal.sort_unstable();
     legal.dedup();
     Knob::slider(
@@ -119,11 +119,10 @@ fn sizes(original: Size, network: &Network) -> Vec<Size> {
     };
     let longest = original.width.max(original.height);
     let scaled = |strides: u32| {
+        // The longest side is to be `strides` strides long.
         let side = |side: u32| {
-            (f64::from(side) * f64::from(strides) / f64::from(longest))
-                .round()
-                .max(1.0) as u32
-                * stride
+            let exact = f64::from(side) * f64::from(strides) / f64::from(longest);
+            exact.round().max(1.0) as u32 * stride
         };
         Size {
             width: side(original.width),
@@ -135,7 +134,7 @@ fn sizes(original: Size, network: &Network) -> Vec<Size> {
         !network.builds_at(*size)
             || random.is_some_and(|random| network.fatal_draw(random, *size).is_some())
     };
-    // A multiple of the stride fails only for being too small or too large, so the ends are all there is to try.
+    // A multiple of the stride fails only for being too small or too large, so only the ends need to be tried.
     let mut sizes: Vec<Size> = (1..=(2 * longest).clamp(LONGEST_SIDE, LARGEST_SIDE) / stride)
         .map(scaled)
         .skip_while(fails)
@@ -162,8 +161,10 @@ fn random(network: &Network) -> Option<Knob> {
             if on { text } else { "0" }.into(),
         )
     };
-    (is_on || works())
-        .then(|| Knob::switch(RANDOM, is_on, setting).with_remedy(Remedy::MULTI_SCALE))
+    if !is_on && !works() {
+        return None;
+    }
+    Some(Knob::switch(RANDOM, is_on, setting).with_remedy(Remedy::MULTI_SCALE))
 }
 
 fn classes(base: &Network, network: &Network) -> Option<Knob> {

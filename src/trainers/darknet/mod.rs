@@ -13,13 +13,18 @@ mod layer;
 mod ledger;
 mod lint;
 mod logs;
+mod map;
 mod network;
 mod notes;
+mod outputs;
+mod parse;
+mod pointer;
 mod random;
 mod resolved;
 mod rewrite;
 mod schedule;
 mod shape;
+mod shared;
 mod sources;
 mod tuning;
 

@@ -28,12 +28,10 @@ pub struct Batching {
 
 impl Batching {
     pub fn read(net: &Options) -> Result<Self> {
-        let [batch, subdivisions, time_steps] =
-            ["batch", "subdivisions", "time_steps"].map(|key| net.count(key, 1));
         Ok(Self {
-            batch: batch?,
-            subdivisions: subdivisions?,
-            time_steps: time_steps?,
+            batch: net.count("batch", 1)?,
+            subdivisions: net.count("subdivisions", 1)?,
+            time_steps: net.count("time_steps", 1)?,
         })
     }
 
@@ -136,7 +134,9 @@ impl<'a> Network<'a> {
         for (index, layer) in self.layers.iter().enumerate() {
             match layer {
                 Layer::Route { sources, .. } if index >= self.frozen => {
-                    sources.iter().for_each(|&from| kept[from] = true)
+                    for &from in sources {
+                        kept[from] = true;
+                    }
                 }
                 Layer::Shortcut { sources, .. } if index >= self.frozen => kept[sources[0]] = true,
                 Layer::ScaleChannels { from, .. } | Layer::Sam { from } => kept[*from] = true,
@@ -177,9 +177,12 @@ impl<'a> Network<'a> {
             .layers
             .iter()
             .position(|layer| matches!(layer, Layer::Empty));
-        empty.map_or(Ok(()), |index| {
-            Err(self.sections[index].error("", "makes -map free a buffer twice", next_step))
-        })
+        match empty {
+            Some(index) => {
+                Err(self.sections[index].error("", "makes -map free a buffer twice", next_step))
+            }
+            None => Ok(()),
+        }
     }
 
     fn check_batch(&self) -> Result<()> {
@@ -225,9 +228,8 @@ impl<'a> Network<'a> {
 
     fn check_counters(&self) -> Result<()> {
         for (options, layer) in self.sections.iter().zip(&self.layers) {
-            if let Some(head) = layer
-                .head()
-                .filter(|head| matches!(head.kind, HeadKind::Yolo | HeadKind::GaussianYolo))
+            if let Some(head) = layer.head()
+                && matches!(head.kind, HeadKind::Yolo | HeadKind::GaussianYolo)
                 && let Some(counters) = options
                     .value("counters_per_class")
                     .map(|list| list.ints().count() as u64)

@@ -1,16 +1,18 @@
 //! What the user should know about a run.
 
+use std::collections::BTreeSet;
+
 use super::buffers::{Buffers, VALUE};
 use super::config::INT_MAX;
 use super::layer::Layer;
 use super::ledger::TENSOR_CORES;
 use super::lint;
-use super::network::{Batching, Network};
+use super::network::Network;
 use super::random::Random;
 use super::shape::USUAL_STRIDE;
 use crate::config::cfg::Value;
 use crate::device::Chip;
-use crate::trainers::{Note, Settings, Size};
+use crate::trainers::{Note, Settings};
 
 /// Must come after the run is scheduled, to tell which edits it read.
 pub fn of_run(
@@ -31,7 +33,7 @@ pub fn of_run(
     notes.extend(overflow(network, buffers));
     notes.extend(streams(network));
     notes.extend(savings(network));
-    notes.extend(truncation(network, settings));
+    notes.extend(dropped_labels(network, settings));
     if let Some(gpus) = settings.gpus.filter(|&gpus| gpus > 1) {
         let text = format!(
             "Each of the {gpus} GPUs holds a full copy and a mini-batch of its own. The figures are for one."
@@ -40,42 +42,42 @@ pub fn of_run(
     }
     notes.push(build(settings, chip));
     notes.extend(unread_edits(network));
-    notes.extend(settings.set.iter().filter_map(|(path, typed)| {
-        let why = lint::misreading(path.split_once('.')?.1, &Value::new(typed))?;
+    notes.extend(misread_settings(settings));
+    notes
+}
+
+fn misread_settings(settings: &Settings) -> impl Iterator<Item = Note> {
+    settings.set.iter().filter_map(|(path, typed)| {
+        let (_, key) = path.split_once('.')?;
+        let why = lint::misreading(key, &Value::new(typed))?;
         Some(Note::warning(
             path,
             format!("Darknet ignores `{path}={typed}`: {why}."),
         ))
-    }));
-    notes
-}
-
-/// The loader takes `max` from the last layer.
-fn truncation(network: &Network, settings: &Settings) -> Option<Note> {
-    let (train, most) = (
-        &settings.labels.as_ref()?.train,
-        network.layers.last()?.head()?.max_boxes,
-    );
-    let room = format!(
-        "Darknet has room for {most} objects an image, so crowded labels take no more memory"
-    );
-    Some(match train.images_over(most.try_into().ok()?) {
-        0 => Note::finding("max", format!("{room}.")),
-        over => {
-            let loss = format!("It drops the rest at random, in {over} of the images");
-            Note::warning(
-                "max",
-                format!(
-                    "{room}. {loss}. Set max={} in every head to keep them.",
-                    train.most()
-                ),
-            )
-        }
     })
 }
 
+/// The loader takes `max` from the last layer.
+fn dropped_labels(network: &Network, settings: &Settings) -> Option<Note> {
+    let train = &settings.labels.as_ref()?.train;
+    let most = network.layers.last()?.head()?.max_boxes;
+    let room = format!(
+        "Darknet has room for {most} objects an image, so crowded labels take no more memory"
+    );
+    let over = train.images_over(most.try_into().ok()?);
+    if over == 0 {
+        return Some(Note::finding("max", format!("{room}.")));
+    }
+    let text = format!(
+        "{room}. It drops the rest at random, in {over} of the images. Set max={} in every head to keep them.",
+        train.most()
+    );
+    Some(Note::warning("max", text))
+}
+
 fn resizing(network: &Network, random: Random) -> Vec<Note> {
-    let (size, value) = (network.size, random.value);
+    let size = network.size;
+    let value = random.value;
     let text = format!(
         "random={value} makes {size} train at up to {}. Darknet draws a new size every 10 iterations, from {} up, \
          and the largest decides what fits.",
@@ -91,17 +93,7 @@ fn resizing(network: &Network, random: Random) -> Vec<Note> {
             Some(network.net.place("optimized_memory")),
         ));
     }
-    let is_left_small = |(layer, kept): (&Layer, bool)| {
-        kept && matches!(
-            layer,
-            Layer::Convolutional(_) | Layer::Shortcut { .. } | Layer::Pool { .. }
-        )
-    };
-    if network.layers[..network.frozen]
-        .iter()
-        .zip(network.kept_deltas())
-        .any(is_left_small)
-    {
+    if has_unresized_delta(network) {
         let text = "Darknet does not resize the gradients of frozen layers that trained ones read, so with `random` \
                     it writes past their end. Set random=0.";
         let place = network.sections[network.frozen].place("stopbackward");
@@ -112,6 +104,21 @@ fn resizing(network: &Network, random: Random) -> Vec<Note> {
         notes.push(Note::assumption("dynamic_minibatch", text));
     }
     notes
+}
+
+/// Whether a frozen layer keeps a delta that resizing leaves at its old size.
+fn has_unresized_delta(network: &Network) -> bool {
+    let frozen = &network.layers[..network.frozen];
+    frozen
+        .iter()
+        .zip(network.kept_deltas())
+        .any(|(layer, keeps_delta)| {
+            keeps_delta
+                && matches!(
+                    layer,
+                    Layer::Convolutional(_) | Layer::Shortcut { .. } | Layer::Pool { .. }
+                )
+        })
 }
 
 fn overruled_random(network: &Network) -> Option<Note> {
@@ -130,12 +137,6 @@ fn overruled_random(network: &Network) -> Option<Note> {
 }
 
 fn batching(network: &Network) -> Option<Note> {
-    let batching @ Batching {
-        batch,
-        subdivisions,
-        ..
-    } = network.batching;
-    let (mini_batch, effective) = (batching.mini_batch(), batching.mini_batch() * subdivisions);
     if network.is_only_for_testing() {
         let text = "batch=1 with subdivisions=1 is for testing, and Darknet refuses to train a detector with it. \
                     So the batch of a training run is not known. Choose a batch here, or set batch=64 and a \
@@ -146,21 +147,26 @@ fn batching(network: &Network) -> Option<Note> {
             Some(network.net.place("batch")),
         ));
     }
-    (effective != batch).then(|| {
-        let text = format!(
-            "subdivisions={subdivisions} does not divide batch={batch}, so Darknet trains on batches of {effective}, \
-             {mini_batch} at a time."
-        );
-        Note::warning("subdivisions", text)
-    })
+    let batch = network.batching.batch;
+    let subdivisions = network.batching.subdivisions;
+    let mini_batch = network.batching.mini_batch();
+    let effective = mini_batch * subdivisions;
+    if effective == batch {
+        return None;
+    }
+    let text = format!(
+        "subdivisions={subdivisions} does not divide batch={batch}, so Darknet trains on batches of {effective}, \
+         {mini_batch} at a time."
+    );
+    Some(Note::warning("subdivisions", text))
 }
 
 fn sizing(network: &Network, settings: &Settings) -> Vec<Note> {
-    let size @ Size { width, height } = network.size;
+    let size = network.size;
     let mut notes = Vec::new();
-    if network.is_detector()
-        && !(width.is_multiple_of(USUAL_STRIDE) && height.is_multiple_of(USUAL_STRIDE))
-    {
+    let is_usual =
+        size.width.is_multiple_of(USUAL_STRIDE) && size.height.is_multiple_of(USUAL_STRIDE);
+    if network.is_detector() && !is_usual {
         let text = format!(
             "Darknet warns that a detector's sides should be multiples of {USUAL_STRIDE}, unlike {size}."
         );
@@ -171,17 +177,16 @@ fn sizing(network: &Network, settings: &Settings) -> Vec<Note> {
         .edits
         .iter()
         .any(|edit| edit.key == "width" || edit.key == "height");
-    if settings.input.is_some() {
-        notes.push(Note::assumption(
-            "--input",
-            format!("Every input is {size}, and `random` resizes nothing."),
-        ));
-    } else if is_changed
-        && network
+    let has_anchors = || {
+        network
             .sections
             .iter()
             .any(|options| options.value("anchors").is_some())
-    {
+    };
+    if settings.input.is_some() {
+        let text = format!("Every input is {size}, and `random` resizes nothing.");
+        notes.push(Note::assumption("--input", text));
+    } else if is_changed && has_anchors() {
         let text = format!(
             "Darknet does not rescale the anchors to {size}. Work out new ones with `darknet detector calc_anchors`."
         );
@@ -190,7 +195,7 @@ fn sizing(network: &Network, settings: &Settings) -> Vec<Note> {
     notes
 }
 
-/// This is no error, because such a run is nearly always too large as well, and plans can mend both.
+/// This is a note and not an error, because such a run is nearly always too large as well, and plans can mend both.
 fn overflow(network: &Network, buffers: &Buffers) -> Option<Note> {
     let buffer = buffers
         .list
@@ -209,41 +214,39 @@ fn overflow(network: &Network, buffers: &Buffers) -> Option<Note> {
 }
 
 /// `switch_stream` makes a cuDNN handle for each stream, and what a handle takes is not published.
-fn streams(network: &Network) -> impl Iterator<Item = Note> {
-    let layer = network
+fn streams(network: &Network) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if let Some(options) = network
         .sections
         .iter()
-        .find(|options| options.int("stream", -1) >= 0);
-    let stream = layer.map(|options| {
+        .find(|options| options.int("stream", -1) >= 0)
+    {
         let text = "Each `stream` gets a cuDNN handle of its own, whose memory is not modelled.";
-        Note::unread("stream", text, Some(options.place("stream")))
-    });
-    let graph = (network.net.int("use_cuda_graph", 0) == 1).then(|| {
+        notes.push(Note::unread("stream", text, Some(options.place("stream"))));
+    }
+    if network.net.int("use_cuda_graph", 0) == 1 {
         let text = "With use_cuda_graph=1, -map makes 16 streams with a cuDNN handle each, and a graph. Their memory \
                     is not modelled.";
-        Note::unread("use_cuda_graph", text, Some(network.net.place("use_cuda_graph")))
-    });
-    stream.into_iter().chain(graph)
+        let place = network.net.place("use_cuda_graph");
+        notes.push(Note::unread("use_cuda_graph", text, Some(place)));
+    }
+    notes
 }
 
-fn savings(network: &Network) -> impl Iterator<Item = Note> {
-    let frozen = (network.frozen > 0).then(|| {
+fn savings(network: &Network) -> Vec<Note> {
+    let mut notes = Vec::new();
+    if network.frozen > 0 {
         let text = format!(
             "stopbackward=1 freezes the {} layers before it, which keep almost no gradients.",
             network.frozen
         );
-        Note::finding("stopbackward", text)
-    });
-    let pinned = network
-        .optimized_memory()
-        .is_ok_and(|level| level >= 2)
-        .then(|| {
-            Note::finding(
-                "optimized_memory",
-                "Maps live in 8 GiB or more of the host's pinned memory, which is not counted.",
-            )
-        });
-    frozen.into_iter().chain(pinned)
+        notes.push(Note::finding("stopbackward", text));
+    }
+    if network.optimized_memory().is_ok_and(|level| level >= 2) {
+        let text = "Maps live in 8 GiB or more of the host's pinned memory, which is not counted.";
+        notes.push(Note::finding("optimized_memory", text));
+    }
+    notes
 }
 
 fn build(settings: &Settings, chip: Chip) -> Note {
@@ -264,23 +267,24 @@ fn build(settings: &Settings, chip: Chip) -> Note {
     }
 }
 
+/// A key that the user has added, and that nothing has read, may be misspelt.
 fn unread_edits(network: &Network) -> Vec<Note> {
-    let mut paths = Vec::new();
-    let mut read = Vec::new();
+    let mut known = BTreeSet::new();
+    let mut edited = BTreeSet::new();
     for options in [&network.net].into_iter().chain(&network.sections) {
         for edit in &options.edits {
-            let is_known = edit.was_read.get() || options.section.find(&edit.key).is_some();
-            if is_known { &mut read } else { &mut paths }.push((options.name(), &edit.key));
+            let path = (options.name(), &edit.key);
+            edited.insert(path);
+            if edit.was_read.get() || options.section.find(&edit.key).is_some() {
+                known.insert(path);
+            }
         }
     }
-    paths.sort_unstable();
-    paths.dedup();
-    let unknown = paths.into_iter().filter(|path| !read.contains(path));
     let note = |(section, key)| {
         let text = format!(
             "`{key}` is new to [{section}] and changes nothing in this estimate. Check its spelling."
         );
         Note::assumption(format!("{section}.{key}"), text)
     };
-    unknown.map(note).collect()
+    edited.difference(&known).copied().map(note).collect()
 }

@@ -20,8 +20,8 @@ pub struct Random {
 }
 
 impl Random {
-    /// A scale is drawn between 1 and the coefficient and inverted half the time, so 0.5 reaches as far as 2.
-    fn reach(self) -> f32 {
+    /// Darknet draws a scale between 1 and the coefficient, and inverts it half the time. So 0.5 goes as far as 2.
+    fn largest_scale(self) -> f32 {
         if self.value == 1.0 {
             USUAL_COEFFICIENT
         } else {
@@ -32,18 +32,19 @@ impl Random {
     /// In single precision, as in detector.c, because a half can round either way.
     fn draw(self, size: Size, scale: f32) -> Size {
         let step = self.step as f32;
-        Size::from(
-            [size.width, size.height]
-                .map(|side| ((scale * side as f32 / step + 1.0).round() * step) as u32),
-        )
+        let scaled = |side: u32| ((scale * side as f32 / step + 1.0).round() * step) as u32;
+        Size {
+            width: scaled(size.width),
+            height: scaled(size.height),
+        }
     }
 
     pub fn largest(self, size: Size) -> Size {
-        self.draw(size, self.reach())
+        self.draw(size, self.largest_scale())
     }
 
     pub fn smallest(self, size: Size) -> Size {
-        let drawn = self.draw(size, self.reach().recip());
+        let drawn = self.draw(size, self.largest_scale().recip());
         if drawn.width > size.width || drawn.height > size.height {
             size
         } else {
@@ -86,15 +87,12 @@ impl Network<'_> {
                 "keeps maps in the host's memory, and Darknet fails when `random` resizes them";
             return Err(self.net.error("optimized_memory", cause, next_step));
         }
-        match self
-            .layers
-            .iter()
-            .zip(&self.sections)
-            .find_map(|(layer, options)| Some((obstacle(layer)?, options)))
-        {
-            Some((cause, options)) => Err(options.error("", cause, next_step)),
-            None => Ok(random),
+        for (layer, options) in self.layers.iter().zip(&self.sections) {
+            if let Some(cause) = obstacle(layer) {
+                return Err(options.error("", cause, next_step));
+            }
         }
+        Ok(random)
     }
 
     /// The shapes at the largest size, which training starts with.
@@ -108,10 +106,7 @@ impl Network<'_> {
                 .place("random")
                 .line
                 .unwrap_or_default();
-            let next_step = match self
-                .stride()
-                .filter(|&stride| !random.step.is_multiple_of(stride))
-            {
+            let next_step = match self.better_step(random) {
                 Some(stride) => {
                     format!("Set `resize_step={stride}` in [net], or `random=0` on line {line}")
                 }
@@ -134,20 +129,24 @@ impl Network<'_> {
             "has `random={}`, and Darknet will stop when that draws {fatal}",
             random.value
         );
-        let next_step = match self
-            .stride()
-            .filter(|&stride| !random.step.is_multiple_of(stride))
-        {
+        let next_step = match self.better_step(random) {
             Some(stride) => format!("Set `resize_step={stride}` in [net], or `random=0`"),
             None => "Set `random=0`".into(),
         };
         Err(self.sections[random.head].error("random", cause, next_step))
     }
 
+    /// The network's stride, if `resize_step` is not a multiple of it.
+    fn better_step(&self, random: Random) -> Option<u32> {
+        self.stride()
+            .filter(|&stride| !random.step.is_multiple_of(stride))
+    }
+
     /// A size that `random` can draw from `size`, and at which the network does not build.
     pub fn fatal_draw(&self, random: Random, size: Size) -> Option<Size> {
-        let (largest, smallest) = (random.largest(size), random.smallest(size));
-        // If two neighbouring draws both join up, the step suits the stride, and so do all the others.
+        let largest = random.largest(size);
+        let smallest = random.smallest(size);
+        // If the network builds at two neighbouring draws, the step suits the stride. Then it builds at the others too.
         let below = |most: u32, least: u32| most.saturating_sub(random.step).max(least);
         let neighbour = Size {
             width: below(largest.width, smallest.width),
@@ -169,7 +168,7 @@ fn obstacle(layer: &Layer) -> Option<&'static str> {
         Layer::Crop { .. } => {
             Some("is a layer that vramtune does not model together with `random`")
         }
-        Layer::Head(head) => matches!(head.kind, HeadKind::Detection { .. }).then_some(REFUSED),
+        Layer::Head(head) if matches!(head.kind, HeadKind::Detection { .. }) => Some(REFUSED),
         Layer::Connected { .. }
         | Layer::Local { .. }
         | Layer::Contrastive { .. }

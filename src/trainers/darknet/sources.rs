@@ -1,4 +1,4 @@
-//! The earlier layers that a section names.
+//! The earlier layers that a section names. `index` is always that of the section's own layer.
 
 use super::config::Options;
 use crate::error::{Error, Result};
@@ -7,15 +7,14 @@ use crate::error::{Error, Result};
 const MOST_SOURCES: usize = 1000;
 
 pub fn source(options: &Options, key: &str, index: usize) -> Result<usize> {
-    earlier_layer(
-        options,
-        key,
-        options
-            .value(key)
-            .ok_or_else(|| no_source(options, key))?
-            .int,
-        index,
-    )
+    optional_source(options, key, index)?.ok_or_else(|| no_source(options, key))
+}
+
+pub fn optional_source(options: &Options, key: &str, index: usize) -> Result<Option<usize>> {
+    match options.value(key) {
+        Some(value) => earlier_layer(options, key, value.int, index).map(Some),
+        None => Ok(None),
+    }
 }
 
 pub fn sources(options: &Options, key: &str, index: usize) -> Result<Vec<usize>> {
@@ -46,22 +45,19 @@ fn no_source(options: &Options, key: &str) -> Error {
     )
 }
 
+/// A negative `number` counts back from this layer.
 fn earlier_layer(options: &Options, key: &str, number: i64, index: usize) -> Result<usize> {
-    let absolute = if number < 0 {
+    let layer = if number < 0 {
         index as i64 + number
     } else {
         number
     };
-    usize::try_from(absolute)
-        .ok()
-        .filter(|&layer| layer < index)
-        .ok_or_else(|| {
-            let cause =
-                format!("is layer {index}, and {number} in `{key}` is not a layer before it");
-            options.error(
-                key,
-                cause,
-                "Give an earlier layer's number, or a negative number to count back from this one",
-            )
-        })
+    if (0..index as i64).contains(&layer) {
+        return Ok(layer as usize);
+    }
+    Err(options.error(
+        key,
+        format!("is layer {index}, and {number} in `{key}` is not a layer before it"),
+        "Give an earlier layer's number, or a negative number to count back from this one",
+    ))
 }
