@@ -228,6 +228,32 @@ fn the_command_line_lists_cards_whose_largest_batches_just_fit() {
     );
 }
 
+/// The list shares timelines among cards. This holds it to what each generation of chips gives by itself.
+#[test]
+fn each_generation_of_cards_needs_in_the_list_what_it_needs_alone() {
+    for config in ["darknet/detector.cfg", "ultralytics/own.yaml"] {
+        let mut document = open(fixture(config));
+        document.settings.amp = Some(true);
+        let trials = Trials {
+            document: &document,
+            device: None,
+            cancelled: &GOES_ON,
+        };
+        let mut cards = trials.cards();
+        cards.sort_by_key(|listed| listed.card.chip.capability);
+        cards.dedup_by_key(|listed| listed.card.chip.capability);
+        assert!(cards.len() > 5);
+        for listed in cards {
+            let alone = document.answer(Some(&Device::from(listed.card))).unwrap();
+            assert_eq!(
+                listed.required, alone.estimate.required,
+                "{config} on {}",
+                listed.card.name
+            );
+        }
+    }
+}
+
 #[test]
 fn the_command_line_lists_layers() {
     let scratch = Scratch::with("site.yaml", include_str!("../../../presets/solo-lvis.yaml"));
