@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::flags::{Slot, Takes, key_of};
 use super::launch::Launch;
-use super::{Arguments, PRELUDE, PROCESSES, Started, VISIBLE_DEVICES};
+use super::{Arguments, PRELUDE, PROCESSES, VISIBLE_DEVICES};
 use crate::config::{Data, Source, Span, Splice, Value};
 use crate::error::{Error, Result};
 use crate::shell::{ELSEWHERE, UNKNOWN, Word};

@@ -16,7 +16,6 @@ mod shims;
 pub mod yolo;
 
 pub use common::named_data::is_stock_sample;
-pub use darknet::backup::{check_cfg_name, unused_cfg};
 pub use opening::{open, runs};
 pub use project::*;
 pub use registry::*;

@@ -1,6 +1,7 @@
 //! What the rest of the program knows about YOLOv5 and YOLOv7.
 
 use crate::models::yolo::Dialect;
+use crate::trainers::common::output::is_saved_with_run;
 use crate::trainers::yolo::stock_name::{self, StockModel};
 use crate::trainers::{Language, MeasuredMargin, StockName, Trainer};
 
@@ -32,6 +33,8 @@ pub static YOLOV7: Trainer = Trainer {
 
 const BOTH: Trainer = Trainer {
     run_records: &["opt.yaml"],
+    other_records: &["hyp.yaml"],
+    marks_run: |entry| entry.ends_with("opt.yaml") && is_saved_with_run(entry),
     data_argument: Some("--data FILE"),
     keys_with_data: &["resume"],
     ..Trainer::BLANK

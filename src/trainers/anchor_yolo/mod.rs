@@ -6,6 +6,7 @@ pub(super) mod descriptor;
 mod flags;
 mod hyp;
 mod identify;
+mod keys;
 mod knobs;
 mod logs;
 mod lookup;

@@ -14,6 +14,7 @@ use crate::memory::Runtime;
 use crate::models::yolo::{HeadKind, MaskFormat};
 use crate::paths::file_name;
 use crate::tensor::Algorithm;
+use crate::trainers::common::edits::Edits;
 use crate::trainers::yolo::data::{self, Shapes, known_dataset, stock_classes};
 use crate::trainers::yolo::freezing::Freeze;
 use crate::trainers::yolo::model::{Model, Scale};
@@ -45,6 +46,8 @@ const DEFAULT_MASK_RATIO: u64 = 4;
 pub(super) struct Options<'a> {
     /// The run's arguments, with the user's settings over them.
     pub values: Value,
+    /// How the settings have changed them.
+    pub edits: Edits,
     /// The hyperparameters that the user has set.
     pub hyp: BTreeMap<String, f64>,
     pub model: &'a Model,
@@ -140,7 +143,8 @@ impl<'a> Options<'a> {
             release,
             torch: settings.torch.unwrap_or(ASSUMED_TORCH),
             part: settings.phase,
-            values: overlay.values,
+            values: overlay.edits.after.clone(),
+            edits: overlay.edits,
             hyp: overlay.hyp,
         })
     }
@@ -211,7 +215,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn args(&self) -> Node<'_> {
-        self.overlay.values.node()
+        self.overlay.edits.after.node()
     }
 
     fn is_on(&self, key: &str) -> Result<bool> {
@@ -225,7 +229,7 @@ impl Reader<'_> {
     }
 
     fn data_name(&self) -> Option<&str> {
-        text(&self.overlay.values, "data")
+        text(&self.overlay.edits.after, "data")
     }
 
     fn batch(&self) -> u32 {

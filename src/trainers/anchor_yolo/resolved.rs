@@ -47,6 +47,6 @@ impl Resolved for ResolvedAnchorYolo<'_> {
     }
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {
-        write::rewrite(self.project, &self.settings, output)
+        write::rewrite(self, output)
     }
 }

@@ -3,16 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::patch::Patch;
 use crate::call::{Arguments, devices};
-use crate::config::{Data, Source, Value};
+use crate::config::Source;
 use crate::dataset::{Location, Rules};
 use crate::device::Chip;
 use crate::environment::Environment;
 use crate::error::{Error, Place, Result};
-use crate::paths::normal;
 use crate::trainers::{
-    Change, Devices, Given, Knob, MOST_GPUS, NewFile, Note, Project, Resolved, Rewrite, Run,
-    Settings, Trainer,
+    Devices, Given, Knob, MOST_GPUS, Note, Project, Resolved, Rewrite, Run, Settings, Trainer,
 };
 
 /// A project that a call can name.
@@ -23,7 +22,7 @@ pub trait Callable: Project {
 
 pub trait Overridable: Resolved {
     /// What `call` must say for the trainer to use the settings.
-    fn overrides(&self, call: &Call, output: &Path) -> Result<Overrides>;
+    fn overrides(&self, call: &Call, output: &Path) -> Result<Patch>;
 }
 
 /// What a call says beside its config's own keys.
@@ -35,14 +34,6 @@ pub struct Call {
     pub data: Option<String>,
 }
 
-#[derive(Default)]
-pub struct Overrides {
-    pub changes: Vec<Change>,
-    /// For `Arguments::edited`.
-    pub values: Vec<(String, Option<Value>)>,
-    pub files: Vec<NewFile>,
-}
-
 /// `project` is the config with the call's overrides in it.
 pub struct Called<P> {
     pub project: P,
@@ -52,59 +43,34 @@ pub struct Called<P> {
 }
 
 impl Call {
-    /// The count that the first of these keys gives, or one.
-    pub fn gpus(arguments: &Arguments, keys: &[&str]) -> Result<u32> {
-        let Some(key) = keys.iter().find(|key| arguments.values.at(key).is_some()) else {
+    /// The GPU count that `key` gives, or one if it is absent.
+    pub fn gpus(arguments: &Arguments, key: &str) -> Result<u32> {
+        if arguments.values.at(key).is_none() {
             return Ok(1);
-        };
-        let count = arguments
-            .values
-            .node()
-            .get(key)
-            .and_then(|count| count.as_whole_in(1..=MOST_GPUS.into()));
-        let next_step = "Write the number of GPUs out, here or with --command".into();
-        count
-            .map(|count| count as u32)
-            .map_err(|error| Error { next_step, ..error })
+        }
+        let node = arguments.values.node().get(key);
+        match node.and_then(|node| node.as_whole_in(1..=MOST_GPUS.into())) {
+            Ok(count) => Ok(count as u32),
+            Err(error) => Err(Error {
+                next_step: "Write the number of GPUs out, here or with --command".into(),
+                ..error
+            }),
+        }
     }
 
     /// The GPU count that `settings` ask for, if a command says another.
     pub fn other_gpus(&self, settings: &Settings) -> Option<u32> {
-        settings
-            .gpus
-            .filter(|_| self.flags.gpus.is_some() && settings.gpus != self.flags.gpus)
-    }
-}
-
-impl Overrides {
-    /// Sets a flag of the command.
-    pub fn flag(&mut self, call: &Call, (flag, key): (&str, &str), data: Data, reason: &str) {
-        let shown = |value: &Value| {
-            value
-                .node()
-                .as_text()
-                .map_or_else(|_| value.to_string(), String::from)
-        };
-        let (from, value) = (call.arguments.values.at(key).map(shown), Value::from(data));
-        self.changes.push(Change {
-            key: flag.into(),
-            from,
-            to: shown(&value),
-            reason: reason.into(),
-        });
-        self.values.push((key.into(), Some(value)));
+        let stated = self.flags.gpus?;
+        settings.gpus.filter(|&gpus| gpus != stated)
     }
 }
 
 impl<P> Called<P> {
+    /// The user's settings over those of the call's flags.
     fn settings(&self, settings: &Settings) -> Settings {
         let flags = &self.call.flags;
-        let set = flags
-            .set
-            .clone()
-            .into_iter()
-            .chain(settings.set.clone())
-            .collect();
+        let mut set = flags.set.clone();
+        set.extend(settings.set.clone());
         Settings {
             gpus: settings.gpus.or(flags.gpus),
             phase: settings.phase.or(flags.phase),
@@ -132,11 +98,9 @@ impl<P: Callable> Project for Called<P> {
     }
 
     fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>> {
-        let settings = self.settings(settings);
         Ok(Box::new(ResolvedCall {
             called: self,
-            config: self.project.resolve_for_call(&settings)?,
-            settings,
+            config: self.project.resolve_for_call(&self.settings(settings))?,
         }))
     }
 
@@ -176,8 +140,6 @@ impl<P: Callable> Project for Called<P> {
 
 struct ResolvedCall<'a, P> {
     called: &'a Called<P>,
-    /// The user's settings over those of the call's flags.
-    settings: Settings,
     config: Box<dyn Overridable + 'a>,
 }
 
@@ -203,60 +165,13 @@ impl<P: Callable> Resolved for ResolvedCall<'_, P> {
     }
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {
-        let called = self.called;
-        let settings = self.settings.clone();
-        if settings.input.is_some() {
-            return Err(Error::new(
-                "--input is a what-if, which no override can hold",
-                "Use --size",
-            ));
+        let call = &self.called.call;
+        let mut patch = self.config.overrides(call, output)?;
+        patch.spare_supplied();
+        // A command holds the GPU count, and a script does not.
+        if call.flags.gpus.is_some() {
+            patch.unwritten.gpus = None;
         }
-        let Overrides {
-            mut changes,
-            mut values,
-            mut files,
-        } = self.config.overrides(&called.call, output)?;
-        for supplied in
-            changes.extract_if(.., |change| settings.was_supplied(&change.key, &change.to))
-        {
-            values.retain(|(key, _)| *key != supplied.key);
-        }
-        if called
-            .files
-            .iter()
-            .any(|file| normal(file.path()) == normal(output))
-        {
-            let cause = "This file is a config that the run reads, and others may share it";
-            return Err(Error::new(cause, "Save under another name").in_file(output));
-        }
-        let values: Vec<_> = values
-            .iter()
-            .map(|(key, value)| (key.as_str(), value.clone()))
-            .collect();
-        let edited = called.call.arguments.edited(&values, output)?;
-        files.insert(
-            0,
-            NewFile {
-                before: Some(called.carrier().clone()),
-                after: Arc::new(edited.file),
-            },
-        );
-        let unwritten = Settings {
-            batch: None,
-            keep_recipe: false,
-            size: None,
-            // Darknet's is a choice of build.
-            amp: settings.amp.filter(|_| called.trainer().id == "darknet"),
-            classes: None,
-            gpus: settings.gpus.filter(|_| called.call.flags.gpus.is_none()),
-            set: Default::default(),
-            ..settings
-        };
-        Ok(Rewrite {
-            changes,
-            files,
-            command: edited.command,
-            unwritten,
-        })
+        patch.into_call(&call.arguments, output)
     }
 }

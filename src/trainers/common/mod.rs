@@ -2,14 +2,17 @@
 
 pub mod allocator;
 pub mod called;
+pub mod edits;
 pub mod named_data;
 pub mod output;
 pub mod own_code;
 pub mod packages;
+pub mod patch;
 pub mod read_once;
 pub mod scaling;
 pub mod training;
 pub mod usual_knobs;
+pub mod yaml_file;
 
 /// The first `count` GPUs as a command lists them: `0,1,2`.
 pub fn gpu_list(count: u32) -> String {

@@ -5,65 +5,80 @@ use crate::error::Result;
 
 pub const SAME_IMAGES: &str = "so that training sees as many images as before";
 
-/// The learning rate's factor for a batch that is `ratio` times as large, and the reason. Linear for SGD (Goyal et
-/// al., 2017), and the root for Adam (Malladi et al., 2022).
-pub fn learning_rate(ratio: f64, is_sgd: bool) -> (f64, &'static str) {
-    match is_sgd {
-        true => (ratio, "the learning rate follows the effective batch"),
-        false => (
-            rounded(ratio.sqrt(), 3),
-            "Adam's learning rate follows the root of the effective batch",
-        ),
+/// How the learning rate follows the batch.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    /// For SGD (Goyal et al., 2017).
+    Linear,
+    /// For Adam (Malladi et al., 2022).
+    SquareRoot,
+}
+
+impl Rule {
+    /// The learning rate's factor for a batch that is `ratio` times as large.
+    pub fn factor(self, ratio: f64) -> f64 {
+        match self {
+            Self::Linear => ratio,
+            Self::SquareRoot => rounded(ratio.sqrt(), 3),
+        }
+    }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Linear => "the learning rate follows the effective batch",
+            Self::SquareRoot => "Adam's learning rate follows the root of the effective batch",
+        }
     }
 }
 
-/// A number, or each in a list. Whole numbers stay whole, and above zero if they were.
+/// A number times `factor`, or each number in a list. Whole numbers stay whole, and above zero if they were.
 pub fn scaled(value: &Value, factor: f64) -> Value {
     let data = match &value.data {
-        &Data::Int(number) if number > 0 => {
-            Data::Int((number as f64 * factor).round().max(1.0) as i64)
+        &Data::Int(count) => scaled_count(count, factor),
+        &Data::Float(rate) => scaled_rate(rate, factor),
+        Data::Sequence(shape, items) => {
+            let items = items.iter().map(|item| scaled(item, factor));
+            Data::Sequence(*shape, items.collect())
         }
-        &Data::Float(number) => scaled_rate(number, factor),
-        Data::Sequence(shape, items) => Data::Sequence(
-            *shape,
-            items.iter().map(|item| scaled(item, factor)).collect(),
-        ),
         other => other.clone(),
     };
-    Value {
-        data,
-        origin: value.origin.clone(),
-    }
+    in_place_of(value, data)
 }
 
-/// A count of iterations, or a list of them. Fails for one that only running the config would tell.
+/// A count of iterations times `factor`, or each count in a list. It fails for a count that is not known.
 pub fn stretched(counts: &Node, factor: f64) -> Result<Value> {
-    let whole = |count: &Node| {
-        let data = Data::Int(count.as_number()?.round() as i64);
-        Ok(scaled(
-            &Value {
-                data,
-                origin: count.value().origin.clone(),
-            },
-            factor,
-        ))
+    let stretch = |count: &Node| {
+        let whole = count.as_number()?.round() as i64;
+        Ok(in_place_of(count.value(), scaled_count(whole, factor)))
     };
-    let Value {
-        data: Data::Sequence(shape, _),
-        origin,
-    } = counts.value()
-    else {
-        return whole(counts);
+    let Data::Sequence(shape, _) = counts.value().data else {
+        return stretch(counts);
     };
-    Ok(Value {
-        data: Data::Sequence(*shape, counts.each(whole)?.into()),
-        origin: origin.clone(),
-    })
+    let items = counts.each(stretch)?;
+    Ok(in_place_of(
+        counts.value(),
+        Data::Sequence(shape, items.into()),
+    ))
 }
 
-/// Six digits hide the noise of binary fractions.
+/// Rounds to six digits, which hides the noise of binary fractions.
 pub fn scaled_rate(rate: f64, factor: f64) -> Data {
     Data::Float(rounded(rate * factor, 6))
+}
+
+/// Zero and negative counts mean "never" or "no limit", so they stay.
+fn scaled_count(count: i64, factor: f64) -> Data {
+    if count <= 0 {
+        return Data::Int(count);
+    }
+    Data::Int((count as f64 * factor).round().max(1.0) as i64)
+}
+
+fn in_place_of(old: &Value, data: Data) -> Value {
+    Value {
+        data,
+        origin: old.origin.clone(),
+    }
 }
 
 fn rounded(number: f64, digits: usize) -> f64 {

@@ -11,7 +11,7 @@ use crate::paths::absolute;
 use crate::storage;
 
 /// Refuses to put a copy of `original` at `cfg` if training with it would write over weights.
-pub fn check_cfg_name(cfg: &Path, original: &Path, data: Option<&Path>) -> Result<()> {
+pub(super) fn check_cfg_name(cfg: &Path, original: &Path, data: Option<&Path>) -> Result<()> {
     let Some(weights) = weights_of(cfg, &backups(original, data)) else {
         return Ok(());
     };
@@ -27,7 +27,7 @@ pub fn check_cfg_name(cfg: &Path, original: &Path, data: Option<&Path>) -> Resul
 }
 
 /// A path beside `original` that no weights are named after. It is free, or holds `content` already.
-pub fn unused_cfg(original: &Path, data: Option<&Path>, content: Option<&[u8]>) -> PathBuf {
+pub(super) fn unused_cfg(original: &Path, data: Option<&Path>, content: Option<&[u8]>) -> PathBuf {
     let backups = backups(original, data);
     let name = original.file_name().unwrap_or_default().to_string_lossy();
     let (base, ending) = name.split_at(base_name(original).len());
@@ -61,15 +61,15 @@ pub(super) fn is_named_after(name: &str, cfg: &Path) -> bool {
     })
 }
 
+pub(super) fn is_data_file(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "data")
+}
+
 /// `basecfg` cuts the file's name at its first dot.
 fn base_name(cfg: &Path) -> String {
-    cfg.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .split('.')
-        .next()
-        .unwrap_or_default()
-        .into()
+    let name = cfg.file_name().unwrap_or_default().to_string_lossy();
+    name.split('.').next().unwrap_or_default().into()
 }
 
 fn weights_of(cfg: &Path, backups: &[PathBuf]) -> Option<PathBuf> {
@@ -77,33 +77,31 @@ fn weights_of(cfg: &Path, backups: &[PathBuf]) -> Option<PathBuf> {
     files.find(|file| is_named_after(&file.file_name().unwrap_or_default().to_string_lossy(), cfg))
 }
 
-/// The folders that `data` names. A cfg names no data file, so without one, those near the cfg are asked.
+/// The folders that may hold the weights of `cfg`. A cfg names no data file, so without one, every data file near
+/// the cfg is asked.
 fn backups(cfg: &Path, data: Option<&Path>) -> Vec<PathBuf> {
-    let data_files = match data {
-        Some(data) => vec![data.to_owned()],
-        None => {
-            let folder = absolute(cfg).with_file_name("");
-            let near = [
-                folder.join("data"),
-                folder.with_file_name("data"),
-                folder,
-                PathBuf::from("."),
-            ];
-            let files = near.iter().flat_map(|folder| children(folder));
-            files
-                .filter(|file| file.extension().is_some_and(|ending| ending == "data"))
-                .collect()
-        }
-    };
-    let stated = |data: &PathBuf| {
-        let file = Source::read(data).ok()?;
-        let mut options = file.text().lines().filter_map(|line| line.split_once('='));
-        let (_, folder) = options.find(|(key, _)| key.trim() == "backup")?;
-        Location::find(folder, data).or_else(|| Location::find(folder, cfg))
-    };
-    let mut folders: Vec<_> = data_files.iter().filter_map(stated).collect();
-    if data.is_none() {
-        folders.extend(Location::find("backup", cfg));
+    if let Some(data) = data {
+        return stated_backup(data, cfg).into_iter().collect();
     }
-    folders
+    let folder = absolute(cfg).with_file_name("");
+    let near = [
+        folder.join("data"),
+        folder.with_file_name("data"),
+        folder,
+        PathBuf::from("."),
+    ];
+    near.iter()
+        .flat_map(|folder| children(folder))
+        .filter(|file| is_data_file(file))
+        .filter_map(|data| stated_backup(&data, cfg))
+        .chain(Location::find("backup", cfg))
+        .collect()
+}
+
+/// The folder that a data file names as `backup`, if it is on this machine.
+fn stated_backup(data: &Path, cfg: &Path) -> Option<PathBuf> {
+    let file = Source::read(data).ok()?;
+    let mut options = file.text().lines().filter_map(|line| line.split_once('='));
+    let (_, folder) = options.find(|(key, _)| key.trim() == "backup")?;
+    Location::find(folder, data).or_else(|| Location::find(folder, cfg))
 }

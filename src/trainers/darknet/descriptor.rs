@@ -15,6 +15,7 @@ pub static DARKNET: Trainer = Trainer {
         ..Launchers::NONE
     },
     uses_python: false,
+    path_lists: &[".data"],
     logs: super::logs::LOGS,
     advice: super::logs::ADVICE,
     ..Trainer::BLANK

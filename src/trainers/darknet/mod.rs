@@ -3,7 +3,7 @@
 //! It has no autograd and no caching allocator: each layer allocates its buffers when the file is loaded, and
 //! keeps them. So a run is a ledger of those allocations.
 
-pub mod backup;
+mod backup;
 mod buffers;
 mod command;
 mod config;
@@ -28,6 +28,7 @@ mod shared;
 mod sources;
 mod tuning;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use self::command::take;
@@ -154,6 +155,10 @@ impl Project for Darknet {
 
     fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>> {
         Ok(Box::new(ResolvedDarknet::new(self, settings)?))
+    }
+
+    fn tuned_path(&self) -> Option<PathBuf> {
+        Some(backup::unused_cfg(self.source.path(), None, None))
     }
 
     fn label_rules(&self, _: &Settings) -> Rules {

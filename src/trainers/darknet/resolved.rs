@@ -26,7 +26,7 @@ impl<'a> ResolvedDarknet<'a> {
         })
     }
 
-    fn replay(&self, chip: Chip) -> Result<Run> {
+    pub fn replay(&self, chip: Chip) -> Result<Run> {
         schedule::run(&self.network, &self.settings, chip)
             .map_err(|error| self.project.blame(error))
     }
@@ -63,9 +63,6 @@ impl Resolved for ResolvedDarknet<'_> {
     }
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {
-        // Never write a file that Darknet cannot load.
-        self.replay(Chip::ASSUMED)?;
-        rewrite::rewrite(&self.project.source, &self.network, &self.settings, output)
-            .map_err(|error| self.project.blame(error))
+        rewrite::rewrite(self, output).map_err(|error| self.project.blame(error))
     }
 }

@@ -1,19 +1,20 @@
 //! `train_net.py --config-file X KEY VALUE ...`, and scripts that assign to a `cfg` and hand it to a trainer.
 
-use std::path::Path;
 use std::sync::Arc;
 
+use super::Detectron2;
 use super::config::Config;
-use super::{Detectron2, write};
+use super::descriptor::DETECTRON2;
 use crate::call;
-use crate::call::{Flag, Started, Takes};
-use crate::config::{Data, Source};
+use crate::call::{Arguments, Flag, Started, Takes};
+use crate::config::Source;
 use crate::error::{Error, Result};
-use crate::python::{DETECTRON2, Step};
+use crate::paths::file_name;
+use crate::python::Step;
 use crate::trainers::common::allocator::allocator_notes;
-use crate::trainers::common::called::{Call, Called, Overridable, Overrides};
+use crate::trainers::common::called::{Call, Called};
 use crate::trainers::common::own_code::{self, Scripts, Sign};
-use crate::trainers::{Project, Settings};
+use crate::trainers::{Opened, Project, Settings};
 
 /// `default_argument_parser`'s.
 const FLAGS: &[Flag] = &[
@@ -66,93 +67,72 @@ const SCRIPTS: Scripts = Scripts {
     ],
 };
 
-pub(in crate::trainers) fn take(
-    call: &call::Call,
-    companions: &[Arc<Source>],
-) -> Option<Result<Box<dyn Project>>> {
-    let is_ours = match call.started() {
-        Started::Tool(library) => library == DETECTRON2,
+pub(in crate::trainers) fn take(call: &call::Call, companions: &[Arc<Source>]) -> Opened {
+    if !trains(call) {
+        return None;
+    }
+    Some(open(call, companions))
+}
+
+fn trains(call: &call::Call) -> bool {
+    match call.started() {
+        Started::Tool(library) => library == DETECTRON2.id,
         Started::Script(path) => {
-            let name = path.rsplit('/').next().unwrap_or(path);
-            let trains = name.ends_with("train_net.py")
+            let name = file_name(path);
+            let is_ours = name.ends_with("train_net.py")
                 || (name.contains("train") && call.has("config-file"));
-            trains && !call.has("eval-only") && !call.has("eval")
+            is_ours && !call.has("eval-only") && !call.has("eval")
         }
         _ => false,
-    };
-    is_ours.then(|| open(call, companions))
+    }
 }
 
 fn open(call: &call::Call, companions: &[Arc<Source>]) -> Result<Box<dyn Project>> {
     let mut arguments = call.arguments(FLAGS)?;
-    let (mut steps, mut flags) = (arguments.steps(), Settings::default());
-    if call.is_command() {
-        let unnamed = || Error::new("The command names no config", "Add --config-file");
-        steps.insert(
-            0,
-            Step::Merge(
-                arguments
-                    .values
-                    .at("config_file")
-                    .ok_or_else(unnamed)?
-                    .clone(),
-            ),
-        );
-        flags.gpus = Some(
-            Call::gpus(&arguments, &["num_gpus"])? * Call::gpus(&arguments, &["num_machines"])?,
-        );
-        flags.check()?;
-    }
+    let steps = steps_of(&arguments)?;
+    let flags = settings_of_flags(&arguments)?;
     let mut config = Config::of_steps(call, steps, companions)?;
+
     let unknown = std::mem::take(&mut arguments.unknown);
-    config.notes.extend(own_code::unknown_words(
-        &arguments,
-        &unknown,
-        "Detectron2's train_net.py",
-    ));
-    config.notes.extend(SCRIPTS.unread(call, companions)?);
-    config.notes.extend(allocator_notes(call));
-    let (files, project) = (
-        config.bases.clone(),
-        Detectron2 {
+    let script = "Detectron2's train_net.py";
+    let notes = &mut config.notes;
+    notes.extend(own_code::unknown_words(&arguments, &unknown, script));
+    notes.extend(SCRIPTS.unread(call, companions)?);
+    notes.extend(allocator_notes(call));
+    Ok(Box::new(Called {
+        files: config.bases.clone(),
+        project: Detectron2 {
             source: call.code().clone(),
             config,
             call: Some(call.clone()),
         },
-    );
-    Ok(Box::new(Called {
-        project,
         call: Call {
             arguments,
             flags,
             data: None,
         },
-        files,
     }))
 }
 
-impl Overridable for super::ResolvedDetectron2<'_> {
-    fn overrides(&self, call: &Call, output: &Path) -> Result<Overrides> {
-        let settings = &self.settings;
-        let (values, changes) = write::saved(self.project, settings, output)?;
-        let values = changes
-            .iter()
-            .map(|change| (change.key.clone(), values.at(&change.key).cloned()))
-            .collect();
-        let mut overrides = Overrides {
-            changes,
-            values,
-            files: Vec::new(),
+/// What the call does to build its config. A command loads the one that it names, and then overrides it.
+fn steps_of(arguments: &Arguments) -> Result<Vec<Step>> {
+    let mut steps = arguments.steps();
+    if arguments.call().is_command() {
+        let Some(config) = arguments.values.at("config_file") else {
+            let next_step = "Add --config-file";
+            return Err(Error::new("The command names no config", next_step));
         };
-        if let Some(gpus) = call.other_gpus(settings) {
-            let machines = Call::gpus(&call.arguments, &["num_machines"])?;
-            overrides.flag(
-                call,
-                ("--num-gpus", "num_gpus"),
-                Data::Int((gpus / machines).into()),
-                "GPUs on each machine",
-            );
-        }
-        Ok(overrides)
+        steps.insert(0, Step::Merge(config.clone()));
     }
+    Ok(steps)
+}
+
+fn settings_of_flags(arguments: &Arguments) -> Result<Settings> {
+    let mut settings = Settings::default();
+    if arguments.call().is_command() {
+        let on_each_machine = Call::gpus(arguments, "num_gpus")?;
+        settings.gpus = Some(on_each_machine * Call::gpus(arguments, "num_machines")?);
+        settings.check()?;
+    }
+    Ok(settings)
 }

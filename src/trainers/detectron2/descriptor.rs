@@ -19,6 +19,8 @@ pub static DETECTRON2: Trainer = Trainer {
     packages: &["detectron2"],
     release_package: Some("detectron2"),
     run_records: &["config.yaml"],
+    other_records: &["last_checkpoint"],
+    marks_run: super::output::marks_run,
     logs: super::logs::LOGS,
     advice: super::logs::ADVICE,
     margin: MeasuredMargin::new(7, 21),

@@ -11,6 +11,7 @@ mod logs;
 mod network;
 mod notes;
 mod options;
+mod output;
 mod resolved;
 mod schedule;
 mod tuning;
@@ -27,9 +28,9 @@ pub(super) use self::datasets::label_rules;
 pub(super) use self::knobs::recipe_knob;
 pub(super) use self::options::{Flavour, Options};
 use self::resolved::ResolvedDetectron2;
-pub(super) use self::tuning::Tuning;
-pub(super) use self::write::{assigned_in, pin_aliases, spare_bases};
-pub(super) use self::yacs::{decode, read as read_yaml, same, spell};
+pub(super) use self::tuning::edits;
+pub(super) use self::write::base_paths;
+pub(super) use self::yacs::read as read_yaml;
 pub(super) use self::zoo::Trunk;
 use super::common::called::{Callable, Overridable};
 use super::{Given, Knob, Opened, Project, Resolved, Settings, Trainer};
@@ -86,11 +87,7 @@ pub(super) fn starts_line(source: &Source, key: &str) -> bool {
 
 impl Detectron2 {
     fn options(&self, settings: &Settings) -> Result<Options> {
-        Options::resolve(
-            Tuning::new(&self.config.values, settings)?.values,
-            settings,
-            Flavour::Detectron2,
-        )
+        Ok(ResolvedDetectron2::new(self, settings)?.options)
     }
 }
 

@@ -2,23 +2,28 @@
 
 use std::path::Path;
 
-use super::{Detectron2, Options, write};
+use super::{Detectron2, Flavour, Options, tuning, write};
 use crate::device::Chip;
 use crate::error::Result;
+use crate::trainers::common::edits::Edits;
 use crate::trainers::{Knob, Resolved, Rewrite, Run, Settings};
 
 pub(super) struct ResolvedDetectron2<'a> {
     pub project: &'a Detectron2,
     pub settings: Settings,
+    pub edits: Edits,
     pub options: Options,
 }
 
 impl<'a> ResolvedDetectron2<'a> {
     pub fn new(project: &'a Detectron2, settings: &Settings) -> Result<Self> {
+        let edits = tuning::edits(&project.config.values, settings)?;
+        let options = Options::resolve(edits.after.clone(), settings, Flavour::Detectron2)?;
         Ok(Self {
             project,
             settings: settings.clone(),
-            options: project.options(settings)?,
+            edits,
+            options,
         })
     }
 }
@@ -34,6 +39,7 @@ impl Resolved for ResolvedDetectron2<'_> {
             project,
             settings,
             options,
+            ..
         } = self;
         let mut notes = project.config.notes.clone();
         notes.extend(options.dead_keys(|key, value| {
@@ -45,6 +51,6 @@ impl Resolved for ResolvedDetectron2<'_> {
     }
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {
-        write::rewrite(self.project, &self.settings, output)
+        write::rewrite(self, output)
     }
 }

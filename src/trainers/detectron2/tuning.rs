@@ -1,223 +1,219 @@
-//! Settings turned into the keys that take effect, with their dependants.
+//! Settings as edits of the keys that take effect, each with the keys that must follow it.
 
 use super::defaults::{assign_all, defaults};
 use super::input::Resize;
 use super::yacs;
 use super::zoo::Trunk;
-use crate::config::{Data, Value};
+use crate::config::{Data, Shape, Value};
 use crate::error::{Error, Result};
-use crate::trainers::common::scaling::{self, SAME_IMAGES, scaled};
-use crate::trainers::{Settings, Size};
+use crate::trainers::common::edits::{AS_ASKED, Edit, Edits, KeyRules, sequence};
+use crate::trainers::common::patch::Named;
+use crate::trainers::common::scaling::{Rule, SAME_IMAGES, scaled};
+use crate::trainers::{KeyValue, Settings, Size};
 
 /// Not a key of Detectron2: it stands for all the keys of one of the zoo's backbones.
 pub(super) const BACKBONE: &str = "backbone";
 pub(super) const BATCH: &str = "SOLVER.IMS_PER_BATCH";
 const WEIGHTS: &str = "MODEL.WEIGHTS";
 const DEPTH: &str = "MODEL.RESNETS.DEPTH";
+const FIRST_WIDTH: &str = "MODEL.RESNETS.RES2_OUT_CHANNELS";
+const LEARNING_RATE: &str = "SOLVER.BASE_LR";
+/// The keys that count iterations.
+const SCHEDULE: [&str; 5] = [
+    "SOLVER.MAX_ITER",
+    "SOLVER.STEPS",
+    "SOLVER.WARMUP_ITERS",
+    "SOLVER.CHECKPOINT_PERIOD",
+    "TEST.EVAL_PERIOD",
+];
 
-pub(in crate::trainers) struct Tuning {
-    pub values: Value,
-    /// The keys that were assigned, each with its reason. The last assignment of a key stands.
-    pub assigned: Vec<(String, &'static str)>,
+const RULES: KeyRules = KeyRules {
+    holds: &[
+        Named::Batch,
+        Named::KeepRecipe,
+        Named::Size,
+        Named::Amp,
+        Named::Classes,
+    ],
+    assign: yacs::checked,
+    ..KeyRules::YAML
+};
+
+pub(in crate::trainers) fn edits(config: &Value, settings: &Settings) -> Result<Edits> {
+    let mut edits = Edits::over(config, &RULES);
+    change_backbone(&mut edits, settings)?;
+    edits.take_keys(settings, |tree, key, given| {
+        if key == BACKBONE {
+            return Ok(None);
+        }
+        let value = typed(yacs::existing(tree, key)?, given)?;
+        Ok(Some(Edit::new(key, value, AS_ASKED)))
+    })?;
+    if let Some(size) = settings.size {
+        resize(&mut edits, size)?;
+    }
+    if let Some(amp) = settings.amp {
+        edits.set("SOLVER.AMP.ENABLED", Data::Bool(amp), "mixed precision")?;
+    }
+    if let Some(classes) = settings.classes {
+        let key = classes_key(&edits.after)?;
+        edits.set(key, Data::Int(classes.into()), "the class count")?;
+    }
+    if let Some(batch) = settings.batch {
+        let total = u64::from(batch) * sharers(&edits.after, settings)?;
+        edits.set(BATCH, Data::Int(total as i64), "the total over all GPUs")?;
+    }
+    if settings.keep_recipe {
+        keep_recipe(&mut edits, settings)?;
+    }
+    Ok(edits)
 }
 
-impl Tuning {
-    pub fn new(file: &Value, settings: &Settings) -> Result<Self> {
-        let mut tuning = Self {
-            values: file.clone(),
-            assigned: Vec::new(),
-        };
-        tuning.change_backbone(settings)?;
-        for (key, text) in settings.set.iter().filter(|(key, _)| *key != BACKBONE) {
-            tuning.set(key, if text.is_empty() { "''" } else { text }, "as asked")?;
-        }
-        if let Some(size) = settings.size {
-            tuning.resize(size)?;
-        }
-        if let Some(amp) = settings.amp {
-            tuning.set("SOLVER.AMP.ENABLED", &amp.to_string(), "mixed precision")?;
-        }
-        if let Some(classes) = settings.classes {
-            tuning.set(
-                classes_key(&tuning.values)?,
-                &classes.to_string(),
-                "the class count",
-            )?;
-        }
-        if let Some(batch) = settings.batch {
-            let total = u64::from(batch) * sharers(&tuning.values, settings)?;
-            tuning.set(BATCH, &total.to_string(), "the total over all GPUs")?;
-        }
-        if settings.keep_recipe {
-            let ratio =
-                tuning.values.node().positive(BATCH)? as f64 / file.node().positive(BATCH)? as f64;
-            tuning.keep_recipe(ratio, settings)?;
-        }
-        Ok(tuning)
+/// The value of a `--set`, for a key that now holds `old`.
+fn typed(old: &Value, given: &KeyValue) -> Result<Value> {
+    if given.is_empty() {
+        return Ok(Value::text(""));
+    }
+    let mut value = match given.as_python() {
+        // To yacs, whatever is no literal is text, even with quotes and brackets in it.
+        Err(_) if matches!(old.data, Data::Text(_)) => Value::text(given),
+        parsed => parsed?,
+    };
+    if let (Data::Float(_), Data::Int(number)) = (&old.data, &value.data) {
+        value.data = Data::Float(*number as f64);
+    }
+    Ok(value)
+}
+
+/// `backbone` brings all the keys of one of the zoo's backbones. A depth alone brings only the keys without which
+/// the network would fail, or its weights would not load.
+fn change_backbone(edits: &mut Edits, settings: &Settings) -> Result<()> {
+    let old_shape = trunk_shape(&edits.before)?;
+    let [old_depth, groups, width] = old_shape;
+    let depth = settings.set.get(DEPTH).and_then(KeyValue::whole);
+    let depth = depth.unwrap_or(old_depth);
+    if first_width(depth) != first_width(old_depth) {
+        let channels = Data::Int(first_width(depth));
+        edits.set(FIRST_WIDTH, channels, "the width of this depth's blocks")?;
     }
 
-    pub fn set(&mut self, key: &str, text: &str, reason: &'static str) -> Result<()> {
-        let old = &yacs::existing(&self.values, key)?.data;
-        let mut value = match Value::parse(text) {
-            // What is no literal is text to yacs, whatever its quotes and brackets.
-            Err(_) if matches!(old, Data::Text(_)) => Data::Text(text.into()).into(),
-            parsed => parsed?,
-        };
-        if let (Data::Float(_), Data::Int(number)) = (old, &value.data) {
-            value.data = Data::Float(*number as f64);
+    if let Some(trunk) = named_trunk(settings)?
+        && trunk.shape() != old_shape
+    {
+        take_trunk_keys(edits, trunk, |_| true)?;
+        let channels = first_width(trunk.shape()[0]);
+        if channels != first_width(old_depth) {
+            let reason = "goes with the new backbone";
+            edits.set(FIRST_WIDTH, Data::Int(channels), reason)?;
         }
-        self.assign(key, value, reason)
+    } else if depth != old_depth {
+        let has_shape = |trunk: &Trunk| trunk.shape() == [depth, groups, width];
+        if let Some(trunk) = Trunk::ALL.into_iter().find(has_shape) {
+            take_trunk_keys(edits, trunk, |key| key == WEIGHTS)?;
+        }
     }
+    Ok(())
+}
 
-    fn assign(&mut self, key: &str, value: Value, reason: &'static str) -> Result<()> {
-        self.values = yacs::checked(&self.values, key, value)?;
-        self.assigned.retain(|(earlier, _)| earlier != key);
-        self.assigned.push((key.into(), reason));
-        Ok(())
-    }
+/// The channels of `res2`. From a depth of 50, a ResNet has bottleneck blocks, which are four times as wide.
+fn first_width(depth: u64) -> i64 {
+    if depth < 50 { 64 } else { 256 }
+}
 
-    /// `backbone` brings all of a zoo backbone's keys. A depth alone brings what would otherwise fail or not load.
-    fn change_backbone(&mut self, settings: &Settings) -> Result<()> {
-        let (before, resnets) = (self.values.clone(), "MODEL.RESNETS");
-        let ([old_depth, groups, width], cfg) = (trunk_shape(&before)?, before.node());
-        let depth = settings
-            .set
-            .get(DEPTH)
-            .and_then(|text| text.parse().ok())
-            .filter(|&depth| depth != old_depth);
-        if let Some(depth) = depth.filter(|&depth: &u64| (depth < 50) != (old_depth < 50)) {
-            let channels = if depth < 50 { "64" } else { "256" };
-            self.set(
-                "MODEL.RESNETS.RES2_OUT_CHANNELS",
-                channels,
-                "the width of this depth's blocks",
-            )?;
-        }
-        let named = settings.set.get(BACKBONE).map(|name| {
-            let next_step = format!("Use one of {:?}", Trunk::ALL.map(Trunk::name));
-            let trunk = Trunk::ALL.into_iter().find(|trunk| trunk.name() == &**name);
-            trunk.ok_or_else(|| {
-                Error::new(
-                    format!("`{name}` is not a backbone of the model zoo"),
-                    next_step,
-                )
-            })
-        });
-        let named = named
-            .transpose()?
-            .filter(|trunk| trunk.shape() != [old_depth, groups, width]);
-        let by_depth = || {
-            Trunk::ALL
-                .into_iter()
-                .find(|trunk| Some(trunk.shape()) == depth.map(|d| [d, groups, width]))
-        };
-        let Some(trunk) = named.or_else(by_depth) else {
-            return Ok(());
-        };
-
-        let keys = trunk.keys(cfg.text_or(&format!("{resnets}.NORM"), "")? == "GN");
-        let wanted = assign_all(Value::dict(Default::default(), defaults()?.origin), &keys)?;
-        let is_pretrained = !cfg.text_or(WEIGHTS, "")?.is_empty();
-        for (key, value) in yacs::leaves(&wanted) {
-            match key.as_str() {
-                WEIGHTS if is_pretrained => {
-                    self.assign(
-                        &key,
-                        value.clone(),
-                        "the new backbone's ImageNet weights; the heads start untrained",
-                    )?;
-                }
-                WEIGHTS => {}
-                _ if named.is_some() => {
-                    self.assign(&key, value.clone(), "goes with the new backbone")?
-                }
-                _ => {}
-            }
-        }
-        if named.is_some() && old_depth < 50 {
-            self.set(
-                "MODEL.RESNETS.RES2_OUT_CHANNELS",
-                "256",
-                "goes with the new backbone",
-            )?;
-        }
-        Ok(())
-    }
-
-    /// One side is the largest short side, and two are that and the long side. The other sizes keep their proportions.
-    fn resize(&mut self, size: Size) -> Result<()> {
-        let [train, test] = Resize::both(&self.values.node())?;
-        let (short, long) = (
-            f64::from(size.width.min(size.height)),
-            f64::from(size.width.max(size.height)),
-        );
-        if train.short == 0 {
-            self.set(
-                "INPUT.MIN_SIZE_TRAIN",
-                &format!("[{short}, {short}]"),
-                "the short side",
-            )?;
-        }
-        let shrink = if train.short == 0 {
-            1.0
-        } else {
-            short / train.short as f64
-        };
-        let (stretch, evaluation) = (
-            if long == short {
-                shrink
-            } else {
-                long / train.long as f64
-            },
-            "evaluates at the scale of training",
-        );
-        self.scale(
-            "INPUT.MIN_SIZE_TRAIN",
-            shrink,
-            "the short sides that training draws",
-        )?;
-        self.scale("INPUT.MAX_SIZE_TRAIN", stretch, "the longest side")?;
-        if test.short > 0 {
-            self.scale("INPUT.MIN_SIZE_TEST", shrink, evaluation)?;
-            self.scale("INPUT.MAX_SIZE_TEST", stretch, evaluation)?;
-        }
-        Ok(())
-    }
-
-    /// The linear scaling rule, as `DefaultTrainer.auto_scale_workers` applies it. Keys that the user set stay.
-    fn keep_recipe(&mut self, ratio: f64, settings: &Settings) -> Result<()> {
-        let schedule = [
-            "SOLVER.MAX_ITER",
-            "SOLVER.STEPS",
-            "SOLVER.WARMUP_ITERS",
-            "SOLVER.CHECKPOINT_PERIOD",
-            "TEST.EVAL_PERIOD",
-        ];
-        let (factor, rule) = scaling::learning_rate(ratio, true);
-        let schedule = schedule.map(|key| (key, 1.0 / ratio, SAME_IMAGES));
-        for (key, factor, reason) in [("SOLVER.BASE_LR", factor, rule)]
-            .into_iter()
-            .chain(schedule)
-        {
-            if !settings.set.contains_key(key) {
-                self.scale(key, factor, reason)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn scale(&mut self, key: &str, factor: f64, reason: &'static str) -> Result<()> {
-        if factor == 1.0 {
-            return Ok(());
-        }
-        self.assign(
-            key,
-            scaled(yacs::existing(&self.values, key)?, factor),
-            reason,
-        )
+fn named_trunk(settings: &Settings) -> Result<Option<Trunk>> {
+    let Some(name) = settings.set.get(BACKBONE) else {
+        return Ok(None);
+    };
+    match Trunk::ALL.into_iter().find(|trunk| trunk.name() == &**name) {
+        Some(trunk) => Ok(Some(trunk)),
+        None => Err(Error::new(
+            format!("`{name}` is not a backbone of the model zoo"),
+            format!("Use one of {:?}", Trunk::ALL.map(Trunk::name)),
+        )),
     }
 }
 
+/// Sets those of the zoo's keys for `trunk` that `is_wanted` accepts. A run without weights gets none.
+fn take_trunk_keys(edits: &mut Edits, trunk: Trunk, is_wanted: fn(&str) -> bool) -> Result<()> {
+    let config = edits.before.node();
+    let keys = trunk.keys(config.text_or("MODEL.RESNETS.NORM", "")? == "GN");
+    let is_pretrained = !config.text_or(WEIGHTS, "")?.is_empty();
+    let values = assign_all(Value::dict(Default::default(), defaults()?.origin), &keys)?;
+    for (key, value) in yacs::leaves(&values) {
+        if !is_wanted(&key) {
+            continue;
+        }
+        if key != WEIGHTS {
+            edits.set(&key, value.clone(), "goes with the new backbone")?;
+        } else if is_pretrained {
+            let reason = "the new backbone's ImageNet weights; the heads start untrained";
+            edits.set(&key, value.clone(), reason)?;
+        }
+    }
+    Ok(())
+}
+
+/// A square size gives the largest short side, and any other gives the long side too. The other keys keep their
+/// proportions.
+fn resize(edits: &mut Edits, size: Size) -> Result<()> {
+    let [train, test] = Resize::both(&edits.after.node())?;
+    let short = size.width.min(size.height);
+    let long = size.width.max(size.height);
+    let short_factor = if train.short == 0 {
+        // The config does not resize, so there is nothing to scale.
+        let sides = sequence(Shape::List, [short; 2].map(|side| Data::Int(side.into())));
+        edits.set("INPUT.MIN_SIZE_TRAIN", sides, "the short side")?;
+        1.0
+    } else {
+        f64::from(short) / train.short as f64
+    };
+    let long_factor = if long == short {
+        short_factor
+    } else {
+        f64::from(long) / train.long as f64
+    };
+    let reason = "the short sides that training draws";
+    scale(edits, "INPUT.MIN_SIZE_TRAIN", short_factor, reason)?;
+    scale(
+        edits,
+        "INPUT.MAX_SIZE_TRAIN",
+        long_factor,
+        "the longest side",
+    )?;
+    if test.short > 0 {
+        let reason = "evaluates at the scale of training";
+        scale(edits, "INPUT.MIN_SIZE_TEST", short_factor, reason)?;
+        scale(edits, "INPUT.MAX_SIZE_TEST", long_factor, reason)?;
+    }
+    Ok(())
+}
+
+/// The linear scaling rule, as `DefaultTrainer.auto_scale_workers` applies it. Keys that the user has set stay.
+fn keep_recipe(edits: &mut Edits, settings: &Settings) -> Result<()> {
+    let new_batch = edits.after.node().positive(BATCH)?;
+    let old_batch = edits.before.node().positive(BATCH)?;
+    let ratio = new_batch as f64 / old_batch as f64;
+    if !settings.set.contains_key(LEARNING_RATE) {
+        let rule = Rule::Linear;
+        scale(edits, LEARNING_RATE, rule.factor(ratio), rule.reason())?;
+    }
+    for key in SCHEDULE {
+        if !settings.set.contains_key(key) {
+            scale(edits, key, 1.0 / ratio, SAME_IMAGES)?;
+        }
+    }
+    Ok(())
+}
+
+fn scale(edits: &mut Edits, key: &str, factor: f64, reason: &'static str) -> Result<()> {
+    if factor == 1.0 {
+        return Ok(());
+    }
+    let value = scaled(yacs::existing(&edits.after, key)?, factor);
+    edits.set(key, value, reason)
+}
+
+/// The depth, the groups and the width of a group.
 pub(super) fn trunk_shape(values: &Value) -> Result<[u64; 3]> {
     let resnets = values.node().get("MODEL.RESNETS")?;
     Ok([

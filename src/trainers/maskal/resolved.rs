@@ -6,27 +6,34 @@ use super::file::{CLASSES, File};
 use super::{Maskal, knobs, notes, write};
 use crate::device::Chip;
 use crate::error::Result;
-use crate::trainers::detectron2::{Config, Flavour, Options, Tuning};
+use crate::trainers::common::edits::Edits;
+use crate::trainers::detectron2::{self, Config, Flavour, Options};
 use crate::trainers::{Knob, Resolved, Rewrite, Run, Settings};
 
 pub(super) struct ResolvedMaskal<'a> {
     pub project: &'a Maskal,
     pub settings: Settings,
-    /// MaskAL's own keys, with the settings in them.
+    /// Of MaskAL's own keys.
+    pub edits: Edits,
+    /// The file with those edits.
     pub file: File,
     /// The Detectron2 config that `file` names.
     pub network: Config,
     /// The settings that no key of MaskAL holds, as Detectron2's keys.
-    pub beyond: Tuning,
+    pub beyond: Edits,
     pub options: Options,
 }
 
 impl<'a> ResolvedMaskal<'a> {
     pub fn new(project: &'a Maskal, settings: &Settings) -> Result<Self> {
-        let file = project.file.tuned(settings)?;
+        let edits = project.file.edits(settings)?;
+        let file = File {
+            values: edits.after.clone(),
+        };
         let network = project.network_of(&file)?;
-        let beyond = Tuning::new(&network.values, &without_own_keys(&project.file, settings))?;
-        let values = Tuning::new(&beyond.values, &set_by_script(&file, settings)?)?.values;
+        let beyond =
+            detectron2::edits(&network.values, &without_own_keys(&project.file, settings))?;
+        let values = detectron2::edits(&beyond.after, &set_by_script(&file, settings)?)?.after;
         let flavour = Flavour::Maskal {
             dropout: file.values.node().number("dropout_probability")? > 0.0,
         };
@@ -38,6 +45,7 @@ impl<'a> ResolvedMaskal<'a> {
         Ok(Self {
             project,
             settings: settings.clone(),
+            edits,
             file,
             network,
             beyond,

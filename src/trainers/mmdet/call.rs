@@ -1,21 +1,20 @@
 //! `tools/train.py`, `dist_train.sh` and `mim train`, and scripts that assign to a `cfg` and train with it.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use super::MmDetection;
 use super::config::{Config, Generation};
-use super::overrides::{self, Writer};
+use super::descriptor::MMDETECTION;
 use super::unread::REBINDING;
+use super::{MmDetection, overrides};
 use crate::call;
 use crate::call::{Arguments, Flag, PROCESSES, Started, Takes};
 use crate::config::{Data, Source, Value};
 use crate::error::{Error, Result};
-use crate::python::{MMDETECTION, Step};
+use crate::python::Step;
 use crate::trainers::common::allocator::allocator_notes;
-use crate::trainers::common::called::{Call, Called, Overridable, Overrides};
+use crate::trainers::common::called::{Call, Called};
 use crate::trainers::common::own_code::{self, Scripts, Sign};
-use crate::trainers::{Part, Project, Settings};
+use crate::trainers::{Opened, Part, Project, Settings};
 
 /// Of both generations, after the positional arguments of one way to start them.
 macro_rules! flags {
@@ -49,12 +48,21 @@ const MIM: &[Flag] = flags![
     ),
     ("--yes -y", Takes::Nothing)
 ];
-const WRAPPER: &str = "optim_wrapper.type";
+pub(super) const WRAPPER: &str = "optim_wrapper.type";
 const AMP_WRAPPER: &str = "AmpOptimWrapper";
 /// The flags that only one generation's `tools/train.py` takes.
-const ONLY_IN_2: &str = "--no-validate --resume-from --auto-resume --gpu-id --gpu-ids --seed --diff-seed \
-    --deterministic --options";
-const ONLY_IN_3: &str = "--amp";
+const ONLY_IN_2: &[&str] = &[
+    "--no-validate",
+    "--resume-from",
+    "--auto-resume",
+    "--gpu-id",
+    "--gpu-ids",
+    "--seed",
+    "--diff-seed",
+    "--deterministic",
+    "--options",
+];
+const ONLY_IN_3: &[&str] = &["--amp"];
 const SCRIPTS: Scripts = Scripts {
     trainer: "MMDetection",
     names: &["train.py"],
@@ -69,62 +77,122 @@ const SCRIPTS: Scripts = Scripts {
     ],
 };
 
-pub(in crate::trainers) fn take(
-    call: &call::Call,
-    companions: &[Arc<Source>],
-) -> Option<Result<Box<dyn Project>>> {
-    let names_config = || {
-        let config = call
-            .arguments(TRAIN)
-            .ok()
-            .and_then(|arguments| arguments.values.at("config").cloned());
-        config.is_some_and(|config| {
-            config
-                .node()
-                .as_text()
-                .is_ok_and(|path| path.ends_with(".py"))
-        })
-    };
-    let flags = match call.started() {
-        Started::Tool(tool) if tool == MMDETECTION => &[],
-        Started::Tool(tool) if tool == "mim" && call.has("train") && call.has(MMDETECTION) => MIM,
-        Started::Script(path) if path.ends_with("dist_train.sh") => DISTRIBUTED,
-        // visualDet3D's takes a config in the same way.
-        Started::Script(path) if path.ends_with("scripts/train.py") => return None,
-        Started::Script(path)
-            if path.ends_with("train.py") && (call.has("cfg-options") || names_config()) =>
-        {
-            TRAIN
-        }
-        Started::Script(path)
-            if path.ends_with("tools/train.py") && !call.has("conf") && !call.has("f") =>
-        {
-            TRAIN
-        }
-        _ => return None,
-    };
-    Some(
-        call.arguments(flags)
-            .and_then(|arguments| open(arguments, companions)),
-    )
+pub(in crate::trainers) fn take(call: &call::Call, companions: &[Arc<Source>]) -> Opened {
+    let flags = flags_of(call)?;
+    Some(open(call, flags, companions))
 }
 
-/// The key that gives the GPU count, and whether it counts without `--launcher`.
-fn gpus_key(arguments: &Arguments) -> (&'static str, bool) {
-    match arguments.call().started() {
-        Started::Script(path) if path.ends_with(".sh") => ("gpus", true),
-        Started::Script(_) => (PROCESSES, false),
-        _ => ("gpus", false),
+/// The flags of the program that `call` starts. `None` if that is not MMDetection.
+fn flags_of(call: &call::Call) -> Option<&'static [Flag]> {
+    let name = MMDETECTION.id;
+    match call.started() {
+        Started::Tool(tool) if tool == name => Some(&[]),
+        Started::Tool(tool) if tool == "mim" && call.has("train") && call.has(name) => Some(MIM),
+        Started::Script(path) if path.ends_with("dist_train.sh") => Some(DISTRIBUTED),
+        Started::Script(path) if is_train_script(path, call) => Some(TRAIN),
+        _ => None,
     }
 }
 
-fn has_launcher(arguments: &Arguments) -> bool {
-    gpus_key(arguments).1
-        || arguments
-            .values
-            .node()
-            .text("launcher")
-            .is_ok_and(|launcher| launcher != "none")
+/// Many projects have a `train.py`, so its arguments must show whose it is.
+fn is_train_script(path: &str, call: &call::Call) -> bool {
+    // visualDet3D's `scripts/train.py` takes a config in the same way.
+    if !path.ends_with("train.py") || path.ends_with("scripts/train.py") {
+        return false;
+    }
+    if call.has("cfg-options") || names_python_config(call) {
+        return true;
+    }
+    // Other trainers have a `tools/train.py` too, and take their config with one of these flags.
+    path.ends_with("tools/train.py") && !call.has("conf") && !call.has("f")
+}
+
+fn names_python_config(call: &call::Call) -> bool {
+    call.arguments(TRAIN).is_ok_and(|arguments| {
+        let config = arguments.values.node().text("config");
+        config.is_ok_and(|path| path.ends_with(".py"))
+    })
+}
+
+/// The key that gives the GPU count.
+pub(super) fn gpus_key(arguments: &Arguments) -> &'static str {
+    match arguments.call().started() {
+        Started::Script(path) if !path.ends_with(".sh") => PROCESSES,
+        _ => "gpus",
+    }
+}
+
+/// Without a launcher, the run uses one GPU whatever the count. `dist_train.sh` always has one.
+pub(super) fn has_launcher(arguments: &Arguments) -> bool {
+    let started = arguments.call().started();
+    if matches!(started, Started::Script(path) if path.ends_with(".sh")) {
+        return true;
+    }
+    let launcher = arguments.values.node().text("launcher");
+    launcher.is_ok_and(|launcher| launcher != "none")
+}
+
+fn open(
+    call: &call::Call,
+    flags: &'static [Flag],
+    companions: &[Arc<Source>],
+) -> Result<Box<dyn Project>> {
+    let mut arguments = call.arguments(flags)?;
+    let steps = steps_of(&arguments)?;
+    let flags = settings_of_flags(&arguments)?;
+    let (mut config, files) = Config::of_steps(call, &steps, companions)?;
+    let generation = config.generation();
+
+    let mut unknown = std::mem::take(&mut arguments.unknown);
+    unknown.extend(foreign_flags(&arguments, generation));
+    let script = generation.pick("MMDetection 2's train.py", "MMDetection 3's train.py");
+    config.add_notes(own_code::unknown_words(&arguments, &unknown, script));
+    config.add_notes(SCRIPTS.unread(call, companions)?);
+    config.add_notes(allocator_notes(call));
+
+    let tree = match arguments.values.at("amp") {
+        Some(flag) if generation == Generation::Three => with_amp(config.tree(), flag)?,
+        _ => config.tree().clone(),
+    };
+    Ok(Box::new(Called {
+        project: MmDetection(config.with_tree(tree)),
+        call: Call {
+            arguments,
+            flags,
+            data: None,
+        },
+        files,
+    }))
+}
+
+/// What the call does to build its config. A command loads the one that it names, and then overrides it.
+fn steps_of(arguments: &Arguments) -> Result<Vec<Step>> {
+    if !arguments.call().is_command() {
+        return Ok(arguments.steps());
+    }
+    let mut steps = overrides::parsed(arguments.steps())?;
+    let Some(config) = arguments.values.at("config") else {
+        let next_step = "Name it after the script";
+        return Err(Error::new("The command names no config", next_step));
+    };
+    steps.insert(0, Step::Merge(config.clone()));
+    Ok(steps)
+}
+
+fn settings_of_flags(arguments: &Arguments) -> Result<Settings> {
+    let mut settings = Settings::default();
+    if !arguments.call().is_command() {
+        return Ok(settings);
+    }
+    settings.gpus = if has_launcher(arguments) {
+        Some(Call::gpus(arguments, gpus_key(arguments))?)
+    } else {
+        Some(1)
+    };
+    if arguments.values.node().flag_or("no_validate", false)? {
+        settings.phase = Some(Part::Train);
+    }
+    Ok(settings)
 }
 
 /// The flags of a command that belong to the other generation.
@@ -133,52 +201,9 @@ fn foreign_flags(arguments: &Arguments, generation: Generation) -> Vec<String> {
     let words = command.source.text()[command.span()].split([' ', '\t', '\r', '\n', '=']);
     let foreign = generation.pick(ONLY_IN_3, ONLY_IN_2);
     words
-        .filter(|word| foreign.split_whitespace().any(|flag| flag == *word))
+        .filter(|word| foreign.contains(word))
         .map(String::from)
         .collect()
-}
-
-fn open(mut arguments: Arguments, companions: &[Arc<Source>]) -> Result<Box<dyn Project>> {
-    let mut unknown = std::mem::take(&mut arguments.unknown);
-    let (call, given) = (arguments.call(), arguments.values.node());
-    let (mut steps, mut flags) = (arguments.steps(), Settings::default());
-    if call.is_command() {
-        let unnamed = || Error::new("The command names no config", "Name it after the script");
-        steps = overrides::parsed(steps)?;
-        steps.insert(
-            0,
-            Step::Merge(arguments.values.at("config").ok_or_else(unnamed)?.clone()),
-        );
-        let key = has_launcher(&arguments).then_some(gpus_key(&arguments).0);
-        flags.gpus = Some(Call::gpus(&arguments, key.as_slice())?);
-        flags.phase = given.flag_or("no_validate", false)?.then_some(Part::Train);
-    }
-    let (mut config, files) = Config::of_steps(call, &steps, companions)?;
-    unknown.extend(foreign_flags(&arguments, config.generation()));
-    let script = config
-        .generation()
-        .pick("MMDetection 2's train.py", "MMDetection 3's train.py");
-    config.add_notes(own_code::unknown_words(&arguments, &unknown, script));
-    config.add_notes(SCRIPTS.unread(call, companions)?);
-    config.add_notes(allocator_notes(call));
-    let flag = arguments
-        .values
-        .at("amp")
-        .filter(|_| config.generation() == Generation::Three);
-    let tree = flag.map_or_else(
-        || Ok(config.tree().clone()),
-        |flag| with_amp(config.tree(), flag),
-    )?;
-    let project = MmDetection(config.with_tree(tree));
-    Ok(Box::new(Called {
-        project,
-        call: Call {
-            arguments,
-            flags,
-            data: None,
-        },
-        files,
-    }))
 }
 
 /// What 3.x's `--amp` does, after the overrides.
@@ -189,79 +214,4 @@ fn with_amp(tree: &Value, flag: &Value) -> Result<Value> {
     };
     tree.with(WRAPPER, text(AMP_WRAPPER))?
         .with("optim_wrapper.loss_scale", text("dynamic"))
-}
-
-impl Overridable for super::ResolvedMmDetection<'_> {
-    fn overrides(&self, call: &Call, output: &Path) -> Result<Overrides> {
-        let Self {
-            project,
-            settings,
-            edits,
-            ..
-        } = self;
-        let generation = project.0.generation();
-        let arguments = &call.arguments;
-        let changes = edits
-            .differences(project.0.tree())
-            .into_iter()
-            .map(|(change, _)| change);
-        let is_read = |key: &str| {
-            key.split('.')
-                .next()
-                .is_some_and(|name| generation.reads(name))
-        };
-        let mut overrides = Overrides {
-            changes: changes.filter(|change| is_read(&change.key)).collect(),
-            ..Overrides::default()
-        };
-        let mut before = project.0.tree().clone();
-        if arguments.values.at("amp").is_some() && edits.tree.at(WRAPPER) != before.at(WRAPPER) {
-            overrides.flag(
-                call,
-                ("--amp", "amp"),
-                Data::Bool(false),
-                "trains in single precision",
-            );
-            // What the flag hid is not known, so the wrapper is given whole.
-            before = before.with("optim_wrapper", Data::None.into())?;
-        }
-        let mut writer = Writer {
-            is_command: arguments.call().is_command(),
-            values: &mut overrides.values,
-        };
-        for (name, new) in edits
-            .tree
-            .node()
-            .entries()?
-            .into_iter()
-            .filter(|(name, _)| is_read(name))
-        {
-            writer.differences(name, before.at(name), new.value())?;
-        }
-        writer.drop_stale(&arguments.steps());
-        if let Some(change) = super::output::for_call(&project.0, arguments, settings, output) {
-            overrides
-                .values
-                .push((change.key.clone(), Some(Value::text(&change.to))));
-            overrides.changes.push(change);
-        }
-        if let Some(gpus) = call.other_gpus(settings) {
-            let key = gpus_key(arguments).0;
-            overrides.flag(
-                call,
-                (key, key),
-                Data::Int(gpus.into()),
-                "one process for each GPU",
-            );
-            if !has_launcher(arguments) {
-                overrides.flag(
-                    call,
-                    ("--launcher", "launcher"),
-                    Data::Text("pytorch".into()),
-                    "joins the processes",
-                );
-            }
-        }
-        Ok(overrides)
-    }
 }

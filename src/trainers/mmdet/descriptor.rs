@@ -26,6 +26,8 @@ pub static MMDETECTION: Trainer = Trainer {
     packages: &["mmdet", "mmcv", "mmcv_full"],
     release_package: Some("mmdet"),
     find_run_record,
+    other_records: &["last_checkpoint"],
+    marks_run: super::output::marks_run,
     logs: super::logs::LOGS,
     advice: super::logs::ADVICE,
     margin: MeasuredMargin::new(7, 88),

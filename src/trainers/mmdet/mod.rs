@@ -7,12 +7,14 @@ mod batch_size;
 mod call;
 pub mod config;
 mod datasets;
+mod depth;
 pub(super) mod descriptor;
 mod edits;
 mod knobs;
 mod loader;
 mod logs;
 mod notes;
+mod optimizer_keys;
 mod output;
 mod overrides;
 mod pipeline;
@@ -22,12 +24,12 @@ mod resolved;
 mod schedule;
 mod unread;
 mod weights;
+mod write;
 
 use std::sync::Arc;
 
 pub(super) use self::call::take;
 use self::config::{Config, Generation};
-use self::edits::Edits;
 use self::resolved::ResolvedMmDetection;
 use super::common::called::{Callable, Overridable};
 use super::{Given, Knob, Opened, Project, Resolved, Settings, Trainer};
@@ -81,7 +83,7 @@ impl Project for MmDetection {
 
     fn dataset(&self, settings: &Settings) -> Option<Location> {
         datasets::location(
-            &Edits::new(&self.0, settings).ok()?.tree.node(),
+            &edits::of(&self.0, settings).ok()?.after.node(),
             self.0.generation(),
             self.0.source().path(),
         )
@@ -98,8 +100,10 @@ impl Project for MmDetection {
     }
 
     fn label_rules(&self, settings: &Settings) -> Rules {
-        let rules = |edits: Edits| datasets::rules(&edits.tree.node(), self.0.generation());
-        Edits::new(&self.0, settings).map(rules).unwrap_or_default()
+        match edits::of(&self.0, settings) {
+            Ok(edits) => datasets::rules(&edits.after.node(), self.0.generation()),
+            Err(_) => Rules::default(),
+        }
     }
 
     fn given(&self, knob: &Knob) -> Option<Given> {

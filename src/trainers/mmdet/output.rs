@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::config::Config;
 use crate::call::Arguments;
-use crate::config::{Data, Source, Value};
+use crate::config::{Data, Source};
 use crate::paths::file_name;
 use crate::trainers::common::output::{Save, Stated};
 use crate::trainers::{Change, Settings};
@@ -14,37 +14,23 @@ const KEY: &str = "work_dir";
 const RESUMING: [&str; 3] = ["resume", "resume_from", "auto_resume"];
 
 /// The `work_dir` that a config saved at `output` needs, if not the one that it has.
-pub(super) fn for_config(
-    config: &Config,
-    settings: &Settings,
-    output: &Path,
-) -> Option<(Change, (String, Value))> {
+pub(super) fn for_config(config: &Config, settings: &Settings, output: &Path) -> Option<Change> {
+    if is_decided(settings) {
+        return None;
+    }
     let save = Save::of_config(config.source().path(), output);
-    let change = match own_folder(config) {
-        _ if is_decided(settings) => None,
-        Some((folder, stated)) if !resumes(config) => save.redirect(KEY, folder, stated),
-        Some(_) => None,
-        None if resumes(config) => {
-            let folder = default_folder(&config.source().path().to_string_lossy());
-            let is_lost =
-                folder != default_folder(&output.to_string_lossy()) && save.holds_run(&folder);
-            let reason =
-                "the run that it resumes is there, and the default follows the file's name".into();
-            is_lost.then_some(Change {
-                key: KEY.into(),
-                from: None,
-                to: folder,
-                reason,
-            })
-        }
-        None => save.redirect(
-            KEY,
-            &default_folder(&output.to_string_lossy()),
-            Stated::ByUser,
-        ),
-    }?;
-    let value = (KEY.into(), Value::text(&change.to));
-    Some((change, value))
+    let new_default = default_folder(&output.to_string_lossy());
+    if !resumes(config) {
+        let (folder, stated) = own_folder(config).unwrap_or((&new_default, Stated::ByUser));
+        return save.redirect(KEY, folder, stated);
+    }
+    // A run that resumes must find its old folder, even under the config's new name.
+    let old_default = default_folder(&config.source().path().to_string_lossy());
+    if own_folder(config).is_some() || old_default == new_default || !save.holds_run(&old_default) {
+        return None;
+    }
+    let reason = "the run that it resumes is there, and the default follows the file's name";
+    Some(Change::new(KEY, None, old_default, reason))
 }
 
 /// The same for a command or a script.
@@ -62,21 +48,23 @@ pub(super) fn for_call(
     if let Some(flag) = arguments.values.at(KEY) {
         return save.redirect(KEY, flag.node().as_text().ok()?, Stated::ByUser);
     }
-    match own_folder(config) {
-        Some((folder, stated)) => save.redirect(KEY, folder, stated),
-        None => save.redirect(
-            KEY,
-            &default_folder(arguments.values.node().text("config").ok()?),
-            Stated::ByUser,
-        ),
+    if let Some((folder, stated)) = own_folder(config) {
+        return save.redirect(KEY, folder, stated);
     }
+    let folder = default_folder(arguments.values.node().text("config").ok()?);
+    save.redirect(KEY, &folder, Stated::ByUser)
 }
 
+/// Whether this entry of a folder shows that a run is kept there.
+pub(super) fn marks_run(entry: &Path) -> bool {
+    let names = ["last_checkpoint", "latest.pth", "scalars.json"];
+    names.iter().any(|name| entry.ends_with(name)) || entry.join("vis_data").is_dir()
+}
+
+/// Whether the user has chosen the folder, or has asked to resume.
 fn is_decided(settings: &Settings) -> bool {
-    RESUMING
-        .iter()
-        .chain(&[KEY])
-        .any(|key| settings.set.get(*key).is_some_and(|value| !is_off(value)))
+    let mut keys = RESUMING.iter().chain(&[KEY]);
+    keys.any(|key| settings.set.get(*key).is_some_and(|value| !is_off(value)))
 }
 
 fn is_off(value: &str) -> bool {
@@ -85,10 +73,8 @@ fn is_off(value: &str) -> bool {
 
 fn default_folder(config: &str) -> String {
     let name = file_name(config);
-    format!(
-        "./work_dirs/{}",
-        name.rsplit_once('.').map_or(name, |(stem, _)| stem)
-    )
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    format!("./work_dirs/{stem}")
 }
 
 fn own_folder(config: &Config) -> Option<(&str, Stated)> {
@@ -96,14 +82,12 @@ fn own_folder(config: &Config) -> Option<(&str, Stated)> {
     let Data::Text(folder) = &value.data else {
         return None;
     };
-    Some((
-        folder,
-        if is_dump(&value.origin.source) {
-            Stated::ByTrainer
-        } else {
-            Stated::ByUser
-        },
-    ))
+    let stated = if is_dump(&value.origin.source) {
+        Stated::ByTrainer
+    } else {
+        Stated::ByUser
+    };
+    Some((folder, stated))
 }
 
 /// In a dump, `resume` only tells how the earlier run was started.

@@ -1,15 +1,14 @@
 //! An MMDetection config with the user's settings laid over it.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use super::edits::Edits;
 use super::recipe::Recipe;
-use super::{MmDetection, knobs, notes, output, schedule, unread};
+use super::{MmDetection, edits, knobs, notes, schedule, unread, write};
 use crate::device::Chip;
 use crate::error::Result;
 use crate::memory::Runtime;
-use crate::trainers::{Knob, NewFile, Resolved, Rewrite, Run, Settings};
+use crate::trainers::common::edits::Edits;
+use crate::trainers::{Knob, Resolved, Rewrite, Run, Settings};
 
 pub(super) struct ResolvedMmDetection<'a> {
     pub project: &'a MmDetection,
@@ -20,8 +19,8 @@ pub(super) struct ResolvedMmDetection<'a> {
 
 impl<'a> ResolvedMmDetection<'a> {
     pub fn new(project: &'a MmDetection, settings: &Settings) -> Result<Self> {
-        let edits = Edits::new(&project.0, settings)?;
-        let recipe = Recipe::read(&edits.tree.node(), project.0.generation(), settings)?;
+        let edits = edits::of(&project.0, settings)?;
+        let recipe = Recipe::read(&edits.after.node(), project.0.generation(), settings)?;
         Ok(Self {
             project,
             settings: settings.clone(),
@@ -35,7 +34,7 @@ impl Resolved for ResolvedMmDetection<'_> {
     fn knobs(&self) -> Result<Vec<Knob>> {
         knobs::list(
             &self.project.0,
-            &self.edits.tree.node(),
+            &self.edits.after.node(),
             &self.recipe,
             &self.settings,
         )
@@ -44,7 +43,7 @@ impl Resolved for ResolvedMmDetection<'_> {
     fn run(&self, chip: Chip) -> Result<Run> {
         let config = &self.project.0;
         let recipe = &self.recipe;
-        let tree = self.edits.tree.node();
+        let tree = self.edits.after.node();
         let model = tree.get("model")?;
         let (timeline, parameters) = schedule::replay(recipe, chip).map_err(|cause| {
             model.error(
@@ -75,30 +74,6 @@ impl Resolved for ResolvedMmDetection<'_> {
     }
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {
-        let mut differences = self.edits.differences(self.project.0.tree());
-        differences.extend(output::for_config(&self.project.0, &self.settings, output));
-        let (changes, values): (_, Vec<_>) = differences.into_iter().unzip();
-        let file = NewFile {
-            before: Some(self.project.0.source().clone()),
-            after: Arc::new(self.project.0.write(&values, output)?),
-        };
-        let written = Settings {
-            batch: None,
-            size: None,
-            amp: None,
-            classes: None,
-            ..self.settings.clone()
-        };
-        let unwritten = Settings {
-            keep_recipe: false,
-            set: Default::default(),
-            ..written
-        };
-        Ok(Rewrite {
-            changes,
-            files: vec![file],
-            command: None,
-            unwritten,
-        })
+        write::rewrite(self, output)
     }
 }

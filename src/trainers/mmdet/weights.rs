@@ -33,8 +33,10 @@ pub(super) fn at_depth(name: &str, old: u64, new: u64) -> Option<String> {
         .iter()
         .any(|scheme| name.starts_with(scheme));
     let old = format!("resnet{old}");
-    (is_in_zoo && name.contains(&old) && !name.contains(['\'', '\\']))
-        .then(|| name.replacen(&old, &format!("resnet{new}"), 1))
+    if !is_in_zoo || !name.contains(&old) {
+        return None;
+    }
+    Some(name.replacen(&old, &format!("resnet{new}"), 1))
 }
 
 /// Whether a ResNet of another depth would start as well off as this one.

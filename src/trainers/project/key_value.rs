@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::config::{Data, Value};
 use crate::error::Result;
+use crate::trainers::common::edits;
 
 /// It is shown, compared and stored as text in the trainer's syntax. An estimate does not parse that text again:
 /// a knob's value keeps its type, and the user's text is parsed once for all copies.
@@ -34,9 +35,12 @@ impl KeyValue {
         self.0.from_knob.as_ref()
     }
 
-    /// The count that a knob gave.
+    /// The value as a count, if it is one.
     pub fn whole(&self) -> Option<u64> {
-        self.typed()?.integer()?.try_into().ok()
+        match self.typed() {
+            Some(data) => data.integer()?.try_into().ok(),
+            None => self.parse().ok(),
+        }
     }
 
     /// The value as Python reads it.
@@ -79,12 +83,7 @@ impl From<bool> for KeyValue {
 /// A whole number is written without a decimal point, so it becomes an integer.
 impl From<f64> for KeyValue {
     fn from(number: f64) -> Self {
-        let data = if number.fract() == 0.0 {
-            Data::Int(number as i64)
-        } else {
-            Data::Float(number)
-        };
-        Self::new(number.to_string(), Some(data))
+        Self::new(number.to_string(), Some(edits::number(number)))
     }
 }
 

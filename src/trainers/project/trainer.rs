@@ -49,6 +49,12 @@ pub struct Trainer {
     pub run_records: &'static [&'static str],
     /// Finds the saved settings in a run's folder, where they have no fixed name.
     pub find_run_record: fn(&Path) -> Option<PathBuf>,
+    /// Other files in a run's folder that a save must not replace.
+    pub other_records: &'static [&'static str],
+    /// Whether this entry of a folder shows that the trainer keeps a run there.
+    pub marks_run: fn(&Path) -> bool,
+    /// How the names end of the files in which it looks up the paths of more files.
+    pub path_lists: &'static [&'static str],
     /// How its command names a data YAML, if it takes one.
     pub data_argument: Option<&'static str>,
     /// Arguments that bring a dataset with them, so that the command need not name one.
@@ -105,6 +111,9 @@ impl Trainer {
         release_package: None,
         run_records: &[],
         find_run_record: |_| None,
+        other_records: &[],
+        marks_run: |_| false,
+        path_lists: &[],
         data_argument: None,
         keys_with_data: &[],
         logs: Logs::UNKNOWN,

@@ -3,6 +3,7 @@
 use crate::call::{KeyValues, Launchers, Syntax, Tool};
 use crate::models::yolo::Dialect;
 use crate::python::Library;
+use crate::trainers::common::output::is_saved_with_run;
 use crate::trainers::yolo::stock_name::{self, StockModel};
 use crate::trainers::{Language, MeasuredMargin, StockName, Trainer};
 
@@ -23,6 +24,7 @@ pub static ULTRALYTICS: Trainer = Trainer {
     packages: &["ultralytics"],
     release_package: Some("ultralytics"),
     run_records: &["args.yaml"],
+    marks_run: |entry| entry.ends_with("args.yaml") && is_saved_with_run(entry),
     data_argument: Some("data=FILE"),
     keys_with_data: &["resume", "cfg"],
     logs: super::logs::LOGS,

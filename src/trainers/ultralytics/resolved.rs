@@ -58,6 +58,6 @@ impl Resolved for ResolvedUltralytics<'_> {
     }
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {
-        write::rewrite(self.project, &self.settings, output)
+        write::rewrite(self, output)
     }
 }

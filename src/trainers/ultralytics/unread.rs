@@ -1,7 +1,7 @@
 //! What a run asks for that is not modelled or was not followed. Each of these withholds the verdict `fits`.
 
 use super::arguments::{Arguments, READ};
-use super::keys::{self, is_literal, lists};
+use super::keys::{self, is_literal};
 use super::options::Options;
 use super::{Ultralytics, releases};
 use crate::config::{Data, Value};
@@ -229,7 +229,7 @@ fn model_change(change: &Value) -> Option<Note> {
 
 fn is_known_to_be_harmless(key: &str) -> bool {
     let is_not_modelled = NOT_MODELLED.iter().any(|(listed, _)| *listed == key);
-    keys::is_known(key) && !lists(READ, key) && !is_not_modelled && !INDIRECT.contains(&key)
+    keys::is_known(key) && !READ.contains(&key) && !is_not_modelled && !INDIRECT.contains(&key)
 }
 
 /// Saved masks are scaled to the size of each image file, which can take more memory than all of training.

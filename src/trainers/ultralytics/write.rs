@@ -5,231 +5,138 @@ use std::sync::Arc;
 
 use super::arguments::{self, AMP_CHECK, READ};
 use super::options::Options;
-use super::{Ultralytics, output};
+use super::{ResolvedUltralytics, Ultralytics, output};
 use crate::config::{Data, Source, Value, yaml};
 use crate::error::{Error, Result};
 use crate::paths::is_yaml;
 use crate::storage;
+use crate::trainers::common::edits::{AS_ASKED, Edit, Edits, KeyRules};
 use crate::trainers::common::gpu_list;
 use crate::trainers::common::named_data::{self, trains_on_other_data};
+use crate::trainers::common::patch::{Named, Patch};
 use crate::trainers::{Change, NewFile, Rewrite, Settings};
 
-/// A fresh command need not repeat these.
-const DEFAULTS: &str = "epochs=100 optimizer=auto single_cls=False rect=False amp=True fraction=1.0 multi_scale=0.0 \
-    multi_scale=False overlap_mask=True mask_ratio=4 val=True max_det=300 nbs=64 save_json=False \
-    save_txt=False deterministic=True plots=True mosaic=1.0 \
-    mixup=0.0 cutmix=0.0 copy_paste=0.0 scale=0.5 translate=0.1";
+const RULES: KeyRules = KeyRules {
+    holds: &[Named::Batch, Named::Size, Named::Amp, Named::Gpus],
+    spell,
+    ..KeyRules::PYTHON
+};
 
-type Edit<'a> = (&'a str, Option<Value>);
+/// A new command need not repeat these.
+const DEFAULTS: &[(&str, &str)] = &[
+    ("epochs", "100"),
+    ("optimizer", "auto"),
+    ("single_cls", "False"),
+    ("rect", "False"),
+    ("amp", "True"),
+    ("fraction", "1.0"),
+    ("multi_scale", "0.0"),
+    ("multi_scale", "False"),
+    ("overlap_mask", "True"),
+    ("mask_ratio", "4"),
+    ("val", "True"),
+    ("max_det", "300"),
+    ("nbs", "64"),
+    ("save_json", "False"),
+    ("save_txt", "False"),
+    ("deterministic", "True"),
+    ("plots", "True"),
+    ("mosaic", "1.0"),
+    ("mixup", "0.0"),
+    ("cutmix", "0.0"),
+    ("copy_paste", "0.0"),
+    ("scale", "0.5"),
+    ("translate", "0.1"),
+];
 
-pub(super) fn rewrite(
-    project: &Ultralytics,
-    settings: &Settings,
-    output: &Path,
-) -> Result<Rewrite> {
-    if settings.input.is_some() {
-        return Err(Error::new(
-            "No key of Ultralytics fixes the input's shape",
-            "Leave out --input; --size sets imgsz",
-        ));
+pub(super) fn rewrite(resolved: &ResolvedUltralytics, output: &Path) -> Result<Rewrite> {
+    let settings = &resolved.settings;
+    let mut patch = edits(resolved)?.patch(settings)?;
+    patch.spare_supplied();
+    patch.leave_unwritten(settings, AMP_CHECK);
+    // The old data file is still among the project's, and must not stand in for the new one.
+    patch.leave_unwritten(settings, "data");
+    match &resolved.project.bare {
+        Some(model) => new_command(resolved, model, patch, output),
+        None => {
+            output::leave_earlier_run(resolved, output, &mut patch);
+            name_data(resolved, &mut patch);
+            edit_call(resolved.project, patch, output)
+        }
     }
-    let after = Options::resolve(project, settings)?;
-    // The file alone may name no model.
-    let as_it_is = Settings {
+}
+
+/// The settings as edits of the arguments that the run has without them.
+fn edits(resolved: &ResolvedUltralytics) -> Result<Edits> {
+    let ResolvedUltralytics {
+        project,
+        settings,
+        options,
+    } = resolved;
+    let untuned = Settings {
         trainer_version: settings.trainer_version.clone(),
         ..Settings::default()
     };
-    let before = Options::resolve(project, &as_it_is).ok();
-    let old = |key: &str| {
-        before
+    // This fails where only the settings name a model.
+    let before = Options::resolve(project, &untuned).ok();
+    let mut edits = match &before {
+        Some(before) => Edits::over(&before.arguments.with_values(), &RULES),
+        None => Edits::over(&project.values, &RULES),
+    };
+    edits.take_keys(settings, |_, key, given| {
+        if key == AMP_CHECK {
+            return Ok(None);
+        }
+        Ok(Some(Edit::new(key, arguments::typed(given), meaning(key))))
+    })?;
+    for (key, data) in named_keys(settings, options) {
+        // A key that the call leaves to its default is added only if the run changes.
+        let is_same = before
             .as_ref()
-            .map_or(project.values.at(key), |before| before.arguments.value(key))
-    };
-
-    let (mut edits, mut changes) = (Vec::new(), Vec::new());
-    for (key, value, reason) in wanted(settings, before.as_ref(), &after) {
-        if !after.arguments.may_change(key) {
-            return Err(Error::new(
-                format!("A resumed run keeps its `{key}`"),
-                "Start a new run to change it",
-            ));
-        }
-        if old(key) != Some(&value) && !settings.was_supplied(key, &plain(&value)) {
-            changes.push(Change {
-                key: key.into(),
-                from: old(key).map(plain),
-                to: plain(&value),
-                reason: reason.into(),
-            });
-            edits.push((key, Some(value)));
+            .is_some_and(|before| is_same_run(key, before, options));
+        if !is_same || settings.set.contains_key(key) {
+            edits.set(key, data, meaning(key))?;
         }
     }
-    let mut own = output::fresh_folder(project, settings, &after, output);
-    own.extend(named_data(project, settings, &after));
-    for (key, value, reason) in own {
-        let from = output::stated(project, &after, key).map(plain);
-        changes.push(Change {
-            key: key.into(),
-            from,
-            to: plain(&value),
-            reason,
-        });
-        edits.push((key, Some(value)));
+    if let Some(key) = edits.keys().find(|key| !options.arguments.may_change(key)) {
+        return Err(Error::new(
+            format!("A resumed run keeps its `{key}`"),
+            "Start a new run to change it",
+        ));
     }
-    let mut unwritten = Settings {
-        batch: None,
-        size: None,
-        amp: None,
-        gpus: None,
-        ..settings.clone()
-    };
-    // The old data file is still among the project's, and must not stand in for the new one.
-    unwritten
-        .set
-        .retain(|key, _| key == AMP_CHECK || key == "data");
-
-    let arguments = project.call.arguments(&[])?;
-    let Some(model) = &project.bare else {
-        let edited = arguments.edited(&edits, output)?;
-        if project.call.source().is_typed() && project.call.is_command() && is_yaml(output) {
-            let given = project.values.entries().into_iter().flatten();
-            let given = given.filter_map(|(key, value)| Some((key.name()?, Some(value.clone()))));
-            let kept = given.filter(|(key, _)| edits.iter().all(|(edited, _)| edited != key));
-            let file = arguments_file(
-                output,
-                &kept.chain(edits.iter().cloned()).collect::<Vec<_>>(),
-            );
-            let files = vec![NewFile {
-                before: None,
-                after: Arc::new(file),
-            }];
-            return Ok(Rewrite {
-                changes,
-                files,
-                command: edited.command,
-                unwritten,
-            });
-        }
-        let files = vec![NewFile {
-            before: Some(project.call.source().clone()),
-            after: Arc::new(edited.file),
-        }];
-        return Ok(Rewrite {
-            changes,
-            files,
-            command: edited.command,
-            unwritten,
-        });
-    };
-    let edits = whole_command(&after, edits);
-    let command = arguments.edited(&edits, output)?.command;
-    if storage::is_same(output, model.path()) {
-        let files = vec![NewFile {
-            before: Some(model.clone()),
-            after: model.clone(),
-        }];
-        return Ok(Rewrite {
-            changes,
-            files,
-            command,
-            unwritten: settings.clone(),
-        });
-    }
-    // The model's name selects its scale, so it is not copied. The output gets the arguments.
-    let file = match is_yaml(output) {
-        true => arguments_file(output, &edits),
-        false => Source::new(
-            output,
-            format!("{}\n", command.as_deref().unwrap_or_default()),
-        ),
-    };
-    unwritten.trainer_version = Some(after.release.to_string());
-    Ok(Rewrite {
-        changes,
-        files: vec![NewFile {
-            before: None,
-            after: Arc::new(file),
-        }],
-        command,
-        unwritten,
-    })
+    Ok(edits)
 }
 
-/// The data file that was given with the call, where the call would train on another.
-fn named_data(
-    project: &Ultralytics,
-    settings: &Settings,
-    after: &Options,
-) -> Option<(&'static str, Value, String)> {
-    if project.bare.is_some() || after.arguments.resumes || settings.set.contains_key("data") {
-        return None;
-    }
-    let is_stated = project.call.has("data") || project.call.has("cfg");
-    let named = if is_stated {
-        after.arguments.value("data")
-    } else {
-        None
-    };
-    if !trains_on_other_data(&project.call, named, &after.data.as_ref()?.path) {
-        return None;
-    }
-    Some(("data", data_path(after)?, named_data::REASON.into()))
-}
-
-/// Each key that the settings speak of, with its value and what it means.
-fn wanted<'a>(
-    settings: &'a Settings,
-    before: Option<&Options>,
-    after: &Options,
-) -> Vec<(&'a str, Value, &'static str)> {
-    let set = settings.set.iter().filter(|(key, _)| *key != AMP_CHECK);
-    let mut wanted: Vec<_> = set
-        .map(|(key, value)| (key.as_str(), arguments::parse(value), reason(key)))
-        .collect();
-    let mut want = |key: &'a str, differs: &dyn Fn(&Options) -> bool, value: Value| {
-        let was_set = wanted
-            .iter()
-            .position(|(other, ..)| *other == key)
-            .map(|index| wanted.remove(index));
-        if was_set.is_some() || before.is_none_or(differs) {
-            wanted.push((key, value, reason(key)));
-        }
-    };
+/// The keys for the settings that have a flag of their own, with the values that the run came to.
+fn named_keys(settings: &Settings, options: &Options) -> Vec<(&'static str, Data)> {
+    let mut keys = Vec::new();
     if settings.batch.is_some() {
-        let differs = |before: &Options| {
-            before.total_batch() != after.total_batch() || before.share.is_some()
-        };
-        want(
-            "batch",
-            &differs,
-            Data::Int(after.total_batch().into()).into(),
-        );
+        keys.push(("batch", Data::Int(options.total_batch().into())));
     }
     if settings.size.is_some() {
-        want(
-            "imgsz",
-            &|before| before.side != after.side,
-            Data::Int(after.side.into()).into(),
-        );
+        keys.push(("imgsz", Data::Int(options.side.into())));
     }
     if settings.amp.is_some() {
-        want(
-            "amp",
-            &|before| before.amp != after.amp,
-            Data::Bool(after.amp).into(),
-        );
+        keys.push(("amp", Data::Bool(options.amp)));
     }
     if settings.gpus.is_some() {
-        want(
-            "device",
-            &|before| before.gpus != after.gpus,
-            Value::text(&gpu_list(after.gpus)),
-        );
+        keys.push(("device", Data::Text(gpu_list(options.gpus).into())));
     }
-    wanted
+    keys
 }
 
-fn reason(key: &str) -> &'static str {
+/// Whether both runs are alike in what `key` decides.
+fn is_same_run(key: &str, before: &Options, after: &Options) -> bool {
+    match key {
+        "batch" => before.total_batch() == after.total_batch() && before.share.is_none(),
+        "imgsz" => before.side == after.side,
+        "amp" => before.amp == after.amp,
+        "device" => before.gpus == after.gpus,
+        _ => false,
+    }
+}
+
+fn meaning(key: &str) -> &'static str {
     match key {
         "batch" => "the total over all GPUs; gradients still accumulate to nbs",
         "imgsz" => "for training and validation",
@@ -238,63 +145,123 @@ fn reason(key: &str) -> &'static str {
         "model" => "the name selects the scale",
         "freeze" => "these layers are not trained",
         "multi_scale" => "how far the size varies",
-        _ => "as it was set",
+        _ => AS_ASKED,
     }
 }
 
-/// `edits`, after the model, the data, and whatever else of a checkpoint's arguments bears on memory.
-fn whole_command<'a>(options: &Options, edits: Vec<Edit<'a>>) -> Vec<Edit<'a>> {
-    let is_default = |key, value: &Value| {
-        DEFAULTS
-            .split(' ')
-            .any(|pair| pair == format!("{key}={}", plain(value)))
+/// Names the data file that was given with the call, if the call would train on another.
+fn name_data(resolved: &ResolvedUltralytics, patch: &mut Patch) {
+    let call = &resolved.project.call;
+    let options = &resolved.options;
+    if options.arguments.resumes || resolved.settings.set.contains_key("data") {
+        return;
+    }
+    // Otherwise the value is only what a checkpoint remembers.
+    let named = if call.has("data") || call.has("cfg") {
+        options.arguments.value("data")
+    } else {
+        None
     };
-    let value = |key| match key {
-        "data" if options.data.is_some() => data_path(options),
-        _ => options
-            .arguments
-            .value(key)
-            .filter(|value| !is_default(key, value))
-            .cloned(),
-    };
-    let kept = READ
-        .split(' ')
-        .filter(|key| edits.iter().all(|(edited, _)| edited != key));
-    kept.filter_map(|key| Some((key, Some(value(key)?))))
-        .collect::<Vec<_>>()
-        .into_iter()
-        .chain(edits)
-        .collect()
+    if let Some(data) = &options.data
+        && trains_on_other_data(call, named, &data.path)
+        && let Some(path) = data_path(options)
+    {
+        replace_stated(resolved, patch, "data", path, named_data::REASON);
+    }
 }
 
-/// The command may run in any folder.
+/// Sets a key that is no setting, in place of what the call or its `cfg` file says.
+pub(super) fn replace_stated(
+    resolved: &ResolvedUltralytics,
+    patch: &mut Patch,
+    key: &str,
+    value: Value,
+    reason: &str,
+) {
+    let from = output::stated(resolved, key).map(spell);
+    let change = Change::new(key, from, spell(&value), reason);
+    patch.set(key, value, change);
+}
+
+/// The call with the patch in it. A typed command that is saved as YAML becomes a file of its arguments.
+fn edit_call(project: &Ultralytics, patch: Patch, output: &Path) -> Result<Rewrite> {
+    let call = &project.call;
+    let arguments = call.arguments(&[])?;
+    if !(call.source().is_typed() && call.is_command() && is_yaml(output)) {
+        return patch.into_call(&arguments, output);
+    }
+    let command = patch.edit_call(&arguments, output)?.command;
+    let given = project.values.entries().into_iter().flatten();
+    let kept = given
+        .filter_map(|(key, value)| Some((key.name()?, value)))
+        .filter(|(key, _)| !patch.writes(key));
+    let file = arguments_file(output, kept.chain(patch.assignments()));
+    Ok(patch.into_rewrite(NewFile::fresh(file), command))
+}
+
+/// A whole command for a model or a checkpoint that came without one.
+fn new_command(
+    resolved: &ResolvedUltralytics,
+    model: &Arc<Source>,
+    mut patch: Patch,
+    output: &Path,
+) -> Result<Rewrite> {
+    let options = &resolved.options;
+    let kept: Vec<_> = READ
+        .iter()
+        .filter(|key| !patch.writes(key))
+        .filter_map(|&key| Some((key.into(), Some(worth_repeating(options, key)?))))
+        .collect();
+    patch.values.splice(..0, kept);
+    let arguments = resolved.project.call.arguments(&[])?;
+    let command = patch.edit_call(&arguments, output)?.command;
+    if storage::is_same(output, model.path()) {
+        // Nothing is written, and only the command holds the settings.
+        patch.unwritten = resolved.settings.clone();
+        return Ok(patch.into_rewrite(NewFile::edit_of(model, model.clone()), command));
+    }
+    // The model's name selects its scale, so the model is not copied. The output gets the arguments.
+    let file = if is_yaml(output) {
+        arguments_file(output, patch.assignments())
+    } else {
+        let command = command.as_deref().unwrap_or_default();
+        Source::new(output, format!("{command}\n"))
+    };
+    patch.unwritten.trainer_version = Some(options.release.to_string());
+    Ok(patch.into_rewrite(NewFile::fresh(file), command))
+}
+
+/// The value of one of the run's arguments, unless it is the default.
+fn worth_repeating(options: &Options, key: &str) -> Option<Value> {
+    if key == "data" && options.data.is_some() {
+        return data_path(options);
+    }
+    let value = options.arguments.value(key)?;
+    if DEFAULTS.contains(&(key, &spell(value))) {
+        return None;
+    }
+    Some(value.clone())
+}
+
+/// The full path, because the command may run in any folder.
 fn data_path(options: &Options) -> Option<Value> {
-    Some(Value::text(
-        &std::path::absolute(&options.data.as_ref()?.path)
-            .ok()?
-            .to_string_lossy(),
-    ))
+    let path = std::path::absolute(&options.data.as_ref()?.path).ok()?;
+    Some(Value::text(&path.to_string_lossy()))
 }
 
 /// What `yolo cfg=FILE` takes.
-fn arguments_file(output: &Path, edits: &[Edit]) -> Source {
-    let line = |(key, value): &Edit| {
-        format!(
-            "{key}: {}\n",
-            value.as_ref().map_or("null".into(), yaml::spell)
-        )
-    };
-    let lines: String = edits
-        .iter()
-        .filter(|(key, _)| *key != "mode")
-        .map(line)
-        .collect();
-    Source::new(output, format!("mode: train\n{lines}"))
+fn arguments_file<'a>(output: &Path, values: impl Iterator<Item = (&'a str, &'a Value)>) -> Source {
+    let mut text = String::from("mode: train\n");
+    for (key, value) in values.filter(|(key, _)| *key != "mode") {
+        text += &format!("{key}: {}\n", yaml::spell(value));
+    }
+    Source::new(output, text)
 }
 
-fn plain(value: &Value) -> String {
-    value
-        .node()
-        .as_text()
-        .map_or_else(|_| value.summary(), String::from)
+/// As a command has it: text without quotes.
+fn spell(value: &Value) -> String {
+    match &value.data {
+        Data::Text(text) => text.to_string(),
+        _ => value.summary(),
+    }
 }

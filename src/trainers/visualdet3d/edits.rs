@@ -1,11 +1,13 @@
-//! Settings as changes to `cfg`, each with the keys that must change along with it.
+//! Settings as edits of `cfg`, each with the keys that must change along with it.
 
 use super::network::{self, DEPTH};
 use super::pipeline::{self, Resizer};
 use super::{VisualDet3d, recipe};
-use crate::config::{Data, Origin, Shape, Value};
+use crate::config::{Data, Shape, Value};
 use crate::error::Result;
 use crate::models::visualdet3d::Kind;
+use crate::trainers::common::edits::{AS_ASKED, Edit, Edits, KeyRules, sequence};
+use crate::trainers::common::patch::Named;
 use crate::trainers::{LARGEST_SIDE, Settings, Size};
 
 pub(super) const BATCH: &str = "data.batch_size";
@@ -17,228 +19,142 @@ pub(super) const TWINS: [[&str; 2]; 2] = [
     ["detector.anchors", "detector.head.anchors_cfg"],
     ["detector.loss", "detector.head.loss_cfg"],
 ];
+const HEAD_INPUT: &str = "detector.head.layer_cfg.num_features_in";
+const HEAD_WIDTH: &str = "detector.head.layer_cfg.reg_feature_size";
+const CLASS_WEIGHTS: &str = "detector.head.loss_cfg.balance_weight";
 
-pub(super) struct Edit {
-    /// Below `cfg`.
-    pub key: String,
-    pub reason: String,
+const RULES: KeyRules = KeyRules {
+    holds: &[Named::Batch, Named::KeepRecipe, Named::Size],
+    twins: &TWINS,
+    ..KeyRules::PYTHON
+};
+
+/// The keys are those below `cfg`.
+pub(super) fn of(project: &VisualDet3d, settings: &Settings) -> Result<Edits> {
+    let mut edits = Edits::over(project.names.node().get("cfg")?.value(), &RULES);
+    edits.take_keys(settings, |_, key, value| {
+        let key = key.strip_prefix("cfg.").unwrap_or(key);
+        Ok(Some(Edit::new(key, value.as_python()?, AS_ASKED)))
+    })?;
+    // A detector that is not modelled is refused before anything else is read.
+    network::kind(&edits.after.node())?;
+    if let Some(batch) = settings.batch {
+        edits.set(BATCH, Data::Int(batch.into()), "images per GPU")?;
+    }
+    if let Some(size) = settings.size.or(size_in_edited_copy(&edits)?) {
+        resize(&mut edits, size)?;
+    }
+    follow_classes(&mut edits)?;
+    follow_backbone(&mut edits)?;
+    follow_checkpoint(&mut edits)?;
+    if settings.keep_recipe {
+        recipe::keep(&mut edits)?;
+    }
+    Ok(edits)
 }
 
-pub(super) struct Edits<'a> {
-    /// `cfg` as the file has it.
-    pub before: &'a Value,
-    pub after: Value,
-    pub list: Vec<Edit>,
-    origin: Origin,
+/// Whoever sets one of the size's copies means the size itself.
+fn size_in_edited_copy(edits: &Edits) -> Result<Option<Size>> {
+    let copy = SIZE_COPIES.into_iter().find(|key| edits.has_changed(key));
+    copy.map(|key| size_at(&edits.after, key)).transpose()
 }
 
-impl<'a> Edits<'a> {
-    pub fn new(project: &'a VisualDet3d, settings: &Settings) -> Result<Self> {
-        let before = project.names.node().get("cfg")?.value();
-        let origin = Origin::file(&project.source);
-        let mut edits = Self {
-            before,
-            after: before.clone(),
-            list: Vec::new(),
-            origin,
-        };
-        for (key, text) in &settings.set {
-            let (key, value) = (key.strip_prefix("cfg.").unwrap_or(key), Value::parse(text)?);
-            edits.set(key, value.data, "as requested")?;
-        }
-        network::kind(&edits.after.node())?;
-        if let Some(batch) = settings.batch {
-            edits.set(BATCH, Data::Int(batch.into()), "images per GPU")?;
-        }
-        let copy = SIZE_COPIES.into_iter().find(|key| edits.has_changed(key));
-        if let Some(size) = settings
-            .size
-            .or(copy.map(|key| size_at(&edits.after, key)).transpose()?)
-        {
-            edits.resize(size)?;
-        }
-        edits.follow_classes()?;
-        edits.follow_backbone()?;
-        edits.follow_checkpoint()?;
-        if settings.keep_recipe {
-            recipe::keep(&mut edits)?;
-        }
-        Ok(edits)
+fn resize(edits: &mut Edits, size: Size) -> Result<()> {
+    for key in SIZE_COPIES {
+        set_sides(edits, key, size, "a copy of the input size")?;
     }
-
-    pub fn has_changed(&self, key: &str) -> bool {
-        self.before.at(key) != self.after.at(key)
+    if pipeline::read(&edits.after.node(), pipeline::TRAIN)?.size == size {
+        return Ok(());
     }
+    resize_pipeline(edits, pipeline::TRAIN, size, "the size of training images")?;
+    let reason = "validation and the anchors' priors use the same size";
+    resize_pipeline(edits, pipeline::TEST, size, reason)
+}
 
-    /// Sets a key that depends on another, unless the user has set it too.
-    pub fn follow(&mut self, key: &str, data: Data, reason: &str) -> Result<()> {
-        if self.list.iter().any(|edit| is_within(key, &edit.key)) {
-            Ok(())
-        } else {
-            self.set(key, data, reason)
+fn resize_pipeline(edits: &mut Edits, key: &str, size: Size, reason: &'static str) -> Result<()> {
+    match pipeline::read(&edits.after.node(), key)?.resizer {
+        Some(Resizer::Resize(keywords)) => {
+            set_sides(edits, &format!("{keywords}.size"), size, reason)
         }
+        Some(Resizer::WarpAffine(keywords)) => {
+            let height = Data::Int(size.height.into());
+            let width = Data::Int(size.width.into());
+            edits.set(&format!("{keywords}.output_h"), height, reason)?;
+            edits.set(&format!("{keywords}.output_w"), width, reason)
+        }
+        None => Err(edits.after.node().get(key)?.error(
+            "has no step that sets the size",
+            "Add a Resize step with a height and a width, or ask what if with --input",
+        )),
     }
+}
 
-    fn value(&self, data: Data) -> Value {
-        Value {
-            data,
-            origin: self.origin.clone(),
-        }
+/// Puts the height and the width in place of the first two items of a list, if the config has that list.
+fn set_sides(edits: &mut Edits, key: &str, size: Size, reason: &'static str) -> Result<()> {
+    let Some(Data::Sequence(shape, items)) = edits.after.at(key).map(|list| &list.data) else {
+        return Ok(());
+    };
+    let sides = [size.height, size.width].map(|side| Value::from(Data::Int(side.into())));
+    let others = items.iter().skip(2).cloned();
+    let list = sequence(*shape, sides.into_iter().chain(others));
+    edits.set(key, list, reason)
+}
+
+fn follow_classes(edits: &mut Edits) -> Result<()> {
+    if !edits.has_changed("obj_types") {
+        return Ok(());
     }
-
-    fn set(&mut self, key: &str, data: Data, reason: &str) -> Result<()> {
-        let mut keys = vec![(key.to_owned(), reason.to_owned())];
-        for [one, other] in TWINS
-            .into_iter()
-            .flat_map(|[one, other]| [[one, other], [other, one]])
-        {
-            if is_within(key, one) && self.before.at(one) == self.before.at(other) {
-                keys.push((
-                    key.replacen(one, other, 1),
-                    format!("the same dict as {one}"),
-                ));
-            }
-        }
-        for (key, reason) in keys {
-            self.after = self.after.with(&key, self.value(data.clone()))?;
-            self.list.retain(|edit| edit.key != key);
-            self.list.push(Edit { key, reason });
-        }
-        Ok(())
-    }
-
-    fn resize(&mut self, size: Size) -> Result<()> {
-        let sides = [size.height, size.width].map(|side| Data::Int(side.into()));
-        for key in SIZE_COPIES {
-            self.set_sides(key, &sides, "a copy of the input size")?;
-        }
-        if pipeline::read(&self.after.node(), pipeline::TRAIN)?.size == size {
-            return Ok(());
-        }
-        let reasons = [
-            "the size of training images",
-            "validation and the anchors' priors use the same size",
-        ];
-        for (key, reason) in [pipeline::TRAIN, pipeline::TEST].into_iter().zip(reasons) {
-            match pipeline::read(&self.after.node(), key)?.resizer {
-                Some(Resizer::Resize(keywords)) => {
-                    self.set_sides(&format!("{keywords}.size"), &sides, reason)?
-                }
-                Some(Resizer::WarpAffine(keywords)) => {
-                    self.set(&format!("{keywords}.output_h"), sides[0].clone(), reason)?;
-                    self.set(&format!("{keywords}.output_w"), sides[1].clone(), reason)?;
-                }
-                None => {
-                    let next_step =
-                        "Add a Resize step with a height and a width, or ask what if with --input";
-                    return Err(self
-                        .after
-                        .node()
-                        .get(key)?
-                        .error("has no step that sets the size", next_step));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Replaces the first two items of a list, if the config has it.
-    fn set_sides(&mut self, key: &str, sides: &[Data; 2], reason: &str) -> Result<()> {
-        let Some(Value {
-            data: Data::Sequence(shape, items),
-            ..
-        }) = self.after.at(key)
-        else {
-            return Ok(());
-        };
-        let items = sides
-            .iter()
-            .map(|side| self.value(side.clone()))
-            .chain(items.iter().skip(2).cloned());
-        self.set(key, Data::Sequence(*shape, items.collect()), reason)
-    }
-
-    fn follow_classes(&mut self) -> Result<()> {
-        if !self.has_changed("obj_types") {
-            return Ok(());
-        }
-        let node = self.after.node().get("obj_types")?;
-        let (names, count, reason) = (
-            node.value().data.clone(),
-            node.items()?.len(),
-            "follows obj_types",
-        );
-        self.follow("detector.obj_types", names.clone(), reason)?;
-        self.follow("detector.head.anchors_cfg.obj_types", names, reason)?;
-        self.follow("detector.head.num_classes", Data::Int(count as i64), reason)?;
-        self.follow(
+    let node = edits.after.node().get("obj_types")?;
+    let count = node.items()?.len();
+    let names = &node.value().data;
+    let followers = [
+        ("detector.obj_types", names.clone()),
+        ("detector.head.anchors_cfg.obj_types", names.clone()),
+        ("detector.head.num_classes", Data::Int(count as i64)),
+        (
             "detector.head.layer_cfg.num_cls_output",
             Data::Int(count as i64 + 1),
-            reason,
-        )?;
-        // One weight serves any number of classes.
-        let key = "detector.head.loss_cfg.balance_weight";
-        if let Some(weights @ [_, .., last]) = self.after.at(key).and_then(Value::items) {
-            let weights = weights
-                .iter()
-                .chain(std::iter::repeat(last))
-                .take(count)
-                .cloned()
-                .collect();
-            self.follow(
-                key,
-                Data::Sequence(Shape::List, weights),
-                "one weight for each of obj_types",
-            )?;
-        }
-        Ok(())
+        ),
+    ];
+    for (key, data) in followers {
+        edits.follow(key, data, "follows obj_types")?;
     }
+    // A single weight serves any number of classes. Of several, the last is repeated for the new ones.
+    if let Some(weights @ [_, .., last]) = edits.after.at(CLASS_WEIGHTS).and_then(Value::items) {
+        let weights = weights.iter().chain(std::iter::repeat(last));
+        let list = sequence(Shape::List, weights.take(count).cloned());
+        edits.follow(CLASS_WEIGHTS, list, "one weight for each of obj_types")?;
+    }
+    Ok(())
+}
 
-    fn follow_backbone(&mut self) -> Result<()> {
-        if ![DEPTH, "detector.backbone.out_indices", "detector.name"]
-            .iter()
-            .any(|key| self.has_changed(key))
-        {
-            return Ok(());
-        }
-        let cfg = self.after.node();
-        let kind = network::kind(&cfg)?;
-        let channels = Data::Int(network::head_channels(kind, &network::backbone(&cfg)?) as i64);
-        let (input, hidden) = (
-            "detector.head.layer_cfg.num_features_in",
-            "detector.head.layer_cfg.reg_feature_size",
-        );
-        self.follow(
-            input,
-            channels.clone(),
-            "the channels that the backbone gives the head",
-        )?;
-        if kind == Kind::GroundAwareYolo3D {
-            self.follow(
-                hidden,
-                channels,
-                "LookGround needs it equal to num_features_in",
-            )?;
-        } else if self.before.at(hidden) == self.before.at(input) {
-            self.follow(hidden, channels, "stays equal to num_features_in")?;
-        }
-        Ok(())
+fn follow_backbone(edits: &mut Edits) -> Result<()> {
+    let causes = [DEPTH, "detector.backbone.out_indices", "detector.name"];
+    if !causes.iter().any(|key| edits.has_changed(key)) {
+        return Ok(());
     }
+    let cfg = edits.after.node();
+    let kind = network::kind(&cfg)?;
+    let channels = Data::Int(network::head_channels(kind, &network::backbone(&cfg)?) as i64);
+    let reason = "the channels that the backbone gives the head";
+    edits.follow(HEAD_INPUT, channels.clone(), reason)?;
+    if kind == Kind::GroundAwareYolo3D {
+        let reason = "LookGround needs it equal to num_features_in";
+        edits.follow(HEAD_WIDTH, channels, reason)?;
+    } else if edits.before.at(HEAD_WIDTH) == edits.before.at(HEAD_INPUT) {
+        edits.follow(HEAD_WIDTH, channels, "stays equal to num_features_in")?;
+    }
+    Ok(())
+}
 
-    /// The trainer loads it strictly, so any other shape stops it.
-    fn follow_checkpoint(&mut self) -> Result<()> {
-        let reshapes = [DEPTH, "detector.name", "detector.head.layer_cfg"]
-            .iter()
-            .any(|key| self.has_changed(key));
-        if reshapes && self.after.at(CHECKPOINT).is_some() {
-            self.follow(
-                CHECKPOINT,
-                Data::None,
-                "the checkpoint is of another network, and would not load",
-            )?;
-        }
-        Ok(())
+/// The trainer loads the checkpoint strictly, so it stops if any shape differs.
+fn follow_checkpoint(edits: &mut Edits) -> Result<()> {
+    let causes = [DEPTH, "detector.name", "detector.head.layer_cfg"];
+    if causes.iter().any(|key| edits.has_changed(key)) && edits.after.at(CHECKPOINT).is_some() {
+        let reason = "the checkpoint is of another network, and would not load";
+        edits.follow(CHECKPOINT, Data::None, reason)?;
     }
+    Ok(())
 }
 
 /// The size in a list that starts with a height and a width.
@@ -252,9 +168,4 @@ pub(super) fn size_at(cfg: &Value, key: &str) -> Result<Size> {
         height: side(0)? as u32,
         width: side(1)? as u32,
     })
-}
-
-fn is_within(key: &str, outer: &str) -> bool {
-    key.strip_prefix(outer)
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }

@@ -1,6 +1,6 @@
 //! The config and the settings together, resolved once.
 
-use super::edits::{BATCH, Edits};
+use super::edits::{self, BATCH};
 use super::network::Network;
 use super::{VisualDet3d, pipeline};
 use crate::config::Node;
@@ -8,6 +8,7 @@ use crate::dataset::Augmentation;
 use crate::error::Result;
 use crate::models::visualdet3d::Kind;
 use crate::tensor::Algorithm;
+use crate::trainers::common::edits::Edits;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
 use crate::trainers::{Density, LARGEST_BATCH, Part, Settings, Size};
 use crate::version::TorchVersion;
@@ -22,8 +23,8 @@ const MEAN_OBJECTS: f64 = 5.0;
 /// wide, they lie in about 40 cells of 16 pixels, and about 5 of a cell's shapes match it.
 const ANCHORS_PER_OBJECT: u64 = 200;
 
-pub(super) struct Options<'a> {
-    pub edits: Edits<'a>,
+pub(super) struct Options {
+    pub edits: Edits,
     pub network: Network,
     pub batch: u32,
     pub size: Size,
@@ -55,9 +56,9 @@ pub(super) struct OptimizerOptions {
     pub amsgrad: bool,
 }
 
-impl<'a> Options<'a> {
-    pub fn resolve(project: &'a VisualDet3d, settings: &Settings) -> Result<Self> {
-        let edits = Edits::new(project, settings)?;
+impl Options {
+    pub fn resolve(project: &VisualDet3d, settings: &Settings) -> Result<Self> {
+        let edits = edits::of(project, settings)?;
         let cfg = edits.after.node();
         let network = Network::read(&cfg, settings.classes)?;
         check_training_func(&cfg, network.detector.kind)?;

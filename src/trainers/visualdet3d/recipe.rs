@@ -1,8 +1,9 @@
 //! Makes up for a changed batch. The trainer cannot accumulate gradients, so the learning rate is scaled.
 
-use super::edits::{BATCH, Edits};
+use super::edits::BATCH;
 use crate::error::Result;
-use crate::trainers::common::scaling::{self, SAME_IMAGES, scaled_rate, stretched};
+use crate::trainers::common::edits::Edits;
+use crate::trainers::common::scaling::{Rule, SAME_IMAGES, scaled_rate, stretched};
 
 pub(super) const LEARNING_RATE: &str = "optimizer.keywords.lr";
 /// Of every optimizer that the trainer builds.
@@ -23,14 +24,16 @@ pub(super) fn keep(edits: &mut Edits) -> Result<()> {
     let after = edits.after.clone();
     let cfg = after.node();
     let ratio = cfg.positive(BATCH)? as f64 / edits.before.node().positive(BATCH)? as f64;
-    let (factor, rule) = scaling::learning_rate(
-        ratio,
-        cfg.text("optimizer.type_name")?.eq_ignore_ascii_case("sgd"),
-    );
+    let rule = if cfg.text("optimizer.type_name")?.eq_ignore_ascii_case("sgd") {
+        Rule::Linear
+    } else {
+        Rule::SquareRoot
+    };
+    let factor = rule.factor(ratio);
     edits.follow(
         LEARNING_RATE,
         scaled_rate(cfg.number_or(LEARNING_RATE, DEFAULT_LEARNING_RATE)?, factor),
-        rule,
+        rule.reason(),
     )?;
 
     let counts_iterations = cfg.flag_or("scheduler.is_iter_based", false)?;

@@ -12,7 +12,7 @@ use crate::trainers::{Knob, Resolved, Rewrite, Run, Settings};
 pub(super) struct ResolvedVisualDet3d<'a> {
     pub project: &'a VisualDet3d,
     pub settings: Settings,
-    pub options: Options<'a>,
+    pub options: Options,
 }
 
 impl<'a> ResolvedVisualDet3d<'a> {
@@ -53,6 +53,6 @@ impl Resolved for ResolvedVisualDet3d<'_> {
     }
 
     fn rewrite(&self, output: &Path) -> Result<Rewrite> {
-        write::rewrite(self.project, &self.settings, output)
+        write::rewrite(self, output)
     }
 }

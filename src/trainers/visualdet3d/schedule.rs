@@ -117,7 +117,7 @@ fn upload_images(torch: &Torch, options: &Options, batch: Batch) -> Vec<Tensor> 
 }
 
 struct Trainer<'a> {
-    options: &'a Options<'a>,
+    options: &'a Options,
     anchors: Option<Anchors>,
     /// `Stereo3D` keeps its last one.
     depth_output: Option<Tensor>,

@@ -1,12 +1,9 @@
-//! Settings as edits of the config.
+//! Edits written into the config.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use super::VisualDet3d;
-use super::edits::Edit;
-use super::options::Options;
-use crate::config::Value;
+use super::ResolvedVisualDet3d;
+use crate::config::{Source, Value};
 use crate::error::{Error, Result};
 use crate::paths::absolute;
 use crate::python;
@@ -19,93 +16,72 @@ use crate::trainers::{Change, NewFile, Rewrite, Settings};
 /// `train.py` names checkpoints after the detector alone, and deletes the logs of an experiment of the same name.
 const OUTPUTS: [&str; 2] = ["path.checkpoint_path", "path.log_path"];
 
-pub(super) fn rewrite(
-    project: &VisualDet3d,
-    settings: &Settings,
-    output: &Path,
-) -> Result<Rewrite> {
-    if settings.input.is_some() || settings.amp == Some(true) {
-        let cause = "No key of visualDet3D skips resizing or turns mixed precision on";
+pub(super) fn rewrite(resolved: &ResolvedVisualDet3d, output: &Path) -> Result<Rewrite> {
+    let source = &resolved.project.source;
+    let settings = &resolved.settings;
+    let edits = &resolved.options.edits;
+    let mut patch = edits.patch(settings)?;
+    refuse_what_no_key_holds(settings, &edits.after)?;
+
+    let values: Vec<_> = patch
+        .assignments()
+        .map(|(key, value)| (format!("cfg.{key}"), value.clone()))
+        .collect();
+    let mut config = python::write(source, &values, output, &Plain(&["cfg"]))?;
+    for change in fresh_folders(resolved, output) {
+        config = config.edited(output, python::appended(&config, &making_folder(&change)));
+        patch.changes.push(change);
+    }
+    let command = command(settings, &config)?;
+    Ok(patch.into_rewrite(NewFile::edit_of(source, config), command))
+}
+
+fn refuse_what_no_key_holds(settings: &Settings, cfg: &Value) -> Result<()> {
+    if settings.amp == Some(true) {
         return Err(Error::new(
-            cause,
-            "Leave out --input and --amp; --size sets the resolution",
+            "No key of visualDet3D turns mixed precision on",
+            "Leave out --amp",
         ));
     }
-    let edits = Options::resolve(project, settings)?.edits;
-    let in_file = edits.after.node().whole("detector.head.num_classes").ok();
-    if settings
-        .classes
-        .is_some_and(|classes| Some(classes.into()) != in_file)
+    if let Some(classes) = settings.classes
+        && cfg.node().whole("detector.head.num_classes") != Ok(classes.into())
     {
-        let next_step =
-            "Name them in place of --classes, as in --set \"obj_types=['Car', 'Pedestrian']\"";
         return Err(Error::new(
             "visualDet3D needs the names of the classes, not their count",
-            next_step,
+            "Name them in place of --classes, as in --set \"obj_types=['Car', 'Pedestrian']\"",
         ));
     }
+    Ok(())
+}
 
-    let (mut changes, mut values) = (Vec::new(), Vec::new());
-    for Edit { key, reason } in &edits.list {
-        let Some(value) = edits.after.at(key).filter(|_| edits.has_changed(key)) else {
-            continue;
-        };
-        let from = edits.before.at(key).map(Value::summary);
-        changes.push(Change {
-            key: key.clone(),
-            from,
-            to: value.summary(),
-            reason: reason.clone(),
-        });
-        values.push((format!("cfg.{key}"), value.clone()));
-    }
-    let mut after = python::write(&project.source, &values, output, &Plain(&["cfg"]))?;
-    let save = Save::of_config(project.source.path(), output);
-    for key in OUTPUTS
+/// Other folders for those that hold an earlier run, unless the user has chosen them.
+fn fresh_folders(resolved: &ResolvedVisualDet3d, output: &Path) -> Vec<Change> {
+    let save = Save::of_config(resolved.project.source.path(), output);
+    let cfg = resolved.options.edits.before.node();
+    OUTPUTS
         .into_iter()
-        .filter(|key| !settings.set.contains_key(*key))
-    {
-        let Ok(folder) = project.names.node().text(&format!("cfg.{key}")) else {
-            continue;
-        };
-        let Some(change) = save.redirect(key, folder, Stated::ByUser) else {
-            continue;
-        };
-        // The trainer expects the config to make its folders.
-        let lines = format!(
-            "import os\ncfg.{key} = {}\nos.makedirs(cfg.{key}, exist_ok=True)",
-            Value::text(&change.to)
-        );
-        after = after.edited(output, python::appended(&after, &lines));
-        changes.push(change);
-    }
-    let after = Arc::new(after);
+        .filter(|key| !resolved.settings.set.contains_key(*key))
+        .filter_map(|key| save.redirect(key, cfg.text(key).ok()?, Stated::ByUser))
+        .collect()
+}
 
-    // The command runs in the trainer's folder, wherever that is.
-    let command = settings.gpus.filter(|&gpus| gpus > 1).map(|gpus| {
-        let config = absolute(output);
-        let gpus = gpu_list(gpus);
-        command_line([
-            "./launchers/train.sh",
-            &config.to_string_lossy(),
-            &gpus,
-            &after.stem(),
-        ])
-    });
-    let command = command.transpose()?;
-    let unwritten = Settings {
-        batch: None,
-        size: None,
-        set: Default::default(),
-        ..settings.clone()
+/// The trainer expects the config to make its folders.
+fn making_folder(change: &Change) -> String {
+    let key = &change.key;
+    let folder = Value::text(&change.to);
+    format!("import os\ncfg.{key} = {folder}\nos.makedirs(cfg.{key}, exist_ok=True)")
+}
+
+/// Only several GPUs need a command. It runs in the trainer's folder, so it has the config's full path.
+fn command(settings: &Settings, config: &Source) -> Result<Option<String>> {
+    let Some(gpus @ 2..) = settings.gpus else {
+        return Ok(None);
     };
-    Ok(Rewrite {
-        changes,
-        files: vec![NewFile {
-            before: Some(project.source.clone()),
-            after,
-        }],
-        command,
-        unwritten,
-    })
+    let command = command_line([
+        "./launchers/train.sh",
+        &absolute(config.path()).to_string_lossy(),
+        &gpu_list(gpus),
+        &config.stem(),
+    ])?;
+    Ok(Some(command))
 }

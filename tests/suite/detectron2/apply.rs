@@ -44,7 +44,7 @@ fn the_base_still_resolves_from_another_folder() {
 fn a_base_is_never_overwritten() {
     assert_contains(
         &project().refusal("apply mine/child.yaml --batch 2 --output base/pyramid.yaml"),
-        &["is a base"],
+        &["The run reads this file"],
     );
 }
 

@@ -110,7 +110,7 @@ fn mmdetection_options_equal_the_same_settings() {
             "apply {} --batch 1 --output own.py",
             given(&command)
         )),
-        &["another name"],
+        &["The run reads this file"],
     );
 }
 

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use vramtune::config::Source;
+use vramtune::document::Document;
 use vramtune::trainers::mmdet::config::{Config, Generation};
 
 use crate::python_configs::zoo::{NET, WRITES, Zoo, assert_same_run, changed};
@@ -231,10 +232,10 @@ fn bases_still_resolve_from_another_folder() {
         let again = Config::load(&Arc::new(written), &[]).unwrap();
         assert_eq!((again.files().len(), again.notes().len()), (3, 0));
         assert_same_run(again.tree(), &changed(&config, settings));
-        assert!(
-            config
-                .write(&[], &zoo.path("mine/../bases/net.py"))
-                .is_err()
-        );
+        let document = Document::open(&[zoo.path("mine/child.py")]).unwrap();
+        let refusal = document
+            .draft(&zoo.path("mine/../bases/net.py"))
+            .unwrap_err();
+        assert!(refusal.cause.starts_with("The run reads this file"));
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::inherit::{DELETE, Name, Reference, run};
 use super::locate::{Found, split};
 use super::{Config, Generation};
-use crate::config::{Data, Entries, Origin, Source, Splice, Value};
+use crate::config::{Data, Entries, Origin, Source, Splice, Value, is_identifier};
 use crate::error::{Error, Result};
 use crate::paths::normal;
 use crate::python;
@@ -16,40 +16,41 @@ impl Config {
     /// The config at `output`, where it loads as `tree()` with each dotted path set to its value. A literal is edited
     /// in place only if every key that is built from it is among the changes, so list every copy that should follow.
     pub fn write(&self, changes: &[(String, Value)], output: &Path) -> Result<Source> {
-        if self.files[1..]
-            .iter()
-            .any(|base| normal(base.path()) == normal(output))
-        {
-            let cause = "This file is a base of the config, and other configs may share it";
-            return Err(Error::new(cause, "Save under another name").in_file(output));
-        }
-        let (source, mut inheritance) = (self.source(), self.loaded.inheritance.clone());
+        let source = self.source();
+        let mut inheritance = self.loaded.inheritance.clone();
         let mut splices = self.loaded.program.repairs().to_vec();
-        let is_moving = normal(output).parent() != normal(source.path()).parent();
-        for reference in self.loaded.references.iter().filter(|_| is_moving) {
-            let span = reference.span.clone();
-            let Some(text) =
-                moved(reference, output).map_err(|error| error.at(source.place(span.start)))?
-            else {
-                continue;
-            };
-            if let Some(names) = self.loaded.inheritance.modules.get(reference.name.text()) {
-                inheritance
-                    .modules
-                    .insert(text.trim().into(), names.clone());
-            }
-            splices.push(Splice { span, text });
+        if normal(output).parent() != normal(source.path()).parent() {
+            splices.extend(self.moved_references(output, &mut inheritance)?);
         }
         let child = Child {
             generation: self.generation,
             inheritance,
         };
-        python::write(
-            &Arc::new(source.edited(source.path(), splices)),
-            changes,
-            output,
-            &child,
-        )
+        let source = Arc::new(source.edited(source.path(), splices));
+        python::write(&source, changes, output, &child)
+    }
+
+    /// Renames the bases, so that they are found from the folder of `output`. `inheritance` learns the new names.
+    fn moved_references(
+        &self,
+        output: &Path,
+        inheritance: &mut Inheritance,
+    ) -> Result<Vec<Splice>> {
+        let mut splices = Vec::new();
+        for reference in &self.loaded.references {
+            let span = reference.span.clone();
+            let moved = moved(reference, output);
+            let Some(text) = moved.map_err(|error| error.at(self.source().place(span.start)))?
+            else {
+                continue;
+            };
+            if let Some(names) = self.loaded.inheritance.modules.get(reference.name.text()) {
+                let module = text.trim().into();
+                inheritance.modules.insert(module, names.clone());
+            }
+            splices.push(Splice { span, text });
+        }
+        Ok(splices)
     }
 }
 
@@ -76,77 +77,89 @@ impl Language for Child {
         path: &str,
     ) -> Result<Vec<Edit>> {
         let (own, _) = run(&Program::parse(source)?, &self.inheritance)?;
-        let statements = |tree: &Value, path: &str| -> Vec<_> {
-            python::assignments(tree, path)
-                .iter()
-                .map(|line| python::appended(source, line))
-                .collect()
-        };
-        let prefixes = || path.match_indices('.').map(|(dot, _)| &path[..dot]);
+        let is_list = |key: &&str| wanted.at(key).is_some_and(|value| value.items().is_some());
         // Lists do not merge, so an override holds the outermost list on the path whole.
-        let list = prefixes().find(|prefix| {
-            wanted
-                .at(prefix)
-                .is_some_and(|value| value.items().is_some())
-        });
-        let whole = list.unwrap_or(path);
-        let (mut edits, new) = (
-            Vec::new(),
-            wanted.at(path).cloned().unwrap_or_else(|| wanted.clone()),
-        );
-        if own.at(whole).is_some() && list.is_some() {
-            let (parent, name) = path.rsplit_once('.').unwrap_or_default();
-            edits.extend(
-                own.at(parent)
-                    .and_then(|dict| python::inserted(source, dict, name, &new)),
-            );
-            edits.extend(statements(&own.with(path, new)?, path));
-        } else if list.is_some()
-            && self.generation == Generation::Three
-            && current.at(whole).is_some()
-        {
-            // MMEngine lets a file change one item of an inherited list, which keeps the rest inherited.
-            let base = Value::dict(
-                Entries::from([("_base_".into(), wanted.clone())]),
-                Origin::file(source),
-            );
-            edits.extend(
-                statements(&base, &format!("_base_.{path}"))
-                    .into_iter()
-                    .take(1),
-            );
+        let Some(list) = ancestors(path).find(is_list) else {
+            return Ok(whole_overrides(source, &own, wanted, path));
+        };
+        let mut edits = Vec::new();
+        if own.at(list).is_some() {
+            edits = edits_in_own_list(source, &own, wanted, path)?;
+        } else if self.generation == Generation::Three && current.at(list).is_some() {
+            edits.extend(edit_in_inherited_list(source, wanted, path));
         }
-        // A dict that must not merge, or that takes the place of `None`, needs `_delete_` on it or above it.
-        let deleting = prefixes()
-            .take_while(|prefix| prefix.len() < whole.len())
-            .chain([whole])
-            .collect::<Vec<_>>();
-        let deleting = deleting
-            .into_iter()
-            .rev()
-            .filter_map(|path| Some((path, replacing(wanted.at(path)?)?)));
-        for (path, value) in wanted
-            .at(whole)
-            .map(|value| (whole, value.clone()))
-            .into_iter()
-            .chain(deleting)
-        {
-            let Ok(overriding) = own.with(path, value) else {
-                continue;
-            };
-            edits.extend(spelled_out(source, &own, &overriding, path));
-            edits.extend(statements(&overriding, path));
-        }
+        edits.extend(whole_overrides(source, &own, wanted, list));
         Ok(edits)
     }
 }
 
+/// The keys that `path` lies in, outermost first.
+fn ancestors(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.match_indices('.').map(|(dot, _)| &path[..dot])
+}
+
+/// Edits that each append one statement, which sets `path` as it is in `tree`.
+fn statements(source: &Source, tree: &Value, path: &str) -> Vec<Edit> {
+    let lines = python::assignments(tree, path);
+    lines
+        .iter()
+        .map(|line| python::appended(source, line))
+        .collect()
+}
+
+/// For a path into a list that the file has itself. `own` is the file's tree without its bases.
+fn edits_in_own_list(
+    source: &Arc<Source>,
+    own: &Value,
+    wanted: &Value,
+    path: &str,
+) -> Result<Vec<Edit>> {
+    let new = wanted.at(path).unwrap_or(wanted);
+    let (parent, name) = path.rsplit_once('.').unwrap_or_default();
+    let mut edits = Vec::new();
+    if let Some(dict) = own.at(parent) {
+        edits.extend(python::inserted(source, dict, name, new));
+    }
+    edits.extend(statements(source, &own.with(path, new.clone())?, path));
+    Ok(edits)
+}
+
+/// MMEngine lets a file change one item of an inherited list, which keeps the rest inherited.
+fn edit_in_inherited_list(source: &Arc<Source>, wanted: &Value, path: &str) -> Option<Edit> {
+    let entries = Entries::from([("_base_".into(), wanted.clone())]);
+    let base = Value::dict(entries, Origin::file(source));
+    let edits = statements(source, &base, &format!("_base_.{path}"));
+    edits.into_iter().next()
+}
+
+/// Edits that give `path` its whole value in the file. The plain value comes first. A dict that must not merge, or
+/// that takes the place of `None`, needs `_delete_` on it or above it, so those follow from the inside out.
+fn whole_overrides(source: &Arc<Source>, own: &Value, wanted: &Value, path: &str) -> Vec<Edit> {
+    let mut candidates = Vec::new();
+    candidates.extend(wanted.at(path).map(|value| (path, value.clone())));
+    for key in [path].into_iter().chain(ancestors(path).rev()) {
+        candidates.extend(wanted.at(key).and_then(replacing).map(|dict| (key, dict)));
+    }
+    let mut edits = Vec::new();
+    for (key, value) in candidates {
+        if let Ok(overriding) = own.with(key, value) {
+            edits.extend(spelled_out(source, own, &overriding, key));
+            edits.extend(statements(source, &overriding, key));
+        }
+    }
+    edits
+}
+
 /// Edits that bring `path` as `overriding` has it into the innermost dict on the path that the file has.
 fn spelled_out(source: &Arc<Source>, own: &Value, overriding: &Value, path: &str) -> Vec<Edit> {
-    let (mut old, mut new) = (own, overriding);
+    let mut old = own;
+    let mut new = overriding;
     for step in path.split('.') {
         match (old.at(step), new.at(step)) {
-            (Some(inner), Some(value)) => (old, new) = (inner, value),
+            (Some(inner), Some(value)) => {
+                old = inner;
+                new = value;
+            }
             (None, Some(value)) if old.entries().is_some() => {
                 return python::inserted(source, old, step, value)
                     .into_iter()
@@ -160,13 +173,7 @@ fn spelled_out(source: &Arc<Source>, own: &Value, overriding: &Value, path: &str
 
 /// A dict with `_delete_=True` as its first entry.
 fn replacing(dict: &Value) -> Option<Value> {
-    let mut entries = Entries::from([(
-        DELETE.into(),
-        Value {
-            data: Data::Bool(true),
-            origin: dict.origin.clone(),
-        },
-    )]);
+    let mut entries = Entries::from([(DELETE.into(), Data::Bool(true).into())]);
     entries.extend(dict.entries()?.clone());
     Some(Value::dict(entries, dict.origin.clone()))
 }
@@ -180,40 +187,33 @@ fn moved(Reference { name, found, .. }: &Reference, output: &Path) -> Result<Opt
     let base = normal(found.source().path());
     let path = pathdiff::diff_paths(&base, normal(output).with_file_name("")).unwrap_or(base);
     let text = match name {
-        Name::Path(old) => path.to_str().map(|path| {
-            let data = Data::Text(path.replace(std::path::MAIN_SEPARATOR, "/").into());
-            Value {
-                data,
-                origin: old.origin.clone(),
-            }
-            .to_string()
-        }),
-        Name::Module(_) => module(&path.with_extension("")),
+        Name::Path(_) => quoted_path(&path),
+        Name::Module(_) => relative_import(&path.with_extension("")),
     };
-    let stuck = || {
-        let cause = format!(
-            "From that folder the config cannot name its base {}",
-            name.text()
-        );
-        Error::new(cause, "Save it in the folder of the original")
-    };
-    text.map(Some).ok_or_else(stuck)
+    if text.is_none() {
+        let name = name.text();
+        let cause = format!("From that folder the config cannot name its base {name}");
+        return Err(Error::new(cause, "Save it in the folder of the original"));
+    }
+    Ok(text)
+}
+
+fn quoted_path(path: &Path) -> Option<String> {
+    let slashed = path.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
+    Some(Value::text(&slashed).to_string())
 }
 
 /// What follows `from` in a relative import of this path.
-fn module(path: &Path) -> Option<String> {
-    let names = path
-        .components()
-        .skip_while(|part| *part == Component::ParentDir);
-    let names = names.map(|part| {
-        part.as_os_str()
-            .to_str()
-            .filter(|name| crate::config::is_identifier(name))
-    });
-    let names = names.collect::<Option<Vec<_>>>()?;
-    Some(format!(
-        " {}{}",
-        ".".repeat(1 + path.components().count() - names.len()),
-        names.join(".")
-    ))
+fn relative_import(path: &Path) -> Option<String> {
+    let mut dots = String::from(".");
+    let mut names = Vec::new();
+    for part in path.components() {
+        if part == Component::ParentDir && names.is_empty() {
+            dots.push('.');
+        } else {
+            let name = part.as_os_str().to_str();
+            names.push(name.filter(|name| is_identifier(name))?);
+        }
+    }
+    Some(format!(" {dots}{}", names.join(".")))
 }

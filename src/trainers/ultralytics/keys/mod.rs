@@ -55,11 +55,6 @@ pub(super) fn is_switch(key: &str) -> bool {
     KEYS.get(key).is_some_and(|(rule, _)| *rule == Rule::Switch) || OTHER_SWITCHES.contains(&key)
 }
 
-/// Whether `key` is one of these `keys`, which are separated by spaces.
-pub(super) fn lists(keys: &str, key: &str) -> bool {
-    keys.split(' ').any(|listed| listed == key)
-}
-
 /// The key that the user probably meant.
 pub(super) fn nearest_key(written: &str) -> Option<&'static str> {
     let written = written

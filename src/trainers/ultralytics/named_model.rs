@@ -1,0 +1,93 @@
+//! The `model` key, and what its name tells.
+
+use super::Ultralytics;
+use super::arguments::{entry, text_at};
+use super::files::Found;
+use crate::config::{Data, Entries, Value};
+use crate::error::{Error, Missing, Result};
+use crate::models::yolo::Task;
+use crate::trainers::Settings;
+use crate::trainers::yolo::model::one_of;
+
+/// The models that the package replaces with their anchor-free versions.
+const WITH_ANCHORS: [&str; 13] = [
+    "yolov5n",
+    "yolov5s",
+    "yolov5m",
+    "yolov5l",
+    "yolov5x",
+    "yolov5n6",
+    "yolov5s6",
+    "yolov5m6",
+    "yolov5l6",
+    "yolov5x6",
+    "yolov3",
+    "yolov3-tiny",
+    "yolov3-spp",
+];
+/// What the user is offered when the model is unknown.
+const OFFERED: [&str; 8] = [
+    "yolo26n", "yolo12n", "yolo11n", "yolov10n", "yolov9c", "yolov8n", "yolov5nu", "rtdetr-l",
+];
+
+/// The value of `model`, and what it leads to.
+pub(super) fn find(
+    project: &Ultralytics,
+    settings: &Settings,
+    entries: &Entries,
+) -> Result<(String, Found)> {
+    let asked = text_at(entries, "model").unwrap_or_default();
+    let name = anchor_free(&asked);
+    let is_from_settings = settings.set.contains_key("model");
+    match project.files.model(&name, is_from_settings)? {
+        Some(found) => Ok((asked, found)),
+        None => Err(unknown_model(entry(entries, "model")).for_want_of(models_for(entries))),
+    }
+}
+
+/// `check_yolov5u_filename`: the package trains the anchor-free YOLOv5 and YOLOv3 in place of the originals.
+pub(super) fn anchor_free(name: &str) -> String {
+    match name.strip_suffix(".pt") {
+        Some(stem) if WITH_ANCHORS.iter().any(|model| stem.ends_with(model)) => {
+            format!("{stem}u.pt")
+        }
+        _ => name.into(),
+    }
+}
+
+/// The `imgsz` that the published weights were trained at, which they pass on.
+pub(super) fn published_side(found: &Found) -> i64 {
+    match (found.model.task, found.model.stride) {
+        (Task::Classify, _) => 224,
+        (Task::Obb, _) => 1024,
+        (_, 64..) => 1280,
+        _ => 640,
+    }
+}
+
+/// The stock models that do the run's task.
+fn models_for(entries: &Entries) -> Missing {
+    let suffix = match text_at(entries, "task").as_deref() {
+        Some("segment") => "-seg",
+        Some("pose") => "-pose",
+        Some("obb") => "-obb",
+        Some("classify") => "-cls",
+        _ => "",
+    };
+    one_of(OFFERED.map(|stem| format!("{stem}{suffix}")))
+}
+
+fn unknown_model(value: Option<&Value>) -> Error {
+    let next_step = "Give its .pt, its .yaml or a stock model's name too, or change it, as in --set model=yolo11s.pt";
+    match value.map(|value| (&value.origin, &value.data)) {
+        Some((origin, Data::Text(name))) => origin.error(
+            format!("The model {name} is not here, and its name does not tell which it is"),
+            next_step,
+        ),
+        Some((origin, Data::Unknown(why))) => origin.error(
+            format!("The model cannot be known without running the file: {why}"),
+            next_step,
+        ),
+        _ => Error::new("It names no `model`", next_step),
+    }
+}
