@@ -15,27 +15,10 @@ pub struct Deformable {
 impl Deformable {
     /// The convolution, with the plain one that predicts its offsets.
     pub fn conv2d(self, m: Scope, x: Tensor, out_channels: u64, options: ConvOptions) -> Tensor {
-        let (
-            torch,
-            window @ Window {
-                kernel: [height, width],
-                ..
-            },
-        ) = (x.torch(), options.window);
-        let points = self.groups * height * width;
-        let predicted = points * if self.modulated { 3 } else { 2 };
-        let mut offsets = vec![x.clone().conv2d(
-            m.child("conv_offset"),
-            predicted,
-            ConvOptions::biased(window),
-        )];
-        if self.modulated {
-            let part = || offsets[0].clone().narrow(1, points);
-            offsets = vec![
-                Tensor::cat(&[part(), part()], 1),
-                part().map(Operator::Sigmoid),
-            ];
-        }
+        let torch = x.torch();
+        let window = options.window;
+        let [height, width] = window.kernel;
+        let offsets = self.offsets(m, &x, window);
         let weight = m.weight([out_channels, x.shape()[1] / options.groups, height, width]);
         let bias = options.bias.then(|| m.parameter("bias", [out_channels]));
 
@@ -48,12 +31,30 @@ impl Deformable {
         let columns =
             x.dtype().size() * x.shape()[1] * height * width * images * shape[2] * shape[3];
         let output = torch.empty(shape, x.dtype());
-        torch.empty([columns.0], DType::U8);
+        // The unfolded input, which backward makes again.
+        drop(torch.empty([columns.0], DType::U8));
         let operands: Vec<&Tensor> = [&x, &weight]
             .into_iter()
             .chain(&offsets)
             .chain(&bias)
             .collect();
         output.made_from(&operands, &operands, columns)
+    }
+
+    /// Two offsets for each point of the kernel, and for version 2 a mask.
+    fn offsets(self, m: Scope, x: &Tensor, window: Window) -> Vec<Tensor> {
+        let points = self.groups * window.kernel[0] * window.kernel[1];
+        let values = if self.modulated { 3 } else { 2 };
+        let predicted = x.clone().conv2d(
+            m.child("conv_offset"),
+            points * values,
+            ConvOptions::biased(window),
+        );
+        if !self.modulated {
+            return vec![predicted];
+        }
+        let third = || predicted.clone().narrow(1, points);
+        let thirds = [third(), third()];
+        vec![Tensor::cat(&thirds, 1), third().map(Operator::Sigmoid)]
     }
 }

@@ -83,37 +83,11 @@ impl ResNet {
     }
 
     pub fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor> {
-        let (names, channels) = (
-            self.stages
-                .first()
-                .map_or(Names::Torchvision, |stage| stage.names),
-            self.stem_channels,
-        );
-        let stem = if self.deep_stem || names == Names::Detectron2 {
-            m.child("stem")
-        } else {
-            m
-        };
-        let stem = stem.frozen_if(self.stem_frozen);
-        let layers: &[_] = match self.deep_stem {
-            true => &[(channels / 2, 3, 2), (channels / 2, 3, 1), (channels, 3, 1)],
-            false => &[(channels, 7, 2)],
-        };
-        let mut x = images.clone();
-        for (index, &(channels, kernel, stride)) in layers.iter().enumerate() {
-            let [conv, norm] = if self.deep_stem {
-                [0, 1].map(|at| stem.item(3 * index + at))
-            } else {
-                names.pair(stem, 1)
-            };
-            let options = ConvOptions::plain(Window::same(kernel, stride));
-            x = self
-                .stem_norm
-                .forward(norm, x.conv2d(conv, channels, options))
-                .map_in_place(Operator::Relu);
-        }
-        x = x.max_pool(Window::same(3, 2));
-
+        let names = self
+            .stages
+            .first()
+            .map_or(Names::Torchvision, |stage| stage.names);
+        let mut x = self.stem(m, names, images);
         let mut outputs = Vec::new();
         for (index, stage) in self.stages.iter().enumerate() {
             let scope = match names {
@@ -121,107 +95,145 @@ impl ResNet {
                 Names::Detectron2 => m.numbered("res", index + 2),
             };
             x = stage.forward(scope, &x);
-            outputs.extend(stage.is_output.then(|| x.clone()));
+            if stage.is_output {
+                outputs.push(x.clone());
+            }
         }
         outputs
+    }
+
+    fn stem(&self, m: Scope, names: Names, images: &Tensor) -> Tensor {
+        let has_own_module = self.deep_stem || names == Names::Detectron2;
+        let stem = if has_own_module { m.child("stem") } else { m };
+        let stem = stem.frozen_if(self.stem_frozen);
+        let layer = |[conv, norm]: [Scope; 2], x: Tensor, channels, window| {
+            let convolved = x.conv2d(conv, channels, ConvOptions::plain(window));
+            relu(self.stem_norm.forward(norm, convolved))
+        };
+        let channels = self.stem_channels;
+        let mut x = images.clone();
+        if self.deep_stem {
+            // An `nn.Sequential`, with a convolution, a norm and a ReLU three times.
+            let items = |first| [stem.item(first), stem.item(first + 1)];
+            x = layer(items(0), x, channels / 2, Window::same(3, 2));
+            x = layer(items(3), x, channels / 2, Window::same(3, 1));
+            x = layer(items(6), x, channels, Window::same(3, 1));
+        } else {
+            x = layer(
+                names.conv_and_norm(stem, 1),
+                x,
+                channels,
+                Window::same(7, 2),
+            );
+        }
+        x.max_pool(Window::same(3, 2))
     }
 }
 
 impl Names {
-    /// A convolution and its norm.
-    fn pair(self, m: Scope, number: usize) -> [Scope; 2] {
+    fn conv_and_norm(self, m: Scope, number: usize) -> [Scope; 2] {
         let conv = m.numbered("conv", number);
-        [
-            conv,
-            if self == Self::Torchvision {
-                m.numbered("bn", number)
-            } else {
-                conv.child("norm")
-            },
-        ]
+        let norm = match self {
+            Self::Torchvision => m.numbered("bn", number),
+            Self::Detectron2 => conv.child("norm"),
+        };
+        [conv, norm]
     }
 }
 
 impl Stage {
     /// The caller holds `x` until the whole stage has run.
     pub fn forward(self, m: Scope, x: &Tensor) -> Tensor {
-        (0..self.blocks).fold(x.clone(), |x, index| {
-            let (m, stride) = (
-                m.item(index).frozen_if(self.frozen),
-                if index == 0 { self.stride } else { 1 },
-            );
+        let mut x = x.clone();
+        for index in 0..self.blocks {
+            let m = m.item(index).frozen_if(self.frozen);
+            let stride = if index == 0 { self.stride } else { 1 };
             let block = move |m: Scope, x: Tensor| self.block(m, x, stride);
-            if self.with_cp {
+            x = if self.with_cp {
                 m.checkpoint(x, block)
             } else {
                 block(m, x)
-            }
-            .map_in_place(Operator::Relu)
-        })
+            };
+            x = relu(x);
+        }
+        x
     }
 
     /// All of a block but its last ReLU.
     fn block(self, m: Scope, x: Tensor, stride: u64) -> Tensor {
-        let pair = |number| self.names.pair(m, number);
-        let conv = |[conv, norm]: [Scope; 2], x: Tensor, channels, window| {
-            self.norm
-                .forward(norm, x.conv2d(conv, channels, ConvOptions::plain(window)))
+        let out = match self.bottleneck {
+            Some(width) => self.bottleneck_path(m, &x, width, stride),
+            None => self.basic_path(m, &x, stride),
         };
+        let shortcut = self.shortcut(m, &x, stride, [out.shape()[2], out.shape()[3]]);
+        out.add_in_place(shortcut)
+    }
+
+    fn basic_path(self, m: Scope, x: &Tensor, stride: u64) -> Tensor {
+        let layer = |number| self.names.conv_and_norm(m, number);
+        let window = Window::same(3, stride).dilated(self.dilation);
+        let out = relu(self.conv_norm(layer(1), x.clone(), self.out_channels, window));
+        self.conv_norm(layer(2), out, self.out_channels, Window::same(3, 1))
+    }
+
+    fn bottleneck_path(self, m: Scope, x: &Tensor, width: u64, stride: u64) -> Tensor {
+        let layer = |number| self.names.conv_and_norm(m, number);
+        let stride_1x1 = if self.stride_in_1x1 { stride } else { 1 };
+        let stride_3x3 = if self.stride_in_1x1 { 1 } else { stride };
+        let mut out = relu(self.conv_norm(layer(1), x.clone(), width, Window::same(1, stride_1x1)));
+
+        let [conv2, norm2] = layer(2);
+        let options = ConvOptions {
+            window: Window::same(3, stride_3x3).dilated(self.dilation),
+            groups: self.groups,
+            bias: false,
+        };
+        out = match self.deformable {
+            Some(deformable) => deformable.conv2d(conv2, out, width, options),
+            None => out.conv2d(conv2, width, options),
+        };
+        out = relu(self.norm.forward(norm2, out));
+        self.conv_norm(layer(3), out, self.out_channels, Window::same(1, 1))
+    }
+
+    /// `size` is the (height, width) of the block's output.
+    fn shortcut(self, m: Scope, x: &Tensor, stride: u64, size: [u64; 2]) -> Tensor {
+        if stride == 1 && x.shape()[1] == self.out_channels {
+            return x.clone();
+        }
         let downsample = || match self.names {
             Names::Torchvision => {
-                [0, 1].map(|at| m.child("downsample").item(at + usize::from(self.avg_down)))
+                // A pooling layer would be the first item.
+                let first = usize::from(self.avg_down);
+                [first, first + 1].map(|index| m.child("downsample").item(index))
             }
             Names::Detectron2 => [m.child("shortcut"), m.child("shortcut").child("norm")],
         };
-        let relu = |x: Tensor| x.map_in_place(Operator::Relu);
-        let out = if let Some(width) = self.bottleneck {
-            let (first, second) = if self.stride_in_1x1 {
-                (stride, 1)
-            } else {
-                (1, stride)
-            };
-            let narrow = relu(conv(pair(1), x.clone(), width, Window::same(1, first)));
-            let options = ConvOptions {
-                window: Window::same(3, second).dilated(self.dilation),
-                groups: self.groups,
-                bias: false,
-            };
-            let [conv2, norm2] = pair(2);
-            let mixed = match self.deformable {
-                Some(deformable) => deformable.conv2d(conv2, narrow, width, options),
-                None => narrow.conv2d(conv2, width, options),
-            };
-            conv(
-                pair(3),
-                relu(self.norm.forward(norm2, mixed)),
-                self.out_channels,
-                Window::same(1, 1),
-            )
+        if self.avg_down {
+            let pooled = x.clone().avg_pool_to(size);
+            self.conv_norm(downsample(), pooled, self.out_channels, Window::same(1, 1))
         } else {
-            let first = relu(conv(
-                pair(1),
-                x.clone(),
-                self.out_channels,
-                Window::same(3, stride).dilated(self.dilation),
-            ));
-            conv(pair(2), first, self.out_channels, Window::same(3, 1))
-        };
-
-        let shortcut = if stride == 1 && x.shape()[1] == self.out_channels {
-            x.clone()
-        } else if self.avg_down {
-            let pooled = x
-                .clone()
-                .interpolate(Operator::AvgPool, [out.shape()[2], out.shape()[3]]);
-            conv(downsample(), pooled, self.out_channels, Window::same(1, 1))
-        } else {
-            conv(
+            self.conv_norm(
                 downsample(),
                 x.clone(),
                 self.out_channels,
                 Window::same(1, stride),
             )
-        };
-        out.add_in_place(shortcut)
+        }
     }
+
+    fn conv_norm(
+        self,
+        [conv, norm]: [Scope; 2],
+        x: Tensor,
+        channels: u64,
+        window: Window,
+    ) -> Tensor {
+        self.norm
+            .forward(norm, x.conv2d(conv, channels, ConvOptions::plain(window)))
+    }
+}
+
+fn relu(x: Tensor) -> Tensor {
+    x.map_in_place(Operator::Relu)
 }

@@ -26,8 +26,10 @@ pub(super) struct Attention {
 impl Attention {
     /// `nn.MultiheadAttention` is asked for its weights, so it never takes a fused kernel.
     pub fn forward(self, m: Scope, query: Tensor, key: Tensor, value: Tensor) -> Tensor {
-        let (shape, keys) = (query.shape(), key.shape()[1]);
-        let (images, queries, channels) = (shape[0], shape[1], shape[2]);
+        let images = query.shape()[0];
+        let queries = query.shape()[1];
+        let channels = query.shape()[2];
+        let keys = key.shape()[1];
         if channels % self.heads != 0 {
             query.torch().refuse(format!(
                 "it cannot split {channels} channels into {} heads",
@@ -44,11 +46,9 @@ impl Attention {
                 .reshape([x.shape()[1], stack, channels / self.heads])
                 .transpose(0, 1)
         };
-        let (q, k, v) = (
-            project("q", &query),
-            project("k", &key),
-            project("v", &value),
-        );
+        let q = project("q", &query);
+        let k = project("k", &key);
+        let v = project("v", &value);
         let mut weights = q
             .clone()
             .map(Operator::Scale)
@@ -61,9 +61,12 @@ impl Attention {
             .contiguous()
             .reshape([queries, images, channels]);
         let output = mixed.linear(m.child("out_proj"), channels, true);
-        query
-            .torch()
-            .empty([images, queries, keys], weights.dtype());
+        // It returns the mean of the heads' weights, which no caller keeps.
+        drop(
+            query
+                .torch()
+                .empty([images, queries, keys], weights.dtype()),
+        );
         output.transpose(0, 1).dropout_if(m, self.drops)
     }
 }

@@ -16,10 +16,8 @@ pub fn roi_align(features: &Tensor, rois: u64, side: u64) -> Tensor {
 /// The indices of the boxes that stay, taken to be all of them. The kernel sorts the boxes, then keeps one bit for
 /// every pair.
 pub fn nms(torch: &Torch, boxes: u64) -> Tensor {
-    let _sorted = (
-        torch.empty([boxes], DType::I64),
-        torch.empty([boxes, 4], DType::F32),
-    );
+    let _order = torch.empty([boxes], DType::I64);
+    let _sorted_boxes = torch.empty([boxes, 4], DType::F32);
     let _pairs = torch.empty([boxes, boxes.div_ceil(64)], DType::I64);
     torch.empty([boxes], DType::I64)
 }

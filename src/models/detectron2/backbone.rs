@@ -18,7 +18,7 @@ pub struct Fpn {
     pub channels: u64,
     pub norm: Option<Norm>,
     pub top_block: TopBlock,
-    /// Of the coarsest input.
+    /// The stride of the coarsest input.
     pub stride: u64,
 }
 
@@ -35,74 +35,56 @@ impl Backbone {
     }
 
     pub(super) fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor> {
-        let bottom_up = self.resnet.forward(
-            if self.fpn.is_some() {
-                m.child("bottom_up")
-            } else {
-                m
-            },
-            images,
-        );
-        match &self.fpn {
-            Some(fpn) => fpn.forward(m, &bottom_up),
-            None => bottom_up,
-        }
+        let Some(fpn) = &self.fpn else {
+            return self.resnet.forward(m, images);
+        };
+        let bottom_up = self.resnet.forward(m.child("bottom_up"), images);
+        fpn.forward(m, &bottom_up)
     }
 }
 
 impl Fpn {
     fn forward(&self, m: Scope, bottom_up: &[Tensor]) -> Vec<Tensor> {
         let mut results = Vec::new();
-        // The loop's variables, which live until it returns.
-        let (mut previous, mut _top_down, mut _lateral) = (None::<Tensor>, None, None);
+        // The loop's variables, which live until the function returns.
+        let mut prev_features = None::<Tensor>;
+        let mut top_down_features;
+        let mut _lateral_features = None;
         for &level in self.in_features.iter().rev() {
             let features = &bottom_up[level];
             // Levels are named after their strides, and the ResNet's outputs end with res5.
             let number = (level + 6).saturating_sub(bottom_up.len());
             let size = [features.shape()[2], features.shape()[3]];
-            _top_down = previous
+            top_down_features = prev_features
                 .clone()
                 .map(|coarser| coarser.interpolate(Operator::UpsampleNearest, size));
-            let mut fused = conv(
-                m.numbered("fpn_lateral", number),
-                features.clone(),
-                self.channels,
-                1,
-                self.norm,
-            );
-            if let Some(top_down) = &_top_down {
-                _lateral = Some(fused.clone());
+            let lateral = m.numbered("fpn_lateral", number);
+            let mut fused = conv(lateral, features.clone(), self.channels, 1, self.norm);
+            if let Some(top_down) = &top_down_features {
+                _lateral_features = Some(fused.clone());
                 fused = fused + top_down.clone();
             }
-            previous = Some(fused.clone());
-            results.insert(
-                0,
-                conv(
-                    m.numbered("fpn_output", number),
-                    fused,
-                    self.channels,
-                    3,
-                    self.norm,
-                ),
-            );
+            prev_features = Some(fused.clone());
+            let output = m.numbered("fpn_output", number);
+            results.insert(0, conv(output, fused, self.channels, 3, self.norm));
         }
+        self.add_top_block(m, bottom_up, &mut results);
+        results
+    }
+
+    fn add_top_block(&self, m: Scope, bottom_up: &[Tensor], results: &mut Vec<Tensor>) {
         let last = |maps: &[Tensor]| maps[maps.len() - 1].clone();
         match self.top_block {
-            TopBlock::MaxPool => results.push(last(&results).max_pool(Window::same(1, 2))),
+            TopBlock::MaxPool => results.push(last(results).max_pool(Window::same(1, 2))),
             TopBlock::P6P7 => {
                 let halving = ConvOptions::biased(Window::same(3, 2));
-                results.push(last(bottom_up).conv2d(
-                    m.child("top_block").child("p6"),
-                    self.channels,
-                    halving,
-                ));
-                results.push(last(&results).map(Operator::Relu).conv2d(
-                    m.child("top_block").child("p7"),
-                    self.channels,
-                    halving,
-                ));
+                let halve = |name, x: Tensor| {
+                    x.conv2d(m.child("top_block").child(name), self.channels, halving)
+                };
+                let p6 = halve("p6", last(bottom_up));
+                let p7 = halve("p7", p6.clone().map(Operator::Relu));
+                results.extend([p6, p7]);
             }
         }
-        results
     }
 }

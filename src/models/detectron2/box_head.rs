@@ -44,29 +44,29 @@ impl Predictor {
         let scores = x
             .clone()
             .linear(m.child("cls_score"), self.classes + 1, true);
-        [
-            scores,
-            x.dropout_if(m, self.dropout)
-                .linear(m.child("bbox_pred"), 4 * boxes, true),
-        ]
+        let deltas = x
+            .dropout_if(m, self.dropout)
+            .linear(m.child("bbox_pred"), 4 * boxes, true);
+        [scores, deltas]
     }
 
     pub(super) fn loss(self, [scores, deltas]: &Predictions) -> Tensor {
         let torch = scores.torch();
         torch.counting_as(Category::Loss, || {
-            let classification = match self.sigmoid {
-                true => scores
+            let classification = if self.sigmoid {
+                scores
                     .clone()
-                    .binary_cross_entropy(scores.empty_like(), true),
-                false => scores
-                    .clone()
-                    .cross_entropy(torch.empty([scores.shape()[0]], DType::I64), true),
+                    .binary_cross_entropy(scores.empty_like(), true)
+            } else {
+                let gt_classes = torch.empty([scores.shape()[0]], DType::I64);
+                scores.clone().cross_entropy(gt_classes, true)
             };
             classification + deltas.clone().fused([1], 0).reduce(Operator::Sum, None)
         })
     }
 
-    /// `fast_rcnn_inference`. Gives the most candidates that can pass the threshold: a softmax sums to one.
+    /// `fast_rcnn_inference`. Gives the most candidates that can pass the threshold. A softmax sums to one, so
+    /// only so many classes of an RoI can pass.
     pub(super) fn infer(self, [scores, deltas]: &Predictions) -> u64 {
         let torch = scores.torch();
         let passing = if self.sigmoid {
@@ -76,17 +76,11 @@ impl Predictor {
         };
         let candidates = scores.shape()[0].saturating_mul(passing.max(1));
         torch.counting_as(Category::Loss, || {
+            let _probabilities = scores.empty_like();
             // Decoding holds about three times its result.
-            let _decoded = [
-                scores.empty_like(),
-                deltas.empty_like(),
-                deltas.empty_like(),
-                deltas.empty_like(),
-            ];
-            let _passed = (
-                torch.empty([candidates, 2], DType::I64),
-                torch.empty([candidates, 5], DType::F32),
-            );
+            let _boxes = [(); 3].map(|()| deltas.empty_like());
+            let _filter_inds = torch.empty([candidates, 2], DType::I64);
+            let _boxes_and_scores = torch.empty([candidates, 5], DType::F32);
             batched_nms(torch, candidates, self.classes);
         });
         candidates

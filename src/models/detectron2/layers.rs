@@ -5,15 +5,11 @@ use crate::tensor::{ConvOptions, Operator, Scope, Tensor, Window};
 
 /// It has a bias only where it has no norm.
 pub(super) fn conv(m: Scope, x: Tensor, channels: u64, kernel: u64, norm: Option<Norm>) -> Tensor {
-    let x = x.conv2d(
-        m,
-        channels,
-        ConvOptions {
-            window: Window::same(kernel, 1),
-            groups: 1,
-            bias: norm.is_none(),
-        },
-    );
+    let options = ConvOptions {
+        bias: norm.is_none(),
+        ..ConvOptions::plain(Window::same(kernel, 1))
+    };
+    let x = x.conv2d(m, channels, options);
     match norm {
         Some(norm) => norm.forward(m.child("norm"), x),
         None => x,

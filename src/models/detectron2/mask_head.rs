@@ -13,7 +13,7 @@ pub struct MaskHead {
     pub channels: u64,
     /// 1 where it is class-agnostic.
     pub classes: u64,
-    /// MaskAL's, around the deconvolution.
+    /// Whether it has MaskAL's dropout layers, before and after the deconvolution.
     pub dropout: bool,
     /// Whether labels are whole images on the GPU, not polygons on the host.
     pub bitmasks: bool,
@@ -35,8 +35,9 @@ impl MaskHead {
         let x = x
             .conv_transpose2d(m.child("deconv"), self.channels, 2)
             .map(Operator::Relu);
+        let predictor = m.child("predictor");
         conv(
-            m.child("predictor"),
+            predictor,
             x.dropout_if(m, self.dropout),
             self.classes,
             1,
@@ -58,33 +59,23 @@ impl MaskHead {
 
 impl KeypointHead {
     pub(super) fn logits(&self, m: Scope, crops: &Tensor) -> Tensor {
-        let (x, m) = (
-            self.convs.forward(m, "conv_fcn", crops.clone()),
-            m.child("score_lowres"),
-        );
+        let x = self.convs.forward(m, "conv_fcn", crops.clone());
         // A 4×4 transposed convolution of stride 2.
-        let (weight, bias) = (
-            m.weight([x.shape()[1], self.keypoints, 4, 4]),
-            m.parameter("bias", [self.keypoints]),
-        );
-        let scores = x.torch().empty(
-            [
-                x.shape()[0],
-                self.keypoints,
-                2 * self.resolution,
-                2 * self.resolution,
-            ],
-            x.dtype(),
-        );
-        upsample(
-            scores.made_from(&[&x, &weight, &bias], &[&x], Bytes::ZERO),
-            2,
-        )
+        let m = m.child("score_lowres");
+        let weight = m.weight([x.shape()[1], self.keypoints, 4, 4]);
+        let bias = m.parameter("bias", [self.keypoints]);
+        let side = 2 * self.resolution;
+        let scores = x
+            .torch()
+            .empty([x.shape()[0], self.keypoints, side, side], x.dtype())
+            .made_from(&[&x, &weight, &bias], &[&x], Bytes::ZERO);
+        upsample(scores, 2)
     }
 
     /// Every keypoint is taken to be visible.
     pub(super) fn loss(logits: Tensor) -> Tensor {
-        let (torch, shape) = (logits.torch(), logits.shape());
+        let torch = logits.torch();
+        let shape = logits.shape();
         torch.counting_as(Category::Loss, || {
             let rows = shape[0].saturating_mul(shape[1]);
             let valid = logits.clone().copy_as([rows, shape[2] * shape[3]]);

@@ -31,11 +31,28 @@ pub struct Detector {
     pub retinanet: Option<RetinaNet>,
     pub rpn: Option<Rpn>,
     pub roi_heads: Option<RoiHeads>,
-    /// Proposals for an image where no RPN makes them: in training, then in evaluation.
-    pub precomputed: [u64; 2],
+    /// The number of proposals for an image, where no RPN makes them.
+    pub precomputed: ByMode,
 }
 
-/// The parts of a training step's forward pass, for whoever says where its peak is.
+/// A count that the config gives once for training and once for evaluation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ByMode {
+    pub train: u64,
+    pub test: u64,
+}
+
+impl ByMode {
+    fn get(self, m: Scope) -> u64 {
+        if m.is_training() {
+            self.train
+        } else {
+            self.test
+        }
+    }
+}
+
+/// The parts of a training step's forward pass. The trainer starts a section for each, to say where the peak is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Work {
     Features,
@@ -71,17 +88,13 @@ impl Detector {
         let features = self.backbone.forward(m.child("backbone"), &images);
 
         let mut losses = Vec::new();
-        losses.extend(
-            self.sem_seg
-                .as_ref()
-                .map(|head| head.loss(m.child("sem_seg_head"), &features, &images)),
-        );
-        losses.extend(
-            self.retinanet
-                .as_ref()
-                .map(|head| head.loss(m.child("head"), &features, pass)),
-        );
-        let mut proposals = self.precomputed[0];
+        if let Some(head) = &self.sem_seg {
+            losses.push(head.loss(m.child("sem_seg_head"), &features, &images));
+        }
+        if let Some(head) = &self.retinanet {
+            losses.push(head.loss(m.child("head"), &features, pass));
+        }
+        let mut proposals = self.precomputed.train;
         if let Some(rpn) = &self.rpn {
             let loss;
             (proposals, loss) = rpn.train(m.child("proposal_generator"), &features, pass);
@@ -91,10 +104,8 @@ impl Detector {
             (pass.enter)(Work::Rois);
             losses.extend(heads.losses(m.child("roi_heads"), &features, proposals, pass));
         }
-        losses.into_iter().fold(
-            torch.empty([1], DType::F32).reduce(Operator::Sum, None),
-            |sum, loss| sum + loss,
-        )
+        let zero = torch.empty([1], DType::F32).reduce(Operator::Sum, None);
+        losses.into_iter().fold(zero, |sum, loss| sum + loss)
     }
 
     /// Pasting masks into the image is left out: Detectron2 moves that to the CPU when the GPU is full.
@@ -116,15 +127,17 @@ impl Detector {
             heads.infer(
                 m.child("roi_heads"),
                 &features,
-                proposals.unwrap_or(self.precomputed[1]),
+                proposals.unwrap_or(self.precomputed.test),
             );
         }
         // `sem_seg_postprocess` resizes the scores to the original image.
-        drop(sem_seg.as_ref().map(|scores| {
-            scores
-                .clone()
-                .interpolate(Operator::UpsampleBilinear, batch.size)
-        }));
+        if let Some(scores) = &sem_seg {
+            drop(
+                scores
+                    .clone()
+                    .interpolate(Operator::UpsampleBilinear, batch.size),
+            );
+        }
     }
 
     pub fn padded(&self, size: [u64; 2]) -> [u64; 2] {

@@ -3,7 +3,7 @@
 use super::anchors::pairwise_iou;
 use super::box_head::{BoxHead, Predictions, Predictor};
 use super::mask_head::{KeypointHead, MaskHead};
-use super::{Pass, Work};
+use super::{Pass, Work, planes};
 use crate::models::resnet::Stage;
 use crate::models::vision::roi_align;
 use crate::tensor::{DType, Operator, Scope, Tensor};
@@ -44,23 +44,22 @@ impl RoiHeads {
         proposals: u64,
         pass: &Pass,
     ) -> Vec<Tensor> {
-        let (torch, batch) = (features[0].torch(), pass.batch);
+        let torch = features[0].torch();
+        let batch = pass.batch;
+        // `label_and_sample_proposals`. The true boxes count as proposals too.
+        let candidates = proposals + batch.most;
         torch.counting_as(Category::Loss, || {
-            pairwise_iou(torch, batch.most, proposals + batch.most)
+            pairwise_iou(torch, batch.most, candidates)
         });
-        let sampled = self.batch_size_per_image.min(proposals + batch.most);
+        let sampled = self.batch_size_per_image.min(candidates);
         let most_foreground =
             sampled.min((self.batch_size_per_image as f64 * self.positive_fraction) as u64);
-        let foreground = most_foreground
-            * batch
-                .objects_by_image()
-                .filter(|&objects| objects > 0)
-                .count() as u64;
+        let images_with_objects = batch.objects_by_image().filter(|&objects| objects > 0);
+        let foreground = most_foreground * images_with_objects.count() as u64;
         // Every RoI, background too, gets its own copy of its object's mask.
         let bitmasks = |rois, dtype| {
-            self.has_bitmasks().then(|| {
-                torch.counting_as(Category::Loss, || super::planes(torch, batch, rois, dtype))
-            })
+            self.has_bitmasks()
+                .then(|| torch.counting_as(Category::Loss, || planes(torch, batch, rois, dtype)))
         };
         let mut _sampled_masks = bitmasks(sampled * batch.images, DType::Bool);
 
@@ -76,25 +75,31 @@ impl RoiHeads {
                     _sampled_masks = None;
                     shared.index(&torch.empty([1, foreground], DType::I64))
                 }
-                None => m
-                    .child("mask_pooler")
-                    .running(|| self.pool(features, foreground, head.resolution)),
+                None => self.pool(
+                    m.child("mask_pooler"),
+                    features,
+                    foreground,
+                    head.resolution,
+                ),
             };
             let logits = head.logits(m.child("mask_head"), &crops);
             if head.bitmasks {
+                // `crop_and_resize` widens the masks of one image at a time.
                 (pass.enter)(Work::Bitmasks);
-                bitmasks(most_foreground.min(foreground), DType::F32);
+                drop(bitmasks(most_foreground.min(foreground), DType::F32));
                 (pass.enter)(Work::Rois);
             }
             losses.push(MaskHead::loss(logits));
         }
         if let Some(head) = &self.keypoint {
-            let crops = m
-                .child("keypoint_pooler")
-                .running(|| self.pool(features, foreground, head.resolution));
-            losses.push(KeypointHead::loss(
-                head.logits(m.child("keypoint_head"), &crops),
-            ));
+            let crops = self.pool(
+                m.child("keypoint_pooler"),
+                features,
+                foreground,
+                head.resolution,
+            );
+            let logits = head.logits(m.child("keypoint_head"), &crops);
+            losses.push(KeypointHead::loss(logits));
         }
         losses
     }
@@ -107,21 +112,28 @@ impl RoiHeads {
             .map_or(0, |stage| self.predictor.infer(stage));
         let detections = candidates.min(self.detections_per_image.saturating_mul(images));
         if let Some(head) = &self.mask {
-            let crops = match shared {
-                Some(_) => self.boxes(m, features, detections).1,
-                None => Some(
-                    m.child("mask_pooler")
-                        .running(|| self.pool(features, detections, head.resolution)),
-                ),
+            let crops = if shared.is_some() {
+                self.boxes(m, features, detections).1
+            } else {
+                Some(self.pool(
+                    m.child("mask_pooler"),
+                    features,
+                    detections,
+                    head.resolution,
+                ))
             };
-            drop(crops.map(|crops| head.logits(m.child("mask_head"), &crops)));
+            if let Some(crops) = &crops {
+                drop(head.logits(m.child("mask_head"), crops));
+            }
         }
         if let Some(head) = &self.keypoint {
-            head.logits(
-                m.child("keypoint_head"),
-                &m.child("keypoint_pooler")
-                    .running(|| self.pool(features, detections, head.resolution)),
+            let crops = self.pool(
+                m.child("keypoint_pooler"),
+                features,
+                detections,
+                head.resolution,
             );
+            drop(head.logits(m.child("keypoint_head"), &crops));
         }
     }
 
@@ -132,67 +144,51 @@ impl RoiHeads {
         features: &[Tensor],
         rois: u64,
     ) -> (Vec<Predictions>, Option<Tensor>) {
-        let count = if let BoxBranch::Heads(_, stages) = self.branch {
-            stages
-        } else {
-            1
-        };
-        let predict = |stage, x| {
-            self.predictor
-                .forward(m.child("box_predictor").among(stage, count), x)
-        };
         match &self.branch {
-            BoxBranch::Heads(head, stages) => {
-                let stage = |stage| {
-                    let mut crops = m
-                        .child("box_pooler")
-                        .running(|| self.pool(features, rois, self.resolution));
-                    if *stages > 1 {
+            &BoxBranch::Heads(ref head, stages) => {
+                let predict = |stage| {
+                    let mut crops =
+                        self.pool(m.child("box_pooler"), features, rois, self.resolution);
+                    if stages > 1 {
+                        // `_ScaleGradient`.
                         crops = crops.map_in_place(Operator::Scale);
                     }
-                    predict(
-                        stage,
-                        head.forward(m.child("box_head").among(stage, count), &crops),
-                    )
+                    let hidden = head.forward(m.child("box_head").among(stage, stages), &crops);
+                    self.predictor
+                        .forward(m.child("box_predictor").among(stage, stages), hidden)
                 };
-                ((0..*stages).map(stage).collect(), None)
+                ((0..stages).map(predict).collect(), None)
             }
             BoxBranch::Res5(res5) => {
-                let shared = res5.forward(
-                    m.child("res5"),
-                    &m.child("pooler")
-                        .running(|| self.pool(features, rois, self.resolution)),
-                );
-                (
-                    vec![predict(
-                        0,
-                        shared.clone().flatten(2).reduce(Operator::Mean, Some(2)),
-                    )],
-                    Some(shared),
-                )
+                let crops = self.pool(m.child("pooler"), features, rois, self.resolution);
+                let shared = res5.forward(m.child("res5"), &crops);
+                drop(crops);
+                let mean = shared.clone().flatten(2).reduce(Operator::Mean, Some(2));
+                let predictions = self.predictor.forward(m.child("box_predictor"), mean);
+                (vec![predictions], Some(shared))
             }
         }
     }
 
-    /// RoIs are taken to spread evenly over the levels.
-    fn pool(&self, features: &[Tensor], rois: u64, side: u64) -> Tensor {
+    /// `ROIPooler`: `rois` crops of `side` × `side`. They are taken to spread evenly over the levels.
+    fn pool(&self, m: Scope, features: &[Tensor], rois: u64, side: u64) -> Tensor {
         // Under autocast, torchvision's kernel works on a single-precision copy.
         let align =
             |map: &Tensor, rois| roi_align(&map.clone().to(DType::F32), rois, side).to(map.dtype());
-        let (first, levels) = (
-            &features[self.in_features[0]],
-            self.in_features.len() as u64,
-        );
-        if levels == 1 {
-            return align(first, rois);
-        }
-        let (torch, share) = (first.torch(), rois.div_ceil(levels));
-        let output = torch.empty([rois, first.shape()[1], side, side], first.dtype());
-        self.in_features.iter().fold(output, |output, &level| {
-            output.index_put(
-                &torch.empty([1, share], DType::I64),
-                align(&features[level], share),
-            )
+        let first = &features[self.in_features[0]];
+        let torch = first.torch();
+        let levels = self.in_features.len() as u64;
+        m.running(|| {
+            if levels == 1 {
+                return align(first, rois);
+            }
+            let share = rois.div_ceil(levels);
+            let mut output = torch.empty([rois, first.shape()[1], side, side], first.dtype());
+            for &level in &self.in_features {
+                let indices = torch.empty([1, share], DType::I64);
+                output = output.index_put(&indices, align(&features[level], share));
+            }
+            output
         })
     }
 }

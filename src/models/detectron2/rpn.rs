@@ -1,7 +1,7 @@
 //! The region proposal network (Ren et al., 2015), after `modeling/proposal_generator`.
 
 use super::layers::{Tower, conv};
-use super::{Pass, anchors};
+use super::{ByMode, Pass, anchors};
 use crate::tensor::{DType, Operator, Scope, Tensor};
 use crate::timeline::Category;
 
@@ -10,30 +10,30 @@ pub struct Rpn {
     /// Indexes the backbone's outputs. Not empty.
     pub in_features: Vec<usize>,
     pub conv: Tower,
-    /// At each cell.
+    /// The number of anchors at each cell.
     pub anchors: u64,
     pub iou_loss: bool,
-    /// In training, then in evaluation.
-    pub pre_nms_topk: [u64; 2],
-    pub post_nms_topk: [u64; 2],
+    pub pre_nms_topk: ByMode,
+    pub post_nms_topk: ByMode,
 }
 
 impl Rpn {
     /// The proposals for an image, and the loss.
     pub(super) fn train(&self, m: Scope, features: &[Tensor], pass: &Pass) -> (u64, Tensor) {
-        let (torch, (logits, deltas)) = (features[0].torch(), self.head(m, features));
+        let torch = features[0].torch();
+        let (logits, deltas) = self.head(m, features);
         let count = anchors::count(&logits);
         torch.counting_as(Category::Loss, || {
             let _anchors = torch.empty([count, 4], DType::F32);
             // `retry_if_cuda_oom` matches on the CPU when the GPU is full, so a rare crowded image cannot end the run.
-            let _targets = anchors::label(torch, [pass.batch.usual, count], DType::U8, pass);
+            let _targets = anchors::label(torch, pass.batch.usual, count, DType::U8, pass);
             let localization = anchors::box_loss(&deltas, self.iou_loss);
             // Only the sampled anchors go on, but the masks that pick them are saved: two bytes an anchor.
             let masks = pass.batch.images.saturating_mul(count) / 2;
             let objectness = Tensor::cat(&logits, 1)
                 .fused([1], masks)
                 .reduce(Operator::Sum, None);
-            (self.propose(&deltas, 0), localization + objectness)
+            (self.propose(m, &deltas), localization + objectness)
         })
     }
 
@@ -41,7 +41,7 @@ impl Rpn {
         let (_logits, deltas) = self.head(m, features);
         features[0]
             .torch()
-            .counting_as(Category::Loss, || self.propose(&deltas, 1))
+            .counting_as(Category::Loss, || self.propose(m, &deltas))
     }
 
     fn head(&self, m: Scope, features: &[Tensor]) -> (Vec<Tensor>, Vec<Tensor>) {
@@ -55,10 +55,8 @@ impl Rpn {
                 1,
                 None,
             );
-            (
-                logits,
-                conv(m.child("anchor_deltas"), hidden, 4 * self.anchors, 1, None),
-            )
+            let deltas = conv(m.child("anchor_deltas"), hidden, 4 * self.anchors, 1, None);
+            (logits, deltas)
         };
         let maps: Vec<_> = self.in_features.iter().map(level).collect();
         maps.iter()
@@ -71,16 +69,17 @@ impl Rpn {
             .unzip()
     }
 
-    fn propose(&self, deltas: &[Tensor], mode: usize) -> u64 {
+    /// `predict_proposals`: how many proposals an image gets.
+    fn propose(&self, m: Scope, deltas: &[Tensor]) -> u64 {
         let _decoded: Vec<_> = deltas
             .iter()
             .map(|level| level.empty_as(DType::F32))
             .collect();
         let candidates = deltas
             .iter()
-            .map(|level| level.shape()[1].min(self.pre_nms_topk[mode]))
+            .map(|level| level.shape()[1].min(self.pre_nms_topk.get(m)))
             .sum();
         anchors::batched_nms(deltas[0].torch(), candidates, deltas.len() as u64);
-        candidates.min(self.post_nms_topk[mode])
+        candidates.min(self.post_nms_topk.get(m))
     }
 }

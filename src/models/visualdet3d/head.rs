@@ -23,53 +23,57 @@ pub struct Predictions {
 
 impl Head {
     pub(super) fn forward(self, m: Scope, kind: Kind, features: &Tensor) -> Predictions {
-        let (cls, reg) = (
-            m.child("cls_feature_extraction"),
-            m.child("reg_feature_extraction"),
-        );
-        let hidden = (0..2).fold(features.clone(), |x, index| {
-            dropout2d(m, conv(cls.item(index), x, self.cls_feature_size, 3))
-                .map_in_place(Operator::Relu)
-        });
-        let cls = self.predict(cls.item(2), hidden, self.num_cls_output);
+        Predictions {
+            cls: self.classify(m.child("cls_feature_extraction"), features),
+            reg: self.regress(m.child("reg_feature_extraction"), kind, features),
+        }
+    }
 
-        let (first, second, width) = (reg.item(0), reg.item(1), self.reg_feature_size);
-        let activate = |m, x| norm(m, x).map_in_place(Operator::Relu);
+    fn classify(self, m: Scope, features: &Tensor) -> Tensor {
+        let mut x = features.clone();
+        for index in 0..2 {
+            x = conv(m.item(index), x, self.cls_feature_size, 3);
+            x = dropout2d(m, x).map_in_place(Operator::Relu);
+        }
+        self.predict(m.item(2), x, self.num_cls_output)
+    }
+
+    fn regress(self, m: Scope, kind: Kind, features: &Tensor) -> Tensor {
+        let first = m.item(0);
+        let second = m.item(1);
+        let width = self.reg_feature_size;
+        let norm_relu = |m, x| norm(m, x).map_in_place(Operator::Relu);
         let hidden = match kind {
             Kind::Yolo3D => {
-                let (deformable, window) = (
-                    Deformable {
-                        modulated: true,
-                        groups: 1,
-                    },
-                    Window::same(3, 1),
+                let deformable = Deformable {
+                    modulated: true,
+                    groups: 1,
+                };
+                let options = ConvOptions::biased(Window::same(3, 1));
+                let x = norm_relu(
+                    first,
+                    deformable.conv2d(first, features.clone(), width, options),
                 );
-                let x =
-                    deformable.conv2d(first, features.clone(), width, ConvOptions::biased(window));
-                activate(second, conv(second, activate(first, x), width, 3))
+                norm_relu(second, conv(second, x, width, 3))
             }
             Kind::GroundAwareYolo3D => {
-                let x = conv_bn_relu(
-                    first,
-                    look_ground(reg.child("look_ground"), features),
-                    width,
-                    3,
-                );
-                activate(second, conv(second, x, width, 3))
+                let sampled = look_ground(m.child("look_ground"), features);
+                let x = conv_bn_relu(first, sampled, width, 3);
+                norm_relu(second, conv(second, x, width, 3))
             }
-            Kind::Stereo3D => basic_block(second, conv_bn_relu(first, features.clone(), width, 3))
-                .map(Operator::Relu),
+            Kind::Stereo3D => {
+                let x = conv_bn_relu(first, features.clone(), width, 3);
+                basic_block(second, x).map(Operator::Relu)
+            }
         };
-        Predictions {
-            cls,
-            reg: self.predict(reg.item(2), hidden, self.num_reg_output),
-        }
+        self.predict(m.item(2), hidden, self.num_reg_output)
     }
 
     /// The last convolution, and `AnchorFlatten`.
     fn predict(self, m: Scope, x: Tensor, outputs: u64) -> Tensor {
         let map = conv(m, x, self.num_anchors * outputs, 3);
-        let (batch, anchors) = (map.shape()[0], map.shape().without(0).count() / outputs);
+        let batch = map.shape()[0];
+        let anchors = map.shape().without(0).count() / outputs;
         map.permute(&[0, 2, 3, 1])
             .contiguous()
             .reshape([batch, anchors, outputs])
@@ -87,14 +91,16 @@ fn dropout2d(m: Scope, x: Tensor) -> Tensor {
 
 /// Samples the features, with a channel of prior disparity, below each cell.
 fn look_ground(m: Scope, x: &Tensor) -> Tensor {
-    let (torch, shape) = (x.torch(), x.shape());
-    let disp = conv(m.child("disp_create"), x.clone(), 1, 3).map(Operator::Sigmoid);
+    let torch = x.torch();
+    let shape = x.shape();
+    let disp = conv(m.child("disp_create"), x.clone(), 1, 3).map(Operator::Tanh);
     let flow_field = disp.fused([shape[0], shape[2], shape[3], 2], 0);
     let features = Tensor::cat(&[torch.empty(shape.with(1, 1), DType::F32), x.clone()], 1);
+    // `grid_sample`.
     let operands = [&features, &flow_field];
     let output = features
         .empty_like()
         .made_from(&operands, &operands, Bytes::ZERO);
-    (x.clone() + conv(m.child("extract"), output.clone(), shape[1], 1) * m.parameter("alpha", [1]))
-        .map(Operator::Relu)
+    let extracted = conv(m.child("extract"), output.clone(), shape[1], 1);
+    (x.clone() + extracted * m.parameter("alpha", [1])).map(Operator::Relu)
 }

@@ -11,13 +11,14 @@ const FOCAL_SAVED: u64 = 9;
 /// `calc_iou` holds `iw`, `ih`, `ua`, `intersection` and its result.
 const IOU_MATRICES: usize = 5;
 
-/// Each image leaves only its focal loss behind, so the last is followed and the others are taken as one.
+/// A loop over the images. Each leaves only what its focal loss saves, so all but the last are taken as one.
 pub fn detection_loss(
     Predictions { cls, reg }: &Predictions,
     anchors: &Anchors,
     batch: Batch,
 ) -> Tensor {
-    let (torch, count) = (cls.torch(), anchors.count());
+    let torch = cls.torch();
+    let count = anchors.count();
     let _useful = anchors.useful_mask(batch.images);
     let scores = Shape::from([count, anchors.classes(), FOCAL_SAVED]);
     let mut losses = Vec::new();
@@ -29,6 +30,7 @@ pub fn detection_loss(
         losses.push(reg.clone().fused(Shape::SCALAR, 0));
     }
 
+    // The last image: its useful anchors and their predictions, `_assign`, and the two losses.
     let _selected = [&anchors.boxes, &anchors.mean_std].map(Tensor::empty_like);
     let [reg_pred, cls_score] = [reg, cls].map(|all| {
         let image = all.clone().select(0);
@@ -36,7 +38,8 @@ pub fn detection_loss(
     });
     let _assignment = [DType::I64, DType::F32, DType::I64].map(|dtype| torch.empty([count], dtype));
     drop([(); IOU_MATRICES].map(|()| torch.empty([count, batch.most], DType::F32)));
-    let _negatives = (torch.empty([count], DType::I64), anchors.boxes.empty_like());
+    let _negative_indices = torch.empty([count], DType::I64);
+    let _negative_boxes = anchors.boxes.empty_like();
     losses.push(reg_pred.clone().fused(Shape::SCALAR, 0));
     losses.push(cls_score.clone().fused(Shape::SCALAR, scores.count()));
     Tensor::stack(&losses, 0).reduce(Operator::Mean, None)
@@ -48,13 +51,13 @@ pub fn disparity_loss(cost: &Tensor) -> Tensor {
     let index = cost.empty_like();
     let probability = index
         .clone()
-        .map(Operator::Clamp)
+        .map(Operator::Abs)
         .map(Operator::Scale)
         .softmax();
     let truth = (probability.clone() * mask.clone()).map(Operator::Shift);
     drop((index, probability));
-    let estimate = cost.clone().softmax();
-    let weight = truth.clone().map(Operator::Scale).map(Operator::Log);
+    let estimate = cost.clone().log_softmax();
+    let weight = truth.clone().map(Operator::Scale).map(Operator::Pow);
     (truth * estimate * weight * mask)
         .reduce(Operator::Sum, Some(1))
         .reduce(Operator::Mean, None)

@@ -43,14 +43,14 @@ impl Detector {
     /// `images` holds the left batch, and for `Stereo3D` the right one too.
     pub fn forward(&self, m: Scope, images: &[Tensor]) -> Outputs {
         let core = m.child("core");
-        let (features, depth_output) = match self.kind {
-            Kind::Stereo3D => stereo::core(core, &self.backbone, Tensor::cat(images, 1)),
-            _ => (
-                self.backbone
-                    .forward(core.child("backbone"), &images[0])
-                    .swap_remove(0),
-                None,
-            ),
+        let (features, depth_output) = if self.kind == Kind::Stereo3D {
+            stereo::core(core, &self.backbone, Tensor::cat(images, 1))
+        } else {
+            let first = self
+                .backbone
+                .forward(core.child("backbone"), &images[0])
+                .swap_remove(0);
+            (first, None)
         };
         let predictions = self
             .head
@@ -76,13 +76,12 @@ fn conv_bn_relu(m: Scope, x: Tensor, channels: u64, kernel: u64) -> Tensor {
     norm(m, conv(m, x, channels, kernel)).map(Operator::Relu)
 }
 
-/// ResNet's, at the width of its input.
+/// ResNet's basic block, with as many channels as its input.
 fn basic_block(m: Scope, x: Tensor) -> Tensor {
-    let (plain, out_channels) = (ConvOptions::plain(Window::same(3, 1)), x.shape()[1]);
-    let layer = |m, x: Tensor| norm(m, x.conv2d(m, out_channels, plain));
-    let out = layer(
-        m.child("conv2"),
-        layer(m.child("conv1"), x.clone()).map_in_place(Operator::Relu),
-    );
+    let plain = ConvOptions::plain(Window::same(3, 1));
+    let channels = x.shape()[1];
+    let layer = |m, x: Tensor| norm(m, x.conv2d(m, channels, plain));
+    let mut out = layer(m.child("conv1"), x.clone()).map_in_place(Operator::Relu);
+    out = layer(m.child("conv2"), out);
     out.add_in_place(x).map_in_place(Operator::Relu)
 }

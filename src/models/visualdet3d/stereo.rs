@@ -13,12 +13,13 @@ const COSINE_SHIFTS: u64 = 24;
 const CONCATENATED_SHIFTS: u64 = 12;
 const PSM_FEATURES: u64 = 8;
 const DISPARITIES: u64 = 96;
-/// A shift saves only views, so the first few take as much as all do.
+/// Only the first shifts are followed. A shift saves only views, so they take as much memory as all do.
 const SHIFTS_FOLLOWED: u64 = 3;
 
 /// The features for the head, and the disparity scores while training. `pairs` has six channels.
 pub(super) fn core(m: Scope, backbone: &ResNet, pairs: Tensor) -> (Tensor, Option<Tensor>) {
-    let (batch, side) = (pairs.shape()[0], || pairs.clone().narrow(1, 3));
+    let batch = pairs.shape()[0];
+    let side = || pairs.clone().narrow(1, 3);
     let images = Tensor::cat(&[side(), side()], 0);
     let features = backbone.forward(m.child("backbone"), &images);
     let half = || {
@@ -27,7 +28,9 @@ pub(super) fn core(m: Scope, backbone: &ResNet, pairs: Tensor) -> (Tensor, Optio
             .map(|level| level.clone().narrow(0, batch))
             .collect::<Vec<_>>()
     };
-    let (left, right, m) = (half(), half(), m.child("neck"));
+    let left = half();
+    let right = half();
+    let m = m.child("neck");
     let volumes = [
         cosine_volume(&left[0], &right[0]),
         cosine_volume(&left[1], &right[1]),
@@ -53,7 +56,8 @@ fn cosine_volume(left: &Tensor, right: &Tensor) -> Tensor {
 fn cost_volume(m: Scope, left: &Tensor, right: &Tensor) -> Tensor {
     let sides = [left, right]
         .map(|side| conv_bn_relu(m.child("down_sample"), side.clone(), PSM_FEATURES, 1));
-    let (torch, shape) = (left.torch(), sides[0].shape());
+    let torch = left.torch();
+    let shape = sides[0].shape();
     let mut cost = torch.empty(
         shape
             .with(1, 2 * PSM_FEATURES)
@@ -61,26 +65,27 @@ fn cost_volume(m: Scope, left: &Tensor, right: &Tensor) -> Tensor {
         DType::F32,
     );
     for shift in 0..SHIFTS_FOLLOWED {
-        cost = sides
-            .iter()
-            .fold(cost, |cost, side| assign_slice(cost, shifted(side, shift)));
+        for side in &sides {
+            cost = assign_slice(cost, shifted(side, shift));
+        }
     }
-    let cost = (0..2).fold(cost, |x, index| {
-        let m = m.child("conv3d").item(index);
-        let (weight, bias) = (
-            m.weight([PSM_FEATURES, x.shape()[1], 3, 3, 3]),
-            m.parameter("bias", [PSM_FEATURES]),
-        );
-        let convolved = torch.empty(x.shape().with(1, PSM_FEATURES), DType::F32);
-        norm(
-            m,
-            convolved.made_from(&[&x, &weight, &bias], &[&x], Bytes::ZERO),
-        )
-        .map(Operator::Relu)
-    });
+    for index in 0..2 {
+        cost = conv3d_bn_relu(m.child("conv3d").item(index), &cost);
+    }
     cost.reshape(shape.with(1, PSM_FEATURES * CONCATENATED_SHIFTS))
 }
 
+fn conv3d_bn_relu(m: Scope, x: &Tensor) -> Tensor {
+    let weight = m.weight([PSM_FEATURES, x.shape()[1], 3, 3, 3]);
+    let bias = m.parameter("bias", [PSM_FEATURES]);
+    let convolved = x
+        .torch()
+        .empty(x.shape().with(1, PSM_FEATURES), DType::F32)
+        .made_from(&[x, &weight, &bias], &[x], Bytes::ZERO);
+    norm(m, convolved).map(Operator::Relu)
+}
+
+/// The columns that are left after a shift.
 fn shifted(x: &Tensor, shift: u64) -> Tensor {
     if shift == 0 {
         x.clone()
@@ -101,10 +106,7 @@ fn pyramid(m: Scope, volumes: &[Tensor; 3]) -> (Tensor, Option<Tensor>) {
     let halve = |m: Scope, x: &Tensor| {
         let ghosts = res_ghost(m.child("ghost"), x);
         let halved = Window::tiled(2).output(&ghosts);
-        basic_block(
-            m.child("block"),
-            ghosts.interpolate(Operator::AvgPool, [halved[2], halved[3]]),
-        )
+        basic_block(m.child("block"), ghosts.avg_pool_to([halved[2], halved[3]]))
     };
     let eighth = [
         halve(m.child("four_to_eight"), &volumes[0]),
@@ -120,32 +122,35 @@ fn pyramid(m: Scope, volumes: &[Tensor; 3]) -> (Tensor, Option<Tensor>) {
         res_ghost(reason.child("ghost"), &Tensor::cat(&sixteenth, 1)),
     );
 
-    let depth_output = m.is_training().then(|| {
-        let m = m.child("depth_output");
-        let hidden = (0..2).fold(reasoned.clone(), |x, index| {
-            let shape = x.shape();
-            let doubled = x.interpolate(Operator::UpsampleBilinear, [2 * shape[2], 2 * shape[3]]);
-            conv_bn_relu(m.item(index), doubled, shape[1] / 2, 3)
-        });
-        conv(m.item(2), hidden, DISPARITIES, 1)
-    });
-    (reasoned, depth_output)
+    if !m.is_training() {
+        return (reasoned, None);
+    }
+    let scores = disparity_scores(m.child("depth_output"), &reasoned);
+    (reasoned, Some(scores))
+}
+
+fn disparity_scores(m: Scope, features: &Tensor) -> Tensor {
+    let mut x = features.clone();
+    for index in 0..2 {
+        let shape = x.shape();
+        x = x.interpolate(Operator::UpsampleBilinear, [2 * shape[2], 2 * shape[3]]);
+        x = conv_bn_relu(m.item(index), x, shape[1] / 2, 3);
+    }
+    conv(m.item(2), x, DISPARITIES, 1)
 }
 
 /// `ResGhostModule` with `ratio=3`: the input, a convolution of it, and a depthwise one of that.
 fn res_ghost(m: Scope, x: &Tensor) -> Tensor {
-    let (channels, plain) = (x.shape()[1], ConvOptions::plain(Window::same(3, 1)));
+    let channels = x.shape()[1];
+    let plain = ConvOptions::plain(Window::same(3, 1));
+    let depthwise = ConvOptions {
+        groups: channels,
+        ..plain
+    };
     let layer = |m, x: &Tensor, options| {
         norm(m, x.clone().conv2d(m, channels, options)).map_in_place(Operator::Relu)
     };
     let primary = layer(m.child("primary_conv"), x, plain);
-    let cheap = layer(
-        m.child("cheap_operation"),
-        &primary,
-        ConvOptions {
-            groups: channels,
-            ..plain
-        },
-    );
+    let cheap = layer(m.child("cheap_operation"), &primary, depthwise);
     Tensor::cat(&[x.clone(), primary, cheap], 1)
 }

@@ -1,7 +1,8 @@
 //! The anchor-based heads of YOLOv5's and YOLOv7's `models/yolo.py`.
 
 use super::Style;
-use crate::tensor::{ConvOptions, DType, Operator, Scope, Tensor, Window};
+use super::blocks::project;
+use crate::tensor::{DType, Operator, Scope, Tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HeadKind {
@@ -20,7 +21,7 @@ pub enum HeadKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Masks {
-    /// Prototypes, and so coefficients a box.
+    /// The number of prototypes, which is also the number of coefficients for each box.
     pub nm: u64,
     /// The channels that they are made from.
     pub npr: u64,
@@ -35,13 +36,9 @@ impl Masks {
         style: Style,
         upsample: impl Fn(Tensor) -> Tensor,
     ) -> Tensor {
-        let large = upsample(style.cv(m.child("cv1"), x.clone(), self.npr, 3));
-        style.cv(
-            m.child("cv3"),
-            style.cv(m.child("cv2"), large, self.npr, 3),
-            self.nm,
-            1,
-        )
+        let large = upsample(style.run_conv(m.child("cv1"), x.clone(), self.npr, 3));
+        let mixed = style.run_conv(m.child("cv2"), large, self.npr, 3);
+        style.run_conv(m.child("cv3"), mixed, self.nm, 1)
     }
 }
 
@@ -60,7 +57,11 @@ pub struct Head {
 impl Head {
     /// Channels at each level.
     pub fn outputs(&self) -> u64 {
-        self.anchors[0].len() as u64 * self.per_anchor()
+        self.anchors_per_level() * self.per_anchor()
+    }
+
+    fn anchors_per_level(&self) -> u64 {
+        self.anchors[0].len() as u64
     }
 
     /// A box, its objectness, its classes and any mask coefficients.
@@ -71,49 +72,18 @@ impl Head {
     /// Replaces each map in `x` with its predictions, of shape (batch, anchors, height, width, values).
     /// Any prototypes come last.
     pub(super) fn forward(&self, m: Scope, mut x: Vec<Tensor>) -> Vec<Tensor> {
-        let doubled = |x: Tensor| {
-            let size = [2 * x.shape()[2], 2 * x.shape()[3]];
-            x.interpolate(Operator::UpsampleNearest, size)
-        };
-        x.extend(
-            self.masks
-                .map(|masks| masks.prototypes(m.child("proto"), &x[0], self.style, doubled)),
-        );
-        let (levels, per_level) = (self.anchors.len(), self.anchors[0].len() as u64);
-        m.buffer("anchors", [levels as u64, per_level, 2], DType::F32);
-        m.buffer("anchor_grid", [levels as u64, per_level, 2], DType::F32);
-        let options = ConvOptions::biased(Window::tiled(1));
-        let implicit = |name, level, x: &Tensor| {
-            m.child(name)
-                .item(level)
-                .parameter("implicit", [1, x.shape()[1], 1, 1])
-        };
-        let by_anchor = |x: Tensor| {
-            let shape = [
-                x.shape()[0],
-                per_level,
-                self.per_anchor(),
-                x.shape()[2],
-                x.shape()[3],
-            ];
-            x.reshape(shape).permute(&[0, 1, 3, 4, 2]).contiguous()
-        };
+        if let Some(masks) = self.masks {
+            x.push(masks.prototypes(m.child("proto"), &x[0], self.style, double_size));
+        }
+        let levels = self.anchors.len();
+        let anchors_shape = [levels as u64, self.anchors_per_level(), 2];
+        m.buffer("anchors", anchors_shape, DType::F32);
+        m.buffer("anchor_grid", anchors_shape, DType::F32);
         for i in 0..levels {
-            if matches!(self.kind, HeadKind::Detect | HeadKind::Segment) {
-                x[i] = x[i]
-                    .clone()
-                    .conv2d(m.child("m").item(i), self.outputs(), options);
-            } else {
-                x[i] = (implicit("ia", i, &x[i]) + x[i].clone()).conv2d(
-                    m.child("m").item(i),
-                    self.outputs(),
-                    options,
-                );
-                x[i] = implicit("im", i, &x[i]) * x[i].clone();
-            }
-            x[i] = by_anchor(x[i].clone());
+            self.predict_level(m, i, &mut x[i]);
             if self.kind == HeadKind::IAuxDetect {
-                let (lead, auxiliary) = (x[i].shape(), &mut x[i + levels]);
+                let lead = x[i].shape();
+                let auxiliary = &mut x[i + levels];
                 if auxiliary.shape()[2..] != lead[2..4] {
                     let cause = format!(
                         "its auxiliary map {} is not the size of {:?}",
@@ -122,32 +92,59 @@ impl Head {
                     );
                     auxiliary.torch().refuse(cause);
                 }
-                *auxiliary =
-                    auxiliary
-                        .clone()
-                        .conv2d(m.child("m2").item(i), self.outputs(), options);
-                *auxiliary = by_anchor(auxiliary.clone());
+                *auxiliary = project(m.child("m2").item(i), auxiliary.clone(), self.outputs());
+                *auxiliary = self.by_anchor(auxiliary.clone());
             }
         }
         x
+    }
+
+    fn predict_level(&self, m: Scope, level: usize, x: &mut Tensor) {
+        let implicit = |name, x: &Tensor| {
+            m.child(name)
+                .item(level)
+                .parameter("implicit", [1, x.shape()[1], 1, 1])
+        };
+        if matches!(self.kind, HeadKind::Detect | HeadKind::Segment) {
+            *x = project(m.child("m").item(level), x.clone(), self.outputs());
+        } else {
+            let shifted = implicit("ia", x) + x.clone();
+            *x = project(m.child("m").item(level), shifted, self.outputs());
+            *x = implicit("im", x) * x.clone();
+        }
+        *x = self.by_anchor(x.clone());
+    }
+
+    /// From (batch, channels, height, width) to (batch, anchors, height, width, values).
+    fn by_anchor(&self, x: Tensor) -> Tensor {
+        let map = x.shape();
+        x.reshape([
+            map[0],
+            self.anchors_per_level(),
+            self.per_anchor(),
+            map[2],
+            map[3],
+        ])
+        .permute(&[0, 1, 3, 4, 2])
+        .contiguous()
     }
 
     /// What the head adds outside training: every box of the lead predictions, as (batch, boxes, values).
     pub(super) fn decode(&self, predictions: &[Tensor]) -> Tensor {
         let flat = |level: &Tensor| {
             let shape = level.shape();
-            level.clone().map(Operator::Sigmoid).reshape([
-                shape[0],
-                shape.with(0, 1).with(4, 1).count(),
-                shape[4],
-            ])
+            let boxes = shape.with(0, 1).with(4, 1).count();
+            level
+                .clone()
+                .map(Operator::Sigmoid)
+                .reshape([shape[0], boxes, shape[4]])
         };
-        Tensor::cat(
-            &predictions[..self.anchors.len()]
-                .iter()
-                .map(flat)
-                .collect::<Vec<_>>(),
-            1,
-        )
+        let levels: Vec<_> = predictions[..self.anchors.len()].iter().map(flat).collect();
+        Tensor::cat(&levels, 1)
     }
+}
+
+fn double_size(x: Tensor) -> Tensor {
+    let size = [2 * x.shape()[2], 2 * x.shape()[3]];
+    x.interpolate(Operator::UpsampleNearest, size)
 }

@@ -1,6 +1,7 @@
 //! The networks and losses of YOLOv5 at 5081342, YOLOv7 at a207844 and Ultralytics 8.4.190.
 
 mod arguments;
+mod block;
 mod blocks;
 mod catalogue;
 mod free_head;
@@ -17,7 +18,7 @@ mod rtdetr;
 mod task_aligned;
 
 pub use arguments::{Activation, Arguments, Dialect, Style};
-pub use catalogue::{Block, Parameter};
+pub use block::{Block, Parameter};
 pub use free_head::{Branch, Dense, FreeHead, Output, Task, log_prob};
 pub use head::{Anchors, Head, HeadKind, Masks};
 pub use loss::Criterion;

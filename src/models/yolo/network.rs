@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::catalogue::Outputs;
+use super::block::Outputs;
 use super::{Arguments, Block, FreeHead, Head, Output, Parameter};
 use crate::tensor::{Scope, Tensor};
 

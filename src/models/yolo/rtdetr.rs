@@ -33,6 +33,14 @@ pub struct Decoder {
 /// Boxes and scores.
 type Pair = [Tensor; 2];
 
+/// What the queries attend to.
+struct Memory {
+    /// The positions of all levels, as (batch, positions, channels).
+    feats: Tensor,
+    /// How many positions each level has.
+    lengths: Vec<u64>,
+}
+
 #[derive(Clone)]
 pub struct Queries {
     /// As (layers, batch, queries, values). The denoising queries come first.
@@ -81,78 +89,89 @@ impl Decoder {
         head: &FreeHead,
         most_labels: u64,
     ) -> Queries {
-        let (torch, batch, style) = (maps[0].torch(), maps[0].shape()[0], head.style);
+        let torch = maps[0].torch();
+        let batch = maps[0].shape()[0];
+        let memory = self.encoder_input(m, maps);
+
+        // Older releases denoised every label, so the attention grew with the square of their number.
+        let denoised = if head.style.release >= LIMITS_DENOISING {
+            most_labels.min(DENOISING)
+        } else {
+            most_labels
+        };
+        let groups = if m.is_training() && denoised > 0 {
+            (DENOISING / denoised).max(1)
+        } else {
+            0
+        };
+        let class_embed = m
+            .child("denoising_class_embed")
+            .weight([head.classes, self.hd]);
+        let (mut embed, proposed) = self.propose(m, &memory.feats, head);
+        let mut _attn_mask = None;
+        if groups > 0 {
+            let noisy = torch
+                .empty([batch, 2 * groups * denoised, self.hd], DType::F32)
+                .made_from(&[&class_embed], &[], Bytes::ZERO);
+            embed = Tensor::cat(&[noisy, embed], 1);
+            let count = embed.shape()[1];
+            _attn_mask = Some(torch.empty([count, count], DType::Bool));
+        }
+        Queries {
+            decoded: self.decode(m, &embed, &memory, head),
+            proposed,
+            groups,
+            most_labels,
+            release: head.style.release,
+        }
+    }
+
+    /// `_get_encoder_input`.
+    fn encoder_input(self, m: Scope, maps: &[Tensor]) -> Memory {
         let project = |(i, x): (usize, &Tensor)| {
             let m = m.child("input_proj").item(i);
-            let projected =
-                x.clone()
-                    .conv2d(m.item(0), self.hd, ConvOptions::plain(Window::tiled(1)));
-            projected
+            x.clone()
+                .conv2d(m.item(0), self.hd, ConvOptions::plain(Window::tiled(1)))
                 .batch_norm(m.item(1), m.is_training())
                 .flatten(2)
                 .transpose(1, 2)
         };
         let levels: Vec<Tensor> = maps.iter().enumerate().map(project).collect();
-        let (feats, lengths) = (
-            Tensor::cat(&levels, 1),
-            levels.iter().map(|x| x.shape()[1]).collect::<Vec<_>>(),
-        );
-        drop(levels);
-
-        // Before this release every label was denoised, so the attention grew with the square of their number.
-        let denoised = if style.release >= LIMITS_DENOISING {
-            most_labels.min(DENOISING)
-        } else {
-            most_labels
-        };
-        let groups = DENOISING
-            .checked_div(denoised)
-            .filter(|_| m.is_training())
-            .map_or(0, |groups| groups.max(1));
-        let class_embed = m
-            .child("denoising_class_embed")
-            .weight([head.classes, self.hd]);
-        let (mut embed, proposed) = self.propose(m, &feats, head);
-        if groups > 0 {
-            let noisy = torch.empty([batch, 2 * groups * denoised, self.hd], DType::F32);
-            embed = Tensor::cat(
-                &[noisy.made_from(&[&class_embed], &[], Bytes::ZERO), embed],
-                1,
-            );
+        Memory {
+            feats: Tensor::cat(&levels, 1),
+            lengths: levels.iter().map(|level| level.shape()[1]).collect(),
         }
+    }
 
-        let count = embed.shape()[1];
-        let _attn_mask = (groups > 0).then(|| torch.empty([count, count], DType::Bool));
-        let mut boxes = torch.empty([batch, count, 4], DType::F32);
-        let (mut output, mut all_boxes, mut all_scores) = (embed.clone(), Vec::new(), Vec::new());
-        for i in 0..self.ndl as usize {
+    /// `DeformableTransformerDecoder`: the predictions of every layer while training, and else of the last.
+    fn decode(self, m: Scope, embed: &Tensor, memory: &Memory, head: &FreeHead) -> Pair {
+        let style = head.style;
+        let layers = self.ndl as usize;
+        let mut boxes = embed.torch().empty(embed.shape().with(2, 4), DType::F32);
+        let mut output = embed.clone();
+        let mut all_boxes = Vec::new();
+        let mut all_scores = Vec::new();
+        for i in 0..layers {
+            let reference = boxes.clone().detach();
             let position = mlp(
                 m.child("query_pos_head"),
-                &boxes.clone().detach(),
+                &reference,
                 &[2 * self.hd, self.hd],
                 style,
             );
-            output = self.layer(
-                m.child("decoder").child("layers").item(i),
-                output,
-                position,
-                &feats,
-                &lengths,
-                style,
-            );
+            let layer = m.child("decoder").child("layers").item(i);
+            output = self.layer(layer, output, position, memory, style);
             let offsets = mlp(
                 m.child("dec_bbox_head").item(i),
                 &output,
                 &[self.hd, self.hd, 4],
                 style,
             );
-            let refined = refine(&offsets, &boxes.clone().detach());
-            if m.is_training() || i + 1 == self.ndl as usize {
-                all_scores.push(output.clone().linear(
-                    m.child("dec_score_head").item(i),
-                    head.classes,
-                    true,
-                ));
+            let refined = refine(&offsets, &reference);
+            if m.is_training() || i + 1 == layers {
+                let score_head = m.child("dec_score_head").item(i);
+                all_scores.push(output.clone().linear(score_head, head.classes, true));
+                // After the first layer, the boxes for the loss are refined again, with a gradient to the last ones.
                 all_boxes.push(if i == 0 {
                     refined.clone()
                 } else {
@@ -161,20 +180,14 @@ impl Decoder {
             }
             boxes = refined;
         }
-        let decoded = [Tensor::stack(&all_boxes, 0), Tensor::stack(&all_scores, 0)];
-        Queries {
-            decoded,
-            proposed,
-            groups,
-            most_labels,
-            release: style.release,
-        }
+        [Tensor::stack(&all_boxes, 0), Tensor::stack(&all_scores, 0)]
     }
 
     /// The features of the positions with the highest scores, and their boxes and scores.
     fn propose(self, m: Scope, feats: &Tensor, head: &FreeHead) -> (Tensor, Pair) {
-        let (batch, positions, output) =
-            (feats.shape()[0], feats.shape()[1], m.child("enc_output"));
+        let batch = feats.shape()[0];
+        let positions = feats.shape()[1];
+        let output = m.child("enc_output");
         let valid = feats.torch().empty([1, positions, 1], DType::Bool) * feats.clone();
         let features = valid
             .linear(output.item(0), self.hd, true)
@@ -193,13 +206,8 @@ impl Decoder {
             &[self.hd, self.hd, 4],
             head.style,
         );
-        (
-            chosen.detach(),
-            [
-                offsets.to(DType::F32).map(Operator::Sigmoid),
-                scores.index(&best),
-            ],
-        )
+        let boxes = offsets.to(DType::F32).map(Operator::Sigmoid);
+        (chosen.detach(), [boxes, scores.index(&best)])
     }
 
     fn layer(
@@ -207,8 +215,7 @@ impl Decoder {
         m: Scope,
         mut x: Tensor,
         position: Tensor,
-        feats: &Tensor,
-        lengths: &[u64],
+        memory: &Memory,
         style: Style,
     ) -> Tensor {
         let q = x.clone() + position.clone();
@@ -218,12 +225,7 @@ impl Decoder {
         };
         let attended = attention.forward(m.child("self_attn"), q.clone(), q.clone(), x.clone());
         x = (x + attended).layer_norm(m.child("norm1"));
-        let sampled = self.deformable(
-            m.child("cross_attn"),
-            &(x.clone() + position),
-            feats,
-            lengths,
-        );
+        let sampled = self.deformable(m.child("cross_attn"), &(x.clone() + position), memory);
         x = (x + sampled).layer_norm(m.child("norm2"));
         let hidden = style.activate(
             Activation::RELU,
@@ -233,18 +235,15 @@ impl Decoder {
     }
 
     /// `MSDeformAttn`. `grid_sample` works in single precision, and keeps a copy of every level for each layer.
-    fn deformable(self, m: Scope, query: &Tensor, feats: &Tensor, lengths: &[u64]) -> Tensor {
-        let (torch, batch, count, positions) = (
-            query.torch(),
-            query.shape()[0],
-            query.shape()[1],
-            feats.shape()[1],
-        );
-        let (stack, width, points) = (
-            batch * self.nh,
-            self.hd / self.nh,
-            self.ndp * lengths.len() as u64,
-        );
+    fn deformable(self, m: Scope, query: &Tensor, memory: &Memory) -> Tensor {
+        let Memory { feats, lengths } = memory;
+        let torch = query.torch();
+        let batch = query.shape()[0];
+        let count = query.shape()[1];
+        let positions = feats.shape()[1];
+        let stack = batch * self.nh;
+        let width = self.hd / self.nh;
+        let points = self.ndp * lengths.len() as u64;
         let value = feats.clone().linear(m.child("value_proj"), self.hd, true);
         let offsets = query
             .clone()
@@ -267,10 +266,8 @@ impl Decoder {
             .reshape([stack, count, 2 * points])
             .splitting();
         let sample = |&length: &u64| {
-            let (level, grid) = (
-                values.part(2, length).to(DType::F32),
-                grids.part(2, 2 * self.ndp),
-            );
+            let level = values.part(2, length).to(DType::F32);
+            let grid = grids.part(2, 2 * self.ndp);
             let sampled = torch.empty([stack, width, count, self.ndp], DType::F32);
             sampled.made_from(&[&level, &grid], &[&level, &grid], Bytes::ZERO)
         };
@@ -297,25 +294,20 @@ impl Queries {
 
     /// `RTDETRDetectionLoss`, for a batch with this many labels in all.
     pub fn loss(&self, labels: u64) -> Tensor {
-        let (torch, shape) = (self.proposed[0].torch(), self.proposed[0].shape());
-        let (batch, matching) = (shape[0], shape[1]);
+        let torch = self.proposed[0].torch();
+        let batch = self.proposed[0].shape()[0];
+        let matching = self.proposed[0].shape()[1];
+        let denoising = self.decoded[0].shape()[2] - matching;
         let wholes = self.decoded.clone().map(Tensor::splitting);
-        let noisy = (self.groups > 0).then(|| {
-            wholes
-                .each_ref()
-                .map(|whole| whole.part(2, self.decoded[0].shape()[2] - matching))
-        });
+        let noisy =
+            (self.groups > 0).then(|| wholes.each_ref().map(|whole| whole.part(2, denoising)));
+        // The encoder's proposals count as one more layer.
         let all = [0, 1].map(|i| {
-            Tensor::cat(
-                &[
-                    self.proposed[i].clone().unsqueeze(0),
-                    wholes[i].part(2, matching),
-                ],
-                0,
-            )
+            let proposed = self.proposed[i].clone().unsqueeze(0);
+            Tensor::cat(&[proposed, wholes[i].part(2, matching)], 0)
         });
 
-        // Before this release each query was matched against the labels of the whole batch.
+        // In older releases each query is matched against the labels of the whole batch.
         let candidates = if self.release >= MATCHES_BY_IMAGE {
             self.most_labels
         } else {
@@ -323,13 +315,15 @@ impl Queries {
         };
         let mut loss = torch.empty([1], DType::F32);
         for _ in 0..all[0].shape()[0] {
-            torch.empty([MATCHER_BLOCKS, batch, matching, candidates], DType::F32);
+            // `HungarianMatcher`.
+            drop(torch.empty([MATCHER_BLOCKS, batch, matching, candidates], DType::F32));
             loss = loss + layer_loss(&all, labels.min(batch * matching));
         }
         if let Some(noisy) = &noisy {
             let positives = (labels * self.groups).min(batch * noisy[0].shape()[2] / 2);
-            loss =
-                (0..noisy[0].shape()[0]).fold(loss, |loss, _| loss + layer_loss(noisy, positives));
+            for _ in 0..noisy[0].shape()[0] {
+                loss = loss + layer_loss(noisy, positives);
+            }
         }
         loss
     }
@@ -338,11 +332,12 @@ impl Queries {
 /// The varifocal and box losses of one layer of `predictions`.
 fn layer_loss(predictions: &Pair, matches: u64) -> Tensor {
     let [boxes, scores] = predictions.clone().map(|x| x.select(0));
-    let (one_hot, truth) = (scores.empty_as(DType::I64), scores.empty_as(DType::F32));
+    let one_hot = scores.empty_as(DType::I64);
+    let truth = scores.empty_as(DType::F32);
     let focus = scores
         .clone()
         .map(Operator::Sigmoid)
-        .map(Operator::Log)
+        .map(Operator::Pow)
         .map(Operator::Scale);
     let weight = focus * one_hot.empty_like() + truth.empty_like();
     let class_loss = scores

@@ -136,7 +136,7 @@ impl Options {
                 );
                 let wording = (Group::Training, "Proposals in evaluation", key, help);
                 knobs.push(
-                    key_slider(wording, key, [300, 500, 1000, 2000], rpn.post_nms_topk[1])
+                    key_slider(wording, key, [300, 500, 1000, 2000], rpn.post_nms_topk.test)
                         .with_remedy(FEWER_PROPOSALS),
                 );
             }

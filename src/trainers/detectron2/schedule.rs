@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::options::Options;
 use crate::device::Chip;
 use crate::error::{Error, Result};
-use crate::memory::{Runtime, UpperMargin};
+use crate::memory::Runtime;
 use crate::models::Batch;
 use crate::models::detectron2::{Pass, Work};
 use crate::tensor::{Algorithm, Module, Optimizer, Tensor, Torch};
@@ -35,7 +35,7 @@ impl Options {
                 version: self.torch,
                 benchmark: self.benchmark,
                 processes: self.gpus,
-                upper_margin: UpperMargin(7),
+                upper_margin: super::descriptor::DETECTRON2.margin.upper,
             },
             timeline,
             notes,

@@ -1,5 +1,7 @@
 //! `cfg.detector`, checked for what would stop the trainer.
 
+use std::ops::RangeInclusive;
+
 use crate::config::{LARGEST_WHOLE, Node};
 use crate::error::Result;
 use crate::models::norm::Norm;
@@ -36,55 +38,17 @@ pub(super) struct Network {
 impl Network {
     /// `classes` replaces the config's count, with the head's outputs.
     pub fn read(cfg: &Node, classes: Option<u32>) -> Result<Self> {
-        let (kind, backbone) = (kind(cfg)?, backbone(cfg)?);
-        let (head, layers) = (
-            cfg.get("detector.head")?,
-            cfg.get("detector.head.layer_cfg")?,
-        );
-        let channels = head_channels(kind, &backbone);
-        let require = |key: &str, is_right: &dyn Fn(u64) -> bool, right: u64, why: String| {
-            let node = layers.get(key)?;
-            match node.as_positive()? {
-                value if is_right(value) => Ok(value),
-                value => Err(node.error(
-                    format!("is {value}, but {why}"),
-                    format!("Set it to {right}"),
-                )),
-            }
-        };
-        let why = format!("this backbone gives the head {channels} channels");
-        require("num_features_in", &|width| width == channels, channels, why)?;
-        let reg_feature_size = layers.positive_or("reg_feature_size", 1024)?;
-        if kind == Kind::GroundAwareYolo3D && reg_feature_size != channels {
-            let cause = format!(
-                "has a `reg_feature_size` of {reg_feature_size}, but LookGround gets {channels} channels"
-            );
-            return Err(layers.error(cause, format!("Set `reg_feature_size` to {channels}")));
-        }
-
+        let kind = kind(cfg)?;
+        let backbone = backbone(cfg)?;
+        let head = cfg.get("detector.head")?;
+        let layers = cfg.get("detector.head.layer_cfg")?;
+        let reg_feature_size = reg_feature_size(&layers, kind, head_channels(kind, &backbone))?;
         let (classes, num_cls_output) = match classes.map(u64::from) {
             Some(classes) => (classes, classes + 1),
-            None => {
-                let classes = head.positive_or("num_classes", 3)?;
-                let why = format!("{classes} class(es) and the direction need {}", classes + 1);
-                (
-                    classes,
-                    require(
-                        "num_cls_output",
-                        &|outputs| outputs > classes,
-                        classes + 1,
-                        why,
-                    )?,
-                )
-            }
+            None => classes_and_outputs(&head, &layers)?,
         };
         let why = format!("the loss compares {REGRESSED} values");
-        let num_reg_output = require(
-            "num_reg_output",
-            &|outputs| outputs == REGRESSED,
-            REGRESSED,
-            why,
-        )?;
+        require_count(&layers, "num_reg_output", REGRESSED..=REGRESSED, &why)?;
 
         let anchors = head.get("anchors_cfg")?;
         let pyramid_levels = anchors
@@ -102,7 +66,7 @@ impl Network {
         let head = Head {
             num_anchors: layers.positive_or("num_anchors", per_cell)?,
             num_cls_output,
-            num_reg_output,
+            num_reg_output: REGRESSED,
             cls_feature_size: layers.positive_or("cls_feature_size", 1024)?,
             reg_feature_size,
         };
@@ -132,6 +96,42 @@ impl Network {
     }
 }
 
+/// The count at `key`, if it is `allowed`. `why` explains a refusal, which advises the least allowed count.
+fn require_count(layers: &Node, key: &str, allowed: RangeInclusive<u64>, why: &str) -> Result<u64> {
+    let node = layers.get(key)?;
+    let count = node.as_positive()?;
+    if !allowed.contains(&count) {
+        return Err(node.error(
+            format!("is {count}, but {why}"),
+            format!("Set it to {}", allowed.start()),
+        ));
+    }
+    Ok(count)
+}
+
+/// Also checks the head's widths against the `channels` that the backbone gives it.
+fn reg_feature_size(layers: &Node, kind: Kind, channels: u64) -> Result<u64> {
+    let why = format!("this backbone gives the head {channels} channels");
+    require_count(layers, "num_features_in", channels..=channels, &why)?;
+    let size = layers.positive_or("reg_feature_size", 1024)?;
+    if kind == Kind::GroundAwareYolo3D && size != channels {
+        return Err(layers.error(
+            format!("has a `reg_feature_size` of {size}, but LookGround gets {channels} channels"),
+            format!("Set `reg_feature_size` to {channels}"),
+        ));
+    }
+    Ok(size)
+}
+
+/// `num_classes` and `num_cls_output`.
+fn classes_and_outputs(head: &Node, layers: &Node) -> Result<(u64, u64)> {
+    let classes = head.positive_or("num_classes", 3)?;
+    let needed = classes + 1;
+    let why = format!("{classes} class(es) and the direction need {needed}");
+    let outputs = require_count(layers, "num_cls_output", needed..=u64::MAX, &why)?;
+    Ok((classes, outputs))
+}
+
 pub(super) fn kind(cfg: &Node) -> Result<Kind> {
     let name = cfg.get("detector.name")?;
     match name.as_text()? {
@@ -147,7 +147,8 @@ pub(super) fn kind(cfg: &Node) -> Result<Kind> {
 
 /// After `networks/backbones/resnet.py`. Its dilations keep every shape.
 pub(super) fn backbone(cfg: &Node) -> Result<ResNet> {
-    let (node, depth) = (cfg.get("detector.backbone")?, cfg.get(DEPTH)?);
+    let node = cfg.get("detector.backbone")?;
+    let depth = cfg.get(DEPTH)?;
     if let Some((_, odd)) = node
         .entries()?
         .iter()
@@ -164,24 +165,41 @@ pub(super) fn backbone(cfg: &Node) -> Result<ResNet> {
             "Give 18, 34, 50, 101 or 152",
         )
     })?;
-    let count = node
-        .find("num_stages")?
-        .map_or(Ok(4), |count| count.as_whole_in(1..=4))? as usize;
-    resnet.stages.truncate(count);
-    let strides = node
-        .find("strides")?
-        .map_or(Ok(vec![1, 2, 2, 2]), |list| list.each(Node::as_positive))?;
+    set_strides(&mut resnet, &node)?;
+    freeze(&mut resnet, &node)?;
+    choose_outputs(&mut resnet, &node, cfg)?;
+    Ok(resnet)
+}
+
+/// `num_stages` and `strides`.
+fn set_strides(resnet: &mut ResNet, node: &Node) -> Result<()> {
+    if let Some(count) = node.find("num_stages")? {
+        resnet.stages.truncate(count.as_whole_in(1..=4)? as usize);
+    }
+    let Some(list) = node.find("strides")? else {
+        return Ok(());
+    };
+    let strides = list.each(Node::as_positive)?;
+    let count = resnet.stages.len();
     if strides.len() < count {
-        return Err(node.get("strides")?.error(
+        return Err(list.error(
             format!("is too short for {count} stages"),
             "Give one for each stage",
         ));
     }
+    for (stage, stride) in resnet.stages.iter_mut().zip(strides) {
+        stage.stride = stride;
+    }
+    Ok(())
+}
 
-    let frozen = node.integer_or("frozen_stages", -1)?;
-    if frozen > count as i64 {
-        return Err(cfg
-            .get(FROZEN_STAGES)?
+/// `frozen_stages` and `norm_eval`. The stem counts as stage 0.
+fn freeze(resnet: &mut ResNet, node: &Node) -> Result<()> {
+    let count = resnet.stages.len() as i64;
+    let last_frozen = node.integer_or("frozen_stages", -1)?;
+    if last_frozen > count {
+        return Err(node
+            .get("frozen_stages")?
             .error("is past the last stage", format!("Give -1 to {count}")));
     }
     let norm_eval = node.flag_or("norm_eval", true)?;
@@ -189,24 +207,33 @@ pub(super) fn backbone(cfg: &Node) -> Result<ResNet> {
         trained: true,
         eval: norm_eval || is_frozen,
     };
-    (resnet.stem_frozen, resnet.stem_norm) = (frozen >= 0, norm(frozen >= 0));
-    let indices = node.get("out_indices")?;
-    let outputs = indices.each(|index| index.as_whole_in(0..=count as u64 - 1))?;
-    for ((index, stage), stride) in (0..).zip(&mut resnet.stages).zip(strides) {
-        stage.frozen = (index as i64) < frozen;
-        (stage.stride, stage.norm, stage.is_output) =
-            (stride, norm(stage.frozen), outputs.contains(&index));
+    resnet.stem_frozen = last_frozen >= 0;
+    resnet.stem_norm = norm(resnet.stem_frozen);
+    for (number, stage) in (1..).zip(&mut resnet.stages) {
+        stage.frozen = number <= last_frozen;
+        stage.norm = norm(stage.frozen);
     }
-    match kind(cfg)? {
-        Kind::Stereo3D if !(0..3).all(|index| outputs.contains(&index)) => Err(indices.error(
+    Ok(())
+}
+
+/// `out_indices`.
+fn choose_outputs(resnet: &mut ResNet, node: &Node, cfg: &Node) -> Result<()> {
+    let last = resnet.stages.len() as u64 - 1;
+    let indices = node.get("out_indices")?;
+    let outputs = indices.each(|index| index.as_whole_in(0..=last))?;
+    for (index, stage) in (0..).zip(&mut resnet.stages) {
+        stage.is_output = outputs.contains(&index);
+    }
+    if kind(cfg)? == Kind::Stereo3D && !(0..3).all(|index| outputs.contains(&index)) {
+        return Err(indices.error(
             "lacks a stage that Stereo3D matches disparities on",
             "Set it to (0, 1, 2)",
-        )),
-        _ if outputs.is_empty() => {
-            Err(indices.error("is empty", "Name the stage that feeds the head, as in (2,)"))
-        }
-        _ => Ok(resnet),
+        ));
     }
+    if outputs.is_empty() {
+        return Err(indices.error("is empty", "Name the stage that feeds the head, as in (2,)"));
+    }
+    Ok(())
 }
 
 /// What `num_features_in` must be.

@@ -49,7 +49,7 @@ fn step(name: &str, m: Scope, x: &Tensor) -> Tensor {
         "max_pool" => x.contiguous().max_pool(Window::same(3, 1)),
         "pool_and_upsample" => x
             .contiguous()
-            .interpolate(Operator::AvgPool, [16, 16])
+            .avg_pool_to([16, 16])
             .interpolate(Operator::UpsampleNearest, [32, 32]),
         "silu" => x.map(Operator::Silu),
         "silu_" => x.map(Operator::Scale).map_in_place(Operator::Silu),

@@ -2,22 +2,22 @@
 
 use super::convs::{bottleneck_after, conv, rep_conv};
 use super::csp::c3;
-use super::{Forward, call, extend, halves, join, size};
+use super::{Forward, cat, chunk_in_two, size};
 use crate::models::yolo::Arguments;
 use crate::tensor::{ConvOptions, Operator, Scope, Tensor, Window};
 
 fn elan(unit: Forward, m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    let (y, inner) = (
-        halves(a.cv(m.child("cv1"), x.clone(), a.c3, 1)),
-        Arguments {
-            n: a.n,
-            ..a.conv(a.c4, 3, 1)
-        },
-    );
-    let y = extend(y.into(), 2, |i, last| {
-        unit(m.child(["cv2", "cv3"][i]), last, &inner)
-    });
-    a.cv(m.child("cv4"), join(&y), a.c2, 1)
+    let wide = a.run_conv(m.child("cv1"), x.clone(), a.c3, 1);
+    let mut y = Vec::from(chunk_in_two(wide));
+    let unit_args = Arguments {
+        n: a.n,
+        ..a.conv_args(a.c4, 3, 1)
+    };
+    for name in ["cv2", "cv3"] {
+        let last = &y[y.len() - 1];
+        y.push(unit(m.child(name), last, &unit_args));
+    }
+    a.run_conv(m.child("cv4"), cat(&y), a.c2, 1)
 }
 
 pub fn elan1(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
@@ -25,34 +25,33 @@ pub fn elan1(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 }
 
 pub fn rep_ncspelan4(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    const REP_BOTTLENECK: Forward = |m, x, a| bottleneck_after(rep_conv, m, x, a);
-    elan(
-        |m, x, a| call(conv, m.item(1), c3(REP_BOTTLENECK, m.item(0), x, a), *a),
-        m,
-        x,
-        a,
-    )
+    elan(rep_csp_and_conv, m, x, a)
+}
+
+fn rep_csp_and_conv(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
+    let y = c3(rep_bottleneck, m.item(0), x, a);
+    conv(m.item(1), &y, a)
+}
+
+fn rep_bottleneck(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
+    bottleneck_after(rep_conv, m, x, a)
 }
 
 /// The mean of each 2×2 square, without stride or padding.
 fn blur(x: &Tensor) -> Tensor {
-    x.clone().interpolate(
-        Operator::AvgPool,
-        size(x).map(|side| side.saturating_sub(1)),
-    )
+    x.clone()
+        .avg_pool_to(size(x).map(|side| side.saturating_sub(1)))
 }
 
 pub fn a_conv(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    conv(m.child("cv1"), &blur(x), &a.conv(a.c2, 3, 2))
+    conv(m.child("cv1"), &blur(x), &a.conv_args(a.c2, 3, 2))
 }
 
 pub fn a_down(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    let [x1, x2] = halves(blur(x));
-    let strided = conv(m.child("cv1"), &x1, &a.conv(a.c2 / 2, 3, 2));
-    join(&[
-        strided,
-        a.cv(m.child("cv2"), x2.max_pool(Window::same(3, 2)), a.c2 / 2, 1),
-    ])
+    let [x1, x2] = chunk_in_two(blur(x));
+    let strided = conv(m.child("cv1"), &x1, &a.conv_args(a.c2 / 2, 3, 2));
+    let pooled = a.run_conv(m.child("cv2"), x2.max_pool(Window::same(3, 2)), a.c2 / 2, 1);
+    cat(&[strided, pooled])
 }
 
 /// One map for each channel count in the list.

@@ -3,7 +3,15 @@
 use super::convs::depthwise;
 use super::{channels, size};
 use crate::models::yolo::Arguments;
-use crate::tensor::{ConvOptions, Operator, Scope, Tensor, Window};
+use crate::tensor::{ConvOptions, Scope, Tensor, Window};
+
+pub fn identity(_: Scope, x: &Tensor, _: &Arguments) -> Tensor {
+    x.clone()
+}
+
+pub fn batch_norm2d(m: Scope, x: &Tensor, _: &Arguments) -> Tensor {
+    x.clone().batch_norm(m, m.is_training())
+}
 
 pub fn shortcut(inputs: &[Tensor]) -> Tensor {
     let [first, second, ..] = inputs else {
@@ -20,14 +28,11 @@ pub fn conv2d(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 }
 
 pub fn conv_transpose2d(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    x.clone().conv_transposed(
-        m,
-        a.c2,
-        ConvOptions {
-            groups: a.g,
-            ..ConvOptions::biased(a.window())
-        },
-    )
+    let options = ConvOptions {
+        groups: a.g,
+        ..ConvOptions::biased(a.window())
+    };
+    x.clone().conv_transposed(m, a.c2, options)
 }
 
 pub fn dw_conv_transpose2d(m: Scope, x: &Tensor, a: &Arguments) -> Tensor {
@@ -47,8 +52,7 @@ pub fn max_pool2d(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 
 pub fn avg_pool2d(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
     let shape = pooling(a).output(x);
-    x.clone()
-        .interpolate(Operator::AvgPool, [shape[2], shape[3]])
+    x.clone().avg_pool_to([shape[2], shape[3]])
 }
 
 pub fn upsample(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
@@ -59,20 +63,21 @@ pub fn upsample(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 }
 
 pub fn zero_pad2d(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    let ([height, width], &[left, right, top, bottom]) = (size(x), &*a.list) else {
+    let [height, width] = size(x);
+    let &[left, right, top, bottom] = &*a.list else {
         x.torch()
             .refuse("it takes four paddings: left, right, top and bottom".into());
         return x.clone();
     };
-    x.clone().interpolate(
-        Operator::Repeat,
-        [height + top + bottom, width + left + right],
-    )
+    x.clone()
+        .pad_to([height + top + bottom, width + left + right])
 }
 
 /// Moves squares of `k` pixels into the channels.
 pub fn contract(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    let (batch, c, k) = (x.shape()[0], channels(x), a.k[0]);
+    let batch = x.shape()[0];
+    let c = channels(x);
+    let k = a.k[0];
     let [height, width] = size(x).map(|side| side / k);
     let squares = x
         .clone()
@@ -85,7 +90,9 @@ pub fn contract(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
 
 /// The reverse of `contract`.
 pub fn expand(_: Scope, x: &Tensor, a: &Arguments) -> Tensor {
-    let (batch, k, [height, width]) = (x.shape()[0], a.k[0], size(x));
+    let batch = x.shape()[0];
+    let k = a.k[0];
+    let [height, width] = size(x);
     let c = channels(x) / (k * k);
     let squares = x
         .clone()

@@ -77,7 +77,12 @@ fn assign(
         Parameter::D => arguments.d = whole(value, WINDOWS)?,
         Parameter::Act => arguments.act = activation(value, dialect)?,
         Parameter::Shortcut => arguments.shortcut = switch(value)?,
-        Parameter::Variant => arguments.variant = switch(value)?,
+        Parameter::A2 => arguments.a2 = switch(value)?,
+        Parameter::Bn => arguments.bn = switch(value)?,
+        Parameter::C3k => arguments.c3k = switch(value)?,
+        Parameter::IsFirst => arguments.is_first = switch(value)?,
+        Parameter::LargeKernel => arguments.large_kernel = switch(value)?,
+        Parameter::LightConv => arguments.lightconv = switch(value)?,
         Parameter::Attn => arguments.attn = switch(value)?,
         Parameter::Residual => arguments.residual = switch(value)?,
         Parameter::Dropout => arguments.drops = switch(value)?,
@@ -92,8 +97,11 @@ fn assign(
             let item = |item: &Value| whole(&item.data, 0..=MOST_CHANNELS);
             arguments.list = items.iter().map(item).collect::<Option<_>>()?;
         }
-        Parameter::Resnet => arguments.c3 = value.as_str()?.strip_prefix("resnet")?.parse().ok()?,
+        Parameter::Resnet => {
+            arguments.resnet_depth = value.as_str()?.strip_prefix("resnet")?.parse().ok()?
+        }
         Parameter::E => arguments.e = factor(value)?,
+        Parameter::MlpRatio => arguments.mlp_ratio = factor(value)?,
         Parameter::Scale => arguments.scale = factor(value)?,
         Parameter::Mode => arguments.upsampling = upsampling(value)?,
     }
@@ -180,9 +188,15 @@ pub(super) fn module_activation(text: &str, dialect: Dialect) -> Option<Activati
     let operator = match name {
         "Identity" => return Some(Activation::Identity),
         "ReLU" => Operator::Relu,
-        "LeakyReLU" | "ELU" => Operator::LeakyRelu,
-        "SiLU" | "Mish" | "GELU" | "Hardswish" | "ReLU6" => Operator::Silu,
-        "Sigmoid" | "Tanh" => Operator::Sigmoid,
+        "ReLU6" => Operator::Relu6,
+        "LeakyReLU" => Operator::LeakyRelu,
+        "ELU" => Operator::Elu,
+        "SiLU" => Operator::Silu,
+        "Mish" => Operator::Mish,
+        "GELU" => Operator::Gelu,
+        "Hardswish" => Operator::Hardswish,
+        "Sigmoid" => Operator::Sigmoid,
+        "Tanh" => Operator::Tanh,
         _ => return None,
     };
     if is_made_in_place || arguments.contains("True") {
@@ -203,9 +217,11 @@ fn expectation(parameter: Parameter) -> String {
         G => "a group count of 1 or more",
         D => "a dilation from 1 to 4,096",
         Act => "True, False or a known activation, such as nn.LeakyReLU(0.1),",
-        Shortcut | Variant | Attn | Residual => "True or False",
+        Shortcut | A2 | Bn | C3k | IsFirst | LargeKernel | LightConv | Attn | Residual => {
+            "True or False"
+        }
         Dropout => "a rate",
-        E | Scale => "a factor from 0.001 to 64",
+        E | MlpRatio | Scale => "a factor from 0.001 to 64",
         Pools => "a list of odd pooling sizes",
         Sizes | Picks => "a list of up to six whole numbers",
         Resnet => "a ResNet, such as resnet18,",
