@@ -1,6 +1,6 @@
 //! What a user should know about a run, and what the estimate had to assume.
 
-use super::options::{DEFAULT_BATCH, Options};
+use super::options::{DEFAULT_BATCH, Options, assumed_system};
 use super::releases;
 use crate::models::yolo::{HeadKind, Retry, Task};
 use crate::trainers::yolo::data::{Shapes, known_dataset};
@@ -225,6 +225,7 @@ fn on_validation(options: &Options, notes: &mut Vec<Note>) {
 }
 
 fn on_software(settings: &Settings, options: &Options, notes: &mut Vec<Note>) {
+    notes.extend(assumed_system(&options.arguments, settings, options.torch));
     if settings.trainer_version.is_none() {
         let release = options.release;
         notes.push(common::assumed_release(format_args!(

@@ -91,6 +91,20 @@ fn windows_is_excepted_from_channels_last_later_than_it_became_the_default() {
 }
 
 #[test]
+fn the_guess_about_windows_is_stated_where_it_decides_the_layout() {
+    let note = |words: &str| {
+        let answer = estimate(&format!("--batch 1 --size 64 --phase train {words}"));
+        notes_on(&answer, "channels_last")
+    };
+    let backslash = r"--set 'data=C:\birds.yaml'";
+    assert!(note(backslash).contains("channels_last=True"));
+    assert_ne!(note("--gpu T4 --os windows"), "");
+    assert_eq!(note("--gpu T4 --os linux"), "");
+    assert_eq!(note(&format!("{backslash} --set channels_last=False")), "");
+    assert_eq!(note(&format!("{backslash} --trainer-version 8.4.145")), "");
+}
+
+#[test]
 fn the_batch_is_halved_from_8_4_13() {
     let halves = |release: &str| {
         let answer = estimate(&format!(

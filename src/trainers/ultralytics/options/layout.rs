@@ -2,10 +2,12 @@
 
 use crate::device::Os;
 use crate::error::Result;
-use crate::trainers::Settings;
 use crate::trainers::ultralytics::arguments::Arguments;
 use crate::trainers::ultralytics::releases;
-use crate::version::TorchVersion;
+use crate::trainers::{Note, Settings};
+use crate::version::{TorchVersion, Version};
+
+const KEY: &str = "channels_last";
 
 /// The trainer does not choose this layout by itself on an older PyTorch.
 const FIRST_TORCH: TorchVersion = TorchVersion(1, 11);
@@ -23,8 +25,36 @@ pub(super) fn channels_last(
     }
     let is_excepted =
         release >= releases::WINDOWS_STAYS_PLAIN && is_on_windows(arguments, settings);
-    let default = release >= releases::CHANNELS_LAST && torch >= FIRST_TORCH && !is_excepted;
-    arguments.node().flag_or("channels_last", default)
+    let default = is_usual(release, torch) && !is_excepted;
+    arguments.node().flag_or(KEY, default)
+}
+
+/// States the guess about Windows, where the layout depends on it.
+pub(in crate::trainers::ultralytics) fn assumed_system(
+    arguments: &Arguments,
+    settings: &Settings,
+    torch: TorchVersion,
+) -> Option<Note> {
+    let release = arguments.release;
+    let system_decides = release >= releases::WINDOWS_STAYS_PLAIN && is_usual(release, torch);
+    if !system_decides || arguments.value(KEY).is_some() {
+        return None;
+    }
+    let text = if is_on_windows(arguments, settings) {
+        "The run is taken to be on Windows itself, going by this computer or by a backslash in a path. There \
+         Ultralytics leaves channels_last off. For Linux or WSL2, add --set channels_last=True."
+    } else if settings.os == Some(Os::Windows) {
+        "The run is taken to be in WSL2, where Ultralytics turns channels_last on. For Windows itself, add --set \
+         channels_last=False."
+    } else {
+        return None;
+    };
+    Some(Note::assumption(KEY, text))
+}
+
+/// Whether the trainer chooses this layout by itself, at least on Linux.
+fn is_usual(release: Version, torch: TorchVersion) -> bool {
+    release >= releases::CHANNELS_LAST && torch >= FIRST_TORCH
 }
 
 /// A guess. `Os::Windows` alone does not tell, because it includes WSL2, where Python sees Linux.

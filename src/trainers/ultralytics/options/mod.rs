@@ -11,6 +11,7 @@ use std::sync::Arc;
 use self::batch::Batch;
 pub(super) use self::batch::DEFAULT_BATCH;
 use self::data::{Dataset, Validation};
+pub(super) use self::layout::assumed_system;
 use self::sizes::Sizes;
 use super::arguments::{AMP_CHECK, Arguments};
 use super::{Ultralytics, descriptor, releases};
