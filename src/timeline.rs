@@ -204,7 +204,7 @@ pub enum Event {
     EmptyCache(u8),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
     pub events: Vec<Event>,
     pub allocations: Vec<Allocation>,
@@ -214,6 +214,8 @@ pub struct Timeline {
     pub labels: Vec<Label>,
     /// Whether the trainer allows only deterministic algorithms.
     pub is_deterministic: bool,
+    /// The share of the card to which the process limits its allocator.
+    pub memory_fraction: Option<f64>,
 }
 
 impl Timeline {

@@ -276,6 +276,7 @@ impl Document {
     /// `resolved` must come from `settings`.
     fn replay(&self, resolved: &dyn Resolved, settings: &Settings, chip: Chip) -> Result<Run> {
         let mut run = self.ask(|_| resolved.run(chip))?;
+        trainers::apply_memory_fraction(&*self.project, settings, &mut run);
         if let Some(log) = &self.log {
             log.check(&mut run, settings);
         }

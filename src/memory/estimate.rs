@@ -48,6 +48,9 @@ pub struct Estimate {
     /// Whether something that may change memory was left out.
     #[serde(skip)]
     pub is_lower_bound: bool,
+    /// Whether what does not fit goes to system memory, so that no allocation of this run is refused.
+    #[serde(skip)]
+    pub spills: bool,
     /// For a PyTorch run whose driver spills: how it would fare if the driver refused allocations.
     #[serde(skip)]
     pub without_spilling: Option<Outcome>,
@@ -97,7 +100,7 @@ pub fn estimate(
 ) -> Result<Estimate> {
     let mut estimate = compute(timeline, runtime, device, Detail::Whole)?;
     if let Some(device) = device
-        && device.spills
+        && estimate.spills
         && runtime.has_cache()
     {
         let refusing = Device {
@@ -124,6 +127,31 @@ enum Detail {
     Screening,
 }
 
+/// How much of a card one process may take, and what happens beyond that.
+#[derive(Clone, Copy)]
+struct Space {
+    available: Bytes,
+    spills: bool,
+}
+
+impl Space {
+    /// `outside` is what the process holds outside its allocator. A `memory_fraction` does not count that.
+    fn on(device: &Device, memory_fraction: Option<f64>, outside: Bytes) -> Self {
+        let limit = memory_fraction.map(|share| device.capacity.scaled(share) + outside);
+        match limit {
+            // PyTorch itself refuses the allocation, before the driver could spill it.
+            Some(limit) if limit <= device.available() => Self {
+                available: limit,
+                spills: false,
+            },
+            _ => Self {
+                available: device.available(),
+                spills: device.spills,
+            },
+        }
+    }
+}
+
 fn compute(
     timeline: &Timeline,
     runtime: Runtime,
@@ -141,7 +169,9 @@ fn compute(
     let probed = device.and_then(|device| device.context);
     let overhead = overhead(runtime, Chip::of(device), probed, runtime.libraries(device));
     let outside = overhead.context + overhead.nccl;
-    let available = device.map(Device::available);
+    let space = device.map(|device| Space::on(device, timeline.memory_fraction, outside));
+    let available = space.map(|space| space.available);
+    let spills = space.is_some_and(|space| space.spills);
     let room = available.map_or(Bytes::MAX, |available| available - outside);
 
     let mut gauges = match runtime {
@@ -155,18 +185,19 @@ fn compute(
             reserved: tensors.peak,
             needed: tensors.peak,
         },
-        Runtime::PyTorch { .. } => replayed(
-            &Replay::new(timeline, runtime, device),
-            tensors.peak,
-            room,
-            device,
-        ),
+        Runtime::PyTorch { .. } => {
+            let replay = Replay::new(timeline, runtime, device);
+            match device {
+                Some(device) if spills => spilled(&replay, device.capacity),
+                _ => replayed(&replay, tensors.peak, room),
+            }
+        }
     };
     let mut learnt = Bytes::ZERO;
     if let Some(device) = device {
         learnt = correction::apply(device.correction, &mut gauges, room);
         // A driver that spills refuses nothing, so no cache is given back. That goes for a real run's cache too.
-        if device.spills {
+        if spills {
             gauges.needed = gauges.reserved;
         }
     }
@@ -187,6 +218,7 @@ fn compute(
         overhead: outside,
         verdict: Verdict::of(required, margin, available),
         is_lower_bound: false,
+        spills,
         without_spilling: None,
         peak_phase: peak.phase,
         peak_stage: peak.stage,
@@ -196,18 +228,18 @@ fn compute(
     })
 }
 
-/// What the caching allocator holds with `room` to itself. `live` is the peak of the live tensors.
-fn replayed(replay: &Replay, live: Bytes, room: Bytes, device: Option<&Device>) -> Gauges {
-    if let Some(device) = device
-        && device.spills
-    {
-        let peaks = replay.spilling(device.capacity);
-        return Gauges {
-            allocated: peaks.allocated,
-            reserved: peaks.reserved,
-            needed: peaks.reserved,
-        };
+/// What the caching allocator holds if it is never refused.
+fn spilled(replay: &Replay, capacity: Bytes) -> Gauges {
+    let peaks = replay.spilling(capacity);
+    Gauges {
+        allocated: peaks.allocated,
+        reserved: peaks.reserved,
+        needed: peaks.reserved,
     }
+}
+
+/// What the caching allocator holds with `room` to itself. `live` is the peak of the live tensors.
+fn replayed(replay: &Replay, live: Bytes, room: Bytes) -> Gauges {
     let least = replay.within_least(live);
     let peaks = if room < least.limit {
         least

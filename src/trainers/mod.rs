@@ -15,6 +15,7 @@ mod registry;
 mod shims;
 pub mod yolo;
 
+pub use common::memory_fraction::apply as apply_memory_fraction;
 pub use common::named_data::is_stock_sample;
 pub use opening::{open, runs};
 pub use project::*;

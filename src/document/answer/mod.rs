@@ -70,7 +70,7 @@ impl Answer {
             estimate.make_lower_bound();
         }
         Ok(Self {
-            summary: summary(&estimate, device, &caveats.unread),
+            summary: summary(&estimate, &caveats.unread),
             framework: trainer.id,
             model: run.model,
             parameters: run.parameters,
@@ -92,8 +92,7 @@ impl Answer {
     }
 }
 
-fn summary(estimate: &Estimate, device: Option<&Device>, unread: &[Unread]) -> String {
-    let spills = device.is_some_and(|device| device.spills);
+fn summary(estimate: &Estimate, unread: &[Unread]) -> String {
     let required = estimate.required;
     let available = estimate.available.unwrap_or_default();
     let at_least = if unread.is_empty() { "" } else { "at least " };
@@ -104,7 +103,7 @@ fn summary(estimate: &Estimate, device: Option<&Device>, unread: &[Unread]) -> S
             format!("Too close to call, {} under", available - required)
         }
         Verdict::Tight => format!("Too close to call, {} over", required - available),
-        Verdict::OutOfMemory if spills => {
+        Verdict::OutOfMemory if estimate.spills => {
             format!(
                 "Will crawl, with {at_least}{} spilt into system memory",
                 required - available

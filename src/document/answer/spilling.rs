@@ -7,7 +7,10 @@ use crate::trainers::Note;
 const KEY: &str = "--os";
 
 pub(super) fn note(estimate: &Estimate, device: Option<&Device>) -> Option<Note> {
-    let device = device.filter(|device| device.spills)?;
+    if !estimate.spills {
+        return None;
+    }
+    let device = device?;
     let cause = "Windows and WSL2 refuse no allocation. What does not fit the card goes to system memory, and the run \
                  becomes very slow.";
     let Some(if_refused) = estimate.without_spilling else {

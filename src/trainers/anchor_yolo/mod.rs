@@ -171,6 +171,13 @@ impl Project for AnchorYolo {
         Ok(Box::new(ResolvedAnchorYolo::new(self, settings)?))
     }
 
+    fn call(&self) -> Option<&Call> {
+        match &self.form {
+            Form::Command(arguments, _) => Some(arguments.call()),
+            _ => None,
+        }
+    }
+
     fn dataset(&self, _: &Settings) -> Option<Location> {
         let (_, data) = self.data.as_ref()?;
         data.location()?;

@@ -1,6 +1,8 @@
-//! What a script tells PyTorch's allocator. The replay always uses the allocator's defaults.
+//! The options that a script gives PyTorch's allocator. The replay always uses the allocator's defaults.
 
+use super::memory_fraction;
 use crate::call::{Call, Started};
+use crate::error::Place;
 use crate::trainers::Note;
 
 /// The second is the newer name of the first.
@@ -17,52 +19,61 @@ const NOT_MODELLED: [&str; 3] = [
     "cudaMallocAsync",
     "per_process_memory_fraction",
 ];
-const LIMIT: &str = "set_per_process_memory_fraction";
+/// The ways to set a variable without `=`.
+const SETTERS: [&str; 4] = ["setdefault", "putenv", "update", "%env"];
 
-/// Goes by the lines up to the end of `call`, so that one rule serves every shell, `%env` and `os.environ`.
+/// Notes on whatever the code around `call` tells the allocator.
 pub fn allocator_notes(call: &Call) -> Vec<Note> {
     if *call.started() == Started::Saved {
         return Vec::new();
     }
+    let mut notes = Vec::new();
+    notes.extend(on_variable(call));
+    notes.extend(memory_fraction::unread(call));
+    notes
+}
+
+/// It reads the lines up to the end of `call` as text, so that one rule serves every shell, `%env` and `os.environ`.
+/// The last assignment wins.
+fn on_variable(call: &Call) -> Option<Note> {
     let code = call.code();
     let mut offset = 0;
-    let mut of_variable = None;
-    let mut of_limit = None;
+    let mut note = None;
     for line in code.text()[..call.end()].split_inclusive('\n') {
-        let active = line.split('#').next().unwrap_or(line);
-        if let Some((name, value)) = assignment(active) {
-            let is_mild = AGAINST_WASTE.iter().any(|option| value.contains(option))
-                && !NOT_MODELLED.iter().any(|option| value.contains(option));
-            of_variable = Some(if is_mild {
-                let text = format!(
-                    "{name} is set. The figures are for the default allocator, which may waste more."
-                );
-                Note::assumption(name, text)
-            } else {
-                let text = format!(
-                    "This value of {name} is not modelled. The figures are for the default allocator."
-                );
-                Note::unread(name, text, Some(code.place(offset)))
-            });
-        } else if active.contains(LIMIT) {
-            let text = "This line lets PyTorch use only a part of the GPU. The verdict is for the whole card.";
-            of_limit = Some(Note::unread(LIMIT, text, Some(code.place(offset))));
+        if let Some((name, value)) = assignment(without_comment(line)) {
+            note = Some(on_value(name, value, code.place(offset)));
         }
         offset += line.len();
     }
-    of_variable.into_iter().chain(of_limit).collect()
+    note
+}
+
+fn on_value(name: &str, value: &str, place: Place) -> Note {
+    let has_any = |options: &[&str]| options.iter().any(|option| value.contains(option));
+    if has_any(&AGAINST_WASTE) && !has_any(&NOT_MODELLED) {
+        let text = format!(
+            "{name} is set. The figures are for the default allocator, which may waste more."
+        );
+        return Note::assumption(name, text);
+    }
+    let text =
+        format!("This value of {name} is not modelled. The figures are for the default allocator.");
+    Note::unread(name, text, Some(place))
 }
 
 /// The variable that `line` gives a value, and the rest of the line.
 fn assignment(line: &str) -> Option<(&'static str, &str)> {
-    let (name, (before, after)) = VARIABLES
-        .into_iter()
-        .find_map(|name| Some((name, line.split_once(name)?)))?;
+    let name = VARIABLES.into_iter().find(|name| line.contains(name))?;
+    let (before, after) = line.split_once(name)?;
     let is_assigned = after
         .trim_start_matches(['"', '\'', ']', ' '])
         .starts_with('=');
-    let is_set_by_call = ["setdefault", "putenv", "update", "%env"]
-        .iter()
-        .any(|setter| before.contains(setter));
-    (is_assigned || is_set_by_call).then_some((name, after))
+    if is_assigned || SETTERS.iter().any(|setter| before.contains(setter)) {
+        return Some((name, after));
+    }
+    None
+}
+
+pub(super) fn without_comment(line: &str) -> &str {
+    line.split_once('#').map_or(line, |(code, _)| code)
 }

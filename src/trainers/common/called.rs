@@ -104,6 +104,10 @@ impl<P: Callable> Project for Called<P> {
         }))
     }
 
+    fn call(&self) -> Option<&crate::call::Call> {
+        Some(self.call.arguments.call())
+    }
+
     fn dataset(&self, settings: &Settings) -> Option<Location> {
         match &self.call.data {
             Some(data) => self.call.arguments.call().find(data).map(Location::at),

@@ -35,6 +35,7 @@ pub use settings::{
 pub use size::Size;
 pub use trainer::{MeasuredMargin, Opened, StockName, Trainer};
 
+use crate::call::Call;
 use crate::config::Source;
 use crate::dataset::{Location, Rules};
 use crate::device::{Chip, Device, Numbering};
@@ -51,6 +52,11 @@ pub trait Project: Send + Sync {
     /// Lays `settings` over the config. This runs on every slider move, so it parses no file again. If a setting
     /// names another file, that file is read once and kept.
     fn resolve(&self, settings: &Settings) -> Result<Box<dyn Resolved + '_>>;
+
+    /// The command, or the call in a script, that starts the run.
+    fn call(&self) -> Option<&Call> {
+        None
+    }
 
     /// Where the config's dataset is, if it is on this machine. This looks at the disk.
     fn dataset(&self, _: &Settings) -> Option<Location> {

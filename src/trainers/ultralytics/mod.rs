@@ -184,6 +184,10 @@ impl Project for Ultralytics {
         Ok(Box::new(ResolvedUltralytics::new(self, settings)?))
     }
 
+    fn call(&self) -> Option<&Call> {
+        Some(&self.call)
+    }
+
     fn dataset(&self, settings: &Settings) -> Option<Location> {
         let options = Options::resolve(self, settings).ok()?;
         if options.model.task == Task::Classify {

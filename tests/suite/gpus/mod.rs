@@ -9,6 +9,7 @@ mod driver;
 mod estimate;
 #[cfg(target_os = "linux")]
 mod libraries;
+mod memory_fraction;
 #[cfg(target_os = "linux")]
 mod rig;
 #[cfg(target_os = "linux")]

@@ -54,7 +54,7 @@ fn code_that_can_reach_the_run_is_listed_with_its_line() {
         ),
         (format!("attach_teacher(model)\n{TRAIN}"), "attach_teacher"),
         (
-            format!("torch.cuda.set_per_process_memory_fraction(0.1)\n{TRAIN}"),
+            format!("torch.cuda.set_per_process_memory_fraction(float(input()))\n{TRAIN}"),
             "set_per_process_memory_fraction",
         ),
         (
