@@ -31,7 +31,7 @@ impl DataFile {
             (_, [file]) => return Ok(file.clone()),
             (0, _) => "No data YAML was found in this folder".into(),
             _ => format!(
-                "This folder has {count} YAML files, so Ultralytics cannot tell which one is the dataset's"
+                "This folder has {count} YAML files, so the trainer cannot tell which one is the dataset's"
             ),
         };
         Err(Error::new(cause, "Give the data YAML itself as `data`").in_file(folder))

@@ -22,9 +22,9 @@ pub(super) struct Stream<'a> {
     progress: &'a Progress,
     file: Box<dyn Read>,
     buffer: Vec<u8>,
-    /// Into `buffer`.
+    /// How much of `buffer` has been read.
     at: usize,
-    /// That `buffer` starts on.
+    /// The line that `buffer` starts on.
     line: usize,
 }
 
@@ -94,15 +94,19 @@ impl<'a> Stream<'a> {
                 }
                 _ => ("it ends too early".into(), 0),
             };
-            if rest.len() as u64 > LARGEST_ITEM.0
-                || !(is_invalid && self.drop_non_numbers() || self.refill()?)
-            {
-                return Err(self.error(cause.split(" at line ").next().unwrap_or_default(), lines));
+            let may_grow = rest.len() as u64 <= LARGEST_ITEM.0;
+            let can_retry =
+                may_grow && ((is_invalid && self.drop_non_numbers()) || self.refill()?);
+            if !can_retry {
+                // serde_json counts its lines from the item's start.
+                let cause = cause.split(" at line ").next().unwrap_or_default();
+                return Err(self.error(cause, lines));
             }
         }
     }
 
-    /// Python writes and reads `NaN` and `Infinity`, which JSON lacks. Gives whether any were unread, and are null now.
+    /// Python writes and reads `NaN` and `Infinity`, which JSON lacks. Makes those in the unread part null, and gives
+    /// whether there were any.
     fn drop_non_numbers(&mut self) -> bool {
         static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"(?-u)("(?:[^"\\]|\\.)*"?)|NaN|-?Infinity"#)
@@ -155,10 +159,7 @@ impl<'a> Stream<'a> {
     }
 
     fn error(&self, cause: &str, lines_on: usize) -> Error {
-        let place = Place {
-            file: self.path.into(),
-            line: Some(self.line_here() + lines_on),
-        };
+        let place = Place::new(self.path, Some(self.line_here() + lines_on));
         Error::new(
             format!("This is not COCO JSON: {cause}"),
             "Export or download the annotations again",

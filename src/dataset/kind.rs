@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::label_paths::TWINS;
+use super::label_paths::FOLDER_PAIRS;
 use super::lists::listed_ids;
 use super::{DataFile, unreadable};
 use crate::config::{Source, decode};
@@ -14,14 +14,24 @@ use crate::error::Result;
 
 /// What is read of a file to tell its kind.
 const HEAD: u64 = 64 << 10;
-pub(super) const IMAGES: &str = "jpg jpeg png bmp tif tiff webp dng mpo pfm ppm heic heif avif jp2";
+/// How many of a list's lines are looked at.
+const SAMPLED_LINES: usize = 20;
+/// How many of a folder's entries are looked at.
+const SAMPLED_ENTRIES: usize = 1000;
+pub(super) const IMAGES: &[&str] = &[
+    "jpg", "jpeg", "png", "bmp", "tif", "tiff", "webp", "dng", "mpo", "pfm", "ppm", "heic", "heif",
+    "avif", "jp2",
+];
+pub(super) const LABELS: &[&str] = &["txt", "xml"];
+/// A folder with one of these holds a training run.
+const SIGNS_OF_A_RUN: &[&str] = &["args.yaml", "opt.yaml", "weights"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
     Folder,
     DataFile,
     /// Darknet's `.data`.
-    Options,
+    DotData,
     Coco,
     ImageList,
     /// The names of images, as in VOC's `ImageSets`.
@@ -30,32 +40,9 @@ pub(super) enum Kind {
 
 /// Whether `path` holds labels or points at them, and no training run. A folder is looked into two levels deep.
 pub fn is_dataset(path: &Path) -> bool {
-    let is_sign = |path: &Path| {
-        let is_twin = TWINS
-            .iter()
-            .any(|(images, labels, _)| path.ends_with(images) || path.ends_with(labels));
-        if path.is_dir() {
-            is_twin
-        } else {
-            is_label_file(path) || has_extension(path, "json data") && kind(path).is_some()
-        }
-    };
-    let is_run = |folder: &Path| {
-        ["args.yaml", "opt.yaml", "weights"]
-            .iter()
-            .any(|name| folder.join(name).exists())
-    };
     match kind(path) {
-        Some(Kind::Folder) if is_run(path) => false,
-        Some(Kind::Folder) => {
-            let mut inside = WalkDir::new(path)
-                .max_depth(2)
-                .into_iter()
-                .flatten()
-                .take(1000);
-            path.parent().is_some_and(is_sign) || inside.any(|entry| is_sign(entry.path()))
-        }
-        // A log may be the one word `Killed`.
+        Some(Kind::Folder) => is_dataset_folder(path),
+        // A log may be the one word `Killed`, which reads as a list of one image.
         Some(Kind::IdList) => {
             listed_ids(path, None).is_ok_and(|labels| labels.iter().any(|label| label.exists()))
         }
@@ -63,64 +50,82 @@ pub fn is_dataset(path: &Path) -> bool {
     }
 }
 
-/// Whether `path` holds one image's labels.
-pub fn is_label_file(path: &Path) -> bool {
-    has_extension(path, "txt xml") && head(path).is_ok_and(|text| starts_as_labels(&text))
+fn is_dataset_folder(folder: &Path) -> bool {
+    if SIGNS_OF_A_RUN.iter().any(|name| folder.join(name).exists()) {
+        return false;
+    }
+    let inside = WalkDir::new(folder).max_depth(2).into_iter().flatten();
+    folder.parent().is_some_and(is_sign_of_dataset)
+        || inside
+            .take(SAMPLED_ENTRIES)
+            .any(|entry| is_sign_of_dataset(entry.path()))
 }
 
+fn is_sign_of_dataset(path: &Path) -> bool {
+    if path.is_dir() {
+        return FOLDER_PAIRS
+            .iter()
+            .any(|pair| path.ends_with(pair.images) || path.ends_with(pair.labels));
+    }
+    is_label_file(path) || (has_extension(path, &["json", "data"]) && kind(path).is_some())
+}
+
+/// Whether `path` holds one image's labels.
+pub fn is_label_file(path: &Path) -> bool {
+    has_extension(path, LABELS) && head(path).is_ok_and(|text| starts_as_labels(&text))
+}
+
+/// VOC's XML, or a row of a class and at least four numbers.
 fn starts_as_labels(text: &str) -> bool {
-    let words: Vec<_> = text
-        .trim_start()
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .split_whitespace()
-        .collect();
-    text.contains("<annotation")
-        || words.len() >= 5 && words[1..].iter().all(|word| word.parse::<f32>().is_ok())
+    let first_line = text.trim_start().lines().next().unwrap_or_default();
+    let words: Vec<_> = first_line.split_whitespace().collect();
+    let is_row = words.len() >= 5 && words[1..].iter().all(|word| word.parse::<f32>().is_ok());
+    is_row || text.contains("<annotation")
 }
 
 pub(super) fn kind(path: &Path) -> Option<Kind> {
+    if path.is_dir() {
+        return Some(Kind::Folder);
+    }
     if !path.is_file() {
-        return path.is_dir().then_some(Kind::Folder);
+        return None;
     }
     let text = head(path).ok()?;
-    let lines = || {
-        text.lines()
-            .map(str::trim)
-            .filter(|line| !line.is_empty())
-            .take(20)
-    };
-    let has_key = |key: &&str| text.contains(&format!("\"{key}\""));
-    let is_id = |line: &str| {
-        line.chars()
-            .all(|letter| letter.is_alphanumeric() || "_-.".contains(letter))
-    };
-    let is_data_file =
-        |source: Source| DataFile::is(&source) && DataFile::read(&source.into()).is_ok();
     if text.trim_start().starts_with('{') {
-        let is_coco = ["images", "annotations", "categories", "licenses"]
-            .iter()
-            .any(has_key)
-            && !has_key(&"cells");
-        is_coco.then_some(Kind::Coco)
-    } else if option(&text, "train").is_some()
-        && option(&text, "classes").is_some()
-        && !has_extension(path, "py")
-    {
-        Some(Kind::Options)
-    } else if has_extension(path, "yaml yml") || is_data_file(Source::new(path, &*text)) {
-        Source::read(path)
-            .is_ok_and(|source| DataFile::is(&source))
-            .then_some(Kind::DataFile)
-    } else if lines()
-        .next()
-        .is_some_and(|line| has_extension(Path::new(line), IMAGES))
-    {
+        return starts_as_coco(&text).then_some(Kind::Coco);
+    }
+    let has_option = |key| option(&text, key).is_some();
+    if has_option("train") && has_option("classes") && !has_extension(path, &["py"]) {
+        return Some(Kind::DotData);
+    }
+    if has_extension(path, &["yaml", "yml"]) || reads_as_data_file(Source::new(path, &*text)) {
+        let source = Source::read(path).ok()?;
+        return DataFile::is(&source).then_some(Kind::DataFile);
+    }
+    kind_of_list(path, &text)
+}
+
+/// A notebook is JSON too, and may have these words anywhere.
+fn starts_as_coco(json: &str) -> bool {
+    let has_key = |key: &str| json.contains(&format!("\"{key}\""));
+    let keys = ["images", "annotations", "categories", "licenses"];
+    keys.into_iter().any(has_key) && !has_key("cells")
+}
+
+fn reads_as_data_file(source: Source) -> bool {
+    DataFile::is(&source) && DataFile::read(&source.into()).is_ok()
+}
+
+fn kind_of_list(path: &Path, text: &str) -> Option<Kind> {
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines: Vec<&str> = lines.take(SAMPLED_LINES).collect();
+    let is_in_id = |letter: char| letter.is_alphanumeric() || "_-.".contains(letter);
+    if has_extension(Path::new(lines.first()?), IMAGES) {
         Some(Kind::ImageList)
+    } else if has_extension(path, &["txt"]) && lines.iter().all(|line| line.chars().all(is_in_id)) {
+        Some(Kind::IdList)
     } else {
-        (lines().next().is_some() && lines().all(is_id) && has_extension(path, "txt"))
-            .then_some(Kind::IdList)
+        None
     }
 }
 
@@ -132,8 +137,13 @@ pub(super) fn option<'a>(text: &'a str, key: &str) -> Option<&'a str> {
         .map(|(_, value)| value.trim())
 }
 
-pub(super) fn has_byte_order_mark(path: &Path) -> bool {
-    start_of(path, 3).is_ok_and(|start| decode::has_byte_order_mark(&start))
+/// `path`, if it is a file that starts with a byte-order mark.
+pub(super) fn if_marked(path: &Path) -> Option<PathBuf> {
+    if !path.is_file() {
+        return None;
+    }
+    let start = start_of(path, 3).ok()?;
+    decode::has_byte_order_mark(&start).then(|| path.into())
 }
 
 pub(super) fn head(path: &Path) -> Result<String> {
@@ -153,11 +163,12 @@ fn start_of(path: &Path, most: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// `extensions` are apart by spaces.
-pub(super) fn has_extension(path: &Path, extensions: &str) -> bool {
-    path.extension().is_some_and(|own| {
-        extensions
-            .split(' ')
-            .any(|known| own.eq_ignore_ascii_case(known))
-    })
+/// In either case of letters.
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let Some(own) = path.extension() else {
+        return false;
+    };
+    extensions
+        .iter()
+        .any(|known| own.eq_ignore_ascii_case(known))
 }

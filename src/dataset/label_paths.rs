@@ -2,53 +2,68 @@
 
 use std::path::{Path, PathBuf};
 
-/// The folder of images, that of their labels, and the labels' extension.
-pub(super) const TWINS: [(&str, &str, &str); 5] = [
-    ("images", "labels", "txt"),
-    ("JPEGImages", "Annotations", "xml"),
-    ("JPEGImages", "labels", "txt"),
-    ("images", "annotations", "xml"),
-    ("image_2", "label_2", "txt"),
+use super::kind::LABELS;
+
+/// A folder of images, and the folder beside it that holds their labels.
+pub(super) struct FolderPair {
+    pub images: &'static str,
+    pub labels: &'static str,
+    /// Of the label files.
+    extension: &'static str,
+}
+
+const fn pair(images: &'static str, labels: &'static str, extension: &'static str) -> FolderPair {
+    FolderPair {
+        images,
+        labels,
+        extension,
+    }
+}
+
+pub(super) const FOLDER_PAIRS: &[FolderPair] = &[
+    pair("images", "labels", "txt"),
+    pair("JPEGImages", "Annotations", "xml"),
+    pair("JPEGImages", "labels", "txt"),
+    pair("images", "annotations", "xml"),
+    pair("image_2", "label_2", "txt"),
 ];
 
 /// Where an image's labels may be, the usual place first.
 pub(super) fn labels_of(image: &Path) -> impl Iterator<Item = PathBuf> {
-    let twins = TWINS
+    let in_other_folder = FOLDER_PAIRS.iter().filter_map(|pair| {
+        let label = with_folder_renamed(image, pair.images, pair.labels)?;
+        Some(label.with_extension(pair.extension))
+    });
+    let beside_it = LABELS
         .iter()
-        .filter_map(|(images, labels, end)| Some(twin(image, images, labels)?.with_extension(end)));
-    twins.chain(
-        ["txt", "xml"]
-            .into_iter()
-            .map(|end| image.with_extension(end)),
-    )
+        .map(|extension| image.with_extension(extension));
+    in_other_folder.chain(beside_it)
 }
 
+/// Where a label file's image may be.
 pub(super) fn images_of(label: &Path) -> impl Iterator<Item = PathBuf> {
-    let places = TWINS
+    FOLDER_PAIRS
         .iter()
-        .filter_map(|(images, labels, _)| twin(label, labels, images))
-        .chain([label.into()]);
-    places.flat_map(|place| ["jpg", "png", "jpeg"].map(|end| place.with_extension(end)))
-}
-
-/// `file` with the last of its folders that is called `from` renamed.
-pub(super) fn twin(file: &Path, from: &str, to: &str) -> Option<PathBuf> {
-    let folder = file
-        .ancestors()
-        .skip(1)
-        .find(|folder| folder.ends_with(from))?;
-    Some(
-        folder
-            .with_file_name(to)
-            .join(file.strip_prefix(folder).ok()?),
-    )
+        .filter_map(|pair| with_folder_renamed(label, pair.labels, pair.images))
+        .chain([label.into()])
+        .flat_map(|path| ["jpg", "png", "jpeg"].map(|extension| path.with_extension(extension)))
 }
 
 /// The folder of labels that goes with a folder of images.
 pub(super) fn labels_beside(images: &Path) -> Option<PathBuf> {
-    Some(
-        twin(&images.join("*"), "images", "labels")?
-            .parent()?
-            .into(),
-    )
+    let any_label = with_folder_renamed(&images.join("*"), "images", "labels")?;
+    any_label.parent().map(PathBuf::from)
+}
+
+/// The innermost folder above `file` that is called `name`.
+pub(super) fn folder_called<'a>(file: &'a Path, name: &str) -> Option<&'a Path> {
+    file.ancestors()
+        .skip(1)
+        .find(|folder| folder.ends_with(name))
+}
+
+fn with_folder_renamed(file: &Path, from: &str, to: &str) -> Option<PathBuf> {
+    let folder = folder_called(file, from)?;
+    let below = file.strip_prefix(folder).ok()?;
+    Some(folder.with_file_name(to).join(below))
 }

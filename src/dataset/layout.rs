@@ -1,24 +1,19 @@
-//! Which files a dataset is made of, told from their content and from the folders that they lie in.
+//! Which files make up each split of a dataset.
 
-use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
-
-use super::kind::{
-    IMAGES, Kind, has_byte_order_mark, has_extension, head, is_label_file, kind, option,
-};
-use super::label_paths::{labels_beside, labels_of, twin};
+use super::folder::{part_of, walk};
+use super::kind::{Kind, has_extension, head, if_marked, kind, option};
 use super::lists::{Finder, listed_ids, listed_images};
 use super::location::portable;
-use super::{DataFile, Location, MOST_FILES, Progress, no_labels, unreadable};
+use super::{DataFile, Location, Progress, no_labels, unreadable};
 use crate::config::{Source, cfg};
 use crate::error::{Error, Result};
 
-const DEEPEST_FOLDER: usize = 16;
-/// By links to one folder. A few folders that link to each other make a tree without end.
-const MOST_VISITS: usize = 100;
+/// Words in a path that tell its split.
+const TRAIN_WORDS: &[&str] = &["train", "training", "trainval"];
+const VALIDATION_WORDS: &[&str] = &["val", "valid", "validation"];
 
 pub(super) enum Part {
     Coco(PathBuf),
@@ -39,275 +34,170 @@ pub(super) struct Layout {
     pub missing: Vec<Error>,
 }
 
+/// What a folder is taken to hold.
+#[derive(Clone, Copy, PartialEq)]
+enum Folders {
+    /// A data file names it as a split, so the names of the folders inside do not matter.
+    OneSplit,
+    WholeDataset,
+}
+
 impl Layout {
     pub fn of(location: &Location, progress: &Progress) -> Result<Self> {
-        Self::gather(location, false, progress)
+        Self::gather(location, Folders::WholeDataset, progress)
     }
 
-    /// A folder that `is_named` by a data file is one split, whatever the folders inside are called.
-    fn gather(location: &Location, is_named: bool, progress: &Progress) -> Result<Self> {
+    fn gather(location: &Location, folders: Folders, progress: &Progress) -> Result<Self> {
         let mut layout = Self {
             missing: location.missing.clone(),
             ..Self::default()
         };
         for path in &location.train {
-            let Self {
-                train,
-                validation,
-                classes,
-                keypoints,
-                marked,
-                missing,
-            } = Self::at(path, location, is_named, progress)?;
-            layout.missing.extend(missing);
-            layout.marked = layout.marked.or(marked);
-            layout.train.extend(train);
-            layout.validation.extend(validation);
-            (layout.classes, layout.keypoints) =
-                (layout.classes.or(classes), layout.keypoints.or(keypoints));
+            let found = Self::at(path, location, folders, progress)?;
+            layout.train.extend(found.train);
+            layout.validation.extend(found.validation);
+            layout.classes = layout.classes.or(found.classes);
+            layout.keypoints = layout.keypoints.or(found.keypoints);
+            layout.marked = layout.marked.or(found.marked);
+            layout.missing.extend(found.missing);
         }
         for path in &location.validation {
-            let Self { train, marked, .. } = Self::at(path, location, is_named, progress)?;
-            layout.marked = layout.marked.or(marked);
-            layout.validation.extend(train);
+            let found = Self::at(path, location, folders, progress)?;
+            layout.validation.extend(found.train);
+            layout.marked = layout.marked.or(found.marked);
         }
         Ok(layout)
     }
 
-    fn at(path: &Path, location: &Location, is_named: bool, progress: &Progress) -> Result<Self> {
-        let marked = || (path.is_file() && has_byte_order_mark(path)).then(|| path.to_owned());
-        let only = |part| Self {
+    fn at(path: &Path, location: &Location, folders: Folders, progress: &Progress) -> Result<Self> {
+        let Some(kind) = kind(path) else {
+            fs::metadata(path).map_err(|error| unreadable(path, error))?;
+            return Err(no_labels(path));
+        };
+        let part = match kind {
+            Kind::DataFile => return Self::of_data_file(path, progress),
+            Kind::DotData => return Self::of_dot_data(path, progress),
+            Kind::Coco => return Ok(Self::of_part(Part::Coco(path.into()))),
+            Kind::Folder if folders == Folders::WholeDataset => {
+                return Self::of_folder(path, progress);
+            }
+            Kind::Folder => part_of(path, walk(path, progress)?, progress)?,
+            Kind::ImageList => Part::Images(listed_images(path, progress)?),
+            Kind::IdList => Part::Labels(listed_ids(path, location.labels.as_deref())?),
+        };
+        Ok(Self {
+            marked: if_marked(path),
+            ..Self::of_part(part)
+        })
+    }
+
+    fn of_part(part: Part) -> Self {
+        Self {
             train: vec![part],
-            marked: marked(),
             ..Self::default()
-        };
-        let named = |found: Option<Location>, classes, keypoints| {
-            let cause = "The training images that it names are not on this machine";
-            let missing = || {
-                Error::new(cause, "Correct its paths, or give the folder of labels").in_file(path)
-            };
-            let found = found.ok_or_else(missing)?;
-            match found
-                .train
-                .iter()
-                .chain(&found.validation)
-                .any(|path| is_pointer(path))
-            {
-                true => Err(
-                    Error::new("It names another data file", "Name the images, or a list")
-                        .in_file(path),
-                ),
-                false => Ok(Self {
-                    classes,
-                    keypoints,
-                    ..Self::gather(&found, true, progress)?
-                }),
-            }
-        };
-        match kind(path) {
-            Some(Kind::Folder) if is_named => {
-                Ok(only(files_of(path, walk(path, progress)?, progress)?))
-            }
-            Some(Kind::Folder) => Self::of_folder(path, progress),
-            Some(Kind::DataFile) => {
-                let data = DataFile::read(&Source::read(path)?.into())?;
-                named(data.location(), Some(data.classes), data.keypoints)
-            }
-            Some(Kind::Options) => {
-                let text = head(path)?;
-                let list = |key| {
-                    option(&text, key).and_then(|name| Finder::new(path).find(&portable(name)))
-                };
-                let validation = list("valid").into_iter().collect();
-                let found = list("train").map(|train| Location {
-                    validation,
-                    ..Location::at(train)
-                });
-                let count = option(&text, "classes")
-                    .and_then(|count| cfg::Value::new(count).int.try_into().ok());
-                named(found, count, None).map(|layout| Self {
-                    marked: marked().or(layout.marked),
-                    ..layout
-                })
-            }
-            Some(Kind::Coco) => Ok(Self {
-                train: vec![Part::Coco(path.into())],
-                ..Self::default()
-            }),
-            Some(Kind::ImageList) => Ok(only(Part::Images(listed_images(path, progress)?))),
-            Some(Kind::IdList) => Ok(only(Part::Labels(listed_ids(
-                path,
-                location.labels.as_deref(),
-            )?))),
-            None => Err(fs::metadata(path)
-                .map_or_else(|error| unreadable(path, error), |_| no_labels(path))),
         }
+    }
+
+    fn of_data_file(path: &Path, progress: &Progress) -> Result<Self> {
+        let data = DataFile::read(&Source::read(path)?.into())?;
+        Ok(Self {
+            classes: Some(data.classes),
+            keypoints: data.keypoints,
+            ..Self::named_by(path, data.location(), progress)?
+        })
+    }
+
+    fn of_dot_data(path: &Path, progress: &Progress) -> Result<Self> {
+        let text = head(path)?;
+        let list = |key| Finder::new(path).find(&portable(option(&text, key)?));
+        let location = list("train").map(|train| Location {
+            validation: Vec::from_iter(list("valid")),
+            ..Location::at(train)
+        });
+        let classes = option(&text, "classes").map(|count| cfg::Value::new(count).int);
+        let mut layout = Self::named_by(path, location, progress)?;
+        layout.classes = classes.and_then(|count| count.try_into().ok());
+        layout.marked = if_marked(path).or(layout.marked);
+        Ok(layout)
+    }
+
+    /// The splits that `data_file` names. `location` is `None` if they were not found.
+    fn named_by(data_file: &Path, location: Option<Location>, progress: &Progress) -> Result<Self> {
+        let refuse = |cause, next_step| Err(Error::new(cause, next_step).in_file(data_file));
+        let Some(location) = location else {
+            return refuse(
+                "The training images that it names are not on this machine",
+                "Correct its paths, or give the folder of labels",
+            );
+        };
+        let mut paths = location.train.iter().chain(&location.validation);
+        if paths.any(|path| is_data_file(path)) {
+            return refuse("It names another data file", "Name the images, or a list");
+        }
+        Self::gather(&location, Folders::OneSplit, progress)
     }
 
     /// A folder that may hold several splits.
     fn of_folder(folder: &Path, progress: &Progress) -> Result<Self> {
-        let top = fs::read_dir(folder)
-            .map_err(|error| unreadable(folder, error))?
-            .flatten()
-            .map(|entry| entry.path());
-        let mut pointers: Vec<_> = top
-            .filter(|path| has_extension(path, "yaml yml data"))
-            .collect();
-        pointers.retain(|path| is_pointer(path));
-        if let [pointer] = &pointers[..]
-            && let Ok(layout) = Self::of(&Location::at(pointer), progress)
+        if let [data_file] = &data_files_in(folder)?[..]
+            && let Ok(layout) = Self::of(&Location::at(data_file), progress)
         {
             return Ok(layout);
         }
-        let set = |names: [&str; 2]| {
-            let mut lists = names
-                .iter()
-                .map(|name| folder.join(format!("ImageSets/Main/{name}.txt")));
-            lists.find(|list| kind(list) == Some(Kind::IdList))
-        };
-        if let Some(train) = set(["trainval", "train"]) {
-            let validation = set(["test", "val"]).into_iter().collect();
-            return Self::of(
-                &Location {
-                    validation,
-                    ..Location::at(train)
-                },
-                progress,
-            );
+        if let Some(location) = voc_image_sets(folder) {
+            return Self::of(&location, progress);
         }
 
-        let files = walk(folder, progress)?;
-        let is_in = |path: &Path, split: &str| {
-            let within = path.strip_prefix(folder).unwrap_or(path);
-            // Only an annotation file is named after its split.
-            let names = if has_extension(path, "json") {
-                within
-            } else {
-                within.parent().unwrap_or(within)
-            };
-            let names = names.to_string_lossy().to_lowercase();
-            names
-                .split(|letter: char| !letter.is_alphabetic())
-                .any(|word| split.split(' ').any(|name| name == word))
-        };
-        let (train, rest): (Vec<_>, Vec<_>) = files
+        let (train, mut others): (Vec<_>, Vec<_>) = walk(folder, progress)?
             .into_iter()
-            .partition(|path| is_in(path, "train training trainval"));
+            .partition(|path| has_word(path, folder, TRAIN_WORDS));
         if train.is_empty() {
-            return Ok(Self {
-                train: vec![files_of(folder, rest, progress)?],
-                ..Self::default()
-            });
+            return Ok(Self::of_part(part_of(folder, others, progress)?));
         }
-        let validation: Vec<_> = rest
-            .into_iter()
-            .filter(|path| is_in(path, "val valid validation"))
-            .collect();
-        let validation = (!validation.is_empty())
-            .then(|| files_of(folder, validation, progress))
-            .transpose()?;
-        let train = vec![files_of(folder, train, progress)?];
-        Ok(Self {
-            train,
-            validation: validation.into_iter().collect(),
-            ..Self::default()
-        })
+        let mut layout = Self::of_part(part_of(folder, train, progress)?);
+        others.retain(|path| has_word(path, folder, VALIDATION_WORDS));
+        if !others.is_empty() {
+            layout.validation.push(part_of(folder, others, progress)?);
+        }
+        Ok(layout)
     }
 }
 
-fn is_pointer(path: &Path) -> bool {
-    matches!(kind(path), Some(Kind::DataFile | Kind::Options))
+fn is_data_file(path: &Path) -> bool {
+    matches!(kind(path), Some(Kind::DataFile | Kind::DotData))
 }
 
-/// The images, labels and annotation files below `folder`, in order.
-fn walk(folder: &Path, progress: &Progress) -> Result<Vec<PathBuf>> {
-    let is_shown = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || entry.file_name().as_encoded_bytes()[0] != b'.'
+fn data_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).map_err(|error| unreadable(folder, error))?;
+    Ok(entries
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| has_extension(path, &["yaml", "yml", "data"]) && is_data_file(path))
+        .collect())
+}
+
+fn voc_image_sets(folder: &Path) -> Option<Location> {
+    let first_of = |names: [&str; 2]| {
+        names
+            .iter()
+            .map(|name| folder.join(format!("ImageSets/Main/{name}.txt")))
+            .find(|list| kind(list) == Some(Kind::IdList))
     };
-    let entries = WalkDir::new(folder)
-        .follow_links(true)
-        .max_depth(DEEPEST_FOLDER)
-        .into_iter()
-        .filter_entry(is_shown);
-    let (mut files, mut visits) = (Vec::new(), HashMap::new());
-    for (count, entry) in entries.flatten().enumerate() {
-        progress.advance(0)?;
-        if count > MOST_FILES {
-            let cause = format!("It has over {MOST_FILES} files");
-            return Err(Error::new(cause, "Give the folder of one dataset").in_file(folder));
-        }
-        let path = entry.path();
-        if entry.path_is_symlink() && entry.file_type().is_dir() {
-            let target = fs::canonicalize(path).map_err(|error| unreadable(path, error))?;
-            if *visits
-                .entry(target)
-                .and_modify(|visits| *visits += 1)
-                .or_insert(1)
-                > MOST_VISITS
-            {
-                let cause = format!("Links lead to this folder over {MOST_VISITS} times");
-                return Err(Error::new(cause, "Remove the links that repeat it").in_file(path));
-            }
-        }
-        if entry.file_type().is_file()
-            && (has_extension(path, "txt xml json") || has_extension(path, IMAGES))
-        {
-            files.push(entry.into_path());
-        }
-    }
-    files.sort_unstable_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
-    Ok(files)
+    let mut location = Location::at(first_of(["trainval", "train"])?);
+    location.validation.extend(first_of(["test", "val"]));
+    Some(location)
 }
 
-/// One split's `files`: an annotation file, or else the images, or else the labels by themselves.
-fn files_of(folder: &Path, files: Vec<PathBuf>, progress: &Progress) -> Result<Part> {
-    // COCO keeps captions and keypoints beside its instances.
-    let rank = |path: &&PathBuf| {
-        let has_instances = path
-            .file_name()
-            .is_some_and(|name| name.to_string_lossy().contains("instances"));
-        (
-            has_instances,
-            path.metadata().map_or(0, |metadata| metadata.len()),
-        )
-    };
-    let json = files
-        .iter()
-        .filter(|path| has_extension(path, "json"))
-        .max_by_key(rank);
-    let (mut images, mut labels): (Vec<_>, Vec<_>) = files
-        .iter()
-        .cloned()
-        .partition(|path| has_extension(path, IMAGES));
-    let is_labelled = |image: &PathBuf| labels_of(image).any(|label| label.is_file());
-    if images.iter().any(is_labelled) {
-        // A folder without any label holds masks, plots or a second camera.
-        let is_used = |images: &&[PathBuf]| {
-            twin(&images[0], "images", "").is_some() || images.iter().any(is_labelled)
-        };
-        images = images
-            .chunk_by(|left, right| left.parent() == right.parent())
-            .filter(is_used)
-            .flatten()
-            .cloned()
-            .collect();
-        return Ok(Part::Images(images));
+/// Whether one of `words` is in the names that lead from `folder` to `file`.
+fn has_word(file: &Path, folder: &Path, words: &[&str]) -> bool {
+    let mut names = file.strip_prefix(folder).unwrap_or(file);
+    // Only an annotation file is itself named after its split.
+    if !has_extension(file, &["json"]) {
+        names = names.parent().unwrap_or(names);
     }
-    if let Some(json) = json.filter(|json| kind(json) == Some(Kind::Coco)) {
-        return Ok(Part::Coco(json.clone()));
-    }
-    if labels.is_empty()
-        && let Some(beside) = labels_beside(folder)
-    {
-        labels = walk(&beside, progress)?;
-    }
-    labels.retain(|path| has_extension(path, "txt xml") && !path.ends_with("classes.txt"));
-    let folders = labels.chunk_by(|left, right| left.parent() == right.parent());
-    Ok(Part::Labels(
-        folders
-            .filter(|files| files.iter().any(|file| is_label_file(file)))
-            .flatten()
-            .cloned()
-            .collect(),
-    ))
+    names
+        .to_string_lossy()
+        .to_lowercase()
+        .split(|letter: char| !letter.is_alphabetic())
+        .any(|word| words.contains(&word))
 }

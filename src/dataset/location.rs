@@ -39,17 +39,11 @@ impl Location {
     /// The splits that `config` names, if any part for training is there.
     pub fn named(train: &[String], validation: &[String], config: &Path) -> Option<Self> {
         let listed = |names: &[String]| -> Vec<_> {
-            let place = Place {
-                file: config.into(),
-                line: None,
+            let part = |name: &String| Listed {
+                path: portable(name),
+                place: Place::new(config, None),
             };
-            names
-                .iter()
-                .map(|name| Listed {
-                    path: portable(name),
-                    place: place.clone(),
-                })
-                .collect()
+            names.iter().map(part).collect()
         };
         Self::of_listed(&listed(train), &listed(validation), |path| {
             Self::find(&path.to_string_lossy(), config)
@@ -131,13 +125,12 @@ pub(super) fn portable(text: &str) -> PathBuf {
         .collect()
 }
 
-/// `path` as it stands, then ever shorter ends of it: a dataset that was copied from another machine keeps only those.
+/// `path`, then `path` without its first folder, and so on. A dataset that was copied from another machine is found
+/// by such an end.
 pub(super) fn ends(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let parts: Vec<_> = path.components().take(DEEPEST_PATH + 1).collect();
-    (0..if parts.len() > DEEPEST_PATH {
-        0
-    } else {
-        parts.len()
-    })
-        .map(move |dropped| parts[dropped..].iter().collect())
+    let mut parts: Vec<_> = path.components().take(DEEPEST_PATH + 1).collect();
+    if parts.len() > DEEPEST_PATH {
+        parts.clear();
+    }
+    (0..parts.len()).map(move |dropped| parts[dropped..].iter().collect())
 }

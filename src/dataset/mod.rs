@@ -5,6 +5,7 @@ mod coco;
 mod data_file;
 mod data_search;
 mod field;
+mod folder;
 mod json;
 mod kind;
 mod known;
@@ -13,11 +14,13 @@ mod label_paths;
 mod layout;
 mod lists;
 mod location;
+mod mosaic;
 mod progress;
 mod reading;
 mod shape;
 mod split;
 mod spread;
+mod voc;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -45,16 +48,16 @@ pub struct Dataset {
     pub format: &'static str,
     /// As a data file or a list of categories states it.
     pub declared_classes: Option<u32>,
-    /// The least that the labels need.
+    /// The fewest classes that the labels need.
     pub used_classes: u32,
     pub train: Split,
     pub validation: Option<Split>,
-    /// Why files were skipped: the first of `broken_count`.
+    /// Why files were skipped. Only the first few of `broken_count` are kept.
     pub broken: Vec<Error>,
     pub broken_count: u64,
     /// The parts that its data file or config lists and that are not here. Their labels are not counted.
     pub missing: Vec<Error>,
-    /// The first of its files with a byte-order mark that trainers stumble over.
+    /// The first of its files that starts with a byte-order mark, which trainers fail on.
     pub marked: Option<PathBuf>,
 }
 
@@ -64,7 +67,7 @@ impl Dataset {
     }
 }
 
-/// Settings are compared on every frame, so two readings count as different datasets.
+/// Compares addresses, because settings are compared on every frame. Two readings count as different datasets.
 impl PartialEq for Dataset {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
@@ -89,16 +92,43 @@ impl Rules {
     }
 }
 
-/// Whose checks the rows of a YOLO label file pass.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Rows {
-    /// Every row counts.
-    Darknet,
-    /// A repeated row, or a coordinate outside the image, loses the whole image.
-    Yolov7,
-    /// Repeated rows count once. YOLOv5 does the same.
-    #[default]
-    Ultralytics,
+/// How a trainer checks the rows of a YOLO label file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rows {
+    pub repeats: Repeats,
+    pub bounds: Bounds,
+}
+
+impl Rows {
+    /// What most trainers do.
+    pub const USUAL: Self = Self {
+        repeats: Repeats::CountOnce,
+        bounds: Bounds::Tolerant,
+    };
+}
+
+impl Default for Rows {
+    fn default() -> Self {
+        Self::USUAL
+    }
+}
+
+/// What becomes of a row that a file has more than once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Repeats {
+    CountEach,
+    CountOnce,
+    SkipImage,
+}
+
+/// How far outside the image a coordinate may lie before the trainer skips the image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bounds {
+    Unchecked,
+    /// By one percent.
+    Tolerant,
+    /// Not at all for a box, and by one percent for a polygon.
+    ExactForBoxes,
 }
 
 fn unreadable(path: &Path, error: impl Display) -> Error {

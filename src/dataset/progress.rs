@@ -15,7 +15,8 @@ pub struct Progress {
 impl Progress {
     /// From 0 to 1. `None` while the files are still being listed.
     pub fn share(&self) -> Option<f32> {
-        let (done, total) = (self.done.load(Relaxed), self.total.load(Relaxed));
+        let done = self.done.load(Relaxed);
+        let total = self.total.load(Relaxed);
         (total > 0).then(|| done.min(total) as f32 / total as f32)
     }
 
@@ -37,9 +38,9 @@ impl Progress {
     /// Fails once reading is cancelled.
     pub(super) fn advance(&self, work: u64) -> Result<()> {
         self.done.fetch_add(work, Relaxed);
-        match self.cancelled.load(Relaxed) {
-            true => Err(Self::cancelled()),
-            false => Ok(()),
+        if self.cancelled.load(Relaxed) {
+            return Err(Self::cancelled());
         }
+        Ok(())
     }
 }

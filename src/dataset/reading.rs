@@ -9,12 +9,14 @@ use super::label::{Labelled, Reader};
 use super::layout::{Layout, Part};
 use super::shape::shape_of;
 use super::{
-    Dataset, Image, Location, Progress, Rules, Split, coco, label_paths, no_labels, unreadable,
+    Dataset, Image, Location, MOST_CLASSES, Progress, Rules, Split, coco, label_paths, no_labels,
+    unreadable,
 };
 use crate::error::{Error, Result};
 
 /// How many images are opened for their shapes, where the labels do not tell.
 const SAMPLE: usize = 500;
+/// How many broken files keep their error.
 const NAMED_BROKEN: usize = 100;
 /// Opening a label file takes about as long as reading this many bytes of JSON.
 const WORK_OF_A_FILE: u64 = 4096;
@@ -26,8 +28,9 @@ pub(super) struct Found {
     pub broken: Vec<Error>,
     pub format: Option<&'static str>,
     pub declared: Option<u32>,
-    /// The classes that the labels need, where they go by number, and where by name.
+    /// How many classes the labels need, where they give them by number.
     pub numbered: u32,
+    /// The classes, where the labels give them by name.
     pub named: BTreeSet<String>,
     pub marked: Option<PathBuf>,
 }
@@ -37,42 +40,33 @@ impl Found {
         self.images.extend(other.images);
         self.broken.extend(other.broken);
         self.named.extend(other.named);
-        let (declared, numbered) = (
-            self.declared.max(other.declared),
-            self.numbered.max(other.numbered),
-        );
-        Self {
-            format: self.format.or(other.format),
-            marked: self.marked.or(other.marked),
-            declared,
-            numbered,
-            ..self
-        }
+        self.format = self.format.or(other.format);
+        self.declared = self.declared.max(other.declared);
+        self.numbered = self.numbered.max(other.numbered);
+        self.marked = self.marked.or(other.marked);
+        self
     }
 
     fn with_file(mut self, file: Result<Labelled>) -> Self {
         match file {
-            Ok(Labelled {
-                image,
-                format,
-                numbered,
-                named,
-                marked,
-            }) => {
-                self.images.push(image);
-                self.with(Self {
-                    format,
-                    numbered,
-                    named,
-                    marked,
-                    ..Self::default()
-                })
+            Ok(file) => {
+                self.images.push(file.image);
+                self.named.extend(file.named);
+                self.format = self.format.or(file.format);
+                self.numbered = self.numbered.max(file.numbered);
+                self.marked = self.marked.or(file.marked);
             }
-            Err(error) => self.with(Self {
-                broken: vec![error],
-                ..Self::default()
-            }),
+            Err(error) => self.broken.push(error),
         }
+        self
+    }
+
+    fn in_parts(parts: &[Part], reader: &Reader, progress: &Progress) -> Result<Self> {
+        let mut found = Self::default();
+        for part in parts {
+            found = found.with(part.read(reader, progress)?);
+        }
+        Ok(found)
     }
 }
 
@@ -81,62 +75,43 @@ impl Dataset {
     pub fn read(location: &Location, rules: &Rules, progress: &Progress) -> Result<Self> {
         let path = location.train.first().cloned().unwrap_or_default();
         let layout = Layout::of(location, progress)?;
-        progress.expect(
-            layout
-                .train
-                .iter()
-                .chain(&layout.validation)
-                .map(Part::work)
-                .sum(),
-        );
+        let parts = layout.train.iter().chain(&layout.validation);
+        progress.expect(parts.map(Part::work).sum());
+
         let reader = Reader {
             rules,
             keypoints: layout.keypoints,
         };
-        let read = |parts: &[Part]| {
-            parts.iter().try_fold(Found::default(), |all, part| {
-                part.read(&reader, progress).map(|part| all.with(part))
-            })
-        };
-        let (mut train, mut validation) = (read(&layout.train)?, read(&layout.validation)?);
-        let [mut images, validated] =
-            [&mut train, &mut validation].map(|found| std::mem::take(&mut found.images));
-        if images.iter().all(|image| image.objects == 0) {
-            return Err(train
-                .broken
-                .into_iter()
-                .next()
-                .unwrap_or_else(|| no_labels(&path)));
+        let mut train = Found::in_parts(&layout.train, &reader, progress)?;
+        let mut validation = Found::in_parts(&layout.validation, &reader, progress)?;
+        let mut train_images = std::mem::take(&mut train.images);
+        let validation_images = std::mem::take(&mut validation.images);
+        if train_images.iter().all(|image| image.objects == 0) {
+            let first_error = train.broken.into_iter().next();
+            return Err(first_error.unwrap_or_else(|| no_labels(&path)));
         }
-        images.retain(|image| image.objects > 0 || !rules.skips_empty);
-        let Found {
-            mut broken,
-            format,
-            declared,
-            numbered,
-            named,
-            marked,
-            ..
-        } = train.with(validation);
+        if rules.skips_empty {
+            train_images.retain(|image| image.objects > 0);
+        }
+
+        let mut all = train.with(validation);
         // Both splits may be one folder.
         let mut seen = BTreeSet::new();
-        broken.retain(|error| seen.insert(error.to_string()));
-        let broken_count = broken.len() as u64;
-        broken.truncate(NAMED_BROKEN);
+        all.broken.retain(|error| seen.insert(error.to_string()));
+        let broken_count = all.broken.len() as u64;
+        all.broken.truncate(NAMED_BROKEN);
+        let declared = layout.classes.or(all.declared);
         Ok(Self {
             path,
-            format: format.unwrap_or_default(),
-            declared_classes: layout
-                .classes
-                .or(declared)
-                .filter(|count| (1..=super::MOST_CLASSES).contains(count)),
-            used_classes: numbered.max(named.len() as u32).min(super::MOST_CLASSES),
-            train: Split::new(images),
-            validation: (!validated.is_empty()).then(|| Split::new(validated)),
-            broken,
+            format: all.format.unwrap_or_default(),
+            declared_classes: declared.filter(|count| (1..=MOST_CLASSES).contains(count)),
+            used_classes: all.numbered.max(all.named.len() as u32).min(MOST_CLASSES),
+            train: Split::new(train_images),
+            validation: (!validation_images.is_empty()).then(|| Split::new(validation_images)),
+            broken: all.broken,
             broken_count,
             missing: layout.missing,
-            marked: layout.marked.or(marked),
+            marked: layout.marked.or(all.marked),
         })
     }
 }
@@ -150,47 +125,61 @@ impl Part {
     }
 
     fn read(&self, reader: &Reader, progress: &Progress) -> Result<Found> {
-        let (files, read): (_, fn(&Reader, &Path, bool) -> _) = match self {
-            Self::Coco(path) => return coco::read(path, reader.rules, progress),
-            Self::Images(images) => (images, by_image),
-            Self::Labels(labels) => (labels, by_label),
-        };
-        let gap = files.len().div_ceil(SAMPLE);
-        let add = |found: Found, (index, file): (usize, &PathBuf)| {
-            progress.advance(WORK_OF_A_FILE)?;
-            Ok(found.with_file(read(reader, file, index.is_multiple_of(gap))))
-        };
-        let parts = files.par_iter().enumerate().try_fold(Found::default, add);
-        parts.try_reduce(Found::default, |all, part| Ok(all.with(part)))
+        match self {
+            Self::Coco(path) => coco::read(path, reader.rules, progress),
+            Self::Images(images) => read_each(images, progress, shape_of, |image, shape| {
+                read_labels_of(reader, image, shape)
+            }),
+            Self::Labels(labels) => read_each(labels, progress, shape_by_label, |label, shape| {
+                reader.read(label, length_of(label)?, shape)
+            }),
+        }
     }
 }
 
-fn by_image(reader: &Reader, image: &Path, is_sampled: bool) -> Result<Labelled> {
-    let shape = is_sampled.then(|| shape_of(image)).flatten();
-    match label_paths::labels_of(image).find_map(|label| Some((length_of(&label).ok()?, label))) {
-        Some((length, label)) => reader.read(&label, length, shape),
-        None => length_of(image).map(|_| Labelled {
-            image: Image {
-                name: image.to_string_lossy().into(),
-                shape,
-                ..Image::default()
-            },
-            ..Labelled::default()
-        }),
-    }
+/// Reads `files` in parallel. For a sample of them, `read` also gets the shape that `find_shape` gives.
+fn read_each(
+    files: &[PathBuf],
+    progress: &Progress,
+    find_shape: fn(&Path) -> Option<[u32; 2]>,
+    read: impl Fn(&Path, Option<[u32; 2]>) -> Result<Labelled> + Sync,
+) -> Result<Found> {
+    let gap = files.len().div_ceil(SAMPLE);
+    let add = |found: Found, (index, file): (usize, &PathBuf)| {
+        progress.advance(WORK_OF_A_FILE)?;
+        let shape = if index.is_multiple_of(gap) {
+            find_shape(file)
+        } else {
+            None
+        };
+        Ok(found.with_file(read(file, shape)))
+    };
+    files
+        .par_iter()
+        .enumerate()
+        .try_fold(Found::default, add)
+        .try_reduce(Found::default, |all, part| Ok(all.with(part)))
 }
 
-fn by_label(reader: &Reader, label: &Path, is_sampled: bool) -> Result<Labelled> {
-    let shape = is_sampled
-        .then(|| label_paths::images_of(label).find_map(|image| shape_of(&image)))
-        .flatten();
-    reader.read(label, length_of(label)?, shape)
+fn read_labels_of(reader: &Reader, image: &Path, shape: Option<[u32; 2]>) -> Result<Labelled> {
+    for label in label_paths::labels_of(image) {
+        if let Ok(length) = length_of(&label) {
+            return reader.read(&label, length, shape);
+        }
+    }
+    // An image without labels is a background, but it must exist.
+    length_of(image)?;
+    Ok(Labelled::empty(image, shape))
+}
+
+fn shape_by_label(label: &Path) -> Option<[u32; 2]> {
+    label_paths::images_of(label).find_map(|image| shape_of(&image))
 }
 
 fn length_of(file: &Path) -> Result<u64> {
     let metadata = file.metadata().map_err(|error| unreadable(file, error))?;
-    metadata
-        .is_file()
-        .then_some(metadata.len())
-        .ok_or_else(|| unreadable(file, "it is not a file"))
+    if !metadata.is_file() {
+        return Err(unreadable(file, "it is not a file"));
+    }
+    Ok(metadata.len())
 }

@@ -172,7 +172,7 @@ impl Split {
             .collect()
     }
 
-    /// What if the most crowded image had `most` objects, and those with more were gone.
+    /// This split without the images that have more than `most` objects, and with at least one that has so many.
     pub fn ending_at(&self, most: u32) -> Self {
         let mut counts: Vec<_> = self
             .counts
@@ -202,14 +202,10 @@ impl Split {
             .shapes
             .first()
             .map_or([1.0; 2], |(shape, _)| shape.map(f64::from));
-        let (shape, side) = (
-            [width, height].map(|side| side / width.max(height)),
-            self.sides.typical().unwrap_or(0.0),
-        );
         let files = Files {
             counts: &self.counts,
-            shape,
-            side,
+            shape: [width, height].map(|side| side / width.max(height)),
+            side: self.sides.typical().unwrap_or(0.0),
             has_polygons: self.has_polygons,
         };
         let spread = Arc::new(augmentation.apply(&files));
@@ -221,6 +217,8 @@ impl Split {
 
 fn tally<T: Ord>(values: impl Iterator<Item = T>) -> Vec<(T, u64)> {
     let mut counts = BTreeMap::new();
-    values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
+    for value in values {
+        *counts.entry(value).or_insert(0) += 1;
+    }
     counts.into_iter().collect()
 }

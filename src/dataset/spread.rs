@@ -25,17 +25,20 @@ impl Spread {
     }
 
     pub(super) fn on_grid(step: f64, weighted: impl Iterator<Item = (f64, f64)>) -> Self {
-        let (mut chances, mut total) = (vec![0.0], 0.0);
+        let mut chances = vec![0.0];
+        let mut total = 0.0;
         for (count, weight) in weighted.filter(|&(_, weight)| weight > 0.0) {
-            let (below, past) = ((count / step) as usize, (count / step).fract());
+            let position = count / step;
+            let below = position as usize;
+            let past = position.fract();
             chances.resize(chances.len().max(below + 2), 0.0);
             chances[below] += weight * (1.0 - past);
             chances[below + 1] += weight * past;
             total += weight;
         }
-        chances
-            .iter_mut()
-            .for_each(|chance| *chance /= f64::max(total, f64::MIN_POSITIVE));
+        for chance in &mut chances {
+            *chance /= f64::max(total, f64::MIN_POSITIVE);
+        }
         Self { step, chances }
     }
 
@@ -71,16 +74,12 @@ impl Spread {
             return Self::on_grid(step, self.points()).plus(&Self::on_grid(step, other.points()));
         }
         let mut chances = vec![0.0; self.chances.len() + other.chances.len() - 1];
-        for (shift, &weight) in other
-            .chances
-            .iter()
-            .enumerate()
-            .filter(|&(_, &weight)| weight > 0.0)
-        {
-            chances[shift..]
-                .iter_mut()
-                .zip(&self.chances)
-                .for_each(|(sum, chance)| *sum += weight * chance);
+        for (shift, &weight) in other.chances.iter().enumerate() {
+            if weight > 0.0 {
+                for (sum, chance) in chances[shift..].iter_mut().zip(&self.chances) {
+                    *sum += weight * chance;
+                }
+            }
         }
         Self {
             step: self.step,
@@ -94,15 +93,12 @@ impl Spread {
             return self.clone();
         }
         let half = self.times(count / 2);
-        let even = half.plus(&half);
-        Self::new(
-            if count.is_multiple_of(2) {
-                even
-            } else {
-                even.plus(self)
-            }
-            .points(),
-        )
+        let mut sum = half.plus(&half);
+        if !count.is_multiple_of(2) {
+            sum = sum.plus(self);
+        }
+        // A new grid keeps the number of points from doubling.
+        Self::new(sum.points())
     }
 
     pub fn mean(&self) -> f64 {

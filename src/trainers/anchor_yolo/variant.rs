@@ -5,7 +5,7 @@
 use super::descriptor;
 use super::flags::{self, Table};
 use super::release::Release;
-use crate::dataset::{Augmentation, Rows};
+use crate::dataset::{Augmentation, Bounds, Repeats, Rows};
 use crate::models::yolo::Dialect;
 use crate::trainers::Trainer;
 
@@ -59,7 +59,7 @@ static YOLOV5: Variant = Variant {
     has_adam_switch: false,
     has_ota: false,
     augmentation: |hyp| Augmentation::yolov5(hyp),
-    label_rows: Rows::Ultralytics,
+    label_rows: Rows::USUAL,
     can_turn_off_benchmark: false,
     benchmark_cure: "Move to v7.0",
     resumes_evolution: false,
@@ -79,7 +79,10 @@ static YOLOV7: Variant = Variant {
     has_adam_switch: true,
     has_ota: true,
     augmentation: |hyp| Augmentation::yolov7(hyp),
-    label_rows: Rows::Yolov7,
+    label_rows: Rows {
+        repeats: Repeats::SkipImage,
+        bounds: Bounds::ExactForBoxes,
+    },
     can_turn_off_benchmark: true,
     benchmark_cure: "Turn it off",
     resumes_evolution: true,

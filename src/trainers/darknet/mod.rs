@@ -39,7 +39,7 @@ use super::common::called::{Callable, Overridable};
 use super::{Given, Knob, Note, Opened, Project, Resolved, Setting, Settings, Trainer};
 use crate::config::Source;
 use crate::config::cfg::{Cfg, MOST_LINES, Section};
-use crate::dataset::{Rows, Rules};
+use crate::dataset::{Bounds, Repeats, Rows, Rules};
 use crate::error::{Error, Place, Result};
 
 /// Over ten times the layers of the deepest network that Darknet ships.
@@ -163,7 +163,10 @@ impl Project for Darknet {
 
     fn label_rules(&self, _: &Settings) -> Rules {
         Rules {
-            rows: Rows::Darknet,
+            rows: Rows {
+                repeats: Repeats::CountEach,
+                bounds: Bounds::Unchecked,
+            },
             ..Rules::default()
         }
     }

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde_json::json;
 use vramtune::config::Source;
-use vramtune::dataset::{DataFile, Dataset, Location, Progress, Rows, Rules, is_dataset};
+use vramtune::dataset::{DataFile, Dataset, Location, Progress, Repeats, Rows, Rules, is_dataset};
 use vramtune::error::Result;
 
 use crate::common::{Scratch, assert_contains};
@@ -153,16 +153,19 @@ fn boxes_polygons_keypoints_and_oriented_boxes_count_alike() {
 fn repeated_rows_count_as_each_trainer_counts_them() {
     let scratch = Scratch::with("labels/a.txt", boxes(0, 3) + &boxes(0, 3));
     scratch.write("labels/b.txt", boxes(0, 1));
-    for (rows, objects, broken) in [
-        (Rows::Darknet, 7, 0),
-        (Rows::Ultralytics, 4, 0),
-        (Rows::Yolov7, 1, 1),
+    for (repeats, objects, broken) in [
+        (Repeats::CountEach, 7, 0),
+        (Repeats::CountOnce, 4, 0),
+        (Repeats::SkipImage, 1, 1),
     ] {
         let dataset = read_by(
             &scratch,
             "labels",
             &Rules {
-                rows,
+                rows: Rows {
+                    repeats,
+                    ..Rows::USUAL
+                },
                 ..Rules::default()
             },
         )
@@ -170,7 +173,7 @@ fn repeated_rows_count_as_each_trainer_counts_them() {
         assert_eq!(
             (dataset.train.objects(), dataset.broken_count),
             (objects, broken),
-            "{rows:?}"
+            "{repeats:?}"
         );
     }
 }
