@@ -29,3 +29,9 @@ pub fn is_yaml(path: impl AsRef<Path>) -> bool {
         .extension()
         .is_some_and(|extension| extension == "yaml" || extension == "yml")
 }
+
+/// How many of their last parts two paths share.
+pub fn shared_ending(path: &Path, other: &Path) -> usize {
+    let pairs = path.iter().rev().zip(other.iter().rev());
+    pairs.take_while(|(own, other)| own == other).count()
+}

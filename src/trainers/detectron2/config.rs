@@ -10,7 +10,7 @@ use super::zoo;
 use crate::call::Call;
 use crate::config::{Origin, Source, Value};
 use crate::error::{Error, Place, Result};
-use crate::paths::normal;
+use crate::paths::{normal, shared_ending};
 use crate::python::Step;
 use crate::trainers::common::packages::{Packages, children};
 use crate::trainers::{Given, Note};
@@ -240,7 +240,7 @@ impl<'a> Loader<'a> {
     /// The file at `stated`. Else one of its name among the files given, or else in an installed Detectron2.
     fn find(&self, stated: &Path) -> Result<Option<Arc<Source>>> {
         let is_unused = |path: &Path| !self.chain.contains(&normal(path));
-        let likeness = |file: &&Arc<Source>| shared_ending(file.path(), stated);
+        let likeness = |file: &&Arc<Source>| shared_ending(&normal(file.path()), stated);
         let given = self
             .companions
             .iter()
@@ -282,11 +282,4 @@ impl<'a> Loader<'a> {
             .map(|folder| folder.join(name))
             .find(|file| file.is_file())
     }
-}
-
-/// How many of their last parts two paths share.
-fn shared_ending(path: &Path, other: &Path) -> usize {
-    let path = normal(path);
-    let pairs = path.iter().rev().zip(other.iter().rev());
-    pairs.take_while(|(own, other)| own == other).count()
 }

@@ -125,7 +125,8 @@ fn model(name: &str, add: &mut impl FnMut(&[&str])) -> Option<()> {
     let trunk = Trunk::within(name)?;
     let (task, rest) = name.split_once(&format!("_{}_", trunk.name()))?;
     let words: Vec<_> = rest.split('_').collect();
-    let (is_panoptic, is_resnext) = (task == "panoptic_fpn", trunk >= Trunk::X101);
+    let is_panoptic = task == "panoptic_fpn";
+    let is_resnext = trunk >= Trunk::X101;
     add(&[&trunk.keys(words.contains(&"gn") && !is_resnext)]);
     match (task, words[0]) {
         ("retinanet", "FPN") => add(&[RETINANET]),
@@ -146,11 +147,9 @@ fn model(name: &str, add: &mut impl FnMut(&[&str])) -> Option<()> {
         }
         "rpn" => {
             add(&["MODEL: META_ARCHITECTURE='ProposalNetwork' RPN.POST_NMS_TOPK_TEST=2000"]);
-            add(if words[0] == "C4" {
-                &["RPN.PRE_NMS_TOPK_TEST=12000"]
-            } else {
-                &[]
-            });
+            if words[0] == "C4" {
+                add(&["RPN.PRE_NMS_TOPK_TEST=12000"]);
+            }
         }
         _ => return None,
     }

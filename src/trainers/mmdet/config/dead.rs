@@ -57,39 +57,32 @@ const LOOKALIKES: &[(&[&str], &str, &str)] = &[
 /// Says nothing of a name that agrees with what is in effect, as those of a config dumped by training do.
 pub(super) fn notes(loaded: &Loaded, generation: Generation) -> Vec<Note> {
     let used = loaded.program.used_names(|name| generation.reads(name));
-    let note = |name: &str, effective: &str| {
-        let value = loaded
-            .own
-            .at(name)
-            .filter(|value| value.origin.is_in(loaded.program.source()))?;
-        let is_copy = loaded
-            .tree
-            .at(effective)?
-            .search(&|other: &Value| other == value)
-            .is_some();
-        let place = value
-            .origin
-            .place()
-            .filter(|_| !is_copy && !used.contains(name))?;
-        let text = format!(
-            "`{name}` at {place} has no effect, because nothing that MMDetection reads is built from it. \
-             Training takes this from `{effective}`."
-        );
-        Some(Note::warning(name, text))
-    };
-    let names = LOOKALIKES.iter().flat_map(|&(names, two, three)| {
-        names.iter().map(move |name| {
-            (
-                name,
-                if generation == Generation::Two {
-                    two
-                } else {
-                    three
-                },
-            )
-        })
-    });
-    names
-        .filter_map(|(name, effective)| note(name, effective))
-        .collect()
+    let mut notes = Vec::new();
+    for &(names, in_two, in_three) in LOOKALIKES {
+        let effective = match generation {
+            Generation::Two => in_two,
+            Generation::Three => in_three,
+        };
+        let unused = names.iter().filter(|&&name| !used.contains(name));
+        notes.extend(unused.filter_map(|name| note(loaded, name, effective)));
+    }
+    notes
+}
+
+/// For a `name` that nothing reads, if the file itself sets it. Training reads the key `effective` instead.
+fn note(loaded: &Loaded, name: &str, effective: &str) -> Option<Note> {
+    let value = loaded.own.at(name)?;
+    if !value.origin.is_in(loaded.program.source()) {
+        return None;
+    }
+    let in_effect = loaded.tree.at(effective)?;
+    if in_effect.search(&|other: &Value| other == value).is_some() {
+        return None;
+    }
+    let place = value.origin.place()?;
+    let text = format!(
+        "`{name}` at {place} has no effect, because nothing that MMDetection reads is built from it. \
+         Training takes this from `{effective}`."
+    );
+    Some(Note::warning(name, text))
 }

@@ -67,53 +67,70 @@ fn flag(flag: bool) -> &'static str {
     if flag { "True" } else { "False" }
 }
 
-/// Calls of the functions in `described.py`.
+/// The calls of the functions in `described.py` that build the base called `name`.
+/// `engine` is Python's word for whether the config is for MMEngine.
 fn parts(name: &str, engine: &str) -> Option<Vec<String>> {
-    let dataset =
-        |options: [bool; 4]| format!("dataset({engine}, {})", options.map(flag).join(", "));
-    let schedule = |name: &str, rate: f64, amp: bool| {
-        let (_, epochs) = SCHEDULES.iter().find(|(known, _)| *known == name)?;
-        Some(format!(
-            "schedule({engine}, {epochs}, {rate}, {})",
-            flag(amp)
-        ))
+    // The shared bases are those of the plain Faster R-CNN and Mask R-CNN.
+    let part = match name {
+        "default_runtime" => format!("runtime({engine})"),
+        "coco_detection" => dataset(engine, "faster_rcnn", &Variant::default()),
+        "coco_instance" => dataset(engine, "mask_rcnn", &Variant::default()),
+        _ => match name.strip_prefix("schedule_") {
+            Some(length) => schedule(engine, length, "faster_rcnn", &Variant::default())?,
+            None => return detector(name, engine),
+        },
     };
-    let runtime = format!("runtime({engine})");
-    match name {
-        "default_runtime" => return Some(vec![runtime]),
-        "coco_detection" | "coco_instance" => {
-            return Some(vec![dataset([
-                name == "coco_instance",
-                false,
-                false,
-                false,
-            ])]);
-        }
-        _ if let Some(length) = name.strip_prefix("schedule_") => {
-            return Some(vec![schedule(length, 0.02, false)?]);
-        }
-        _ => {}
+    Some(vec![part])
+}
+
+/// The optional words of a detector's name.
+#[derive(Default)]
+struct Variant {
+    caffe: bool,
+    multi_scale: bool,
+    polygons: bool,
+    amp: bool,
+}
+
+/// The part of a name that is still to be read.
+struct Words<'a>(&'a str);
+
+impl Words<'_> {
+    /// Moves past `word` and the underscore after it, if it comes next.
+    fn take(&mut self, word: &str) -> bool {
+        self.0 = match self.0.strip_prefix(word) {
+            Some("") => "",
+            Some(after) if after.starts_with('_') => &after[1..],
+            _ => return false,
+        };
+        true
     }
-    let mut rest = name;
-    let mut take = |word: &str| {
-        let after = rest
-            .strip_prefix(word)
-            .and_then(|after| after.strip_prefix('_').or(after.is_empty().then_some("")));
-        after.map(|after| rest = after).is_some()
+}
+
+/// A name such as `mask_rcnn_r50_fpn` is a model alone, and `mask_rcnn_r50_fpn_1x_coco` is a whole config.
+fn detector(name: &str, engine: &str) -> Option<Vec<String>> {
+    let mut words = Words(name);
+    let family = *FAMILIES.iter().find(|family| words.take(family))?;
+    let &(_, depth, groups) = BACKBONES
+        .iter()
+        .find(|(backbone, ..)| words.take(backbone))?;
+    let caffe = words.take("caffe");
+    if !words.take("fpn") {
+        return None;
+    }
+    let variant = Variant {
+        caffe,
+        multi_scale: words.take("ms") || words.take("mstrain"),
+        polygons: words.take("poly"),
+        amp: words.take("amp") || words.take("fp16"),
     };
-    let family = *FAMILIES.iter().find(|family| take(family))?;
-    let &(_, depth, groups) = BACKBONES.iter().find(|(backbone, ..)| take(backbone))?;
-    let (caffe, fpn) = (take("caffe"), take("fpn"));
-    let (varied, polygons, amp) = (
-        take("ms") || take("mstrain"),
-        take("poly"),
-        take("amp") || take("fp16"),
-    );
-    // The other multi-scale configs repeat their dataset and draw sizes from a range.
+    let Words(rest) = words;
+    // Only the multi-scale configs with six sizes are described. The others repeat their dataset and draw sizes
+    // from a range.
     let repeats =
         family.starts_with("cascade") || (family == "faster_rcnn" && rest.starts_with("3x"));
-    let is_six_sizes = caffe && depth == 50 && !repeats;
-    if !fpn || (varied && !is_six_sizes) {
+    let has_six_sizes = caffe && depth == 50 && !repeats;
+    if variant.multi_scale && !has_six_sizes {
         return None;
     }
     let model = format!(
@@ -123,15 +140,30 @@ fn parts(name: &str, engine: &str) -> Option<Vec<String>> {
     if rest.is_empty() {
         return Some(vec![model]);
     }
-    let schedule = schedule(
-        rest.strip_suffix("_coco")?,
-        if family == "retinanet" { 0.01 } else { 0.02 },
-        amp,
-    )?;
     Some(vec![
         model,
-        dataset([family.contains("mask"), caffe, varied, polygons]),
-        schedule,
-        runtime,
+        dataset(engine, family, &variant),
+        schedule(engine, rest.strip_suffix("_coco")?, family, &variant)?,
+        format!("runtime({engine})"),
     ])
+}
+
+fn dataset(engine: &str, family: &str, variant: &Variant) -> String {
+    let has_masks = family.contains("mask");
+    let options = [
+        has_masks,
+        variant.caffe,
+        variant.multi_scale,
+        variant.polygons,
+    ];
+    format!("dataset({engine}, {})", options.map(flag).join(", "))
+}
+
+fn schedule(engine: &str, length: &str, family: &str, variant: &Variant) -> Option<String> {
+    let (_, epochs) = SCHEDULES.iter().find(|(known, _)| *known == length)?;
+    let rate = if family == "retinanet" { 0.01 } else { 0.02 };
+    Some(format!(
+        "schedule({engine}, {epochs}, {rate}, {})",
+        flag(variant.amp)
+    ))
 }

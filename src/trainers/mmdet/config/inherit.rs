@@ -78,22 +78,18 @@ impl<'a> Loader<'a> {
             );
             self.notes.push(Note::assumption("config", text));
         }
-        let (mut references, mut inheritance, mut names) =
-            (Vec::new(), Inheritance::none(&source), Entries::new());
+        let mut references = Vec::new();
+        let mut inheritance = Inheritance::none(&source);
+        let mut names = Entries::new();
         for (name, span) in base_names(&program)? {
             let (found, tree) = self
                 .base(&source, &name)
-                .map_err(|error| error.at(source.place(span.start)))?;
+                .map_err(|error| error.at(source.place_of(span.clone())))?;
             match &name {
-                Name::Module(module) => drop(inheritance.modules.insert(module.clone(), tree)),
-                Name::Path(path) => {
-                    for (key, value) in settings(&tree) {
-                        if names.insert(key.clone(), value.clone()).is_some() {
-                            let cause = format!("Two bases set `{key}`, which MMDetection refuses");
-                            return Err(path.origin.error(cause, "Keep one of them in `_base_`"));
-                        }
-                    }
+                Name::Module(module) => {
+                    inheritance.modules.insert(module.clone(), tree);
                 }
+                Name::Path(path) => inherit(&mut names, &tree, path)?,
             }
             references.push(Reference { name, span, found });
         }
@@ -111,7 +107,8 @@ impl<'a> Loader<'a> {
 
     fn base(&mut self, child: &Source, name: &Name) -> Result<(Found, Value)> {
         let found = self.locator.find(child, name, &self.chain)?;
-        let (source, path) = (found.source(), normal(found.source().path()));
+        let source = found.source();
+        let path = normal(source.path());
         if self.chain.contains(&path) {
             let cause = format!("{} inherits from itself", source.path().display());
             return Err(Error::new(cause, "Remove the base that closes the circle"));
@@ -141,7 +138,7 @@ impl Name {
     /// As the file has it.
     pub fn text(&self) -> &str {
         match self {
-            Self::Path(path) => path.node().as_text().unwrap_or_default(),
+            Self::Path(path) => path.as_str().unwrap_or_default(),
             Self::Module(module) => module,
         }
     }
@@ -162,12 +159,18 @@ fn base_names(program: &Program) -> Result<Vec<(Name, Span)>> {
             "Write each path out, in quotes",
         )),
     };
-    bases
-        .items()
-        .unwrap_or(std::slice::from_ref(&bases))
-        .iter()
-        .map(name)
-        .collect()
+    bases.one_or_many().iter().map(name).collect()
+}
+
+/// Adds the names of the base at `path` to those of the bases before it.
+fn inherit(names: &mut Entries, base: &Value, path: &Value) -> Result<()> {
+    for (key, value) in settings(base) {
+        if names.insert(key.clone(), value.clone()).is_some() {
+            let cause = format!("Two bases set `{key}`, which MMDetection refuses");
+            return Err(path.origin.error(cause, "Keep one of them in `_base_`"));
+        }
+    }
+    Ok(())
 }
 
 /// A file's top-level names, without its modules and functions.
@@ -198,32 +201,40 @@ fn merged(child: &Value, base: &Value, path: &str) -> Result<Value> {
     let mut entries = base.entries().cloned().unwrap_or_default();
     for (key, value) in child.entries().into_iter().flatten() {
         let value = match (value.entries(), entries.get(key)) {
-            (Some(own), Some(inherited)) => {
-                let mut own = own.clone();
-                let delete = own.shift_remove(&Key::from(DELETE));
-                let own = Value::dict(own, value.origin.clone());
-                match (
-                    delete
-                        .as_ref()
-                        .map_or(Some(false), |flag| flag.data.truth()),
-                    &inherited.data,
-                ) {
-                    (None, _) => delete.unwrap_or(own),
-                    (Some(true), _) => own,
-                    (_, Data::Dict(_)) => merged(&own, inherited, &format!("{path}{key}."))?,
-                    (_, Data::Unknown(_)) => inherited.clone(),
-                    _ => {
-                        let cause = format!(
-                            "`{path}{key}` is a dict here, but {} in the base",
-                            inherited.summary()
-                        );
-                        return Err(value.origin.error(cause, "Add `_delete_=True` to the dict"));
-                    }
-                }
-            }
+            (Some(own), Some(inherited)) => merged_dict(
+                own.clone(),
+                &value.origin,
+                inherited,
+                &format!("{path}{key}"),
+            )?,
             _ => value.clone(),
         };
         entries.insert(key.clone(), value);
     }
     Ok(Value::dict(entries, child.origin.clone()))
+}
+
+/// The value of `key`, where the file has the dict `own` and its base has `inherited`.
+fn merged_dict(mut own: Entries, origin: &Origin, inherited: &Value, key: &str) -> Result<Value> {
+    let delete = own.shift_remove(&Key::from(DELETE));
+    let own = Value::dict(own, origin.clone());
+    if let Some(delete) = delete {
+        match delete.data.truth() {
+            // If the flag is not known, the result is not known either.
+            None => return Ok(delete),
+            Some(replaces) if replaces => return Ok(own),
+            Some(_) => {}
+        }
+    }
+    match inherited.data {
+        Data::Dict(_) => merged(&own, inherited, &format!("{key}.")),
+        Data::Unknown(_) => Ok(inherited.clone()),
+        _ => {
+            let cause = format!(
+                "`{key}` is a dict here, but {} in the base",
+                inherited.summary()
+            );
+            Err(origin.error(cause, "Add `_delete_=True` to the dict"))
+        }
+    }
 }

@@ -8,7 +8,7 @@ use super::described::description;
 use super::inherit::Name;
 use crate::config::Source;
 use crate::error::{Error, Result};
-use crate::paths::normal;
+use crate::paths::{normal, shared_ending};
 use crate::trainers::Note;
 use crate::trainers::common::packages::{Packages, children};
 
@@ -58,7 +58,7 @@ impl<'a> Locator<'a> {
         }
     }
 
-    /// `loading` are files that cannot be meant unless the name leads straight to them.
+    /// `loading` are the files that are being loaded. They never stand in for a base that is missing.
     pub fn find(&mut self, child: &Source, name: &Name, loading: &[PathBuf]) -> Result<Found> {
         let (package, path) = split(name);
         if let Some(source) = self.exact(child, name, package, &path)? {
@@ -67,32 +67,26 @@ impl<'a> Locator<'a> {
         self.generation = self
             .generation
             .or_else(|| Generation::of_text(child.text()));
-        let is_free = |path: &Path| !loading.contains(&normal(path));
-        let shared = |other: &Path| {
-            other
-                .iter()
-                .rev()
-                .zip(path.iter().rev())
-                .take_while(|(a, b)| a == b)
-                .count()
-        };
+        let is_unused = |path: &Path| !loading.contains(&normal(path));
+        let likeness = |file: &&Arc<Source>| shared_ending(file.path(), &path);
         let given = self
             .companions
             .iter()
-            .filter(|file| shared(file.path()) > 0 && is_free(file.path()));
-        if let Some(source) = given.max_by_key(|file| shared(file.path())) {
+            .filter(|file| likeness(file) > 0 && is_unused(file.path()))
+            .max_by_key(likeness);
+        if let Some(source) = given {
             return Ok(Found::Elsewhere(source.clone()));
         }
-        let is_ours = package.is_none_or(|package| package == "mmdet");
-        if let Some(file) = self
-            .installed(&path)
-            .filter(|file| is_ours && is_free(file))
-        {
-            return Ok(Found::Elsewhere(Arc::new(Source::read(&file)?)));
-        }
-        let generation = *self.generation.get_or_insert(Generation::Three);
-        if let Some(source) = description(&path, generation).filter(|_| is_ours) {
-            return Ok(Found::Described(Arc::new(source)));
+        if package.is_none_or(|package| package == "mmdet") {
+            if let Some(file) = self.installed(&path)
+                && is_unused(&file)
+            {
+                return Ok(Found::Elsewhere(Arc::new(Source::read(&file)?)));
+            }
+            let generation = *self.generation.get_or_insert(Generation::Three);
+            if let Some(source) = description(&path, generation) {
+                return Ok(Found::Described(Arc::new(source)));
+            }
         }
         let file = path.file_name().unwrap_or_default().display();
         Err(Error::new(
@@ -103,6 +97,7 @@ impl<'a> Locator<'a> {
         ))
     }
 
+    /// The file that MMDetection itself would load, if it is there.
     fn exact(
         &self,
         child: &Source,
@@ -140,26 +135,29 @@ impl<'a> Locator<'a> {
 
     /// The file of this name among the configs of an installed MMDetection of the right generation.
     fn installed(&self, path: &Path) -> Option<PathBuf> {
-        let generation = |package: &Path| match package.join("registry.py").is_file() {
-            true => Generation::Three,
-            false => Generation::Two,
-        };
-        let mut packages = self.packages.folders("mmdet");
-        let zoo = zoo(&packages.find(|package| {
+        let suits = |package: &PathBuf| {
             self.generation
-                .is_none_or(|wanted| wanted == generation(package))
-        })?);
-        let stated = path
-            .parent()
-            .and_then(Path::file_name)
-            .map(|folder| zoo.join(folder));
-        let parts =
-            ["_base_/models", "_base_/datasets", "_base_/schedules"].map(|part| zoo.join(part));
+                .is_none_or(|wanted| wanted == generation_of(package))
+        };
+        let zoo = zoo(&self.packages.folders("mmdet").find(suits)?);
         let name = path.file_name()?;
-        let folders = stated.into_iter().chain(parts).chain(children(&zoo));
+        let stated_folder = path.parent().and_then(Path::file_name);
+        let mut folders = Vec::from_iter(stated_folder.map(|folder| zoo.join(folder)));
         folders
+            .extend(["models", "datasets", "schedules"].map(|part| zoo.join("_base_").join(part)));
+        folders.extend(children(&zoo));
+        folders
+            .iter()
             .map(|folder| folder.join(name))
             .find(|file| file.is_file())
+    }
+}
+
+fn generation_of(package: &Path) -> Generation {
+    if package.join("registry.py").is_file() {
+        Generation::Three
+    } else {
+        Generation::Two
     }
 }
 
@@ -167,24 +165,30 @@ impl<'a> Locator<'a> {
 pub(super) fn split(name: &Name) -> (Option<&str>, PathBuf) {
     let text = name.text();
     let file = |module: &str| module.replace('.', "/") + ".py";
-    match (name, text.split_once("::"), text.split_once('.')) {
-        (Name::Path(_), Some((package, path)), _) => (Some(package), path.into()),
-        (Name::Path(_), None, _) => (None, text.replace('\\', "/").into()),
-        (Name::Module(_), _, Some(("", below))) => {
-            let module = below.trim_start_matches('.');
-            (
-                None,
-                ("../".repeat(below.len() - module.len()) + &file(module)).into(),
-            )
-        }
-        (Name::Module(_), _, Some((package, module))) => (Some(package), file(module).into()),
-        (Name::Module(_), _, None) => (None, file(text).into()),
+    match name {
+        Name::Path(_) => match text.split_once("::") {
+            Some((package, path)) => (Some(package), path.into()),
+            None => (None, text.replace('\\', "/").into()),
+        },
+        Name::Module(_) => match text.split_once('.') {
+            // A relative import. Each dot after the first goes up one folder.
+            Some(("", relative)) => {
+                let module = relative.trim_start_matches('.');
+                let up = "../".repeat(relative.len() - module.len());
+                (None, (up + &file(module)).into())
+            }
+            Some((package, module)) => (Some(package), file(module).into()),
+            None => (None, file(text).into()),
+        },
     }
 }
 
 /// A wheel carries its configs under `.mim`, and a checkout beside the package.
 fn zoo(package: &Path) -> PathBuf {
-    Some(package.join(".mim/configs"))
-        .filter(|zoo| zoo.is_dir())
-        .unwrap_or_else(|| package.with_file_name("configs"))
+    let in_wheel = package.join(".mim/configs");
+    if in_wheel.is_dir() {
+        in_wheel
+    } else {
+        package.with_file_name("configs")
+    }
 }

@@ -1,25 +1,32 @@
 //! A model file in the making, and the backbone and neck that nearly all the families share.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 /// A place in a network. A family says what stands there, on each level.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Part {
-    /// The backbone: the stem makes level 1, and each later level halves the map and works on it.
+    /// The backbone's first level.
     Stem,
+    /// Halves the map at the start of each later level of the backbone.
     Down,
+    /// The backbone's blocks on a level.
     Stage,
-    /// The neck's way to the finer levels: it narrows the coarser map, doubles it, takes the backbone's map of the
-    /// level, and works on both.
+    /// On the neck's way to the finer levels: takes channels off the coarser map.
     Narrow,
+    /// Doubles that map's size.
     Up,
+    /// Works on the backbone's map of the level, before the two are joined.
     Skip,
+    /// The blocks after that join.
     TopDown,
-    /// Its way back: it halves the finer map, and works on it with what the first way left on the level.
+    /// On the neck's way back: halves the finer map, which is then joined with the level's map of the first way.
     Descend,
+    /// The blocks after that join.
     BottomUp,
 }
 
+/// Adds the rows of a part on a level.
 pub(super) type Parts<'a> = &'a dyn Fn(&mut Draft, Part, usize);
 
 /// A row's number for each level.
@@ -30,6 +37,14 @@ pub(super) type Levels = [usize; 7];
 pub(super) enum Rejoin {
     Narrowed,
     Whole,
+}
+
+/// The last row of each of a neck's levels, finest first.
+pub(super) struct Neck {
+    /// On the way back.
+    pub outputs: Vec<usize>,
+    /// On the first way.
+    pub top_down: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -50,10 +65,20 @@ impl Draft {
         self.keys += &format!("{key}: {value}\n");
     }
 
+    /// The keys of a YOLOv5 or YOLOv7 file.
+    pub fn anchored_keys(&mut self, depth: f64, width: f64, anchors: &str) {
+        self.key("nc", 80);
+        self.key("depth_multiple", format_args!("{depth:?}"));
+        self.key("width_multiple", format_args!("{width:?}"));
+        self.key("anchors", anchors);
+    }
+
+    /// The number of the last row.
     pub fn last(&self) -> usize {
         self.rows.len() - 1
     }
 
+    /// Makes the row `input` the input of the next row.
     pub fn on(&mut self, input: usize) -> &mut Self {
         self.input = Some(input);
         self
@@ -90,12 +115,9 @@ impl Draft {
 
     /// The last row with any loose branch, and `others`.
     pub fn concat(&mut self, others: &[usize]) {
-        let inputs: Vec<usize> = [self.last()]
-            .iter()
-            .chain(&self.loose.take())
-            .chain(others)
-            .copied()
-            .collect();
+        let mut inputs = vec![self.last()];
+        inputs.extend(self.loose.take());
+        inputs.extend(others);
         self.merge(&inputs, "Concat", 1);
     }
 
@@ -111,26 +133,26 @@ impl Draft {
     pub fn backbone(&mut self, top: usize, parts: Parts) -> Levels {
         let mut outputs = Levels::default();
         for (level, output) in outputs.iter_mut().enumerate().take(top + 1).skip(1) {
-            let here: &[Part] = if level == 1 {
-                &[Part::Stem]
+            if level == 1 {
+                parts(self, Part::Stem, level);
             } else {
-                &[Part::Down, Part::Stage]
-            };
-            here.iter().for_each(|&part| parts(self, part, level));
+                parts(self, Part::Down, level);
+                parts(self, Part::Stage, level);
+            }
             *output = self.last();
         }
         outputs
     }
 
-    /// A path aggregation network (Liu et al., 2018), from the last row and the backbone's `maps`. Gives the
-    /// outputs of its way back and of its first way, finest first.
+    /// A path aggregation network (Liu et al., 2018), from the last row and the backbone's `maps`.
     pub fn neck(
         &mut self,
         maps: Levels,
-        (bottom, top): (usize, usize),
+        levels: RangeInclusive<usize>,
         rejoin: Rejoin,
         parts: Parts,
-    ) -> [Vec<usize>; 2] {
+    ) -> Neck {
+        let (bottom, top) = levels.into_inner();
         let mut across = [self.last(); 7];
         for level in (bottom..top).rev() {
             parts(self, Part::Narrow, level);
@@ -140,6 +162,7 @@ impl Draft {
             parts(self, Part::Up, level);
             let doubled = self.last();
             parts(self.on(maps[level]), Part::Skip, level);
+            // Where `Skip` added no row, the backbone's map is still waiting as the next input.
             let other = self.input.take().unwrap_or(doubled);
             self.concat(&[other]);
             parts(self, Part::TopDown, level);
@@ -152,7 +175,8 @@ impl Draft {
             parts(self, Part::BottomUp, level);
             outputs.push(self.last());
         }
-        [outputs, across[bottom..=top].to_vec()]
+        let top_down = across[bottom..=top].to_vec();
+        Neck { outputs, top_down }
     }
 
     pub fn text(self) -> String {

@@ -2,16 +2,19 @@
 
 use super::Name;
 use super::draft::Part::*;
-use super::draft::{Draft, Part, Rejoin, coco_anchors, width};
-use super::ultralytics::{anchored, finish};
+use super::draft::{Draft, Levels, Part, Parts, Rejoin, coco_anchors, width};
+use super::ultralytics::finish;
 
 /// Two 1×1 branches, one of which goes on through a chain of 3×3 convolutions. Their maps are joined.
 #[derive(Clone, Copy)]
 struct Elan {
+    /// The channels of each branch.
     branch: usize,
+    /// The links of the chain.
     depth: usize,
-    /// The chain's channels, and after how many of its links a map is joined.
+    /// The chain's channels.
     chain: usize,
+    /// After how many links of the chain a map is joined.
     every: usize,
     out: usize,
 }
@@ -38,12 +41,18 @@ impl Elan {
         }
     }
 
-    fn add(self, draft: &mut Draft, input: usize) {
+    fn add(self, draft: &mut Draft) {
+        self.add_on(draft, draft.last());
+    }
+
+    fn add_on(self, draft: &mut Draft, input: usize) {
         draft.on(input).conv(self.branch, 1, 1);
         let mut joined = vec![draft.last()];
         draft.on(input).conv(self.branch, 1, 1);
         for link in 0..self.depth {
-            joined.extend((link % self.every == 0).then_some(draft.last()));
+            if link % self.every == 0 {
+                joined.push(draft.last());
+            }
             draft.conv(self.chain, 3, 1);
         }
         draft.concat(&joined);
@@ -80,41 +89,35 @@ pub(super) fn yolov7(draft: &mut Draft, name: &Name) {
         return yolov7_tiny(draft);
     }
     let is_x = name.size == "x";
-    let (gained, depth) = (
-        |width: usize| if is_x { width * 5 / 4 } else { width },
-        if is_x { 6 } else { 4 },
-    );
+    // YOLOv7x is a quarter wider.
+    let gained = |width: usize| if is_x { width * 5 / 4 } else { width };
+    let depth = if is_x { 6 } else { 4 };
     let parts = |draft: &mut Draft, part: Part, level: usize| {
-        let (base, neck) = (16 << level, gained(16 << level));
-        let elan = match (part, level) {
-            (Stem, _) => {
-                return [(1, 1), (2, 2), (2, 1)]
-                    .into_iter()
-                    .for_each(|(n, s)| draft.conv(n * neck, 3, s));
+        let base = 16 << level;
+        let neck = gained(base);
+        match part {
+            Stem => {
+                draft.conv(neck, 3, 1);
+                draft.conv(2 * neck, 3, 2);
+                draft.conv(2 * neck, 3, 1);
             }
-            (Down, 2) => return draft.conv(2 * neck, 3, 2),
-            (Down, _) => {
+            Down if level == 2 => draft.conv(2 * neck, 3, 2),
+            Down => {
                 halve_twice(draft, neck);
-                return draft.concat(&[]);
+                draft.concat(&[]);
             }
-            (Narrow | Skip, _) => return draft.conv(neck, 1, 1),
-            (Up, _) => return draft.upsample(),
-            (Descend, _) => return halve_twice(draft, neck / 2),
-            (Stage, _) => Elan::even(base.min(256), depth, gained((4 * base).min(1024))),
-            (TopDown | BottomUp, _) => {
-                if is_x {
-                    Elan::even(base, depth, neck)
-                } else {
-                    Elan::dense(base, depth, neck)
-                }
-            }
-        };
-        elan.add(draft, draft.last());
+            Stage => Elan::even(base.min(256), depth, gained((4 * base).min(1024))).add(draft),
+            Narrow | Skip => draft.conv(neck, 1, 1),
+            Up => draft.upsample(),
+            Descend => halve_twice(draft, neck / 2),
+            TopDown | BottomUp if is_x => Elan::even(base, depth, neck).add(draft),
+            TopDown | BottomUp => Elan::dense(base, depth, neck).add(draft),
+        }
     };
     let maps = draft.backbone(5, &parts);
     draft.end_backbone();
     draft.add("SPPCSPC", gained(512));
-    let [levels, _] = draft.neck(maps, (3, 5), Rejoin::Whole, &parts);
+    let levels = draft.neck(maps, 3..=5, Rejoin::Whole, &parts).outputs;
     let levels = widen(
         draft,
         &levels,
@@ -123,9 +126,9 @@ pub(super) fn yolov7(draft: &mut Draft, name: &Name) {
     );
     draft.head(&levels, "IDetect", "nc, anchors");
     // YOLOv4's anchors.
-    anchored(
-        draft,
-        (1.0, 1.0),
+    draft.anchored_keys(
+        1.0,
+        1.0,
         "[[12, 16, 19, 36, 40, 28], [36, 75, 76, 55, 72, 146], [142, 110, 192, 243, 459, 401]]",
     );
 }
@@ -137,7 +140,7 @@ fn yolov7_tiny(draft: &mut Draft) {
             every: 1,
             ..Elan::even(out / 2, 2, out)
         }
-        .add(draft, draft.last())
+        .add(draft)
     };
     let parts = |draft: &mut Draft, part: Part, level: usize| match (part, level) {
         (Stem, _) | (Down, 2) => draft.conv(16 << level, 3, 2),
@@ -152,75 +155,78 @@ fn yolov7_tiny(draft: &mut Draft) {
     draft.end_backbone();
 
     // Spatial pyramid pooling on one of two branches.
-    let [side, pooled] = [(); 2].map(|()| {
-        draft.on(maps[5]).conv(256, 1, 1);
-        draft.last()
-    });
-    [5, 9, 13]
-        .into_iter()
-        .for_each(|kernel| draft.on(pooled).add("SP", kernel));
+    draft.on(maps[5]).conv(256, 1, 1);
+    let side = draft.last();
+    draft.on(maps[5]).conv(256, 1, 1);
+    let pooled = draft.last();
+    for kernel in [5, 9, 13] {
+        draft.on(pooled).add("SP", kernel);
+    }
     for others in [&[pooled + 2, pooled + 1, pooled][..], &[side]] {
         draft.concat(others);
         draft.conv(256, 1, 1);
     }
-    let [levels, _] = draft.neck(maps, (3, 5), Rejoin::Whole, &parts);
+    let levels = draft.neck(maps, 3..=5, Rejoin::Whole, &parts).outputs;
     let levels = widen(draft, &levels, "Conv", |level| 16 << level);
     draft.head(&levels, "IDetect", "nc, anchors");
-    anchored(draft, (1.0, 1.0), coco_anchors(5));
+    draft.anchored_keys(1.0, 1.0, coco_anchors(5));
 }
 
 /// Six levels and an auxiliary head. E6E has each stage twice, side by side.
 pub(super) fn yolov7_p6(draft: &mut Draft, name: &Name) {
+    // Its width is in quarters of W6's.
     let (quarters, depth) = match name.size {
         "w6" => (4, 4),
         "d6" => (6, 8),
         _ => (5, 6),
     };
-    let (is_doubled, gained) = (name.size == "e6e", |level| width(level, 6) * quarters / 4);
-    let parts = |draft: &mut Draft, part: Part, level: usize| {
-        let (branch, out) = (
-            width(level, 6) / 2,
-            gained(level)
-                / if matches!(part, Stem | Down | Stage) {
-                    1
-                } else {
-                    2
-                },
-        );
-        let elan = match part {
-            Stem => {
-                draft.add("ReOrg", "");
-                return draft.conv(out, 3, 1);
-            }
-            Down | Descend if name.size == "w6" => return draft.conv(out, 3, 2),
-            Down | Descend => return draft.add("DownC", out),
-            Narrow | Skip => return draft.conv(out, 1, 1),
-            Up => return draft.upsample(),
-            Stage => Elan::even(branch, depth, out),
-            TopDown | BottomUp => Elan::dense(branch, depth, out),
-        };
+    let gained = |level| width(level, 6) * quarters / 4;
+    let is_doubled = name.size == "e6e";
+    let stage = |draft: &mut Draft, elan: Elan| {
         let input = draft.last();
-        elan.add(draft, input);
+        elan.add(draft);
         if is_doubled {
             let first = draft.last();
-            elan.add(draft, input);
+            elan.add_on(draft, input);
             draft.merge(&[draft.last(), first], "Shortcut", 1);
+        }
+    };
+    let parts = |draft: &mut Draft, part: Part, level: usize| {
+        let branch = width(level, 6) / 2;
+        let out = match part {
+            Stem | Down | Stage => gained(level),
+            _ => gained(level) / 2,
+        };
+        match part {
+            Stem => {
+                draft.add("ReOrg", "");
+                draft.conv(out, 3, 1);
+            }
+            Down | Descend if name.size == "w6" => draft.conv(out, 3, 2),
+            Down | Descend => draft.add("DownC", out),
+            Narrow | Skip => draft.conv(out, 1, 1),
+            Up => draft.upsample(),
+            Stage => stage(draft, Elan::even(branch, depth, out)),
+            TopDown | BottomUp => stage(draft, Elan::dense(branch, depth, out)),
         }
     };
     let maps = draft.backbone(6, &parts);
     draft.end_backbone();
     draft.add("SPPCSPC", gained(6) / 2);
-    let [lead, mut auxiliary] = draft.neck(maps, (3, 6), Rejoin::Whole, &parts);
+    let neck = draft.neck(maps, 3..=6, Rejoin::Whole, &parts);
+    let mut auxiliary = neck.top_down;
     if is_doubled {
         // Its auxiliary head takes the second of the two stages, before their sum.
-        auxiliary[..3].iter_mut().for_each(|row| *row -= 1);
+        for row in &mut auxiliary[..3] {
+            *row -= 1;
+        }
     }
-    let mut levels = widen(draft, &lead, "Conv", gained);
+    let mut levels = widen(draft, &neck.outputs, "Conv", gained);
     levels.extend(widen(draft, &auxiliary, "Conv", |level| {
         64 * quarters.max(5) * (level - 2)
     }));
     draft.head(&levels, "IAuxDetect", "nc, anchors");
-    anchored(draft, (1.0, 1.0), coco_anchors(6));
+    draft.anchored_keys(1.0, 1.0, coco_anchors(6));
 }
 
 fn gelan(draft: &mut Draft, out: usize, inner: usize, depth: usize) {
@@ -237,14 +243,17 @@ fn slim_part(size: &str, draft: &mut Draft, part: Part, level: usize) {
         "s" => (32, 64, 3),
         _ => (32, 120, 1),
     };
-    let w = step * (level - 1);
+    let channels = step * (level - 1);
     match (part, level) {
         (Stem, _) | (Down, 2) => draft.conv(stem * level, 3, 2),
-        (Down, _) => draft.add("AConv", w),
-        (Descend, _) => draft.add("AConv", w / 2),
+        (Down, _) => draft.add("AConv", channels),
+        (Descend, _) => draft.add("AConv", channels / 2),
         (Stage, 2) if size == "m" => gelan(draft, 4 * stem, 4 * stem, depth),
-        (Stage, 2) => draft.add("ELAN1", format_args!("{w}, {w}, {}", w / 2)),
-        (Stage | TopDown | BottomUp, _) => gelan(draft, w, w, depth),
+        (Stage, 2) => draft.add(
+            "ELAN1",
+            format_args!("{channels}, {channels}, {}", channels / 2),
+        ),
+        (Stage | TopDown | BottomUp, _) => gelan(draft, channels, channels, depth),
         (Up, _) => draft.upsample(),
         (Narrow | Skip, _) => {}
     }
@@ -252,56 +261,61 @@ fn slim_part(size: &str, draft: &mut Draft, part: Part, level: usize) {
 
 /// YOLOv9 c and e.
 fn wide_part(size: &str, draft: &mut Draft, part: Part, level: usize) {
-    let ((most, depth), w) = (
-        if size == "e" { (1024, 2) } else { (512, 1) },
-        32_usize << level,
-    );
+    let most = if size == "e" { 1024 } else { 512 };
+    let depth = if size == "e" { 2 } else { 1 };
+    let channels = 32_usize << level;
     match (part, level) {
-        (Stem, _) | (Down, 2) => draft.conv(w, 3, 2),
-        (Down, _) => draft.add("ADown", w.min(most)),
-        (Descend, _) => draft.add("ADown", w / 2),
-        (Stage, _) => gelan(draft, (2 * w).min(most), w.min(512), depth),
-        (TopDown | BottomUp, _) => gelan(draft, w.min(512), w.min(most), depth),
+        (Stem, _) | (Down, 2) => draft.conv(channels, 3, 2),
+        (Down, _) => draft.add("ADown", channels.min(most)),
+        (Descend, _) => draft.add("ADown", channels / 2),
+        (Stage, _) => gelan(draft, (2 * channels).min(most), channels.min(512), depth),
+        (TopDown | BottomUp, _) => gelan(draft, channels.min(512), channels.min(most), depth),
         (Up, _) => draft.upsample(),
         (Narrow | Skip, _) => {}
     }
 }
 
 pub(super) fn yolov9(draft: &mut Draft, name: &Name) {
-    let (family, crown): (fn(&str, &mut Draft, Part, usize), _) = match name.size {
-        "t" => (slim_part, 128),
-        "s" => (slim_part, 256),
-        "m" => (slim_part, 480),
-        _ => (wide_part, 512),
+    let parts = |draft: &mut Draft, part, level| match name.size {
+        "c" | "e" => wide_part(name.size, draft, part, level),
+        _ => slim_part(name.size, draft, part, level),
     };
-    let parts = |draft: &mut Draft, part, level| family(name.size, draft, part, level);
-    if name.size == "e" {
-        draft.add("nn.Identity", "");
-    }
-    let mut maps = draft.backbone(5, &parts);
-    if name.size == "e" {
-        // A second backbone, each level of which adds a map from that and every deeper level of the first.
-        let first = draft.last() + 1;
-        for (level, &map) in maps.iter().enumerate().take(6).skip(1) {
-            let widths: Vec<usize> = (1..=level).map(|level| width(level, 5)).collect();
-            draft.on(map).add("CBLinear", format_args!("{widths:?}"));
-        }
-        maps = draft.on(0).backbone(5, &|draft, part, level| {
-            parts(draft, part, level);
-            if part != Stage {
-                let inputs: Vec<usize> = (first + level - 1..first + 5)
-                    .chain([draft.last()])
-                    .collect();
-                draft.merge(
-                    &inputs,
-                    "CBFuse",
-                    format_args!("{:?}", vec![level - 1; inputs.len() - 1]),
-                );
-            }
-        });
-    }
-    draft.add("SPPELAN", format_args!("{crown}, {}", crown / 2));
+    let maps = if name.size == "e" {
+        double_backbone(draft, &parts)
+    } else {
+        draft.backbone(5, &parts)
+    };
+    let pooled = match name.size {
+        "t" => 128,
+        "s" => 256,
+        "m" => 480,
+        _ => 512,
+    };
+    draft.add("SPPELAN", format_args!("{pooled}, {}", pooled / 2));
     draft.end_backbone();
-    let [levels, _] = draft.neck(maps, (3, 5), Rejoin::Whole, &parts);
+    let levels = draft.neck(maps, 3..=5, Rejoin::Whole, &parts).outputs;
     finish(draft, name, &levels);
+}
+
+/// YOLOv9e's two backbones. Each level of the second adds a map from that level and every deeper one of the first.
+fn double_backbone(draft: &mut Draft, parts: Parts) -> Levels {
+    draft.add("nn.Identity", "");
+    let image = draft.last();
+    let maps = draft.backbone(5, parts);
+    // The row of each level's `CBLinear`, from level 1 on.
+    let mut splits = Vec::new();
+    for (level, &map) in maps.iter().enumerate().take(6).skip(1) {
+        let widths: Vec<usize> = (1..=level).map(|level| width(level, 5)).collect();
+        draft.on(map).add("CBLinear", format_args!("{widths:?}"));
+        splits.push(draft.last());
+    }
+    draft.on(image).backbone(5, &|draft, part, level| {
+        parts(draft, part, level);
+        if part != Stage {
+            let mut inputs = splits[level - 1..].to_vec();
+            let picks = vec![level - 1; inputs.len()];
+            inputs.push(draft.last());
+            draft.merge(&inputs, "CBFuse", format_args!("{picks:?}"));
+        }
+    })
 }

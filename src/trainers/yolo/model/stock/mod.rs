@@ -73,69 +73,73 @@ impl Name {
     fn find(path: &str, dialect: Dialect) -> Option<Self> {
         let [_, stem, extension] = names::parts(path);
         let is_weights = extension == ".pt";
-        FAMILIES
-            .iter()
-            .filter(|family| family.dialect == dialect)
-            .find_map(|family| {
-                let rest = stem.strip_prefix(family.prefix)?;
-                // A file that holds all scales gives its first.
-                let unscaled =
-                    (dialect == Dialect::Ultralytics && family.sizes == FIVE && !is_weights)
-                        .then_some(("", "n"));
-                family
-                    .sizes
+        let mut families = FAMILIES.iter().filter(|family| family.dialect == dialect);
+        families.find_map(|family| {
+            let rest = stem.strip_prefix(family.prefix)?;
+            let with_size = |size: &'static str, after_size: &str| {
+                let suffix = family
+                    .suffixes
                     .iter()
-                    .map(|&size| (size, size))
-                    .chain(unscaled)
-                    .find_map(|(written, size)| {
-                        let suffix = family
-                            .suffixes
-                            .iter()
-                            .find(|&&suffix| rest.strip_prefix(written) == Some(suffix))?;
-                        Some(Self {
-                            family,
-                            size,
-                            suffix,
-                            is_weights,
-                        })
-                    })
-            })
+                    .find(|&&suffix| suffix == after_size)?;
+                Some(Self {
+                    family,
+                    size,
+                    suffix,
+                    is_weights,
+                })
+            };
+            for &size in family.sizes {
+                if let Some(name) = rest
+                    .strip_prefix(size)
+                    .and_then(|after| with_size(size, after))
+                {
+                    return Some(name);
+                }
+            }
+            // A file that holds all scales has no size in its name, and gives its first scale.
+            if dialect == Dialect::Ultralytics && family.sizes == FIVE && !is_weights {
+                return with_size("n", rest);
+            }
+            None
+        })
     }
 
     fn has(&self, word: &str) -> bool {
         self.suffix.contains(word)
     }
 
-    /// The first and last level of its pyramid. Level `n` has a stride of 2ⁿ.
-    fn levels(&self) -> (usize, usize) {
-        (
-            if self.has("p2") { 2 } else { 3 },
-            if self.has("6") { 6 } else { 5 },
-        )
+    /// The word of its suffix that chooses the head or the classes.
+    fn task(&self) -> Option<&'static str> {
+        let words = ["cls", "seg", "pose", "obb", "rtdetr", "oiv7"];
+        words.into_iter().find(|word| self.has(word))
     }
-}
 
-/// The model's name as the trainer resolves it, and its file's text.
-fn describe(path: &str, dialect: Dialect) -> Option<(String, String)> {
-    let (name, mut draft) = (Name::find(path, dialect)?, Draft::default());
-    (name.family.describe)(&mut draft, &name);
-    // `check_yolov5u_filename`: Ultralytics fetches its own anchor-free weights for these names.
-    let is_renamed =
-        dialect == Dialect::Ultralytics && matches!(name.family.prefix, "yolov3" | "yolov5");
-    let mark = if is_renamed && name.is_weights && !name.has("u") && !name.has("-") {
-        "u"
-    } else {
-        ""
-    };
-    Some((format!("{}{mark}", names::stem(path)), draft.text()))
+    /// The finest level of its pyramid. Level `n` has a stride of 2ⁿ.
+    fn bottom(&self) -> usize {
+        if self.has("p2") { 2 } else { 3 }
+    }
+
+    /// The coarsest level.
+    fn top(&self) -> usize {
+        if self.has("6") { 6 } else { 5 }
+    }
+
+    /// `check_yolov5u_filename`: for these names, Ultralytics fetches its own anchor-free weights, which end in `u`.
+    fn is_renamed(&self) -> bool {
+        self.family.dialect == Dialect::Ultralytics
+            && matches!(self.family.prefix, "yolov3" | "yolov5")
+            && self.is_weights
+            && !self.has("u")
+            && !self.has("-")
+    }
 }
 
 /// The same model in every size, smallest first, written as `path` is. Empty if it is no stock model.
 pub fn siblings(path: &str, dialect: Dialect) -> Vec<String> {
-    let (Some(name), [folder, _, extension]) = (Name::find(path, dialect), names::parts(path))
-    else {
+    let Some(name) = Name::find(path, dialect) else {
         return Vec::new();
     };
+    let [folder, _, extension] = names::parts(path);
     let sibling = |size: &&str| {
         // YOLOv7-tiny has one set of weights for all uses.
         let suffix = if dialect == Dialect::Yolov7 && *size == "-tiny" {
@@ -158,11 +162,16 @@ pub fn dialect_by_name(name: &str) -> Dialect {
 }
 
 /// A stock model as a model file, which no disk holds.
-pub fn stock_file(name: &str, dialect: Dialect) -> Option<Source> {
-    describe(name, dialect).map(|(stem, text)| Source::new(format!("{stem}.yaml"), text))
+pub fn stock_file(path: &str, dialect: Dialect) -> Option<Source> {
+    let name = Name::find(path, dialect)?;
+    let mut draft = Draft::default();
+    (name.family.describe)(&mut draft, &name);
+    let stem = names::stem(path);
+    let mark = if name.is_renamed() { "u" } else { "" };
+    Some(Source::new(format!("{stem}{mark}.yaml"), draft.text()))
 }
 
-/// A model that may be any size of one of these.
+/// The question which model is meant, with every size of these models as its choices.
 pub fn one_of(stems: impl IntoIterator<Item = impl AsRef<str>>) -> Missing {
     let family = |stem: &str| siblings(&format!("{stem}.pt"), dialect_by_name(stem));
     Missing::Model(

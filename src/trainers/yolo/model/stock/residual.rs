@@ -7,57 +7,76 @@ use super::ultralytics::finish;
 
 /// Darknet-53 or its tiny form, and a pyramid that goes one way only.
 pub(super) fn yolov3(draft: &mut Draft, name: &Name) {
-    let is_tiny = name.size == "-tiny";
-    let maps = draft.backbone(5, &|draft, part, level| match (part, is_tiny) {
-        (Stem, true) => (0..2).for_each(|step| tiny_step(draft, step)),
-        (Down, true) => tiny_step(draft, level),
-        (Stage, true) => {}
-        (Stage, false) => draft.repeat([2, 8, 8, 4][level - 2], "Bottleneck", 32 << level),
-        (Down, false) => draft.conv(32 << level, 3, 2),
+    let levels = if name.size == "-tiny" {
+        yolov3_tiny(draft)
+    } else {
+        yolov3_full(draft, name)
+    };
+    finish(draft, name, &levels);
+}
+
+/// Gives the head's inputs.
+fn yolov3_full(draft: &mut Draft, name: &Name) -> Vec<usize> {
+    let maps = draft.backbone(5, &|draft, part, level| match part {
+        Down => draft.conv(32 << level, 3, 2),
+        Stage => draft.repeat([2, 8, 8, 4][level - 2], "Bottleneck", 32 << level),
         _ => {
             draft.conv(32, 3, 1);
             draft.conv(64, 3, 2);
             draft.add("Bottleneck", 64);
         }
     });
-    if is_tiny {
-        draft.add("nn.ZeroPad2d", "[0, 1, 0, 1]");
-        draft.add("nn.MaxPool2d", "2, 1");
-    }
     draft.end_backbone();
 
-    let mut levels = Vec::new();
-    for level in (if is_tiny { 4 } else { 3 }..=5).rev() {
-        let w = if is_tiny { 16 << level } else { 32 << level };
-        let blocks = |draft: &mut Draft, number| {
-            draft.repeat(number, "Bottleneck", format_args!("{w}, False"))
-        };
-        if level < 5 {
-            draft.on(draft.last() - 1).conv(w / 2, 1, 1);
-            draft.upsample();
-            draft.concat(&[maps[level]]);
+    draft.add("Bottleneck", "1024, False");
+    draft.add(if name.size == "-spp" { "SPP" } else { "Conv" }, 512);
+    draft.conv(1024, 3, 1);
+    let coarse = narrow_and_widen(draft, 1024);
+
+    join_finer(draft, 256, maps[4]);
+    draft.add("Bottleneck", "512, False");
+    draft.add("Bottleneck", "512, False");
+    let middle = narrow_and_widen(draft, 512);
+
+    join_finer(draft, 128, maps[3]);
+    draft.add("Bottleneck", "256, False");
+    draft.repeat(2, "Bottleneck", "256, False");
+    vec![draft.last(), middle, coarse]
+}
+
+/// Gives the head's inputs.
+fn yolov3_tiny(draft: &mut Draft) -> Vec<usize> {
+    let maps = draft.backbone(5, &|draft, part, level| match part {
+        Stem => {
+            tiny_step(draft, 0);
+            tiny_step(draft, 1);
         }
-        match (is_tiny, level) {
-            (true, 5) => draft.conv(2 * w, 3, 1),
-            (true, _) => {}
-            (false, 5) => {
-                blocks(draft, 1);
-                draft.add(if name.size == "-spp" { "SPP" } else { "Conv" }, w / 2);
-                draft.conv(w, 3, 1);
-            }
-            (false, _) => [1, 5 - level]
-                .into_iter()
-                .for_each(|number| blocks(draft, number)),
-        }
-        if level > if is_tiny { 4 } else { 3 } {
-            draft.conv(w / 2, 1, 1);
-        }
-        if level > 3 {
-            draft.conv(w, 3, 1);
-        }
-        levels.insert(0, draft.last());
-    }
-    finish(draft, name, &levels);
+        Down => tiny_step(draft, level),
+        _ => {}
+    });
+    draft.add("nn.ZeroPad2d", "[0, 1, 0, 1]");
+    draft.add("nn.MaxPool2d", "2, 1");
+    draft.end_backbone();
+
+    draft.conv(1024, 3, 1);
+    let coarse = narrow_and_widen(draft, 512);
+    join_finer(draft, 128, maps[4]);
+    draft.conv(256, 3, 1);
+    vec![draft.last(), coarse]
+}
+
+/// Ends a level of YOLOv3's pyramid, and gives its output.
+fn narrow_and_widen(draft: &mut Draft, channels: usize) -> usize {
+    draft.conv(channels / 2, 1, 1);
+    draft.conv(channels, 3, 1);
+    draft.last()
+}
+
+/// Takes the narrow map of the level that has just ended to the next finer one, and joins the backbone's `map`.
+fn join_finer(draft: &mut Draft, channels: usize, map: usize) {
+    draft.on(draft.last() - 1).conv(channels, 1, 1);
+    draft.upsample();
+    draft.concat(&[map]);
 }
 
 fn tiny_step(draft: &mut Draft, level: usize) {
@@ -72,11 +91,18 @@ pub(super) fn resnet(draft: &mut Draft, name: &str) -> Levels {
     let blocks = [3, 4, if name.ends_with("101") { 23 } else { 6 }, 3];
     let maps = draft.backbone(5, &|draft, part, level| match (part, 16 << level) {
         (Stem, _) => draft.add("ResNetLayer", "3, 64, 1, True"),
-        (Stage, w) => {
-            let (input, stride) = if level == 2 { (w, 1) } else { (2 * w, 2) };
+        (Stage, channels) => {
+            let (input, stride) = if level == 2 {
+                (channels, 1)
+            } else {
+                (2 * channels, 2)
+            };
             draft.add(
                 "ResNetLayer",
-                format_args!("{input}, {w}, {stride}, False, {}", blocks[level - 2]),
+                format_args!(
+                    "{input}, {channels}, {stride}, False, {}",
+                    blocks[level - 2]
+                ),
             );
         }
         _ => {}
@@ -96,19 +122,17 @@ fn hgnet(draft: &mut Draft, is_x: bool) -> Levels {
     let maps = draft.backbone(5, &|draft, part, level| match (part, level) {
         (Stem, _) => draft.add("HGStem", format_args!("32, {unit}")),
         (Down, 3..) => draft.add("DWConv", format_args!("{}, 3, 2, 1, False", out(level - 1))),
-        (Stage, _) => (0..blocks[level - 2]).for_each(|block| {
-            let (inner, is_light) = (unit << (level - 2), level > 3);
+        (Stage, _) => {
+            let inner = unit << (level - 2);
+            let is_light = level > 3;
             let kernel = if is_light { 5 } else { 3 };
-            draft.repeat(
-                6,
-                "HGBlock",
-                format_args!(
-                    "{inner}, {}, {kernel}, {is_light}, {}",
-                    out(level),
-                    block > 0
-                ),
-            );
-        }),
+            for block in 0..blocks[level - 2] {
+                let shortcut = block > 0;
+                let arguments =
+                    format!("{inner}, {}, {kernel}, {is_light}, {shortcut}", out(level));
+                draft.repeat(6, "HGBlock", arguments);
+            }
+        }
         _ => {}
     });
     draft.end_backbone();
@@ -123,22 +147,18 @@ pub(super) fn rtdetr(draft: &mut Draft, name: &Name) {
     } else {
         hgnet(draft, is_x)
     };
-    let (w, hidden) = if is_x { (384, 2048) } else { (256, 1024) };
+    let (channels, hidden) = if is_x { (384, 2048) } else { (256, 1024) };
     let project =
-        |draft: &mut Draft| draft.add("Conv", format_args!("{w}, 1, 1, None, 1, 1, False"));
+        |draft: &mut Draft| draft.add("Conv", format_args!("{channels}, 1, 1, None, 1, 1, False"));
     project(draft);
     draft.add("AIFI", hidden);
-    let [levels, _] = draft.neck(
-        maps,
-        (3, 5),
-        Rejoin::Narrowed,
-        &|draft, part, _| match part {
-            Narrow => draft.conv(w, 1, 1),
-            Up => draft.upsample(),
-            Skip => project(draft),
-            Descend => draft.conv(w, 3, 2),
-            _ => draft.repeat(3, "RepC3", w),
-        },
-    );
+    let parts = |draft: &mut Draft, part, _| match part {
+        Narrow => draft.conv(channels, 1, 1),
+        Up => draft.upsample(),
+        Skip => project(draft),
+        Descend => draft.conv(channels, 3, 2),
+        _ => draft.repeat(3, "RepC3", channels),
+    };
+    let levels = draft.neck(maps, 3..=5, Rejoin::Narrowed, &parts).outputs;
     finish(draft, name, &levels);
 }
