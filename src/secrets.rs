@@ -10,13 +10,24 @@ use std::ops::Range;
 pub const PLACEHOLDER: &str = "SECRET_REMOVED";
 
 /// How the names end whose values are always secret, in lower case and without `_` or `-`.
-const SECRET_NAMES: &str = "token secret password passwd passphrase apikey accesskey accesskeyid secretkey privatekey \
-    credential credentials authorization cookie webhook webhookurl connectionstring";
+#[rustfmt::skip]
+const SECRET_NAMES: &[&str] = &[
+    "token", "secret", "password", "passwd", "passphrase", "apikey", "accesskey", "accesskeyid", "secretkey",
+    "privatekey", "credential", "credentials", "authorization", "cookie", "webhook", "webhookurl",
+    "connectionstring",
+];
 /// Last words of names that configs also use for other things, as in `key='img'`.
-const DOUBTFUL_NAMES: &str = "key auth pass pw pwd pat sig signature";
+#[rustfmt::skip]
+const DOUBTFUL_NAMES: &[&str] = &[
+    "key", "auth", "pass", "pw", "pwd", "pat", "sig", "signature",
+];
 /// How the tokens of Hugging Face, GitHub, GitLab, W&B, Roboflow, Ultralytics, OpenAI, Slack, AWS, Google and JWT start.
-const TOKEN_STARTS: &str = "hf_ ghp_ gho_ ghs_ ghu_ github_pat_ glpat- wandb_v1_ rf_ ul_ sk- xoxb- xoxp- AKIA ASIA AIza eyJ";
-/// Commands in which a space parts a variable from its value.
+#[rustfmt::skip]
+const TOKEN_STARTS: &[&str] = &[
+    "hf_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "wandb_v1_", "rf_", "ul_", "sk-", "xoxb-",
+    "xoxp-", "AKIA", "ASIA", "AIza", "eyJ",
+];
+/// Commands in which a space separates a variable from its value.
 const SETTERS: [&str; 5] = ["env", "set_env", "set", "setx", "setenv"];
 const QUOTES: [&str; 5] = ["\"\"\"", "'''", "\\\"", "\"", "'"];
 /// In bytes. It bounds the work for each name.
@@ -81,10 +92,10 @@ impl Name {
     fn of(name: &str) -> Self {
         let joined = name.replace(['_', '-'], "").to_ascii_lowercase();
         let last_word = name.rsplit(['_', '-']).next().unwrap_or(name);
-        if SECRET_NAMES.split(' ').any(|end| joined.ends_with(end)) {
+        if SECRET_NAMES.iter().any(|end| joined.ends_with(end)) {
             Self::Secret
         } else if !DOUBTFUL_NAMES
-            .split(' ')
+            .iter()
             .any(|word| word.eq_ignore_ascii_case(last_word))
         {
             Self::Ordinary
@@ -139,7 +150,7 @@ impl<'a> Search<'a> {
         let rest = self.rest(span.end);
         let has_extension = rest
             .strip_prefix('.')
-            .is_some_and(|it| it.starts_with(char::is_alphabetic));
+            .is_some_and(|after| after.starts_with(char::is_alphabetic));
         let is_in_path = before.ends_with(['/', '\\']) || rest.starts_with('/') || has_extension;
         if is_token(word) && word.starts_with("eyJ") {
             // A JSON web token has three parts, with dots between them.
@@ -269,7 +280,7 @@ impl<'a> Search<'a> {
         let value = value.trim_start_matches(' ');
         let value = ["Bearer ", "Basic ", "token "]
             .iter()
-            .find_map(|it| value.strip_prefix(it))
+            .find_map(|scheme| value.strip_prefix(scheme))
             .unwrap_or(value);
         self.value(name, span.end + rest.len() - value.len());
     }
@@ -393,6 +404,6 @@ fn is_token(word: &str) -> bool {
         return false;
     }
     let is_hexadecimal = word.len() >= 40 && word.chars().all(|letter| letter.is_ascii_hexdigit());
-    (is_hexadecimal || TOKEN_STARTS.split(' ').any(|start| word.starts_with(start)))
+    (is_hexadecimal || TOKEN_STARTS.iter().any(|start| word.starts_with(start)))
         && looks_random(word)
 }

@@ -53,52 +53,45 @@ pub struct Value {
 impl Cfg {
     pub fn parse(source: &Source) -> Self {
         let mut cfg = Self::default();
-        let mut next = 0;
+        let mut offset = 0;
         for (index, line) in source.text().split_inclusive('\n').enumerate() {
-            if index == MOST_LINES
-                || budget::spend(STEPS_OF_A_LINE + line.len() / budget::BYTES_IN_A_STEP).is_err()
-            {
-                return Self {
-                    unread: Some(next),
-                    ..cfg
-                };
+            let steps = STEPS_OF_A_LINE + line.len() / budget::BYTES_IN_A_STEP;
+            if index == MOST_LINES || budget::spend(steps).is_err() {
+                cfg.unread = Some(offset);
+                break;
             }
-            let offset = next;
-            next += line.len();
-            let line = line.trim_end_matches(['\r', '\n']);
-            let end = offset + line.len();
-            match (
-                line.trim_start_matches(BLANKS).chars().next(),
-                cfg.sections.last_mut(),
-            ) {
-                (None | Some('#' | ';'), _) => {}
-                (Some('['), _) => {
-                    cfg.sections.push(Section {
-                        header: strip(line),
-                        offset,
-                        entries: vec![],
-                        skipped: vec![],
-                        end,
-                    });
-                }
-                (_, None) => cfg.stray = cfg.stray.or(Some(offset)),
-                (_, Some(section)) => {
-                    let entry = Entry::parse(line, offset);
-                    let is_empty = entry
-                        .value
-                        .as_ref()
-                        .is_some_and(|value| value.text.is_empty());
-                    if is_empty {
-                        &mut section.skipped
-                    } else {
-                        &mut section.entries
-                    }
-                    .push(entry);
-                    section.end = end;
-                }
-            }
+            cfg.add_line(line.trim_end_matches(['\r', '\n']), offset);
+            offset += line.len();
         }
         cfg
+    }
+
+    fn add_line(&mut self, line: &str, offset: usize) {
+        let content = line.trim_start_matches(BLANKS);
+        if content.is_empty() || content.starts_with(COMMENT_MARKS) {
+            return;
+        }
+        let end = offset + line.len();
+        if content.starts_with('[') {
+            self.sections.push(Section {
+                header: strip(line),
+                offset,
+                entries: Vec::new(),
+                skipped: Vec::new(),
+                end,
+            });
+            return;
+        }
+        let Some(section) = self.sections.last_mut() else {
+            self.stray.get_or_insert(offset);
+            return;
+        };
+        let entry = Entry::parse(line, offset);
+        match &entry.value {
+            Some(value) if value.text.is_empty() => section.skipped.push(entry),
+            _ => section.entries.push(entry),
+        }
+        section.end = end;
     }
 }
 
@@ -111,21 +104,12 @@ impl Section {
     /// Gives `key` this value where Darknet will read it: in its first line, or else in a new last line.
     pub fn assign(&self, key: &str, value: &str, line_end: &str) -> Splice {
         match self.find(key) {
-            Some(Entry {
-                value: Some(_),
-                span,
-                ..
-            }) => Splice {
-                span: span.clone(),
+            Some(entry) if entry.value.is_some() => Splice {
+                span: entry.span.clone(),
                 text: value.into(),
             },
-            Some(Entry {
-                value: None,
-                offset,
-                span,
-                ..
-            }) => Splice {
-                span: *offset..span.end,
+            Some(entry) => Splice {
+                span: entry.offset..entry.span.end,
                 text: format!("{key}={value}"),
             },
             None => Splice {
@@ -230,14 +214,12 @@ fn atof(text: &str) -> f32 {
     if text[end..].starts_with('.') {
         end = digits(text, end + 1);
     }
-    let exponent = text[end..]
-        .starts_with(['e', 'E'])
-        .then(|| signed_digits(text, end + 1));
-    exponent
-        .into_iter()
-        .chain([end])
-        .find_map(|end| text[..end].parse().ok())
-        .unwrap_or(0.0)
+    if text[end..].starts_with(['e', 'E'])
+        && let Ok(number) = text[..signed_digits(text, end + 1)].parse()
+    {
+        return number;
+    }
+    text[..end].parse().unwrap_or(0.0)
 }
 
 #[cfg(test)]

@@ -49,10 +49,14 @@ fn cells<'a, D: Deserializer<'a>>(json: D) -> Result<Vec<Cell<'a>>, D::Error> {
         }
 
         fn visit_seq<A: SeqAccess<'a>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-            let cells = std::iter::from_fn(|| list.next_element().transpose()).take(MOST_CELLS + 1);
-            let cells = Some(cells.collect::<Result<Vec<_>, _>>()?)
-                .filter(|cells| cells.len() <= MOST_CELLS);
-            cells.ok_or_else(|| de::Error::custom(format!("it has over {MOST_CELLS} cells")))
+            let mut cells = Vec::new();
+            while let Some(cell) = list.next_element()? {
+                if cells.len() == MOST_CELLS {
+                    return Err(de::Error::custom(format!("it has over {MOST_CELLS} cells")));
+                }
+                cells.push(cell);
+            }
+            Ok(cells)
         }
     }
     json.deserialize_seq(Cells)
@@ -68,7 +72,7 @@ pub struct Notebook {
     pieces: Vec<Piece>,
 }
 
-/// Letters that stand in the file as they are, or one letter and its escape.
+/// A part of the code and where the file has it: a run of letters without escapes, or one escaped letter.
 struct Piece {
     code: Span,
     file: Span,
@@ -79,86 +83,39 @@ struct Piece {
 impl Notebook {
     /// `None` for any other file.
     pub fn of(file: &Arc<Source>) -> Option<Self> {
-        file.is_notebook().then(|| Self::read(file).ok())?
+        if !file.is_notebook() {
+            return None;
+        }
+        Self::read(file).ok()
     }
 
     pub fn read(file: &Arc<Source>) -> Result<Self> {
-        let text = file.text();
-        let damaged = |error: serde_json::Error| {
-            let place = Place {
-                file: file.path().into(),
-                line: Some(error.line()),
-            };
-            Error::new(
-                format!("This notebook is damaged: {error}"),
-                "Save it again from Jupyter or Colab",
-            )
-            .at(place)
+        let File { cells, metadata } = serde_json::from_str(file.text()).map_err(|error| {
+            let cause = format!("This notebook is damaged: {error}");
+            let place = Place::new(file.path(), Some(error.line()));
+            Error::new(cause, "Save it again from Jupyter or Colab").at(place)
+        })?;
+        let mut extractor = Extractor {
+            file,
+            code: String::new(),
+            pieces: Vec::new(),
+            stored_bytes: 0,
         };
-        let File { cells, metadata } = serde_json::from_str(text).map_err(damaged)?;
-        let (mut code, mut pieces, mut spans) = (String::new(), Vec::new(), Vec::new());
-        let offset = |part: &RawValue| part.get().as_ptr().addr() - text.as_ptr().addr();
-        let too_long = |at| {
-            let cause = format!("Its code cells hold over {} MiB", LONGEST_CODE >> 20);
-            Err(Error::new(cause, "Give the cell that trains with --command").at(file.place(at)))
-        };
-        let mut stored = 0;
-        for source in cells
-            .iter()
-            .filter(|cell| cell.cell_type == "code")
-            .filter_map(|cell| cell.source)
-        {
-            // JSON's quotes and margins may double it.
-            stored += source.get().len();
-            if stored > 2 * LONGEST_CODE {
-                return too_long(offset(source));
+        let mut spans = Vec::new();
+        for cell in cells.iter().filter(|cell| cell.cell_type == "code") {
+            if let Some(source) = cell.source {
+                spans.push(extractor.add_cell(source)?);
             }
-            let (start, lines) = (
-                code.len(),
-                serde_json::from_str::<Vec<&RawValue>>(source.get()).ok(),
-            );
-            for line in lines
-                .as_deref()
-                .unwrap_or(&[source])
-                .iter()
-                .filter(|line| line.get().starts_with('"'))
-            {
-                let at = offset(line);
-                if code.len() + line.get().len() > LONGEST_CODE {
-                    return too_long(at);
-                }
-                let margin = lines.is_some().then(|| text[..at].trim_end().len()..at);
-                decode(
-                    text,
-                    at + 1..at + line.get().len() - 1,
-                    margin,
-                    &mut code,
-                    &mut pieces,
-                );
-            }
-            spans.push(start..code.len());
-            code.push('\n');
         }
-        let mut starts = Vec::new();
+        let Extractor { code, pieces, .. } = extractor;
+        let mut line_starts = Vec::new();
         for piece in &pieces {
-            starts.resize(file.line(piece.file.start), piece.code.start);
+            line_starts.resize(file.line(piece.file.start), piece.code.start);
         }
-        let colab = metadata
-            .colab
-            .map(RawValue::get)
-            .filter(|colab| colab.len() <= LONGEST_METADATA);
-        let gpu = colab.and_then(|colab| {
-            Some(
-                serde_json::from_str::<Value>(colab).ok()?["gpuType"]
-                    .as_str()?
-                    .into(),
-            )
-        });
-        let code = Arc::new(Source::new(file.path(), code).with_line_starts(starts));
         Ok(Self {
-            code,
+            code: Arc::new(Source::new(file.path(), code).with_line_starts(line_starts)),
             cells: spans,
-            gpu,
+            gpu: metadata.gpu(),
             file: file.clone(),
             pieces,
         })
@@ -166,47 +123,42 @@ impl Notebook {
 
     /// The notebook at `output`, after splices of its code.
     pub fn edited(&self, output: &Path, splices: Vec<Splice>) -> Source {
-        self.file.edited(
-            output,
-            splices
-                .iter()
-                .filter_map(|splice| self.in_file(splice))
-                .collect(),
-        )
+        let in_file = splices.iter().filter_map(|splice| self.in_file(splice));
+        self.file.edited(output, in_file.collect())
     }
 
+    /// The splice of the JSON that makes this splice of the code.
     fn in_file(&self, Splice { span, text }: &Splice) -> Option<Splice> {
-        let offset = |piece: &Piece, at: usize| match at < piece.code.end {
-            true => piece.file.start + (at - piece.code.start),
-            false => piece.file.end,
+        let first = self.piece_at(span.start)?;
+        let start = first.offset_in_file(span.start);
+        let end = if span.is_empty() {
+            start
+        } else {
+            self.piece_at(span.end - 1)?.offset_in_file(span.end)
         };
-        let first = self.pieces[..self
-            .pieces
-            .partition_point(|piece| piece.code.start <= span.start)]
-            .last()?;
-        let last = self.pieces[..self
-            .pieces
-            .partition_point(|piece| piece.code.start < span.end)]
-            .last();
-        let start = offset(first, span.start);
-        let end = last
-            .filter(|_| !span.is_empty())
-            .map_or(start, |last| offset(last, span.end));
-        let escaped = |line: &str| {
-            let string = Value::from(line).to_string();
+        let mut escaped = String::new();
+        for line in text.split_inclusive('\n') {
+            let quoted = Value::from(line).to_string();
+            escaped += &quoted[1..quoted.len() - 1];
             // Jupyter keeps each line in a string of its own.
-            let margin = first.margin.clone().filter(|_| line.ends_with('\n'));
-            let gap = margin.map(|margin| format!("\",{}\"", &self.file.text()[margin]));
-            format!(
-                "{}{}",
-                &string[1..string.len() - 1],
-                gap.unwrap_or_default()
-            )
-        };
+            if line.ends_with('\n')
+                && let Some(margin) = first.margin.clone()
+            {
+                escaped += &format!("\",{}\"", &self.file.text()[margin]);
+            }
+        }
         Some(Splice {
             span: start..end,
-            text: text.split_inclusive('\n').map(escaped).collect(),
+            text: escaped,
         })
+    }
+
+    /// The last piece that starts at or before this offset of the code.
+    fn piece_at(&self, offset: usize) -> Option<&Piece> {
+        let count = self
+            .pieces
+            .partition_point(|piece| piece.code.start <= offset);
+        self.pieces[..count].last()
     }
 
     /// A notebook of its code alone, without the outputs that make up most of a real one.
@@ -225,36 +177,113 @@ impl Notebook {
     }
 }
 
-/// Adds the inside of a JSON string to `code`.
-fn decode(
-    text: &str,
-    Span { start: mut at, end }: Span,
-    margin: Option<Span>,
-    code: &mut String,
-    pieces: &mut Vec<Piece>,
-) {
-    while at < end {
-        let (rest, start) = (&text[at..end], code.len());
-        let escape = |length: usize| {
-            Some((
-                length,
-                serde_json::from_str::<String>(&format!("\"{}\"", rest.get(..length)?)).ok()?,
-            ))
-        };
-        let (length, letters) = match rest.find('\\').unwrap_or(rest.len()) {
-            // One letter, one code unit, or a pair of them.
-            0 => [2, 6, 12]
-                .into_iter()
-                .find_map(escape)
-                .unwrap_or((rest.len().min(6), "\u{fffd}".into())),
-            length => (length, rest[..length].into()),
-        };
-        code.push_str(&letters);
-        pieces.push(Piece {
-            code: start..code.len(),
-            file: at..at + length,
-            margin: margin.clone(),
-        });
-        at += length;
+impl Piece {
+    fn offset_in_file(&self, offset_in_code: usize) -> usize {
+        if offset_in_code < self.code.end {
+            self.file.start + (offset_in_code - self.code.start)
+        } else {
+            self.file.end
+        }
     }
+}
+
+impl Metadata<'_> {
+    fn gpu(&self) -> Option<String> {
+        let colab = self.colab?.get();
+        if colab.len() > LONGEST_METADATA {
+            return None;
+        }
+        let colab: Value = serde_json::from_str(colab).ok()?;
+        colab["gpuType"].as_str().map(String::from)
+    }
+}
+
+/// Collects the code of a notebook's cells.
+struct Extractor<'a> {
+    file: &'a Source,
+    code: String,
+    pieces: Vec<Piece>,
+    /// How much JSON the cells so far take.
+    stored_bytes: usize,
+}
+
+impl Extractor<'_> {
+    /// `source` is one string, or a list with a string for each line. Gives the cell's span in the code.
+    fn add_cell(&mut self, source: &RawValue) -> Result<Span> {
+        // JSON's quotes and margins may double the length.
+        self.stored_bytes += source.get().len();
+        if self.stored_bytes > 2 * LONGEST_CODE {
+            return Err(self.too_long(source));
+        }
+        let start = self.code.len();
+        match serde_json::from_str::<Vec<&RawValue>>(source.get()) {
+            Ok(lines) => {
+                for line in lines {
+                    let at = self.offset_of(line);
+                    let margin = self.file.text()[..at].trim_end().len()..at;
+                    self.add_string(line, Some(margin))?;
+                }
+            }
+            Err(_) => self.add_string(source, None)?,
+        }
+        let span = start..self.code.len();
+        self.code.push('\n');
+        Ok(span)
+    }
+
+    /// Any other JSON value is passed over.
+    fn add_string(&mut self, string: &RawValue, margin: Option<Span>) -> Result<()> {
+        let Some(mut rest) = string
+            .get()
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+        else {
+            return Ok(());
+        };
+        if self.code.len() + string.get().len() > LONGEST_CODE {
+            return Err(self.too_long(string));
+        }
+        let mut at = self.offset_of(string) + 1;
+        while !rest.is_empty() {
+            let (length, letters) = first_piece(rest);
+            let start = self.code.len();
+            self.code.push_str(&letters);
+            self.pieces.push(Piece {
+                code: start..self.code.len(),
+                file: at..at + length,
+                margin: margin.clone(),
+            });
+            at += length;
+            rest = &rest[length..];
+        }
+        Ok(())
+    }
+
+    /// A raw value is a slice of the file's text.
+    fn offset_of(&self, value: &RawValue) -> usize {
+        value.get().as_ptr().addr() - self.file.text().as_ptr().addr()
+    }
+
+    fn too_long(&self, value: &RawValue) -> Error {
+        let cause = format!("Its code cells hold over {} MiB", LONGEST_CODE >> 20);
+        let place = self.file.place(self.offset_of(value));
+        Error::new(cause, "Give the cell that trains with --command").at(place)
+    }
+}
+
+/// The length of the first piece in the inside of a JSON string, and the letters that it stands for.
+fn first_piece(inside: &str) -> (usize, String) {
+    let plain = inside.find('\\').unwrap_or(inside.len());
+    if plain > 0 {
+        return (plain, inside[..plain].into());
+    }
+    // An escape has one letter, one UTF-16 code unit, or a pair of them.
+    for length in [2, 6, 12] {
+        if let Some(escape) = inside.get(..length)
+            && let Ok(letter) = serde_json::from_str(&format!("\"{escape}\""))
+        {
+            return (length, letter);
+        }
+    }
+    (inside.len().min(6), char::REPLACEMENT_CHARACTER.into())
 }

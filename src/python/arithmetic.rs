@@ -20,10 +20,8 @@ impl Heap {
                 return self.binary(operator, right, left);
             }
             (Operator::Mult, Some(shape @ (List | Tuple)), None) => {
-                let (items, times) = (
-                    self.items(left)?,
-                    usize::try_from(self.integer(right)?).unwrap_or(0),
-                );
+                let items = self.items(left)?;
+                let times = usize::try_from(self.integer(right)?).unwrap_or(0);
                 let length = items.len().saturating_mul(times);
                 self.check_length(length)?;
                 return self.sequence(shape, items.into_iter().cycle().take(length).collect());
@@ -43,7 +41,8 @@ impl Heap {
                 "`{{_base_.x}}` is filled in too late to compute with; `_base_.x` is not",
             ));
         }
-        let (left, right) = (self.known(left)?, self.known(right)?);
+        let left = self.known(left)?;
+        let right = self.known(right)?;
         let data = self.calculate(operator, &left, &right)?;
         self.make(data)
     }
@@ -151,7 +150,8 @@ impl Heap {
             }
             _ => {}
         }
-        let (left, right) = (self.known(left)?, self.known(right)?);
+        let left = self.known(left)?;
+        let right = self.known(right)?;
         let is_opaque = |value: &Value| {
             matches!(
                 value.data,

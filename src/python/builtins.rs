@@ -152,15 +152,18 @@ impl Heap {
             ("getattr" | "hasattr", [owner, key, default @ ..]) => {
                 let key = self.key(key)?;
                 let (flavour, slots) = self.slots(owner)?;
-                match slots
-                    .get(&key)
-                    .filter(|_| flavour != Flavour::Plain)
-                    .cloned()
-                {
-                    found if name == "hasattr" => self.make(Data::Bool(found.is_some())),
-                    found => found
+                // A plain dict's keys are not attributes.
+                let found = if flavour == Flavour::Plain {
+                    None
+                } else {
+                    slots.get(&key).cloned()
+                };
+                if name == "hasattr" {
+                    self.make(Data::Bool(found.is_some()))
+                } else {
+                    found
                         .or(default.first().cloned())
-                        .ok_or_else(|| self.unsupported()),
+                        .ok_or_else(|| self.unsupported())
                 }
             }
             (_, values)
@@ -286,9 +289,11 @@ impl Heap {
 /// Functions of known values. NumPy's rounding gives floats where Python's gives integers.
 fn pure(name: &str, values: &[Value], is_numpy: bool) -> Option<Data> {
     let float = |number: f64| (!number.is_nan()).then_some(Data::Float(number));
-    let whole = |number: f64| match is_numpy {
-        true => float(number),
-        false => (number.abs() < 2_f64.powi(63)).then_some(Data::Int(number as i64)),
+    let whole = |number: f64| {
+        if is_numpy {
+            return float(number);
+        }
+        (number.abs() < 2_f64.powi(63)).then_some(Data::Int(number as i64))
     };
     let first = &values.first()?.data;
     match (name, values, first) {

@@ -59,7 +59,8 @@ impl<'a> Interpreter<'a> {
             }
             Expr::Subscript(item) => self.subscript(item),
             Expr::BinOp(sum) => {
-                let (left, right) = (self.evaluate(&sum.left)?, self.evaluate(&sum.right)?);
+                let left = self.evaluate(&sum.left)?;
+                let right = self.evaluate(&sum.right)?;
                 self.heap.binary(sum.op, &left, &right)
             }
             Expr::UnaryOp(unary) => self.unary(unary.op, &unary.operand),
@@ -203,11 +204,9 @@ impl<'a> Interpreter<'a> {
                 })
                 .transpose()
         };
-        let (lower, upper, step) = (
-            bound(&slice.lower)?,
-            bound(&slice.upper)?,
-            bound(&slice.step)?,
-        );
+        let lower = bound(&slice.lower)?;
+        let upper = bound(&slice.upper)?;
+        let step = bound(&slice.step)?;
         self.heap.slice(&owner, lower, upper, step.unwrap_or(1))
     }
 
@@ -275,7 +274,8 @@ impl<'a> Interpreter<'a> {
         key: Option<&'a Expr>,
         value: &'a Expr,
     ) -> Outcome<Object> {
-        let (mut items, mut slots) = (Vec::new(), Slots::new());
+        let mut items = Vec::new();
+        let mut slots = Slots::new();
         self.frame.scopes.push(self.heap.scope());
         let outcome = self.generate(loops, &mut |this| match key {
             Some(key) => this
@@ -343,9 +343,10 @@ impl<'a> Interpreter<'a> {
                         .transpose()?;
                     let is_plain =
                         field.debug_text.is_none() && field.conversion == ConversionFlag::None;
-                    let piece =
-                        text::formatted(&value, &spec.unwrap_or_default()).filter(|_| is_plain);
-                    piece.ok_or_else(|| self.heap.unsupported())?
+                    match text::formatted(&value, &spec.unwrap_or_default()) {
+                        Some(piece) if is_plain => piece,
+                        _ => return Err(self.heap.unsupported()),
+                    }
                 }
             };
             self.heap.spend(piece.len() / BYTES_IN_A_STEP)?;

@@ -264,10 +264,8 @@ impl<'a> Interpreter<'a> {
                     .and_then(|value| self.assign(&assignment.target, value))?;
             }
             Stmt::AugAssign(assignment) => {
-                let (left, right) = (
-                    self.evaluate(&assignment.target)?,
-                    self.evaluate(&assignment.value)?,
-                );
+                let left = self.evaluate(&assignment.target)?;
+                let right = self.evaluate(&assignment.value)?;
                 let result = settled(self.heap.in_place(assignment.op, &left, &right))?;
                 self.assign(&assignment.target, result)?;
             }
@@ -299,12 +297,11 @@ impl<'a> Interpreter<'a> {
             }
             Stmt::ImportFrom(import) => self.import_from(import)?,
             Stmt::FunctionDef(function) => {
-                let object = match function.decorator_list.is_empty() {
-                    true => self.define(Some(&function.parameters), Body::Block(&function.body))?,
-                    false => {
-                        self.keep_functions(std::slice::from_ref(statement))?;
-                        Object::Scalar(self.doubtful("it comes from a decorated function"))
-                    }
+                let object = if function.decorator_list.is_empty() {
+                    self.define(Some(&function.parameters), Body::Block(&function.body))?
+                } else {
+                    self.keep_functions(std::slice::from_ref(statement))?;
+                    Object::Scalar(self.doubtful("it comes from a decorated function"))
                 };
                 self.bind(&function.name, object)?;
             }
@@ -353,11 +350,13 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn bind(&mut self, name: &str, value: Object) -> Outcome<()> {
-        let (key, scopes) = (Key::from(name), &self.frame.scopes);
+        let key = Key::from(name);
+        let scopes = &self.frame.scopes;
         let holds = |scope: &&usize| self.heap.slot(&Object::Cell(**scope), &key).is_some();
-        let scope = match self.frame.outer.contains(&name) {
-            true => scopes.iter().rev().find(holds).unwrap_or(&scopes[0]),
-            false => &scopes[scopes.len() - 1],
+        let scope = if self.frame.outer.contains(&name) {
+            scopes.iter().rev().find(holds).unwrap_or(&scopes[0])
+        } else {
+            &scopes[scopes.len() - 1]
         };
         self.heap.spend(self.frame.outer.len())?;
         self.heap.store(&Object::Cell(*scope), key, value)
@@ -431,7 +430,7 @@ impl<'a> Interpreter<'a> {
                 items => Ok(items.transpose()?.unwrap_or_default().into_iter()),
             };
         let ended = loop {
-            let goes_on = match (target, &mut items) {
+            let mut goes_on = match (target, &mut items) {
                 (None, _) => self.condition(source)?,
                 (Some(target), Ok(items)) => Ok(items
                     .next()
@@ -448,10 +447,12 @@ impl<'a> Interpreter<'a> {
                 .left_loop
                 .as_ref()
                 .or(self.frame.returned.as_ref());
-            match may_have_left
-                .filter(|_| target.is_none())
-                .map_or(goes_on, |(_, cause)| Err(cause.clone()))
+            if target.is_none()
+                && let Some((_, cause)) = may_have_left
             {
+                goes_on = Err(cause.clone());
+            }
+            match goes_on {
                 Ok(false) => break None,
                 Ok(true) => match self.block(body)? {
                     Flow::Next | Flow::Continue => {}

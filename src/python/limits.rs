@@ -1,4 +1,4 @@
-//! What Python may be given to the parser.
+//! Limits on Python text, which are checked before it is parsed.
 
 use ruff_python_ast::token::{Token, TokenKind};
 use ruff_python_parser::{Mode, lexer};
@@ -40,9 +40,9 @@ pub(super) fn first_excess(text: &str) -> usize {
 
 /// The offset of the first name that is too long, and its refusal.
 pub(super) fn long_name(tokens: &[Token]) -> Option<(usize, Error)> {
-    let name = tokens
-        .iter()
-        .find(|it| it.kind() == TokenKind::Name && it.range().len().to_usize() > LONGEST_NAME)?;
+    let name = tokens.iter().find(|token| {
+        token.kind() == TokenKind::Name && token.range().len().to_usize() > LONGEST_NAME
+    })?;
     Some((
         name.start().into(),
         Error::new(
@@ -56,7 +56,10 @@ fn tokens(text: &str) -> Result<usize> {
     use TokenKind::*;
     let mut lexer = lexer::lex(text, Mode::Module);
     // The chain's length at each open bracket. A comma returns to it, except among a lambda's parameters.
-    let (mut brackets, mut chain, mut lambdas, mut blocks) = (Vec::new(), 0, 0, 0_usize);
+    let mut brackets = Vec::new();
+    let mut chain = 0;
+    let mut lambdas = 0;
+    let mut blocks = 0_usize;
     for count in 0..MOST_TOKENS {
         match lexer.next_token() {
             EndOfFile => return Ok(count),
@@ -84,7 +87,7 @@ fn tokens(text: &str) -> Result<usize> {
         }
     }
     Err(Error::new(
-        format!("It has over {MOST_TOKENS} words and signs of Python"),
+        format!("It has over {MOST_TOKENS} Python tokens"),
         "Move its data to another file",
     ))
 }

@@ -281,10 +281,13 @@ impl Heap {
             self.clear(owner)?;
         }
         for (key, value) in pairs {
-            match self
-                .slot(owner, &key)
-                .filter(|_| is_deep && self.slots(&value).is_ok())
-            {
+            let may_merge = is_deep && self.slots(&value).is_ok();
+            let old = if may_merge {
+                self.slot(owner, &key)
+            } else {
+                None
+            };
+            match old {
                 Some(old) if self.slots(&old).is_ok() => {
                     self.pairs(&value)
                         .and_then(|pairs| self.update(&old, pairs, merges, depth + 1))?;
@@ -330,7 +333,8 @@ impl Heap {
             ("sort", []) => *self.list(owner)? = self.sorted(owner, arguments)?,
             ("tolist", []) => return self.reshaped(owner, Shape::List).map(Some),
             ("index" | "remove", [item]) => {
-                let (all, item) = (self.known(owner)?, self.known(item)?);
+                let all = self.known(owner)?;
+                let item = self.known(item)?;
                 let position = all
                     .items()
                     .and_then(|items| items.iter().position(|other| *other == item));

@@ -9,6 +9,7 @@ const NO_BREAK_SPACE: char = '\u{a0}';
 /// In bytes. Each line of a paste is parsed by itself.
 const LONGEST_PASTE: usize = 1 << 20;
 
+#[derive(Default)]
 pub(super) struct Paste {
     /// The text with all but its code blanked, so that every offset stays.
     pub code: String,
@@ -37,43 +38,60 @@ impl Paste {
             code: String::with_capacity(text.len()),
             repairs: Vec::new(),
         };
-        let (mut open, mut margin, mut in_traceback) = (Open::default(), "", false);
-        for line in text.split_inclusive('\n') {
-            let (start, words) = (paste.code.len(), line.trim());
-            let mut rest = line;
+        let mut open = Open::default();
+        let mut margin = "";
+        let mut follows_file_line = false;
+        for mut line in text.split_inclusive('\n') {
+            let words = line.trim();
             if open.is_between_statements() && !words.is_empty() && !words.starts_with('#') {
-                let indentation = &line[..line.len() - line.trim_start().len()];
-                if std::mem::replace(&mut in_traceback, words.starts_with("File \""))
-                    || !is_code(words)
-                {
-                    paste.repairs.push(Splice {
-                        span: start..start,
-                        text: "# ".into(),
-                    });
-                    paste.code.extend(
-                        line.bytes()
-                            .map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
-                    );
+                // A traceback quotes a line of code below each `File "..."`.
+                let is_quoted = follows_file_line;
+                follows_file_line = words.starts_with("File \"");
+                if is_quoted || !is_code(words) {
+                    paste.skip_prose(line);
                     continue;
                 }
+                let indentation = &line[..line.len() - line.trim_start().len()];
                 if !open.block || indentation.len() <= margin.len() {
-                    (margin, open.block) = (indentation, false);
+                    margin = indentation;
+                    open.block = false;
                 }
-                if let Some(inside) = line.strip_prefix(margin).filter(|_| !margin.is_empty()) {
-                    paste.repairs.push(Splice {
-                        span: start..start + margin.len(),
-                        text: String::new(),
-                    });
-                    // Python counts indentation from the last form feed.
-                    paste.code.push_str(&"\x0c".repeat(margin.len()));
-                    rest = inside;
+                if !margin.is_empty()
+                    && let Some(inside) = line.strip_prefix(margin)
+                {
+                    paste.skip_margin(margin.len());
+                    line = inside;
                 }
             }
-            paste.copy(rest, &mut open);
+            paste.copy(line, &mut open);
         }
         paste
     }
 
+    fn skip_prose(&mut self, line: &str) {
+        self.repair(0, "# ");
+        let blanks = line
+            .bytes()
+            .map(|byte| if byte == b'\n' { '\n' } else { ' ' });
+        self.code.extend(blanks);
+    }
+
+    fn skip_margin(&mut self, length: usize) {
+        self.repair(length, "");
+        // Python counts indentation from the last form feed.
+        self.code.push_str(&"\x0c".repeat(length));
+    }
+
+    /// Records that `text` should replace the next `length` bytes.
+    fn repair(&mut self, length: usize, text: &str) {
+        let start = self.code.len();
+        self.repairs.push(Splice {
+            span: start..start + length,
+            text: text.into(),
+        });
+    }
+
+    /// Adds a line of code, and notes in `open` what it leaves open.
     pub fn copy(&mut self, mut rest: &str, open: &mut Open) {
         let mut last = ' ';
         while let Some(letter) = rest.chars().next() {
@@ -81,7 +99,8 @@ impl Paste {
             match (open.quotes, letter) {
                 (Some(_), '\\') => length += rest[1..].chars().next().map_or(0, char::len_utf8),
                 (Some(quotes), _) if rest.starts_with(quotes) => {
-                    (open.quotes, length) = (None, quotes.len())
+                    open.quotes = None;
+                    length = quotes.len();
                 }
                 (Some("'" | "\""), '\n') => open.quotes = None,
                 (Some(_), _) => {}
@@ -97,10 +116,7 @@ impl Paste {
                 (None, _) => {}
             }
             if letter == NO_BREAK_SPACE && open.quotes.is_none() {
-                self.repairs.push(Splice {
-                    span: self.code.len()..self.code.len() + length,
-                    text: " ".into(),
-                });
+                self.repair(length, " ");
                 self.code.push_str(&" ".repeat(length));
             } else {
                 self.code.push_str(&rest[..length]);

@@ -63,19 +63,20 @@ impl Script {
             python.push_str(&code.text()[python.len()..cell.start]);
             let plain = script.without_magics(cell.clone());
             let is_valid = |text: &str| limits::check(text).is_ok() && parse_module(text).is_ok();
-            let cleaned = if is_valid(&plain) {
-                Some(plain.clone())
-            } else {
-                Some(Paste::clean(&plain).code)
-            };
-            let valid = cleaned.filter(|text| *text == plain || is_valid(text));
-            if valid.is_none()
-                && script.fault.is_none()
-                && code.text()[cell.clone()].contains("train")
-            {
+            if is_valid(&plain) {
+                python.push_str(&plain);
+                continue;
+            }
+            // If cleaning changes nothing, the cell stays, and parsing the whole script reports its error.
+            let cleaned = Paste::clean(&plain).code;
+            if cleaned == plain || is_valid(&cleaned) {
+                python.push_str(&cleaned);
+                continue;
+            }
+            if script.fault.is_none() && code.text()[cell.clone()].contains("train") {
                 script.fault = parse_text(code, &("\n".repeat(cell.start) + &plain)).err();
             }
-            python.push_str(&valid.unwrap_or_else(|| " ".repeat(cell.len())));
+            python.push_str(&" ".repeat(cell.len()));
         }
         Ok(Self {
             body: parse_text(code, &python)?,
@@ -87,129 +88,134 @@ impl Script {
     fn without_magics(&mut self, cell: Span) -> String {
         let code = self.code.clone();
         let text = &code.text()[cell.clone()];
-        let (mut python, mut open) = (
-            Paste {
-                code: String::new(),
-                repairs: Vec::new(),
-            },
-            Open::default(),
-        );
+        let mut python = Paste::default();
+        let mut open = Open::default();
         while let Some(line) = text[python.code.len()..].split_inclusive('\n').next() {
-            let (done, words) = (python.code.len(), line.trim_start_matches([' ', '\t']));
-            let start = done + line.len() - words.len();
-            let (first, rest) = words
-                .trim_end()
-                .split_once(' ')
-                .unwrap_or((words.trim_end(), ""));
-            let is_bare = BARE.contains(&first)
-                && !rest.is_empty()
-                && !rest.trim_start().starts_with(['=', '(']);
-            if !open.is_between_statements() || !(words.starts_with(['!', '%']) || is_bare) {
+            let words = line.trim_start_matches([' ', '\t']);
+            if !open.is_between_statements() || !is_magic(words) {
                 python.copy(line, &mut open);
                 continue;
             }
-            let mut continued = text[start..].split_inclusive('\n');
-            let length: usize = continued
-                .clone()
-                .take_while(|line| line.trim_end().ends_with('\\'))
-                .count();
-            let length: usize = continued.by_ref().take(length + 1).map(str::len).sum();
-            let (end, body) = (
-                start + text[start..start + length].trim_end().len(),
-                done + line.len(),
-            );
-            let (end, magic) = match first {
-                "%%time" | "%%capture" | "%%timeit" | "%%prun" => (end, None),
-                "%%bash" | "%%sh" | "%%shell" | "%%script" => {
-                    (text.len(), Some((MagicKind::Shell, body)))
-                }
-                "%%writefile" | "%%file" if !rest.starts_with('-') => (
-                    text.len(),
-                    Some((
-                        MagicKind::File(rest.trim().trim_matches(['"', '\'']).into()),
-                        body,
-                    )),
-                ),
-                _ if first.starts_with("%%") => (text.len(), None),
-                "%time" if !rest.is_empty() => {
-                    python.code.extend([&text[done..start], "0;   "]);
-                    python.copy(&words[first.len()..], &mut open);
-                    continue;
-                }
-                "%cd" | "cd" => (
-                    end,
-                    Some((MagicKind::Folder, start + first.len() - "cd".len())),
-                ),
-                "%run" => (end, Some((MagicKind::Line, start))),
-                _ => (
-                    end,
-                    first.starts_with('!').then(|| {
-                        (
-                            MagicKind::Line,
-                            start + first.len() - first.trim_start_matches('!').len(),
-                        )
-                    }),
-                ),
-            };
-            python
-                .code
-                .extend([&text[done..start], "0", &" ".repeat(end - start - 1)]);
-            if let Some((kind, from)) = magic {
-                let span = cell.start + from..cell.start + end;
-                let is_expanded = matches!(kind, MagicKind::Line | MagicKind::Folder);
-                let fields = if is_expanded {
-                    fields(code.text(), span.clone())
-                } else {
-                    Vec::new()
-                };
-                self.magics
-                    .insert(cell.start + start, Magic { kind, span, fields });
+            python.code.push_str(&line[..line.len() - words.len()]);
+            // `%time` runs the Python after it.
+            if let ("%time", statement) = first_word(words)
+                && !statement.is_empty()
+            {
+                python.code.push_str("0;   ");
+                python.copy(&words["%time".len()..], &mut open);
+                continue;
+            }
+            let start = cell.start + python.code.len();
+            let (end, magic) = magic_at(code.text(), start..cell.end, words);
+            python.code.extend(["0", &" ".repeat(end - start - 1)]);
+            if let Some(magic) = magic {
+                self.magics.insert(start, magic);
             }
         }
         python.code
     }
 }
 
+/// A line's first word, and the rest.
+fn first_word(line: &str) -> (&str, &str) {
+    let line = line.trim_end();
+    line.split_once(' ').unwrap_or((line, ""))
+}
+
+fn is_magic(line: &str) -> bool {
+    let (first, rest) = first_word(line);
+    let is_bare =
+        BARE.contains(&first) && !rest.is_empty() && !rest.trim_start().starts_with(['=', '(']);
+    is_bare || line.starts_with(['!', '%'])
+}
+
+/// Where the magic ends that starts with `line`, and the magic itself if it matters.
+/// `cell` runs from that line to the end of its cell.
+fn magic_at(text: &str, cell: Span, line: &str) -> (usize, Option<Magic>) {
+    let (first, rest) = first_word(line);
+    let line_end = cell.start + continued_line(&text[cell.clone()]).len();
+    let of_cell = |kind| {
+        let span = cell.start + line.len()..cell.end;
+        let fields = Vec::new();
+        (cell.end, Some(Magic { kind, span, fields }))
+    };
+    // `sign` is the length of the `%` or `!` that is no part of the command.
+    let of_line = |kind, sign: usize| {
+        let span = cell.start + sign..line_end;
+        let fields = fields(text, span.clone());
+        (line_end, Some(Magic { kind, span, fields }))
+    };
+    match first {
+        "%%time" | "%%capture" | "%%timeit" | "%%prun" => (line_end, None),
+        "%%bash" | "%%sh" | "%%shell" | "%%script" => of_cell(MagicKind::Shell),
+        "%%writefile" | "%%file" if !rest.starts_with('-') => of_cell(MagicKind::File(
+            rest.trim().trim_matches(['"', '\'']).into(),
+        )),
+        _ if first.starts_with("%%") => (cell.end, None),
+        "%cd" => of_line(MagicKind::Folder, 1),
+        "cd" => of_line(MagicKind::Folder, 0),
+        "%run" => of_line(MagicKind::Line, 0),
+        _ if first.starts_with('!') => of_line(
+            MagicKind::Line,
+            first.len() - first.trim_start_matches('!').len(),
+        ),
+        _ => (line_end, None),
+    }
+}
+
+/// The first line of `text` with the lines that backslashes join to it, less the white space at its end.
+fn continued_line(text: &str) -> &str {
+    let mut length = 0;
+    for line in text.split_inclusive('\n') {
+        length += line.len();
+        if !line.trim_end().ends_with('\\') {
+            break;
+        }
+    }
+    text[..length].trim_end()
+}
+
 /// Each `{expression}` and `$name`, as IPython's `DollarFormatter` finds them. `${NAME}` is left to the shell.
 fn fields(text: &str, Span { start: mut at, end }: Span) -> Vec<(Span, Field)> {
-    let python = |span: Span| {
-        let range = TextRange::new((span.start as u32).into(), (span.end as u32).into());
-        let parsed = limits::check(&text[span])
-            .ok()
-            .and_then(|()| parse_parenthesized_expression_range(text, range).ok());
-        Field::Python(parsed.map(|parsed| Box::new(parsed.into_expr())))
-    };
-    let (mut fields, mut quotes_left) = (Vec::new(), text[at..end].matches('\'').count());
+    let mut fields = Vec::new();
+    let mut quotes_left = text[at..end].matches('\'').count();
     while let Some(letter) = text[at..end].chars().next() {
-        let rest = &text[at + letter.len_utf8()..end];
-        let (length, field) = match letter {
-            '{' | '}' | '$'
-                if rest.starts_with(letter) && (letter != '$' || quotes_left % 2 == 0) =>
-            {
-                (2, Some(Field::Escaped(letter)))
+        let after = at + letter.len_utf8();
+        let rest = &text[after..end];
+        let is_in_quotes = !quotes_left.is_multiple_of(2);
+        let (next, field) = match letter {
+            '$' if rest.starts_with('{') => (after + 1, None),
+            '$' if is_in_quotes => (after, None),
+            '{' | '}' | '$' if rest.starts_with(letter) => {
+                (after + 1, Some(Field::Escaped(letter)))
             }
-            '$' if rest.starts_with('{') => (2, None),
-            '{' => match rest
-                .find(['{', '}'])
-                .filter(|&close| rest[close..].starts_with('}'))
-            {
-                Some(close) => (close + 2, Some(python(at + 1..at + 1 + close))),
-                None => (1, None),
+            '{' => match rest.find(['{', '}']) {
+                Some(close) if rest[close..].starts_with('}') => (
+                    after + close + 1,
+                    Some(expression(text, after..after + close)),
+                ),
+                _ => (after, None),
             },
-            '$' if quotes_left % 2 == 0 => {
-                let name = rest.len()
-                    - rest
-                        .trim_start_matches(|next: char| {
-                            next.is_alphanumeric() || "_.".contains(next)
-                        })
-                        .len();
-                (name + 1, (name > 0).then(|| python(at + 1..at + 1 + name)))
+            '$' => {
+                let is_in_name = |next: char| next.is_alphanumeric() || "_.".contains(next);
+                let name = after..end - rest.trim_start_matches(is_in_name).len();
+                (name.end, (!name.is_empty()).then(|| expression(text, name)))
             }
-            _ => (letter.len_utf8(), None),
+            _ => (after, None),
         };
-        quotes_left -= text[at..at + length].matches('\'').count();
-        fields.extend(field.map(|field| (at..at + length, field)));
-        at += length;
+        quotes_left -= text[at..next].matches('\'').count();
+        fields.extend(field.map(|field| (at..next, field)));
+        at = next;
     }
     fields
+}
+
+fn expression(text: &str, span: Span) -> Field {
+    let range = TextRange::new((span.start as u32).into(), (span.end as u32).into());
+    if limits::check(&text[span]).is_ok()
+        && let Ok(parsed) = parse_parenthesized_expression_range(text, range)
+    {
+        return Field::Python(Some(Box::new(parsed.into_expr())));
+    }
+    Field::Python(None)
 }

@@ -7,13 +7,6 @@ use crate::config::{Data, Entries, Key, Origin, Shape, Value};
 /// Bytes of text that one operation may make.
 const LONGEST_TEXT: usize = 1 << 20;
 
-fn text_of(value: &Value) -> Option<&str> {
-    match &value.data {
-        Data::Text(text) => Some(text),
-        _ => None,
-    }
-}
-
 fn texts<'a>(shape: Shape, parts: impl IntoIterator<Item = &'a str>, origin: &Origin) -> Data {
     let value = |part: &str| Value {
         data: Data::Text(part.into()),
@@ -27,13 +20,17 @@ fn joined(
     pieces: impl IntoIterator<Item = Option<impl AsRef<str>>>,
     separator: &str,
 ) -> Option<String> {
-    pieces
-        .into_iter()
-        .enumerate()
-        .try_fold(String::new(), |text, (index, piece)| {
-            Some(text + if index == 0 { "" } else { separator } + piece?.as_ref())
-                .filter(|text| text.len() <= LONGEST_TEXT)
-        })
+    let mut text = String::new();
+    for (index, piece) in pieces.into_iter().enumerate() {
+        if index > 0 {
+            text += separator;
+        }
+        text += piece?.as_ref();
+        if text.len() > LONGEST_TEXT {
+            return None;
+        }
+    }
+    Some(text)
 }
 
 /// Python's `format(value, spec)`, for specs such as `d`, `03d` and `.2f`.
@@ -47,7 +44,9 @@ pub(super) fn formatted(value: &Value, spec: &str) -> Option<String> {
             digits.parse::<u8>().ok().map(usize::from)
         }
     };
-    let (zeros, width, precision) = (width.starts_with('0'), number(width)?, number(precision)?);
+    let zeros = width.starts_with('0');
+    let width = number(width)?;
+    let precision = number(precision)?;
     Some(match (&value.data, &spec[digits.len()..]) {
         (Data::Text(text), "" | "s") if digits.is_empty() => text.to_string(),
         (Data::Int(whole), "" | "d") if zeros => format!("{whole:0width$}"),
@@ -80,10 +79,10 @@ pub(super) fn percent(pattern: &str, values: &Value) -> Option<String> {
     };
     let mut fill = |part: &str| {
         let pieces = part.split('%').enumerate().map(|(index, piece)| {
-            let Some(end) = (index > 0).then(|| piece.find(['d', 'f', 's'])) else {
+            if index == 0 {
                 return Some(piece.into());
-            };
-            let (spec, rest) = piece.split_at(end? + 1);
+            }
+            let (spec, rest) = piece.split_at(piece.find(['d', 'f', 's'])? + 1);
             Some(formatted(values.next()?, spec)? + rest)
         });
         joined(pieces, "")
@@ -92,7 +91,8 @@ pub(super) fn percent(pattern: &str, values: &Value) -> Option<String> {
 }
 
 fn format(pattern: &str, positional: &[Value], named: &Entries) -> Option<String> {
-    let (mut rest, mut unnumbered) = (Some(pattern), positional.iter());
+    let mut rest = Some(pattern);
+    let mut unnumbered = positional.iter();
     let pieces = std::iter::from_fn(|| {
         let text = rest.take()?;
         let Some((before, field)) = text.find(['{', '}']).map(|at| text.split_at(at)) else {
@@ -123,11 +123,11 @@ pub(super) fn method(
     named: &Entries,
     origin: &Origin,
 ) -> Option<Data> {
-    let words: Option<Vec<_>> = positional.iter().map(text_of).collect();
+    let words: Option<Vec<_>> = positional.iter().map(Value::as_str).collect();
     let result = match (name, words.as_deref()) {
         ("format", _) => format(text, positional, named)?,
         _ if !named.is_empty() || text.len() > LONGEST_TEXT => return None,
-        ("join", _) => joined(positional.first()?.items()?.iter().map(text_of), text)?,
+        ("join", _) => joined(positional.first()?.items()?.iter().map(Value::as_str), text)?,
         ("lower", Some([])) => text.to_lowercase(),
         ("upper", Some([])) => text.to_uppercase(),
         ("strip", Some([])) => text.trim().into(),
@@ -151,18 +151,12 @@ pub(super) fn method(
 
 /// The functions of `os.path` that look at no file, as on POSIX.
 pub(super) fn path_function(name: &str, values: &[Value], origin: &Origin) -> Option<Data> {
-    let paths: Vec<_> = values.iter().map(text_of).collect::<Option<_>>()?;
+    let paths: Vec<_> = values.iter().map(Value::as_str).collect::<Option<_>>()?;
     let (folder, file) = paths
         .first()?
         .split_at(paths[0].rfind('/').map_or(0, |slash| slash + 1));
     let result = match name {
-        "join" => paths
-            .iter()
-            .fold(String::new(), |path, &part| match part.starts_with('/') {
-                true => part.into(),
-                false if path.is_empty() || path.ends_with('/') => path + part,
-                false => path + "/" + part,
-            }),
+        "join" => joined_path(&paths),
         "basename" => file.into(),
         "dirname" => Some(folder.trim_end_matches('/'))
             .filter(|folder| !folder.is_empty())
@@ -179,6 +173,20 @@ pub(super) fn path_function(name: &str, values: &[Value], origin: &Origin) -> Op
         _ => return None,
     };
     Some(Data::Text(result.into()))
+}
+
+/// `os.path.join`. An absolute part replaces all before it.
+fn joined_path(parts: &[&str]) -> String {
+    let mut path = String::new();
+    for part in parts {
+        if part.starts_with('/') {
+            path.clear();
+        } else if !path.is_empty() && !path.ends_with('/') {
+            path.push('/');
+        }
+        path += part;
+    }
+    path
 }
 
 /// MMEngine's `$NAME:default`: the variable where it is set, or else the default.

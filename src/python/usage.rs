@@ -22,7 +22,8 @@ impl Program {
     /// The names that `is_result` accepts and all that they are built from. A name that any statement but a
     /// plain assignment mentions may reach them through an alias, so it counts too.
     pub fn used_names(&self, is_result: impl Fn(&str) -> bool) -> HashSet<&str> {
-        let (mut pending, mut sources) = (Names::default(), HashMap::<_, Names>::new());
+        let mut pending = Names::default();
+        let mut sources = HashMap::<_, Names>::new();
         for statement in &self.body {
             match statement
                 .as_assign_stmt()

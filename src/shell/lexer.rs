@@ -1,17 +1,12 @@
 //! Splits text into commands and words as POSIX shells, cmd and PowerShell do, and forgives what pasting does to it.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{
-    Command, Expansion, Home, LONGEST_PATH, Reading, Shell, UNKNOWN, VISIBLE_DEVICES, Word, entered,
-};
+use super::state::{State, assigned_name, is_declaration};
+use super::{Expansion, Reading, Shell, UNKNOWN, Word};
 use crate::config::Span;
-
-/// What variables may add to one script, in bytes. Past that they are unknown.
-const MOST_EXPANDED: usize = 1 << 20;
 
 /// In letters; twice what cmd takes. The rest of a longer one is unknown.
 const LONGEST_COMMAND: usize = 16_384;
@@ -22,21 +17,25 @@ static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the built-in patterns are valid")
 });
 
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    Bare,
+    Double,
+}
+
 pub(super) struct Lexer<'a> {
-    text: &'a str,
     shell: Shell,
+    /// Each letter with its place in the text. The letters of an expansion all have its span.
     letters: Vec<(char, Span)>,
+    /// The index of the next letter.
     at: usize,
+    /// Of the command that is being read.
     words: Vec<Word>,
+    /// The word that is being read.
     word: Option<Word>,
     /// Whether the next word is a redirection's file.
     redirects: bool,
-    /// Each with the span of its value, where that is written out.
-    variables: HashMap<String, (Word, Option<Span>)>,
-    usages: HashMap<String, Vec<Option<Home>>>,
-    expanded: usize,
-    /// Open conditions and loops, under which an assignment may not happen.
-    blocks: usize,
+    state: State<'a>,
 }
 
 impl<'a> Lexer<'a> {
@@ -47,7 +46,8 @@ impl<'a> Lexer<'a> {
                 (letter, span.start + at..span.start + at + letter.len_utf8())
             })
         };
-        let (mut letters, mut done) = (Vec::new(), span.start);
+        let mut letters = Vec::new();
+        let mut done = span.start;
         for Expansion { span, text } in expansions {
             letters.extend(
                 own(done..span.start).chain(text.chars().map(|letter| (letter, span.clone()))),
@@ -56,36 +56,31 @@ impl<'a> Lexer<'a> {
         }
         letters.extend(own(done..span.end));
         letters.retain(|(letter, _)| *letter != '\r');
-        let (words, variables, usages) = Default::default();
         Self {
-            text,
             shell,
             letters,
             at: 0,
-            words,
+            words: Vec::new(),
             word: None,
             redirects: false,
-            variables,
-            usages,
-            expanded: 0,
-            blocks: 0,
+            state: State::new(text, shell),
         }
     }
 
     pub fn read(mut self, folder: &str) -> Reading {
-        let (mut commands, mut folder) = (Vec::new(), folder.to_owned());
+        let mut commands = Vec::new();
+        let mut folder = folder.to_owned();
         while self.at < self.letters.len() {
             if self.at == 0 || self.letters[self.at - 1].0 == '\n' {
                 self.skip_prompt();
             }
             self.read_command();
             let words = std::mem::take(&mut self.words);
-            commands.extend(self.follow(words, &mut folder));
+            commands.extend(self.state.follow(words, &mut folder));
         }
-        let once = self.usages.into_values().filter(|usages| usages.len() == 1);
         Reading {
             commands,
-            homes: once.flatten().flatten().collect(),
+            homes: self.state.homes(),
             folder,
         }
     }
@@ -142,13 +137,13 @@ impl<'a> Lexer<'a> {
     }
 
     fn end_word(&mut self) {
-        if let Some(word) = self
-            .word
-            .take()
-            .filter(|_| !std::mem::take(&mut self.redirects))
-        {
+        let Some(word) = self.word.take() else {
+            return;
+        };
+        if !self.redirects {
             self.words.push(word);
         }
+        self.redirects = false;
     }
 
     fn read_command(&mut self) {
@@ -179,7 +174,7 @@ impl<'a> Lexer<'a> {
                 {
                     break;
                 }
-                '#' if self.word.is_none() => drop(self.take_while(|letter| letter != '\n')),
+                '#' if self.word.is_none() => _ = self.take_while(|letter| letter != '\n'),
                 '<' | '>' => {
                     self.word
                         .take_if(|word| matches!(&*word.text, "1" | "2" | "*"));
@@ -190,7 +185,7 @@ impl<'a> Lexer<'a> {
                 '\'' | '"' if self.is_closed(letter) => self.quoted(start, letter),
                 _ if letter == escape => self.escaped(start, letter),
                 _ if letter.is_whitespace() => self.end_word(),
-                _ => self.letter(start, letter, false),
+                _ => self.letter(start, letter, Quoting::Bare),
             }
         }
         self.end_word();
@@ -253,7 +248,7 @@ impl<'a> Lexer<'a> {
             } else if letter == quote {
                 return self.push(start, "");
             } else if quote == '"' {
-                self.letter(start, letter, true);
+                self.letter(start, letter, Quoting::Double);
             } else {
                 self.push(start, letter.encode_utf8(&mut [0; 4]));
             }
@@ -261,7 +256,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// A plain letter, or the start of a variable.
-    fn letter(&mut self, start: usize, letter: char, is_quoted: bool) {
+    fn letter(&mut self, start: usize, letter: char, quoting: Quoting) {
         let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
         let reference = match (self.shell, letter, self.peek()) {
             (Shell::Cmd, '%', Some(next)) if is_name(next) || "*~%".contains(next) => {
@@ -294,19 +289,26 @@ impl<'a> Lexer<'a> {
             }
             _ => return self.push(start, letter.encode_utf8(&mut [0; 4])),
         };
-        let text = self.value_of(&reference, self.span_from(start));
-        let is_assigned = !is_quoted
-            && self
-                .word
-                .as_ref()
-                .is_some_and(|word| assigned_name(word).is_some())
+        let text = self.state.value_of(&reference, self.span_from(start));
+        if quoting == Quoting::Double || self.shell == Shell::Power || self.is_in_assignment() {
+            self.push(start, &text);
+        } else {
+            self.push_split(start, &text);
+        }
+    }
+
+    /// Whether the word so far is `NAME=...`, with only its like before it.
+    fn is_in_assignment(&self) -> bool {
+        let assigns = |word: &Word| assigned_name(word).is_some();
+        self.word.as_ref().is_some_and(assigns)
             && self
                 .words
                 .iter()
-                .all(|word| assigned_name(word).is_some() || is_declaration(word));
-        if is_quoted || is_assigned || self.shell == Shell::Power {
-            return self.push(start, &text);
-        }
+                .all(|word| assigns(word) || is_declaration(word))
+    }
+
+    /// Adds a variable's value, which is split into words at its white space.
+    fn push_split(&mut self, start: usize, text: &str) {
         for (index, piece) in text.split(char::is_whitespace).enumerate() {
             if index > 0 {
                 self.end_word();
@@ -325,7 +327,8 @@ impl<'a> Lexer<'a> {
 
     /// What the brackets that open here hold.
     fn enclosed(&mut self, open: char, close: char) -> String {
-        let (mut depth, mut inside) = (0, String::new());
+        let mut depth = 0;
+        let mut inside = String::new();
         while let Some(letter) = self.peek() {
             self.at += 1;
             depth += i32::from(letter == open) - i32::from(letter == close);
@@ -336,125 +339,4 @@ impl<'a> Lexer<'a> {
         }
         inside.split_off(1)
     }
-
-    /// The script is taken as started without arguments, so `$@` is empty and `${BATCH:-16}` is 16.
-    fn value_of(&mut self, reference: &str, usage: Span) -> String {
-        if reference.starts_with(['@', '*']) {
-            return String::new();
-        }
-        let (name, default) = reference
-            .split_once(":-")
-            .map_or((reference, None), |(name, rest)| (name, Some(rest)));
-        let known = self.variables.get(name);
-        let home = known.and_then(|(_, value)| {
-            Some(Home {
-                usage,
-                value: value.clone()?,
-            })
-        });
-        self.usages.entry(name.into()).or_default().push(home);
-        let default = default
-            .filter(|text| !text.contains(['$', '`']))
-            .map(|text| text.trim_matches(['"', '\'']));
-        let text = known.map(|(word, _)| word.text.as_str()).or(default);
-        self.expanded += text.map_or(0, str::len);
-        text.filter(|_| self.expanded <= MOST_EXPANDED)
-            .map_or(UNKNOWN.into(), String::from)
-    }
-
-    /// Takes note of what a command does to the folder and the variables, and gives it if it does anything else.
-    fn follow(&mut self, mut words: Vec<Word>, folder: &mut String) -> Option<Command> {
-        let is_glue = |word: &Word| matches!(&*word.text, "then" | "else" | "do" | "{");
-        words.drain(..words.iter().take_while(|word| is_glue(word)).count());
-        let first = words
-            .first()?
-            .text
-            .trim_start_matches('@')
-            .to_ascii_lowercase();
-        let is_posix = matches!(self.shell, Shell::Posix | Shell::IPython);
-        match first.as_str() {
-            "cd" | "chdir" | "pushd" | "set-location" => {
-                *folder = entered(folder, &words.last()?.text)
-            }
-            "if" | "case" | "while" | "until" | "for" if is_posix => {
-                self.blocks += 1;
-                if let Some(name) = words.get(1).filter(|_| first == "for") {
-                    self.variables.remove(&name.text);
-                }
-            }
-            "if" | "for" | "foreach" => {
-                self.blocks += usize::from(matches!(&*words.last()?.text, "(" | "{"))
-            }
-            "fi" | "esac" | "done" if is_posix => self.blocks = self.blocks.saturating_sub(1),
-            "}" if !is_posix => self.blocks = self.blocks.saturating_sub(1),
-            _ => return self.assign(words, folder),
-        }
-        None
-    }
-
-    fn assign(&mut self, mut words: Vec<Word>, folder: &str) -> Option<Command> {
-        if is_declaration(&words[0]) {
-            words.remove(0);
-            // cmd's value runs to the end of the line.
-            while self.shell == Shell::Cmd && words.len() > 1 {
-                let next = words.remove(1);
-                words[0].span.end = next.span.end;
-                words[0].text.extend([" ", &next.text]);
-            }
-        }
-        let count = words
-            .iter()
-            .take_while(|word| assigned_name(word).is_some())
-            .count();
-        let (words, assignments) = (words.split_off(count), words);
-        let mut visible_devices = self
-            .variables
-            .get(VISIBLE_DEVICES)
-            .map(|(word, _)| word.clone());
-        for Word { span, text } in assignments {
-            let (name, value) = text.split_once('=')?;
-            let (written, value) = (&self.text[span.clone()], value.to_owned());
-            let own = written
-                .split_once('=')
-                .filter(|(name, _)| !name.contains('"'));
-            let own = own.map(|(_, value)| span.end - value.trim_start().len()..span.end);
-            let is_unknown = value.starts_with('(')
-                || (name == VISIBLE_DEVICES && value.len() > LONGEST_PATH)
-                || (words.is_empty() && self.blocks > 0);
-            let word = Word {
-                span: own.clone().unwrap_or(span),
-                text: if is_unknown { UNKNOWN.into() } else { value },
-            };
-            if name == VISIBLE_DEVICES {
-                visible_devices = Some(word.clone());
-            }
-            if words.is_empty() {
-                let home =
-                    own.filter(|own| self.text[own.clone()].trim_matches(['"', '\'']) == word.text);
-                self.variables.insert(name.into(), (word, home));
-            }
-        }
-        (!words.is_empty()).then(|| Command {
-            words,
-            folder: folder.into(),
-            visible_devices,
-        })
-    }
-}
-
-fn is_declaration(word: &Word) -> bool {
-    [
-        "export", "set", "@set", "local", "readonly", "declare", "env",
-    ]
-    .iter()
-    .any(|known| word.text.eq_ignore_ascii_case(known))
-}
-
-fn assigned_name(word: &Word) -> Option<&str> {
-    let (name, _) = word.text.split_once('=')?;
-    (!name.is_empty()
-        && name
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_'))
-    .then_some(name)
 }

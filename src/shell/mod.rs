@@ -1,6 +1,7 @@
 //! The commands in a shell's text, as words that know where they stand. Nothing is ever run.
 
 mod lexer;
+mod state;
 
 use std::sync::LazyLock;
 
@@ -159,7 +160,7 @@ impl Shell {
             letter.is_alphanumeric() || "-_./:".contains(letter) || own.contains(letter)
         };
         let is_inert = !text.contains(['"', '$', '`', '!', '%']) && !text.ends_with('\\');
-        // The last stands for bytes that are no Unicode.
+        // The replacement character stands for bytes that were not valid Unicode.
         let is_lost = |letter: char| match letter {
             '\n' | '\t' => self != Self::Posix,
             _ => letter.is_control() || letter == char::REPLACEMENT_CHARACTER,

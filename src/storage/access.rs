@@ -43,7 +43,7 @@ mod unix {
             let is_private = |source: &&Path| {
                 source
                     .metadata()
-                    .is_ok_and(|it| it.mode() & OTHERS_READ == 0)
+                    .is_ok_and(|metadata| metadata.mode() & OTHERS_READ == 0)
             };
             match self {
                 Self::CopyOf(original) if !is_same(original, path) && original.is_file() => {

@@ -1,7 +1,7 @@
 //! What a PyTorch checkpoint says about its training. It is never unpickled, and its weights are not read.
 
 pub mod digest;
-mod legacy;
+mod opcode;
 mod pickle;
 
 use std::fs::File;
@@ -11,7 +11,6 @@ use std::sync::Arc;
 
 use zip::ZipArchive;
 
-pub use self::legacy::Checkpoint;
 use self::pickle::Pickle;
 use crate::bytes::Bytes;
 use crate::config::{Origin, Source};

@@ -4,8 +4,12 @@ use std::io::{self, BufRead, Read};
 
 use rustc_hash::FxHashMap;
 
+use super::opcode::*;
+
 /// The pickle of YOLOv9e with its optimizer has about 250,000.
 const MOST_OPCODES: usize = 2_500_000;
+/// In bytes. A dotted name is copied each time it is used, so a long one could fill the memory.
+const LONGEST_NAME: usize = 256;
 
 /// Indexes `Pickle::objects`.
 pub(super) type Id = usize;
@@ -56,7 +60,7 @@ pub(super) fn read(input: impl BufRead) -> io::Result<Pickle> {
     };
     for _ in 0..MOST_OPCODES {
         match machine.number(1)? as u8 {
-            b'.' => {
+            STOP => {
                 return Ok(Pickle {
                     root: machine.pop()?,
                     objects: machine.objects,
@@ -77,46 +81,31 @@ fn broken() -> io::Error {
 impl<R: BufRead> Machine<R> {
     fn step(&mut self, opcode: u8) -> io::Result<()> {
         let object = match opcode {
-            b'N' => Object::None,
-            0x88 | 0x89 => Object::Bool(opcode == 0x88),
-            b'K' => Object::Int(self.number(1)? as i64),
-            b'M' => Object::Int(self.number(2)? as i64),
-            b'J' => Object::Int((self.number(4)? as i32).into()),
-            0x8a => self.long()?,
-            b'G' => Object::Float(f64::from_bits(self.number(8)?.swap_bytes())),
-            0x8c | b'U' => self.text(1)?,
-            b'X' | b'T' => self.text(4)?,
-            0x8d => self.text(8)?,
-            b'C' => self.counted(1).map(|_| Object::None)?,
-            b'B' | 0x8b => self.counted(4).map(|_| Object::None)?,
-            0x8e | 0x96 => self.counted(8).map(|_| Object::None)?,
-            b']' | b')' | 0x8f => Object::List(Vec::new()),
-            b'}' => Object::Dict(Vec::new()),
-            b't' | b'l' | 0x91 => Object::List(self.marked()?),
-            b'd' => Object::Dict(self.marked()?),
-            0x85..=0x87 => Object::List(self.last(usize::from(opcode - 0x84))?),
-            b'c' => Object::Global(format!("{}.{}", self.line()?, self.line()?)),
-            0x93 => match self
-                .last(2)?
-                .iter()
-                .map(|&id| &self.objects[id])
-                .collect::<Vec<_>>()[..]
-            {
-                // A name is copied, so a long one must not be repeated at will.
-                [Object::Text(module), Object::Text(name)] if module.len() + name.len() < 256 => {
-                    Object::Global(format!("{module}.{name}"))
-                }
-                _ => return Err(broken()),
-            },
-            b'R' | 0x81 | 0x92 => {
-                let call = self.last(if opcode == 0x92 { 3 } else { 2 })?;
-                Object::Instance {
-                    class: call[0],
-                    arguments: call[1],
-                    state: None,
-                    items: Vec::new(),
-                }
-            }
+            NONE => Object::None,
+            NEWTRUE => Object::Bool(true),
+            NEWFALSE => Object::Bool(false),
+            BININT1 => Object::Int(self.number(1)? as i64),
+            BININT2 => Object::Int(self.number(2)? as i64),
+            BININT => Object::Int((self.number(4)? as i32).into()),
+            LONG1 => self.long()?,
+            BINFLOAT => Object::Float(f64::from_bits(self.number(8)?.swap_bytes())),
+            SHORT_BINUNICODE | SHORT_BINSTRING => self.text(1)?,
+            BINUNICODE | BINSTRING => self.text(4)?,
+            BINUNICODE8 => self.text(8)?,
+            SHORT_BINBYTES => self.skipped(1)?,
+            BINBYTES | LONG4 => self.skipped(4)?,
+            BINBYTES8 | BYTEARRAY8 => self.skipped(8)?,
+            EMPTY_LIST | EMPTY_TUPLE | EMPTY_SET => Object::List(Vec::new()),
+            EMPTY_DICT => Object::Dict(Vec::new()),
+            TUPLE | LIST | FROZENSET => Object::List(self.pop_to_mark()?),
+            DICT => Object::Dict(self.pop_to_mark()?),
+            TUPLE1 => Object::List(self.pop_many(1)?),
+            TUPLE2 => Object::List(self.pop_many(2)?),
+            TUPLE3 => Object::List(self.pop_many(3)?),
+            GLOBAL => Object::Global(format!("{}.{}", self.line()?, self.line()?)),
+            STACK_GLOBAL => self.global_from_stack()?,
+            REDUCE | NEWOBJ => self.instance(2)?,
+            NEWOBJ_EX => self.instance(3)?,
             _ => return self.rearrange(opcode),
         };
         self.stack.push(self.objects.len());
@@ -127,58 +116,97 @@ impl<R: BufRead> Machine<R> {
     /// The opcodes that make no object.
     fn rearrange(&mut self, opcode: u8) -> io::Result<()> {
         match opcode {
-            0x80 => drop(self.number(1)?),
-            0x95 => drop(self.number(8)?),
-            b'(' => self.marks.push(self.stack.len()),
-            b'0' => drop(self.pop()?),
-            b'1' => drop(self.marked()?),
-            b'2' => self.stack.push(self.top()?),
-            b'q' | b'r' | 0x94 => {
-                let key = match opcode {
-                    0x94 => self.memo.len() as u64,
-                    _ => self.number(if opcode == b'q' { 1 } else { 4 })?,
-                };
-                self.memo.insert(key, self.top()?);
-            }
-            b'h' | b'j' => {
-                let key = self.number(if opcode == b'h' { 1 } else { 4 })?;
-                self.stack.push(*self.memo.get(&key).ok_or_else(broken)?);
-            }
-            b'a' | b's' | b'e' | b'u' | 0x90 => {
-                let new = match opcode {
-                    b'a' => self.last(1)?,
-                    b's' => self.last(2)?,
-                    _ => self.marked()?,
-                };
-                let top = self.top()?;
-                match &mut self.objects[top] {
-                    Object::List(items) | Object::Dict(items) | Object::Instance { items, .. } => {
-                        items.extend(new)
-                    }
-                    _ => return Err(broken()),
-                }
-            }
-            // A persistent ID's second item is a storage's type or, before PyTorch 1.6, a module's class.
-            b'Q' => {
-                let id = self.pop()?;
-                let Object::List(items) = &self.objects[id] else {
-                    return Err(broken());
-                };
-                self.stack.push(*items.get(1).ok_or_else(broken)?);
-            }
-            b'b' => {
-                let (new, top) = (self.pop()?, self.top()?);
-                let Object::Instance { state, .. } = &mut self.objects[top] else {
-                    return Err(broken());
-                };
-                *state = Some(new);
-            }
+            PROTO => _ = self.number(1)?,
+            FRAME => _ = self.number(8)?,
+            MARK => self.marks.push(self.stack.len()),
+            POP => _ = self.pop()?,
+            POP_MARK => _ = self.pop_to_mark()?,
+            DUP => self.stack.push(self.top()?),
+            MEMOIZE => _ = self.memo.insert(self.memo.len() as u64, self.top()?),
+            BINPUT => self.remember(1)?,
+            LONG_BINPUT => self.remember(4)?,
+            BINGET => self.recall(1)?,
+            LONG_BINGET => self.recall(4)?,
+            APPEND => self.fill(|machine| machine.pop_many(1))?,
+            SETITEM => self.fill(|machine| machine.pop_many(2))?,
+            APPENDS | SETITEMS | ADDITEMS => self.fill(Self::pop_to_mark)?,
+            BINPERSID => self.persistent_id()?,
+            BUILD => self.set_state()?,
             _ => {
-                return Err(io::Error::other(format!(
-                    "its pickle has the unknown opcode {opcode:#04x}"
-                )));
+                let cause = format!("its pickle has the unknown opcode {opcode:#04x}");
+                return Err(io::Error::other(cause));
             }
         }
+        Ok(())
+    }
+
+    fn global_from_stack(&mut self) -> io::Result<Object> {
+        let name = self.pop()?;
+        let module = self.pop()?;
+        match (&self.objects[module], &self.objects[name]) {
+            (Object::Text(module), Object::Text(name))
+                if module.len() + name.len() < LONGEST_NAME =>
+            {
+                Ok(Object::Global(format!("{module}.{name}")))
+            }
+            _ => Err(broken()),
+        }
+    }
+
+    /// Records a call. Its `operands` are the class, the arguments and, if there are three, the keyword arguments.
+    fn instance(&mut self, operands: usize) -> io::Result<Object> {
+        let call = self.pop_many(operands)?;
+        Ok(Object::Instance {
+            class: call[0],
+            arguments: call[1],
+            state: None,
+            items: Vec::new(),
+        })
+    }
+
+    /// `width` is that of the key in the memo, in bytes.
+    fn remember(&mut self, width: usize) -> io::Result<()> {
+        let key = self.number(width)?;
+        self.memo.insert(key, self.top()?);
+        Ok(())
+    }
+
+    fn recall(&mut self, width: usize) -> io::Result<()> {
+        let key = self.number(width)?;
+        self.stack.push(*self.memo.get(&key).ok_or_else(broken)?);
+        Ok(())
+    }
+
+    /// Moves what `pop` takes off the stack into the container below it.
+    fn fill(&mut self, pop: fn(&mut Self) -> io::Result<Vec<Id>>) -> io::Result<()> {
+        let new = pop(self)?;
+        let top = self.top()?;
+        match &mut self.objects[top] {
+            Object::List(items) | Object::Dict(items) | Object::Instance { items, .. } => {
+                items.extend(new)
+            }
+            _ => return Err(broken()),
+        }
+        Ok(())
+    }
+
+    /// Stands for its second item, which is a storage's type or, before PyTorch 1.6, a module's class.
+    fn persistent_id(&mut self) -> io::Result<()> {
+        let id = self.pop()?;
+        let Object::List(items) = &self.objects[id] else {
+            return Err(broken());
+        };
+        self.stack.push(*items.get(1).ok_or_else(broken)?);
+        Ok(())
+    }
+
+    fn set_state(&mut self) -> io::Result<()> {
+        let new = self.pop()?;
+        let top = self.top()?;
+        let Object::Instance { state, .. } = &mut self.objects[top] else {
+            return Err(broken());
+        };
+        *state = Some(new);
         Ok(())
     }
 
@@ -190,13 +218,13 @@ impl<R: BufRead> Machine<R> {
         self.stack.pop().ok_or_else(broken)
     }
 
-    fn last(&mut self, count: usize) -> io::Result<Vec<Id>> {
+    fn pop_many(&mut self, count: usize) -> io::Result<Vec<Id>> {
         Ok(self
             .stack
             .split_off(self.stack.len().checked_sub(count).ok_or_else(broken)?))
     }
 
-    fn marked(&mut self) -> io::Result<Vec<Id>> {
+    fn pop_to_mark(&mut self) -> io::Result<Vec<Id>> {
         let mark = self
             .marks
             .pop()
@@ -212,15 +240,21 @@ impl<R: BufRead> Machine<R> {
         Ok(u64::from_le_bytes(bytes))
     }
 
-    /// Bytes after their count, which is not trusted with an allocation.
+    /// Reads a length of `width` bytes, and then so many bytes. The length may be false, so nothing is reserved for it.
     fn counted(&mut self, width: usize) -> io::Result<Vec<u8>> {
-        let (length, mut bytes) = (self.number(width)?, Vec::new());
+        let length = self.number(width)?;
+        let mut bytes = Vec::new();
         (&mut self.input).take(length).read_to_end(&mut bytes)?;
         if bytes.len() as u64 == length {
             Ok(bytes)
         } else {
             Err(io::ErrorKind::UnexpectedEof.into())
         }
+    }
+
+    fn skipped(&mut self, width: usize) -> io::Result<Object> {
+        self.counted(width)?;
+        Ok(Object::None)
     }
 
     fn text(&mut self, width: usize) -> io::Result<Object> {

@@ -117,7 +117,7 @@ fn python_pays_for_all_that_it_repeats() {
         (format!("while True:\n def f({names}): pass"), "steps"),
         (format!("x = str([{{'{long}': 1}}] * 90000)"), "steps"),
         (format!("import {dotted} as q\nx = [q] * 90000"), "steps"),
-        (format!("x = [{}]", "1,".repeat(300_000)), "words and signs"),
+        (format!("x = [{}]", "1,".repeat(300_000)), "Python tokens"),
     ];
     for (code, why) in cases {
         not_estimated(
