@@ -19,9 +19,8 @@ use self::flags::Slot;
 pub use self::flags::{Flag, MODES, TASKS, Takes};
 use self::launch::Launch;
 pub use self::launchers::{KeyValues, Launchers, Syntax, Tool};
-pub use self::saved::value as saved_value;
 use crate::config::notebook::Notebook;
-use crate::config::{Data, Key, Origin, Source, Value, yaml};
+use crate::config::{Data, Key, Origin, Source, Value};
 use crate::error::{Error, Place, Result};
 use crate::python::{Configured, EditSite, Given, Keywords, Step};
 use crate::shell;
@@ -63,7 +62,7 @@ pub struct Call {
 
 #[derive(Clone)]
 enum Carrier {
-    Saved(yaml::Node),
+    Saved(Value),
     Command(Launch),
     Keywords(Keywords),
     Configured(Configured),
@@ -160,10 +159,8 @@ impl Call {
     }
 
     pub fn place(&self) -> Place {
-        self.origin.place().unwrap_or_else(|| Place {
-            file: self.source.path().into(),
-            line: None,
-        })
+        let whole_file = || Place::new(self.source.path(), None);
+        self.origin.place().unwrap_or_else(whole_file)
     }
 
     /// Its line and its text, short enough for a list.
@@ -241,7 +238,7 @@ impl Call {
             slots: Vec::new(),
         };
         match &self.carrier {
-            Carrier::Saved(root) => arguments.values = saved::value(&self.source, root, root),
+            Carrier::Saved(root) => arguments.values = root.clone(),
             Carrier::Command(launch) => launch.read(&mut arguments)?,
             Carrier::Keywords(keywords) => script::read(keywords, &mut arguments)?,
             Carrier::Configured(_) => {}
@@ -267,7 +264,7 @@ impl Arguments {
             .map(|(key, new)| (*key, new.as_ref()))
             .collect();
         let splices = match carrier {
-            Carrier::Saved(root) => Ok(saved::splices(source, root, &changes)),
+            Carrier::Saved(root) => saved::splices(source, root, &changes),
             Carrier::Command(launch) => launch.splices(self, &changes),
             Carrier::Keywords(keywords) => script::keyword_splices(keywords, origin, &changes),
             Carrier::Configured(configured) => {

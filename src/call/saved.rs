@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use super::{Call, Carrier, Started};
-use crate::config::checkpoint::Checkpoint;
-use crate::config::{Data, Origin, Shape, Source, Splice, Value, yaml};
+use crate::config::{Data, Origin, Source, Splice, Value, yaml};
+use crate::error::Result;
 
 /// A file that is not valid YAML is left to the trainers, which go by its text.
 pub(super) fn call(source: &Arc<Source>) -> Option<Call> {
-    if Checkpoint::of(source).is_some() {
+    if source.is_checkpoint() {
         return None;
     }
-    let root = yaml::parse(source)
+    let root = yaml::read(source)
         .ok()
-        .filter(|root| matches!(root.value, yaml::Value::Map(_)))?;
+        .filter(|root| root.entries().is_some())?;
     Some(Call::new(
         Origin::file(source),
         Started::Saved,
@@ -21,48 +21,27 @@ pub(super) fn call(source: &Arc<Source>) -> Option<Call> {
     ))
 }
 
-/// `node`, which stands at the line of `key`. A tag is never acted on.
-pub fn value(source: &Arc<Source>, key: &yaml::Node, node: &yaml::Node) -> Value {
-    let data = match &node.value {
-        yaml::Value::Null => Data::None,
-        yaml::Value::Bool(flag) => Data::Bool(*flag),
-        yaml::Value::Int(number) => Data::Int(*number),
-        yaml::Value::Float(number) => Data::Float(*number),
-        yaml::Value::Text(text) => Data::Text(text.clone()),
-        yaml::Value::List(items) => Data::Sequence(
-            Shape::List,
-            items.iter().map(|item| value(source, key, item)).collect(),
-        ),
-        yaml::Value::Map(entries) => {
-            let named = entries.iter().filter_map(|(key, node)| {
-                Some((key.value.text()?.into(), value(source, key, node)))
-            });
-            Data::Dict(Arc::new(named.collect()))
-        }
-    };
-    Value {
-        data,
-        origin: Origin::literal(source, key.span.clone()),
-    }
-}
-
-/// The trainers save every key, so one that is taken away becomes null.
+/// `root` is what `source` holds. The trainers save every key, so one that is taken away becomes null.
 pub(super) fn splices(
     source: &Source,
-    root: &yaml::Node,
+    root: &Value,
     changes: &[(&str, Option<&Value>)],
-) -> Vec<Splice> {
-    let splice = |&(key, new): &(&str, Option<&Value>)| {
-        let text = match new {
-            Some(Value {
-                data: Data::Bool(flag),
-                ..
-            }) => flag.to_string(),
-            new => new.map_or("null".into(), yaml::spell),
-        };
-        root.assign(source, key, &text)
-    };
+) -> Result<Vec<Splice>> {
+    let editor = yaml::Editor::of(source)?;
+    let splice = |&(key, new): &(&str, Option<&Value>)| editor.assign(key, &spelled(new));
+    // New lines go last, since the old last value may be replaced at the same offset.
     let (present, absent): (Vec<_>, Vec<_>) =
         changes.iter().partition(|(key, _)| root.get(key).is_some());
-    present.into_iter().chain(absent).map(splice).collect()
+    Ok(present.into_iter().chain(absent).map(splice).collect())
+}
+
+/// As PyYAML writes it.
+fn spelled(value: Option<&Value>) -> String {
+    let Some(value) = value else {
+        return "null".into();
+    };
+    match value.data {
+        Data::Bool(flag) => flag.to_string(),
+        _ => yaml::spell(value),
+    }
 }

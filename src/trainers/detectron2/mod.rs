@@ -77,10 +77,10 @@ fn builds_on(child: &Arc<Source>, base: &Source) -> bool {
 }
 
 /// Goes by the text, so that a file with a syntax error is still known as its trainer's.
-pub(super) fn starts_line(source: &Source, key: &str) -> bool {
+pub(super) fn starts_line(source: &Arc<Source>, key: &str) -> bool {
     // A Python dict may have these keys too.
     let is_yaml = || {
-        source.extension() != "py" || yaml::parse(source).is_ok_and(|root| root.get(key).is_some())
+        source.extension() != "py" || yaml::read(source).is_ok_and(|root| root.get(key).is_some())
     };
     source.has_key(key) && is_yaml()
 }
