@@ -1,9 +1,14 @@
 //! What went wrong, where, and what the user can do about it.
 
+mod excerpt;
+
 use std::fmt;
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use self::excerpt::Mark;
 use crate::secrets;
 
 /// In bytes. A message may quote a word of a file, which can be as long as the file.
@@ -20,23 +25,25 @@ pub struct Error {
     /// An imperative sentence without its full stop.
     pub next_step: String,
     pub place: Option<Place>,
-    /// Where an answer from the user is all that it takes.
+    /// Set if the user only has to answer a question to get past it.
     pub missing: Option<Box<Missing>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Missing {
-    /// With the stock models that it may be, each family from its smallest.
+    /// Which model is trained. It holds the stock models that may be meant, by family and smallest first.
     Model(Vec<Vec<String>>),
-    /// Of this key of the trainer.
+    /// The value of this key of the trainer.
     Value(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Two places are equal if they name the same line of the same file.
+#[derive(Clone)]
 pub struct Place {
     pub file: PathBuf,
     /// Counted from 1.
     pub line: Option<usize>,
+    mark: Option<Mark>,
 }
 
 impl Place {
@@ -44,7 +51,29 @@ impl Place {
         Self {
             file: file.into(),
             line,
+            mark: None,
         }
+    }
+
+    /// Remembers that the place is `span` of the file's `text`, which is shared and not copied.
+    pub fn marking(self, text: &Arc<str>, span: Range<usize>) -> Self {
+        let mark = Some(Mark::new(text, span));
+        Self { mark, ..self }
+    }
+}
+
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        self.file == other.file && self.line == other.line
+    }
+}
+
+impl Eq for Place {}
+
+/// Leaves out the file's text.
+impl fmt::Debug for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
     }
 }
 
@@ -81,9 +110,16 @@ impl Error {
         self
     }
 
-    /// For the terminal.
+    /// For the terminal: the message, and below it the line of the file with a marker, where the place has a span.
     pub fn with_excerpt(&self) -> String {
-        self.to_string()
+        let excerpt = || {
+            let place = self.place.as_ref()?;
+            place.mark.as_ref()?.excerpt(place.line?)
+        };
+        match excerpt() {
+            Some(excerpt) => format!("{self}\n{excerpt}"),
+            None => self.to_string(),
+        }
     }
 
     /// For the text of a note.
@@ -92,10 +128,7 @@ impl Error {
     }
 
     pub fn in_file(self, file: impl Into<PathBuf>) -> Self {
-        self.at(Place {
-            file: file.into(),
-            line: None,
-        })
+        self.at(Place::new(file, None))
     }
 }
 
@@ -116,11 +149,11 @@ fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-/// `text` without secrets, the middle of any overlong line, or the signs that command a terminal.
+/// `text` without secrets, the middle of any overlong line, or control characters, which a terminal would obey.
 pub fn legible(text: String) -> String {
     let text = secrets::redact(&text);
-    let is_command = |letter: char| letter.is_control() && !letter.is_ascii_whitespace();
-    if text.len() <= LONGEST_LINE && !text.contains(is_command) {
+    let is_control = |letter: char| letter.is_control() && !letter.is_ascii_whitespace();
+    if text.len() <= LONGEST_LINE && !text.contains(is_control) {
         return text;
     }
     let shortened = |line: &str| {
@@ -135,7 +168,7 @@ pub fn legible(text: String) -> String {
         .take(MOST_LINES)
         .map(shortened)
         .collect::<String>()
-        .replace(is_command, "\u{fffd}")
+        .replace(is_control, "\u{fffd}")
 }
 
 impl fmt::Display for Place {

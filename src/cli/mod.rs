@@ -73,7 +73,7 @@ pub fn run(open_window: fn(Vec<PathBuf>) -> Result<()>) -> ExitCode {
         Some(Command::AskDriver) => crate::device::serve(),
     });
     outcome.unwrap_or_else(|error| {
-        anstream::eprintln!("{} {error}", paint::bad("error:"));
+        anstream::eprintln!("{} {}", paint::bad("error:"), error.with_excerpt());
         ExitCode::from(NO_ANSWER)
     })
 }

@@ -190,7 +190,7 @@ impl Source {
     }
 
     pub fn place_of(&self, span: Span) -> Place {
-        Place::new(&self.path, Some(self.line(span.start)))
+        Place::new(&self.path, Some(self.line(span.start))).marking(&self.text, span)
     }
 
     /// This file under another path, with splices that do not overlap. Insertions at one offset keep their order.

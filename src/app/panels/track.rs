@@ -93,10 +93,7 @@ pub fn saving(knob: &Knob, track: &Track) -> Option<String> {
 
 /// In a few words, then in full.
 pub fn origin(project: &Project, knob: &Knob, given: Option<&Given>) -> Option<[String; 2]> {
-    let name = |place: &Place| Place {
-        file: place.file.file_name().unwrap_or_default().into(),
-        line: place.line,
-    };
+    let name = |place: &Place| Place::new(place.file.file_name().unwrap_or_default(), place.line);
     let line = |place: &Place| place.line.filter(|_| place.file == project.document.path());
     Some(match (project.turned_from(knob), given) {
         (Some(before), _) => [

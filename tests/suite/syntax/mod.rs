@@ -2,4 +2,5 @@
 
 mod calls;
 mod checkpoints;
+mod excerpts;
 mod scripts;
