@@ -3,14 +3,12 @@
 mod edit;
 mod events;
 mod layout;
-mod legacy;
 mod lint;
 mod read;
 mod scalar;
 mod sniff;
 
 pub use edit::Editor;
-pub use legacy::{Node, Value, parse};
 pub use lint::{Repeat, first_bare_tab, repeated_keys};
 pub use read::{check, read, read_with_tags};
 pub use scalar::{plain, quote, spell};

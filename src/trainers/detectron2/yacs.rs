@@ -3,8 +3,8 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
-pub(in crate::trainers) use crate::config::yaml::{quote, spell};
-use crate::config::{Data, Origin, Shape, Source, Value, yaml};
+pub(in crate::trainers) use crate::config::yaml::spell;
+use crate::config::{Data, Source, Value, yaml};
 use crate::error::{Error, Result};
 
 pub(super) const BASE_KEY: &str = "_BASE_";
@@ -131,60 +131,6 @@ pub(super) fn leaves(values: &Value) -> Vec<(String, &Value)> {
         }
     }
     found
-}
-
-/// `is_whole` marks a key's whole value: only there is text tried as a Python literal.
-pub(in crate::trainers) fn decode(
-    node: &yaml::Node,
-    origin: &Origin,
-    is_whole: bool,
-) -> Result<Value> {
-    let data = match (&node.value, node.tag.as_deref()) {
-        (value, Some("python/object/apply:eval")) => {
-            let code = value
-                .list()
-                .and_then(|arguments| arguments.first()?.value.text());
-            let worked_out = code
-                .and_then(|code| Value::parse(code).ok())
-                .filter(|value| value.items().is_some());
-            let refusal = || {
-                origin.error(
-                    "This `eval` cannot be worked out without running it",
-                    "Write its value out",
-                )
-            };
-            return Ok(worked_out.ok_or_else(refusal)?.moved(origin));
-        }
-        (_, Some(tag)) if tag.starts_with("python/") && tag != "python/tuple" => {
-            return Err(origin.error(
-                format!("The tag `{tag}` would run Python"),
-                "Write the value out",
-            ));
-        }
-        (yaml::Value::Null, _) => Data::None,
-        (yaml::Value::Bool(flag), _) => Data::Bool(*flag),
-        (yaml::Value::Int(number), _) => Data::Int(*number),
-        (yaml::Value::Float(number), _) => Data::Float(*number),
-        (yaml::Value::Text(text), _) if is_whole => {
-            return Ok(literal(&Value {
-                data: Data::Text(text.clone()),
-                origin: origin.clone(),
-            }));
-        }
-        (yaml::Value::Text(text), _) => Data::Text(text.clone()),
-        (yaml::Value::List(items), _) => Data::Sequence(
-            Shape::List,
-            items
-                .iter()
-                .map(|item| decode(item, origin, false))
-                .collect::<Result<_>>()?,
-        ),
-        (yaml::Value::Map(_), _) => Data::Dict(Arc::default()),
-    };
-    Ok(Value {
-        data,
-        origin: origin.clone(),
-    })
 }
 
 /// yacs reads text that spells a Python literal as that literal.

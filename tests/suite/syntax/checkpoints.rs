@@ -69,6 +69,17 @@ fn saving_gives_a_command_and_never_touches_the_weights() {
 }
 
 #[test]
+fn a_preset_gives_the_same_run_once_its_checkpoint_is_gone() {
+    let scratch = Scratch::with("best.pt", archive(&pickle(&trained())));
+    let expected = scratch.json("estimate best.pt");
+    assert_eq!(scratch.run("preset best.pt --output kept.yaml").status, 0);
+    std::fs::remove_file(scratch.path("best.pt")).unwrap();
+    let answer = scratch.json("estimate kept.yaml");
+    assert_eq!(answer["batch"], 6);
+    assert_eq!(answer["required_bytes"], expected["required_bytes"]);
+}
+
+#[test]
 fn weights_alone_ask_for_the_config() {
     let scratch = Scratch::with(
         "model_final.pth",
