@@ -18,7 +18,7 @@ pub(super) fn ffn(
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Attention {
+pub struct Attention {
     pub heads: u64,
     pub drops: bool,
 }

@@ -1,119 +1,84 @@
 //! `Darknet` and `YOLOV3Neck` (Redmon and Farhadi, 2018).
 
-use super::blocks::doubled;
 use super::conv_module::ConvModule;
-use super::keys::{has_channels, levels, only};
-use super::stages::{self, Layout, Stages};
-use super::{Advice, Backbone, Neck, Part};
-use crate::config::Node;
-use crate::error::Result;
+use super::maps::{check_channels, doubled};
+use super::stages::Stages;
+use super::{Backbone, Neck};
 use crate::tensor::{Operator, Scope, Tensor, Window};
 
-/// Residual blocks in the stem and in each stage of Darknet-53.
-const BLOCKS: [usize; 6] = [0, 1, 2, 8, 8, 4];
+/// The residual blocks in the stem and in each stage of Darknet-53.
+pub const BLOCKS: [usize; 6] = [0, 1, 2, 8, 8, 4];
 
-struct Darknet(Stages);
-
-pub(super) fn read(node: &Node) -> Result<Box<dyn Backbone>> {
-    only(node, &format!("{} depth", stages::KEYS))?;
-    if node.whole_or("depth", 53)? != 53 {
-        return Err(node
-            .get("depth")?
-            .error("is not the depth of a Darknet", "Use 53"));
-    }
-    let layout = Layout {
-        names: ["conv1", "conv_res_block"],
-        count: BLOCKS.len(),
-        first_output: 0,
-        freezing_stem: 1,
-        out_indices: &[3, 4, 5],
-        conv: ConvModule::LEAKY,
-        norm_eval: true,
-    };
-    Ok(Box::new(Darknet(Stages::read(node, layout)?)))
-}
-
-impl Part for Darknet {
-    fn advise(&self, advice: &mut Advice) {
-        advice.frozen = Some(self.0.freezing.clone());
-    }
+pub struct Darknet {
+    pub stages: Stages,
 }
 
 impl Backbone for Darknet {
     fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor> {
-        self.0.forward(m, images, |m, stage, conv, x| {
-            let channels = 32 << stage;
-            let x = conv.forward(
-                m.child("conv"),
-                x,
-                channels,
-                Window::same(3, if stage == 0 { 1 } else { 2 }),
-            );
-            (0..BLOCKS[stage]).fold(x, |x, block| {
-                let out = conv.pointwise(m.item(block).child("conv1"), x.clone(), channels / 2);
-                conv.forward(
-                    m.item(block).child("conv2"),
-                    out,
-                    channels,
-                    Window::same(3, 1),
-                ) + x
-            })
-        })
+        self.stages.forward(m, images, conv_res_block)
     }
+}
+
+fn conv_res_block(m: Scope, stage: usize, conv: ConvModule, x: Tensor) -> Tensor {
+    let channels = 32 << stage;
+    let stride = if stage == 0 { 1 } else { 2 };
+    let mut x = conv.forward(m.child("conv"), x, channels, Window::same(3, stride));
+    for index in 0..BLOCKS[stage] {
+        // `ResBlock`
+        let block = m.item(index);
+        let out = conv.pointwise(block.child("conv1"), x.clone(), channels / 2);
+        let out = conv.forward(block.child("conv2"), out, channels, Window::same(3, 1));
+        x = out + x;
+    }
+    x
 }
 
 /// Its lists start at the smallest map.
-struct YoloNeck {
-    in_channels: Vec<u64>,
-    out_channels: Vec<u64>,
-    conv: ConvModule,
+pub struct YoloNeck {
+    pub in_channels: Vec<u64>,
+    pub out_channels: Vec<u64>,
+    pub conv: ConvModule,
 }
 
-pub(super) fn neck(node: &Node) -> Result<Box<dyn Neck>> {
-    only(
-        node,
-        "num_scales in_channels out_channels conv_cfg norm_cfg act_cfg",
-    )?;
-    let channels = |key| levels(&node.get(key)?, |channels| channels.as_positive());
-    let (in_channels, out_channels) = (channels("in_channels")?, channels("out_channels")?);
-    if in_channels.len() != out_channels.len() {
-        return Err(node.error(
-            "has unequally many `in_channels` and `out_channels`",
-            "Give one of each a scale",
-        ));
+impl YoloNeck {
+    /// Enlarges the output of the previous scale, and joins it to `x`.
+    fn join(&self, m: Scope, previous: &Tensor, x: &Tensor, channels: u64) -> Tensor {
+        let reduced = self
+            .conv
+            .pointwise(m.child("conv"), previous.clone(), channels);
+        let upsampled = doubled(reduced, Operator::UpsampleNearest);
+        Tensor::cat(&[upsampled, x.clone()], 1)
     }
-    Ok(Box::new(YoloNeck {
-        in_channels,
-        out_channels,
-        conv: ConvModule::LEAKY.configured(node)?,
-    }))
-}
 
-impl Part for YoloNeck {}
+    /// `DetectionBlock`: five convolutions, which are 1×1 and 3×3 in turn.
+    fn detection_block(&self, m: Scope, input: &Tensor, channels: u64) -> Tensor {
+        let mut x = input.clone();
+        for layer in 0..5 {
+            x = if layer % 2 == 0 {
+                self.conv.pointwise(m.item(layer), x, channels)
+            } else {
+                self.conv
+                    .forward(m.item(layer), x, 2 * channels, Window::same(3, 1))
+            };
+        }
+        x
+    }
+}
 
 impl Neck for YoloNeck {
     fn forward(&self, m: Scope, inputs: &[Tensor]) -> Vec<Tensor> {
         let inputs: Vec<Tensor> = inputs.iter().rev().cloned().collect();
-        if !has_channels(&inputs, "model.neck.in_channels", &self.in_channels) {
+        if !check_channels(&inputs, "model.neck.in_channels", &self.in_channels) {
             return inputs;
         }
         let mut outs: Vec<Tensor> = Vec::new();
         for (scale, (x, &channels)) in inputs.iter().zip(&self.out_channels).enumerate() {
             let m = m.item(scale);
-            let joined = outs.last().map_or(x.clone(), |above| {
-                let above = self
-                    .conv
-                    .pointwise(m.child("conv"), above.clone(), channels);
-                Tensor::cat(&[doubled(above, Operator::UpsampleNearest), x.clone()], 1)
-            });
-            outs.push((0..5).fold(joined.clone(), |x, layer| {
-                match layer % 2 {
-                    0 => self.conv.pointwise(m.item(layer), x, channels),
-                    _ => self
-                        .conv
-                        .forward(m.item(layer), x, 2 * channels, Window::same(3, 1)),
-                }
-            }));
+            let joined = match outs.last() {
+                Some(previous) => self.join(m, previous, x, channels),
+                None => x.clone(),
+            };
+            outs.push(self.detection_block(m, &joined, channels));
         }
         outs
     }

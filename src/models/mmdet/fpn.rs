@@ -1,80 +1,58 @@
 //! `FPN` (Lin et al., 2017) and `ChannelMapper`.
 
+use super::Neck;
 use super::conv_module::ConvModule;
-use super::keys::{has_channels, layers, levels, only, unmodelled};
-use super::{Neck, Part};
-use crate::config::Node;
-use crate::error::Result;
+use super::maps::{check_channels, size_of_map};
 use crate::tensor::{Operator, Scope, Tensor, Window};
 
-const KEYS: &str = "in_channels out_channels num_outs start_level end_level add_extra_convs extra_convs_on_inputs \
-                    relu_before_extra_convs no_norm_on_lateral conv_cfg norm_cfg act_cfg upsample_cfg";
-
-/// What the levels above the backbone's are made from.
+/// `add_extra_convs`: how the levels above the backbone's are made.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Extra {
+pub enum ExtraLevels {
     Pooled,
     OnInput,
     OnLateral,
     OnOutput,
 }
 
-struct Fpn {
-    /// Only those of the levels that it uses.
-    in_channels: Vec<u64>,
-    start_level: usize,
-    out_channels: u64,
-    num_outs: usize,
-    extra: Extra,
-    relu_before_extra_convs: bool,
-    lateral: ConvModule,
-    conv: ConvModule,
+pub struct Fpn {
+    /// The channels of the levels that it uses, from `start_level` on.
+    pub in_channels: Vec<u64>,
+    pub start_level: usize,
+    pub out_channels: u64,
+    pub num_outs: usize,
+    pub extra_levels: ExtraLevels,
+    pub relu_before_extra_convs: bool,
+    pub lateral_conv: ConvModule,
+    pub conv: ConvModule,
 }
 
-pub(super) fn read(node: &Node) -> Result<Box<dyn Neck>> {
-    only(node, KEYS)?;
-    let in_channels = levels(&node.get("in_channels")?, |channels| channels.as_whole())?;
-    let start_level = node.whole_or("start_level", 0)? as usize;
-    let end = usize::try_from(node.integer_or("end_level", -1)?)
-        .map_or(in_channels.len(), |last| last + 1);
-    let used = in_channels
-        .get(start_level..end)
-        .filter(|used| !used.is_empty());
-    let used = used.ok_or_else(|| {
-        node.error(
-            "has no such levels",
-            "Correct `start_level` and `end_level`",
-        )
-    })?;
-    let extra = match node.find("add_extra_convs")? {
-        Some(extra) if extra.as_flag()? => match extra.as_text() {
-            Ok("on_input") => Extra::OnInput,
-            Ok("on_lateral") => Extra::OnLateral,
-            Ok("on_output") => Extra::OnOutput,
-            Ok(_) => return Err(unmodelled(&extra)),
-            Err(_) if node.flag_or("extra_convs_on_inputs", true)? => Extra::OnInput,
-            Err(_) => Extra::OnOutput,
-        },
-        _ => Extra::Pooled,
-    };
-    let conv = ConvModule::LINEAR.configured(node)?.copying();
-    Ok(Box::new(Fpn {
-        in_channels: used.into(),
-        start_level,
-        out_channels: node.positive("out_channels")?,
-        num_outs: layers(node, "num_outs", 0)?,
-        extra,
-        relu_before_extra_convs: node.flag_or("relu_before_extra_convs", false)?,
-        lateral: if node.flag_or("no_norm_on_lateral", false)? {
-            ConvModule { norm: None, ..conv }
-        } else {
-            conv
-        },
-        conv,
-    }))
-}
+impl Fpn {
+    /// The lateral convolutions, with each level added to the one below it.
+    fn laterals(&self, m: Scope, inputs: &[Tensor]) -> Vec<Tensor> {
+        let mut laterals = Vec::with_capacity(inputs.len());
+        for (level, x) in inputs.iter().enumerate() {
+            let scope = m.child("lateral_convs").item(level);
+            laterals.push(
+                self.lateral_conv
+                    .pointwise(scope, x.clone(), self.out_channels),
+            );
+        }
+        for level in (1..inputs.len()).rev() {
+            let size = size_of_map(&laterals[level - 1]);
+            let upsampled = laterals[level]
+                .clone()
+                .interpolate(Operator::UpsampleNearest, size);
+            laterals[level - 1] = laterals[level - 1].clone() + upsampled;
+        }
+        laterals
+    }
 
-impl Part for Fpn {}
+    fn fpn_conv(&self, m: Scope, level: usize, x: Tensor, stride: u64) -> Tensor {
+        let scope = m.child("fpn_convs").item(level);
+        self.conv
+            .forward(scope, x, self.out_channels, Window::same(3, stride))
+    }
+}
 
 impl Neck for Fpn {
     fn forward(&self, m: Scope, all: &[Tensor]) -> Vec<Tensor> {
@@ -82,104 +60,55 @@ impl Neck for Fpn {
         let inputs = all
             .get(self.start_level..self.start_level + used)
             .unwrap_or(all);
-        if !has_channels(inputs, "model.neck.in_channels", &self.in_channels) {
+        if !check_channels(inputs, "model.neck.in_channels", &self.in_channels) {
             return all.into();
         }
-        let lateral = |(level, x): (usize, &Tensor)| {
-            self.lateral.forward(
-                m.child("lateral_convs").item(level),
-                x.clone(),
-                self.out_channels,
-                Window::same(1, 1),
-            )
-        };
-        let mut laterals: Vec<Tensor> = inputs.iter().enumerate().map(lateral).collect();
-        for level in (1..used).rev() {
-            let below = laterals[level - 1].shape();
-            let above = laterals[level]
-                .clone()
-                .interpolate(Operator::UpsampleNearest, [below[2], below[3]]);
-            laterals[level - 1] = laterals[level - 1].clone() + above;
+        let laterals = self.laterals(m, inputs);
+        let mut outs = Vec::with_capacity(self.num_outs);
+        for (level, lateral) in laterals.iter().enumerate() {
+            outs.push(self.fpn_conv(m, level, lateral.clone(), 1));
         }
-        let conv = |level, x, stride| {
-            self.conv.forward(
-                m.child("fpn_convs").item(level),
-                x,
-                self.out_channels,
-                Window::same(3, stride),
-            )
-        };
-        let mut outs: Vec<Tensor> = laterals
-            .iter()
-            .enumerate()
-            .map(|(level, x)| conv(level, x.clone(), 1))
-            .collect();
         for level in used..self.num_outs {
             let last = outs[level - 1].clone();
-            outs.push(match self.extra {
-                Extra::Pooled => last.max_pool(Window::same(1, 2)),
-                Extra::OnInput if level == used => conv(level, inputs[used - 1].clone(), 2),
-                Extra::OnLateral if level == used => conv(level, laterals[used - 1].clone(), 2),
-                _ if level > used && self.relu_before_extra_convs => {
-                    conv(level, last.map(Operator::Relu), 2)
-                }
-                _ => conv(level, last, 2),
+            let is_first = level == used;
+            let halve = |x| self.fpn_conv(m, level, x, 2);
+            outs.push(match self.extra_levels {
+                ExtraLevels::Pooled => last.max_pool(Window::same(1, 2)),
+                ExtraLevels::OnInput if is_first => halve(inputs[used - 1].clone()),
+                ExtraLevels::OnLateral if is_first => halve(laterals[used - 1].clone()),
+                _ if !is_first && self.relu_before_extra_convs => halve(last.map(Operator::Relu)),
+                _ => halve(last),
             });
         }
         outs
     }
 }
 
-struct ChannelMapper {
-    in_channels: Vec<u64>,
-    out_channels: u64,
-    kernel_size: u64,
-    num_outs: usize,
-    conv: ConvModule,
+pub struct ChannelMapper {
+    pub in_channels: Vec<u64>,
+    pub out_channels: u64,
+    pub kernel_size: u64,
+    pub num_outs: usize,
+    pub conv: ConvModule,
 }
-
-pub(super) fn channel_mapper(node: &Node) -> Result<Box<dyn Neck>> {
-    only(
-        node,
-        "in_channels out_channels kernel_size conv_cfg norm_cfg act_cfg bias num_outs",
-    )?;
-    let bias = node
-        .find("bias")?
-        .filter(|bias| bias.as_text().is_err())
-        .map(|bias| bias.as_flag())
-        .transpose()?;
-    Ok(Box::new(ChannelMapper {
-        in_channels: levels(&node.get("in_channels")?, |channels| channels.as_whole())?,
-        out_channels: node.positive("out_channels")?,
-        kernel_size: node.positive_or("kernel_size", 3)?,
-        num_outs: layers(node, "num_outs", 0)?,
-        conv: ConvModule {
-            bias,
-            ..ConvModule::RELU.configured(node)?
-        },
-    }))
-}
-
-impl Part for ChannelMapper {}
 
 impl Neck for ChannelMapper {
     fn forward(&self, m: Scope, inputs: &[Tensor]) -> Vec<Tensor> {
-        if !has_channels(inputs, "model.neck.in_channels", &self.in_channels) {
+        if !check_channels(inputs, "model.neck.in_channels", &self.in_channels) {
             return inputs.into();
         }
-        let mut outs: Vec<Tensor> = Vec::new();
-        for level in 0..self.num_outs.max(inputs.len()) {
-            let (x, window) = match inputs.get(level) {
-                Some(x) => (x, Window::same(self.kernel_size, 1)),
-                None => (
-                    inputs.get(level - 1).unwrap_or(&outs[level - 1]),
-                    Window::same(3, 2),
-                ),
-            };
-            outs.push(
-                self.conv
-                    .forward(m.item(level), x.clone(), self.out_channels, window),
-            );
+        let conv = |level, x: &Tensor, window| {
+            self.conv
+                .forward(m.item(level), x.clone(), self.out_channels, window)
+        };
+        let mut outs = Vec::new();
+        for (level, x) in inputs.iter().enumerate() {
+            outs.push(conv(level, x, Window::same(self.kernel_size, 1)));
+        }
+        // The first of the `extra_convs` takes the last input, and each later one the output before it.
+        for level in inputs.len()..self.num_outs {
+            let x = inputs.get(level - 1).unwrap_or(&outs[level - 1]);
+            outs.push(conv(level, x, Window::same(3, 2)));
         }
         outs
     }

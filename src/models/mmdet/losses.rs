@@ -1,13 +1,10 @@
-//! The losses that many heads share, from `mmdet/models/losses`.
+//! The losses that several heads share, from `mmdet/models/losses`.
 
-use super::keys::by_type;
 use crate::bytes::Bytes;
-use crate::config::Node;
-use crate::error::Result;
 use crate::tensor::{DType, Operator, Tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Loss {
+pub enum Loss {
     CrossEntropy,
     BinaryCrossEntropy,
     /// MMCV's CUDA kernel.
@@ -15,76 +12,58 @@ pub(super) enum Loss {
     /// Also the mean squared error, which saves as much.
     L1,
     SmoothL1,
-    /// The IoU losses, by the floats that their chain of small operators saves for each box.
-    Iou(u64),
+    /// An IoU loss is a chain of small operators, which together save this many floats for each box.
+    Iou {
+        saved_floats: u64,
+    },
 }
 
 impl Loss {
-    pub const GIOU: Self = Self::Iou(22);
-    pub const IOU: Self = Self::Iou(14);
+    pub const IOU: Self = Self::Iou { saved_floats: 14 };
+    pub const GIOU: Self = Self::Iou { saved_floats: 22 };
+    pub const DIOU: Self = Self::Iou { saved_floats: 24 };
+    pub const CIOU: Self = Self::Iou { saved_floats: 36 };
+    pub const BOUNDED_IOU: Self = Self::Iou { saved_floats: 36 };
 
-    /// Reads the loss that a head has under `key`.
-    pub fn read(head: &Node, key: &str, default: Self) -> Result<Self> {
-        let Some(node) = head.find(key)? else {
-            return Ok(default);
-        };
-        let table = [
-            ("CrossEntropyLoss", Self::CrossEntropy),
-            ("FocalLoss", Self::Focal),
-            ("L1Loss", Self::L1),
-            ("MSELoss", Self::L1),
-            ("SmoothL1Loss", Self::SmoothL1),
-            ("GIoULoss", Self::GIOU),
-            ("IoULoss", Self::IOU),
-            ("DIoULoss", Self::Iou(24)),
-            ("CIoULoss", Self::Iou(36)),
-            ("BoundedIoULoss", Self::Iou(36)),
-        ];
-        Ok(match by_type(&node, &table)? {
-            Self::CrossEntropy if node.flag_or("use_sigmoid", false)? => Self::BinaryCrossEntropy,
-            loss => loss,
-        })
+    /// The channels of a head that has this class loss. A softmax needs one more, for the background.
+    pub fn cls_out_channels(self, classes: u64) -> u64 {
+        if self == Self::CrossEntropy {
+            classes + 1
+        } else {
+            classes
+        }
     }
 
-    /// A class loss without it needs a channel for the background.
-    pub fn uses_sigmoid(self) -> bool {
-        self != Self::CrossEntropy
-    }
-
-    /// The weighted sum. `pred` has a row a sample, and a class loss's `target` and `weight` one entry a row.
-    pub fn forward(self, pred: Tensor, target: Tensor, weight: Option<Tensor>) -> Tensor {
-        let (rows, is_label) = (pred.shape()[0], target.shape().len() < pred.shape().len());
+    /// The weighted sum. `pred` has a row for each sample. For a class loss, `target` and `weight` have one entry
+    /// for each row.
+    pub(super) fn forward(self, pred: Tensor, target: Tensor, weight: Option<Tensor>) -> Tensor {
         let loss = match self {
             Self::CrossEntropy => pred.cross_entropy(target, false),
+            // `binary_cross_entropy`, where `_expand_onehot_labels` makes a label and a weight for every score.
             Self::BinaryCrossEntropy => {
-                let onehot = if is_label {
+                let has_class_indices = target.shape().len() < pred.shape().len();
+                let label = if has_class_indices {
                     pred.empty_as(DType::I64)
                 } else {
                     target
                 };
-                let (_valid_mask, weight) = (pred.empty_as(DType::F32), pred.empty_as(DType::F32));
-                let loss = pred.binary_cross_entropy(onehot.clone().to(DType::F32), false);
-                return weight_reduce_loss(loss, Some(weight));
+                let _valid_mask = pred.empty_as(DType::F32);
+                let expanded_weight = pred.empty_as(DType::F32);
+                let loss = pred.binary_cross_entropy(label.clone().to(DType::F32), false);
+                return weight_reduce_loss(loss, Some(expanded_weight));
             }
-            // Its backward scales the kernel's gradient in place.
+            // `sigmoid_focal_loss`, whose backward scales the kernel's gradient in place.
             Self::Focal => {
                 let pred = pred.contiguous();
                 pred.empty_like()
                     .made_from(&[&pred], &[&pred, &target], Bytes::ZERO)
             }
-            Self::L1 => (pred - target).map(Operator::Clamp),
-            Self::SmoothL1 => {
-                let diff = (pred - target).map(Operator::Clamp);
-                let is_small = diff.empty_as(DType::Bool);
-                let square =
-                    (diff.clone().map(Operator::Scale) * diff.clone()).map(Operator::Scale);
-                let linear = diff.clone().map(Operator::Shift);
-                diff.empty_like()
-                    .made_from(&[&square, &linear], &[&is_small], Bytes::ZERO)
-            }
-            Self::Iou(saved) => {
+            Self::L1 => (pred - target).map(Operator::Abs),
+            Self::SmoothL1 => smooth_l1_loss(pred, target),
+            Self::Iou { saved_floats } => {
+                let rows = pred.shape()[0];
                 return pred
-                    .fused([rows], rows.saturating_mul(saved))
+                    .fused([rows], rows.saturating_mul(saved_floats))
                     .reduce(Operator::Sum, None);
             }
         };
@@ -92,19 +71,43 @@ impl Loss {
     }
 }
 
-/// A `weight` with one entry a row applies to the whole row.
+/// `torch.where(diff < beta, 0.5 * diff * diff / beta, diff - 0.5 * beta)`.
+fn smooth_l1_loss(pred: Tensor, target: Tensor) -> Tensor {
+    let diff = (pred - target).map(Operator::Abs);
+    let is_small = diff.empty_as(DType::Bool);
+    let square = (diff.clone().map(Operator::Scale) * diff.clone()).map(Operator::Scale);
+    let linear = diff.clone().map(Operator::Shift);
+    diff.empty_like()
+        .made_from(&[&square, &linear], &[&is_small], Bytes::ZERO)
+}
+
+/// A `weight` with one entry for each row applies to the whole row. The caller's `loss` lives until this returns.
 pub(super) fn weight_reduce_loss(loss: Tensor, weight: Option<Tensor>) -> Tensor {
-    match weight {
+    let weighted = match weight {
         Some(weight) if weight.shape().len() < loss.shape().len() => {
             loss.clone() * weight.unsqueeze(1)
         }
         Some(weight) => loss.clone() * weight,
         None => loss.clone(),
-    }
-    .reduce(Operator::Sum, None)
+    };
+    weighted.reduce(Operator::Sum, None)
 }
 
-/// `parse_losses`: the sum of scalar losses, of which there is at least one.
+/// `DiceLoss` with `activate=True`, which takes logits.
+pub(super) fn dice_loss_of_logits(pred: Tensor, target: Tensor) -> Tensor {
+    dice_loss(pred.map(Operator::Sigmoid), target)
+}
+
+/// `dice_loss`, which takes probabilities.
+pub(super) fn dice_loss(input: Tensor, target: Tensor) -> Tensor {
+    let target = target.to(DType::F32);
+    let dot = |first: &Tensor, second: &Tensor| {
+        (first.clone() * second.clone()).reduce(Operator::Sum, None)
+    };
+    dot(&input, &target) / (dot(&input, &input) + dot(&target, &target))
+}
+
+/// `parse_losses`: the sum of scalar losses. There must be at least one.
 pub(super) fn total(losses: &[Tensor]) -> Tensor {
     let operands: Vec<&Tensor> = losses.iter().collect();
     losses[0]

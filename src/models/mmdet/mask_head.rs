@@ -1,121 +1,110 @@
 //! `FCNMaskHead` (He et al., 2017), with its targets and the pasting of its masks.
 
+use super::blocks::predictor;
 use super::conv_module::ConvModule;
-use super::keys::{by_type, layers, only};
-use super::{Batch, Masks};
+use super::maps::size_of_map;
+use super::{Masks, Samples};
 use crate::bytes::Bytes;
-use crate::config::Node;
-use crate::error::Result;
-use crate::tensor::{DType, Operator, Scope, Tensor, Window};
+use crate::tensor::{DType, Operator, Scope, Tensor, Torch, Window};
 use crate::timeline::{Category, Phase};
 
-const KEYS: &str = "num_convs roi_feat_size in_channels conv_kernel_size conv_out_channels num_classes class_agnostic \
-                    upsample_cfg conv_cfg norm_cfg predictor_cfg loss_mask";
 /// Masks are pasted in chunks whose floats take up to this much.
 const GPU_MEM_LIMIT: Bytes = Bytes::gib(1);
 
-pub(super) struct MaskHead {
-    num_convs: usize,
-    kernel: u64,
-    conv: ConvModule,
-    conv_out_channels: u64,
-    /// `None` is a transposed convolution.
-    interpolation: Option<Operator>,
-    scale_factor: u64,
-    masks: u64,
+#[derive(Clone, Copy)]
+pub enum Upsample {
+    /// A transposed convolution.
+    Deconv,
+    Interpolate(Operator),
+}
+
+pub struct MaskHead {
+    pub num_convs: usize,
+    pub conv_kernel_size: u64,
+    pub conv: ConvModule,
+    pub conv_out_channels: u64,
+    pub upsample: Upsample,
+    pub scale_factor: u64,
+    /// How many masks it predicts for each RoI.
+    pub masks: u64,
 }
 
 impl MaskHead {
-    pub fn read(node: &Node) -> Result<Self> {
-        by_type(node, &[("FCNMaskHead", ())])?;
-        only(node, KEYS)?;
-        node.find("predictor_cfg")?
-            .map(|predictor| by_type(&predictor, &[("Conv", ()), ("Conv2d", ())]))
-            .transpose()?;
-        node.find("loss_mask")?
-            .map(|loss| by_type(&loss, &[("CrossEntropyLoss", ())]))
-            .transpose()?;
-        let table = [
-            ("deconv", None),
-            ("nearest", Some(Operator::UpsampleNearest)),
-            ("bilinear", Some(Operator::UpsampleBilinear)),
-        ];
-        Ok(Self {
-            num_convs: layers(node, "num_convs", 4)?,
-            kernel: node.positive_or("conv_kernel_size", 3)?,
-            conv: ConvModule::RELU.configured(node)?,
-            conv_out_channels: node.positive_or("conv_out_channels", 256)?,
-            interpolation: node
-                .find("upsample_cfg")?
-                .map_or(Ok(None), |cfg| by_type(&cfg, &table))?,
-            scale_factor: node.positive_or("upsample_cfg.scale_factor", 2)?,
-            masks: if node.flag_or("class_agnostic", false)? {
-                1
-            } else {
-                node.positive_or("num_classes", 80)?
-            },
-        })
-    }
-
-    pub fn forward(&self, m: Scope, feats: Tensor) -> Tensor {
-        let (channels, window) = (self.conv_out_channels, Window::same(self.kernel, 1));
-        let mut x = (0..self.num_convs).fold(feats.clone(), |x, index| {
-            self.conv
-                .forward(m.child("convs").item(index), x, channels, window)
-        });
-        let size = [2, 3].map(|axis| x.shape()[axis].saturating_mul(self.scale_factor));
-        x = match self.interpolation {
-            Some(operator) => x.interpolate(operator, size),
-            None => x
+    pub(super) fn forward(&self, m: Scope, feats: Tensor) -> Tensor {
+        let channels = self.conv_out_channels;
+        let window = Window::same(self.conv_kernel_size, 1);
+        let mut x = feats.clone();
+        for index in 0..self.num_convs {
+            x = self
+                .conv
+                .forward(m.child("convs").item(index), x, channels, window);
+        }
+        x = match self.upsample {
+            Upsample::Interpolate(mode) => {
+                let size = size_of_map(&x).map(|side| side.saturating_mul(self.scale_factor));
+                x.interpolate(mode, size)
+            }
+            Upsample::Deconv => x
                 .conv_transpose2d(m.child("upsample"), channels, self.scale_factor)
                 .map_in_place(Operator::Relu),
         };
-        ConvModule::LINEAR.forward(m.child("conv_logits"), x, self.masks, Window::same(1, 1))
+        predictor(m.child("conv_logits"), &x, self.masks, 1)
     }
+}
 
-    /// `positives` is for one image.
-    pub fn loss(&self, preds: &Tensor, positives: u64, batch: &Batch) -> Tensor {
-        let (torch, rois) = (preds.torch(), preds.shape()[0]);
-        if batch.masks == Masks::Bitmaps && positives > 0 {
-            let [height, width] = batch.pad_shape;
-            batch.enter_loss(
-                torch,
-                &format!("mask targets take a whole bitmap for each of {positives} RoIs"),
-            );
-            torch.counting_as(Category::Loss, || {
-                let all = torch.empty([batch.most, height, width], DType::U8);
-                let selected = torch.empty([positives, height, width], DType::U8);
-                drop(all);
-                selected.to(DType::F32);
-            });
-            batch.enter_plain(torch, Phase::Loss);
-        }
-        batch.force_fp32(&[vec![preds.clone()]], |preds| {
-            let own_class = preds[0][0]
-                .clone()
-                .index(&torch.empty([2, rois], DType::I64));
-            let targets = own_class.empty_as(DType::F32);
-            own_class.binary_cross_entropy(targets, true)
-        })
-    }
-
-    /// `_do_paste_mask` on the last image, while the masks of the others are kept.
-    pub fn paste(preds: &Tensor, detections: u64, batch: &Batch) {
-        let (torch, [height, width]) = (preds.torch(), batch.ori_shape);
-        batch.enter(
+/// `FCNMaskHead.loss_and_target`. Each image has `positives` foreground RoIs.
+pub(super) fn mask_loss(preds: &Tensor, positives: u64, samples: &Samples) -> Tensor {
+    let torch = preds.torch();
+    let rois = preds.shape()[0];
+    if samples.masks == Masks::Bitmaps && positives > 0 {
+        samples.enter_loss(
             torch,
-            Phase::Eval,
-            format!("validation pastes {detections} masks at {width} × {height}"),
+            &format!("mask targets take a whole bitmap for each of {positives} RoIs"),
         );
-        let _probabilities = preds.empty_like();
-        let _masks = torch.empty([batch.images, detections, height, width], DType::Bool);
-        let chunks = (DType::F32.size() * detections * height * width)
-            .0
-            .div_ceil(GPU_MEM_LIMIT.0)
-            .max(1);
-        let chunk = detections.div_ceil(chunks);
-        let _last_chunk = (chunks > 1).then(|| torch.empty([chunk, height, width], DType::Bool));
-        let _grid = torch.empty([chunk, height, width, 2], DType::F32);
-        torch.empty([chunk, height, width], DType::F32);
+        torch.counting_as(Category::Loss, || {
+            crop_and_resize(torch, positives, samples)
+        });
+        samples.enter_plain(torch, Phase::Loss);
     }
+    // `mask_cross_entropy` takes each RoI's mask of its own class.
+    samples.force_fp32(&[vec![preds.clone()]], |preds| {
+        let pred_slice = preds[0][0]
+            .clone()
+            .index(&torch.empty([2, rois], DType::I64));
+        let target = pred_slice.empty_as(DType::F32);
+        pred_slice.binary_cross_entropy(target, true)
+    })
+}
+
+/// `BitmapMasks.crop_and_resize` moves an image's masks to the GPU, copies one for each RoI, and makes floats of them.
+fn crop_and_resize(torch: &Torch, rois: u64, samples: &Samples) {
+    let [height, width] = samples.batch.size;
+    let all = torch.empty([samples.batch.most, height, width], DType::U8);
+    let selected = torch.empty([rois, height, width], DType::U8);
+    drop(all);
+    drop(selected.to(DType::F32));
+}
+
+/// `FCNMaskHead._predict_by_feat_single` on the last image, while the masks of the other images are kept.
+pub(super) fn paste_masks(preds: &Tensor, detections: u64, samples: &Samples) {
+    let torch = preds.torch();
+    let [height, width] = samples.ori_shape;
+    let reason = format!("validation pastes {detections} masks at {width} × {height}");
+    samples.enter(torch, Phase::Eval, reason);
+    let _probabilities = preds.empty_like();
+    let _im_masks = torch.empty(
+        [samples.batch.images, detections, height, width],
+        DType::Bool,
+    );
+
+    let as_floats = DType::F32.size() * detections * height * width;
+    let chunks = as_floats.0.div_ceil(GPU_MEM_LIMIT.0).max(1);
+    let chunk = detections.div_ceil(chunks);
+    let _previous_chunk;
+    if chunks > 1 {
+        _previous_chunk = torch.empty([chunk, height, width], DType::Bool);
+    }
+    // `_do_paste_mask` samples the masks at a grid of coordinates.
+    let _grid = torch.empty([chunk, height, width, 2], DType::F32);
+    let _img_masks = torch.empty([chunk, height, width], DType::F32);
 }

@@ -1,16 +1,12 @@
 //! `MobileNetV2` (Sandler et al., 2018).
 
+use super::Backbone;
 use super::conv_module::ConvModule;
-use super::csp::factor;
-use super::keys::only;
-use super::stages::{self, Layout, Stages};
-use super::{Advice, Backbone, Lever, Part};
-use crate::config::Node;
-use crate::error::Result;
+use super::stages::Stages;
 use crate::tensor::{Scope, Tensor, Window};
 
-/// (expansion, channels, blocks, stride) of each stage between the stem and the last convolution.
-const STAGES: [(u64, f64, usize, u64); 7] = [
+/// The expansion, channels, blocks and stride of each stage between the stem and the last convolution.
+const ARCH_SETTINGS: [(u64, f64, usize, u64); 7] = [
     (1, 16., 1, 1),
     (6, 24., 2, 2),
     (6, 32., 3, 2),
@@ -19,31 +15,13 @@ const STAGES: [(u64, f64, usize, u64); 7] = [
     (6, 160., 3, 2),
     (6, 320., 1, 1),
 ];
+/// The stem and the last convolution count as stages too.
+pub const STAGE_COUNT: usize = ARCH_SETTINGS.len() + 2;
 
-struct MobileNet {
-    stages: Stages,
-    widen_factor: f64,
-    with_cp: bool,
-    with_cp_path: String,
-}
-
-pub(super) fn read(node: &Node) -> Result<Box<dyn Backbone>> {
-    only(node, &format!("{} widen_factor with_cp", stages::KEYS))?;
-    let layout = Layout {
-        names: ["conv1", "layer"],
-        count: STAGES.len() + 2,
-        first_output: 1,
-        freezing_stem: 0,
-        out_indices: &[1, 2, 4, 7],
-        conv: ConvModule::SILU,
-        norm_eval: false,
-    };
-    Ok(Box::new(MobileNet {
-        stages: Stages::read(node, layout)?,
-        widen_factor: factor(node, "widen_factor", 1.0)?,
-        with_cp: node.flag_or("with_cp", false)?,
-        with_cp_path: node.key_of("with_cp"),
-    }))
+pub struct MobileNet {
+    pub stages: Stages,
+    pub widen_factor: f64,
+    pub with_cp: bool,
 }
 
 impl MobileNet {
@@ -57,60 +35,68 @@ impl MobileNet {
             nearest
         }
     }
-}
 
-impl Part for MobileNet {
-    fn advise(&self, advice: &mut Advice) {
-        advice
-            .levers
-            .push(Lever::with_cp(self.with_cp_path.clone(), self.with_cp));
-        advice.frozen = Some(self.stages.freezing.clone());
+    fn stage(&self, m: Scope, stage: usize, conv: ConvModule, mut x: Tensor) -> Tensor {
+        if stage == 0 {
+            return conv.forward(m, x, self.widened(32.0), Window::same(3, 2));
+        }
+        let Some(&(expansion, channels, blocks, stride)) = ARCH_SETTINGS.get(stage - 1) else {
+            return conv.pointwise(m, x, (1280.0 * self.widen_factor.max(1.0)) as u64);
+        };
+        for index in 0..blocks {
+            let block = InvertedResidual {
+                conv,
+                expansion,
+                out_channels: self.widened(channels),
+                stride: if index == 0 { stride } else { 1 },
+            };
+            x = if self.with_cp {
+                m.item(index)
+                    .checkpoint(x, move |m: Scope, x| block.forward(m, x))
+            } else {
+                block.forward(m.item(index), x)
+            };
+        }
+        x
     }
 }
 
 impl Backbone for MobileNet {
     fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor> {
-        self.stages.forward(m, images, |m, stage, conv, x| {
-            if stage == 0 {
-                return conv.forward(m, x, self.widened(32.0), Window::same(3, 2));
-            }
-            let Some(&(expansion, channels, blocks, stride)) = STAGES.get(stage - 1) else {
-                return conv.pointwise(m, x, (1280.0 * self.widen_factor.max(1.0)) as u64);
-            };
-            (0..blocks).fold(x, |x, index| {
-                let (channels, stride) =
-                    (self.widened(channels), if index == 0 { stride } else { 1 });
-                let block =
-                    move |m: Scope, x| inverted_residual(m, x, conv, [expansion, channels, stride]);
-                if self.with_cp {
-                    m.item(index).checkpoint(x, block)
-                } else {
-                    block(m.item(index), x)
-                }
-            })
-        })
+        self.stages
+            .forward(m, images, |m, stage, conv, x| self.stage(m, stage, conv, x))
     }
 }
 
-fn inverted_residual(
-    m: Scope,
-    x: Tensor,
+#[derive(Clone, Copy)]
+struct InvertedResidual {
     conv: ConvModule,
-    [expansion, channels, stride]: [u64; 3],
-) -> Tensor {
-    let mut out = x.clone();
-    if expansion > 1 {
-        out = conv.pointwise(m.child("expand_conv"), out, x.shape()[1] * expansion);
-    }
-    out = conv.depthwise(m.child("depthwise_conv"), out, Window::same(3, stride));
-    out = ConvModule {
-        activation: None,
-        ..conv
-    }
-    .pointwise(m.child("linear_conv"), out, channels);
-    if stride == 1 && x.shape()[1] == channels {
-        x + out
-    } else {
-        out
+    expansion: u64,
+    out_channels: u64,
+    stride: u64,
+}
+
+impl InvertedResidual {
+    fn forward(self, m: Scope, x: Tensor) -> Tensor {
+        let in_channels = x.shape()[1];
+        let mut out = x.clone();
+        if self.expansion > 1 {
+            out = self
+                .conv
+                .pointwise(m.child("expand_conv"), out, in_channels * self.expansion);
+        }
+        out = self
+            .conv
+            .depthwise(m.child("depthwise_conv"), out, Window::same(3, self.stride));
+        let linear_conv = ConvModule {
+            activation: None,
+            ..self.conv
+        };
+        out = linear_conv.pointwise(m.child("linear_conv"), out, self.out_channels);
+        if self.stride == 1 && in_channels == self.out_channels {
+            x + out
+        } else {
+            out
+        }
     }
 }

@@ -1,103 +1,78 @@
-//! The models of MMDetection 2.28 and 3.3, built from a config's `model`. `registry` lists them by `type`.
+//! The networks and losses of MMDetection 2.28 and 3.3. `trainers::mmdet::parts` builds them from a config.
 //!
-//! A part is read once into a plain struct. Its parameters come into being when the loss first runs, on the CPU.
+//! A part is a plain struct. Its parameters are created when the loss first runs, on the CPU.
+//!
+//! Tensors are allocated and freed in the order of the upstream function that a comment names. A variable whose name
+//! starts with `_` stands for a Python variable that keeps its tensor alive until the function returns. A tensor
+//! without a name is freed at the end of its statement, so naming one changes the estimate.
 
-mod advice;
-mod anchor_head;
-mod anchors;
-mod assigner;
-mod batch;
-mod bbox_head;
-mod blocks;
-mod conv_module;
-mod csp;
-mod darknet;
-mod dense;
-mod detr;
-mod extractor;
-mod fpn;
-mod keys;
-mod losses;
-mod mask_head;
-mod mobilenet;
+pub mod anchor_head;
+pub mod anchors;
+pub mod assigner;
+pub mod bbox_head;
+pub mod blocks;
+pub mod conv_module;
+pub mod csp;
+pub mod darknet;
+pub mod dense;
+pub mod detr;
+pub mod extractor;
+pub mod fpn;
+pub mod losses;
+mod maps;
+pub mod mask_head;
+pub mod mobilenet;
 mod objects;
 mod post_process;
-mod registry;
-mod resnet;
-mod roi_head;
-mod rpn_head;
-mod score_thr;
-mod single_stage;
-mod solo;
-mod ssd_vgg;
-mod stages;
-mod swin;
-mod two_stage;
+pub mod roi_head;
+pub mod rpn_head;
+mod samples;
+pub mod score_thr;
+pub mod single_stage;
+pub mod solo;
+pub mod ssd_vgg;
+pub mod stages;
+pub mod swin;
+pub mod two_stage;
 
-pub use advice::{Advice, FrozenStages, Lever, Remark, Tradeoff};
-pub use batch::{Batch, Masks, Release};
-pub use registry::detector;
+pub use samples::{Generation, Masks, Samples};
 
-use crate::config::Node;
-use crate::error::Result;
+use crate::models::resnet::ResNet;
 use crate::tensor::{Scope, Tensor};
 
-/// What every part of a model can do.
-pub trait Part: Send + Sync {
-    /// Adds what a user should know about it, and its keys that save memory.
-    fn advise(&self, _advice: &mut Advice) {}
+pub trait Detector: Send + Sync {
+    /// Runs the forward pass, and returns the sum of the losses.
+    fn loss(&self, m: Scope, images: &Tensor, samples: &Samples) -> Tensor;
+
+    /// Runs the forward pass and the post-processing of validation.
+    fn predict(&self, m: Scope, images: &Tensor, samples: &Samples);
 }
 
-pub trait Detector: Part {
-    /// The forward pass and the sum of the losses.
-    fn loss(&self, m: Scope, images: &Tensor, batch: &Batch) -> Tensor;
-
-    fn predict(&self, m: Scope, images: &Tensor, batch: &Batch);
-}
-
-trait Backbone: Part {
+pub trait Backbone: Send + Sync {
+    /// Returns one feature map for each output stage.
     fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor>;
 }
 
-trait Neck: Part {
-    /// Refuses, on the `Torch`, levels other than those that it was configured for.
+impl Backbone for ResNet {
+    fn forward(&self, m: Scope, images: &Tensor) -> Vec<Tensor> {
+        ResNet::forward(self, m, images)
+    }
+}
+
+pub trait Neck: Send + Sync {
+    /// Records a fault on the `Torch` if `inputs` are not the levels that the neck was configured for.
     fn forward(&self, m: Scope, inputs: &[Tensor]) -> Vec<Tensor>;
 }
 
-/// Python's `outs`: for each kind of prediction, a tensor a level.
-type Outs = Vec<Vec<Tensor>>;
+/// Python's `outs`. The first index is the kind of prediction, such as scores or boxes, and the second is the level.
+pub type Outs = Vec<Vec<Tensor>>;
 
-trait DenseHead: Part {
+pub trait DenseHead: Send + Sync {
     /// `x` has at least one level. `Scope::is_training` tells training from evaluation.
     fn forward(&self, m: Scope, x: &[Tensor]) -> Outs;
 
-    /// The sum of its losses. Not called if `forward` refused its input.
-    fn loss_by_feat(&self, outs: &Outs, batch: &Batch) -> Tensor;
+    /// Returns the sum of the head's losses. It is not called if `forward` recorded a fault.
+    fn loss_by_feat(&self, outs: &Outs, samples: &Samples) -> Tensor;
 
-    fn predict_by_feat(&self, outs: &Outs, batch: &Batch);
-}
-
-/// The `train_cfg` and `test_cfg` that a detector hands to a head.
-#[derive(Clone)]
-struct Cfgs<'a> {
-    train: Option<Node<'a>>,
-    test: Option<Node<'a>>,
-}
-
-impl<'a> Cfgs<'a> {
-    /// Those of one head of a two-stage detector.
-    fn of(&self, key: &str) -> Result<Self> {
-        let part = |cfg: &Option<Node<'a>>| cfg.as_ref().map_or(Ok(None), |cfg| cfg.find(key));
-        Ok(Self {
-            train: part(&self.train)?,
-            test: part(&self.test)?,
-        })
-    }
-
-    /// `train_cfg`, for a `head` that cannot train without it.
-    fn training(&self, head: &Node) -> Result<&Node<'a>> {
-        self.train
-            .as_ref()
-            .ok_or_else(|| head.error("has no `train_cfg`", "Set `model.train_cfg` in the config"))
-    }
+    fn predict_by_feat(&self, outs: &Outs, samples: &Samples);
 }

@@ -1,89 +1,45 @@
-//! What Darknet, the CSP backbones and MobileNetV2 share: a row of stages, frozen from the front.
+//! What Darknet, the CSP backbones and MobileNetV2 share: a row of stages, of which the first ones may be frozen.
 
-use super::FrozenStages;
 use super::conv_module::ConvModule;
-use crate::config::Node;
-use crate::error::Result;
 use crate::models::norm::Norm;
 use crate::tensor::{Scope, Tensor};
 
-pub(super) const KEYS: &str = "out_indices frozen_stages conv_cfg norm_cfg act_cfg norm_eval";
-/// MobileNetV2 cannot freeze its last convolution.
-const MOST_FROZEN: i64 = 7;
-
-/// How one backbone counts its stages, and its defaults.
-pub(super) struct Layout {
-    /// With the stem.
+/// The stem is stage 0.
+pub struct Stages {
     pub count: usize,
-    /// The stem's, and the one that the other stages have before their numbers.
-    pub names: [&'static str; 2],
-    /// The stage that `out_indices` calls 0.
-    pub first_output: u64,
-    /// The value of `frozen_stages` that freezes the stem alone.
-    pub freezing_stem: i64,
-    pub out_indices: &'static [u64],
+    pub stem_name: &'static str,
+    /// The modules of the other stages have this name, followed by their number.
+    pub stage_name: &'static str,
+    /// The stages whose outputs the backbone returns.
+    pub outputs: Vec<u64>,
+    /// How many stages are frozen.
+    pub frozen: usize,
     pub conv: ConvModule,
     pub norm_eval: bool,
 }
 
-pub(super) struct Stages {
-    layout: Layout,
-    outputs: Vec<u64>,
-    frozen: i64,
-    pub freezing: FrozenStages,
-}
-
 impl Stages {
-    pub fn read(node: &Node, defaults: Layout) -> Result<Self> {
-        let outputs = node.wholes_or("out_indices", defaults.out_indices)?;
-        let last = defaults.count as u64 - 1 - defaults.first_output;
-        if outputs.is_empty() || outputs.iter().any(|&index| index > last) {
-            return Err(node.error(
-                "has no such `out_indices`",
-                format!("List stages from 0 to {last}"),
-            ));
-        }
-        let frozen_stages = node.integer_or("frozen_stages", -1)?;
-        Ok(Self {
-            outputs: outputs
-                .iter()
-                .map(|index| index + defaults.first_output)
-                .collect(),
-            frozen: frozen_stages + 1 - defaults.freezing_stem,
-            freezing: FrozenStages {
-                path: node.key_of("frozen_stages"),
-                stem: defaults.freezing_stem,
-                stages: (defaults.count as i64 - 1).min(MOST_FROZEN),
-                current: frozen_stages,
-            },
-            layout: Layout {
-                conv: defaults.conv.configured(node)?,
-                norm_eval: node.flag_or("norm_eval", defaults.norm_eval)?,
-                ..defaults
-            },
-        })
-    }
-
-    /// `stage` takes its number, which is 0 for the stem, and the module that it is built from.
-    pub fn forward(
+    /// `stage` runs one stage. It gets the stage's number, and the module that the stage is built from.
+    pub(super) fn forward(
         &self,
         m: Scope,
         images: &Tensor,
         stage: impl Fn(Scope, usize, ConvModule, Tensor) -> Tensor,
     ) -> Vec<Tensor> {
-        let (mut x, mut outs) = (images.clone(), Vec::new());
-        for index in 0..self.layout.count {
-            let (is_frozen, mut conv) = ((index as i64) < self.frozen, self.layout.conv);
+        let mut x = images.clone();
+        let mut outs = Vec::new();
+        for index in 0..self.count {
+            let is_frozen = index < self.frozen;
+            let mut conv = self.conv;
             if let Some(Norm::Batch { eval, .. }) = &mut conv.norm {
-                *eval = is_frozen || self.layout.norm_eval;
+                *eval = is_frozen || self.norm_eval;
             }
-            let [stem, later] = self.layout.names;
-            let m = if index == 0 {
-                m.child(stem)
+            let scope = if index == 0 {
+                m.child(self.stem_name)
             } else {
-                m.numbered(later, index)
+                m.numbered(self.stage_name, index)
             };
-            x = stage(m.frozen_if(is_frozen), index, conv, x.clone());
+            x = stage(scope.frozen_if(is_frozen), index, conv, x.clone());
             if self.outputs.contains(&(index as u64)) {
                 outs.push(x.clone());
             }

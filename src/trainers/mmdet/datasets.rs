@@ -33,6 +33,7 @@ fn sources<'a>(config: &Node<'a>, key: &str) -> Vec<Node<'a>> {
         .collect()
 }
 
+/// Where the labels are. `path` is that of the config.
 pub(super) fn location(config: &Node, generation: Generation, path: &Path) -> Option<Location> {
     let files = |key| -> Option<Vec<_>> {
         let mut files = Vec::new();
@@ -51,6 +52,7 @@ pub(super) fn location(config: &Node, generation: Generation, path: &Path) -> Op
     )
 }
 
+/// Which of the labels the trainer uses.
 pub(super) fn rules(config: &Node, generation: Generation) -> Rules {
     let Some(source) = sources(config, generation.training_data())
         .into_iter()
@@ -73,13 +75,14 @@ pub(super) fn rules(config: &Node, generation: Generation) -> Rules {
     }
 }
 
-/// `steps` are the training set's typed parts. None of this may refuse a config, since only labels make use of it.
+/// How the run draws its images. `steps` are the typed parts of the training set. Only an estimate from labels uses
+/// this, so a value that cannot be read gets its default and is no error.
 pub(super) fn loading(config: &Node, steps: &[(&str, Node)], batch: u32, gpus: u32) -> Loading {
     let whole = |keys: &[&str]| keys.iter().find_map(|key| config.whole(key).ok());
     let repeats = steps
         .iter()
         .filter(|(kind, _)| *kind == "RepeatDataset")
-        .filter_map(|(_, it)| it.whole("times").ok());
+        .filter_map(|(_, wrapper)| wrapper.whole("times").ok());
     let length = match whole(&["train_cfg.max_iters", "runner.max_iters"]) {
         Some(iterations) => Length::Images(iterations * u64::from(batch) * u64::from(gpus)),
         None => {
@@ -96,8 +99,8 @@ pub(super) fn loading(config: &Node, steps: &[(&str, Node)], batch: u32, gpus: u
 }
 
 fn augmentation(steps: &[(&str, Node)]) -> Augmentation {
-    // Until a step crops it, a mosaic shows whole.
-    let mut all = Augmentation {
+    // Until a step crops it, a mosaic is seen whole.
+    let mut augmentation = Augmentation {
         partner: Partner::File,
         zoom: [0.5; 2],
         ..Augmentation::NONE
@@ -112,29 +115,29 @@ fn augmentation(steps: &[(&str, Node)]) -> Augmentation {
         let range = |key, default: [f64; 2]| {
             step.numbers(key)
                 .ok()
-                .and_then(|it| it.try_into().ok())
+                .and_then(|bounds| bounds.try_into().ok())
                 .unwrap_or(default)
         };
         match *kind {
-            "Mosaic" | "CachedMosaic" => all.mosaic = share("prob", 1.0),
+            "Mosaic" | "CachedMosaic" => augmentation.mosaic = share("prob", 1.0),
             // CopyPaste brings at most all the objects of one more file.
-            "MixUp" | "CachedMixUp" | "CopyPaste" => all.mixup = all.mixup.max(share("prob", 1.0)),
-            "RandomAffine" if step.integer("border.0").is_ok_and(|border| border < 0) => {
-                (all.zoom, all.translate) = (
-                    range("scaling_ratio_range", [0.5, 1.5]),
-                    share("max_translate_ratio", 0.1),
-                );
+            "MixUp" | "CachedMixUp" | "CopyPaste" => {
+                augmentation.mixup = augmentation.mixup.max(share("prob", 1.0))
             }
-            "RandomResize" if all.mosaic > 0.0 => ratios = range("ratio_range", ratios),
-            "RandomCrop" if all.mosaic > 0.0 => all.zoom = ratios,
+            "RandomAffine" if step.integer("border.0").is_ok_and(|border| border < 0) => {
+                augmentation.zoom = range("scaling_ratio_range", [0.5, 1.5]);
+                augmentation.translate = share("max_translate_ratio", 0.1);
+            }
+            "RandomResize" if augmentation.mosaic > 0.0 => ratios = range("ratio_range", ratios),
+            "RandomCrop" if augmentation.mosaic > 0.0 => augmentation.zoom = ratios,
             _ => {}
         }
         if *kind == "CachedMosaic" {
-            all.pool = step
+            augmentation.pool = step
                 .whole_or("max_cached_images", 40)
                 .ok()
                 .map(|images| images as u32);
         }
     }
-    all
+    augmentation
 }

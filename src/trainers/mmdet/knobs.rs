@@ -1,320 +1,275 @@
-//! What can be tuned.
+//! The knobs of an MMDetection run. Those of the model's parts come from `parts`.
 
 use super::config::{Config, Generation};
 use super::loader::{Loader, training_batch};
 use super::pipeline::{SCALES, typed};
 use super::recipe::{Recipe, accumulation_key, benchmark_key, class_counts};
-use super::weights;
 use crate::config::Node;
 use crate::error::Result;
-use crate::models::mmdet::{FrozenStages, Lever, Masks, Tradeoff};
-use crate::trainers::common::usual_knobs::{self, Freezing, SMALLER_BATCH, key_slider, key_switch};
+use crate::models::mmdet::Masks;
+use crate::trainers::common::usual_knobs::{self, SMALLER_BATCH, key_slider, key_switch};
 use crate::trainers::project::knob::{self, Knob};
-use crate::trainers::{Cost, Group, Lock, Remedy, Setting, Settings, Size};
+use crate::trainers::{Cost, Group, Remedy, Setting, Settings, Size};
 
+const LARGEST_OFFERED_BATCH: u32 = 128;
 const BATCHES: [u32; 20] = [
-    1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40, 48, 64, 96, 128,
+    1,
+    2,
+    3,
+    4,
+    5,
+    6,
+    7,
+    8,
+    10,
+    12,
+    14,
+    16,
+    20,
+    24,
+    32,
+    40,
+    48,
+    64,
+    96,
+    LARGEST_OFFERED_BATCH,
 ];
 /// The stride of the coarsest map that necks join.
 const STRIDE: u32 = 32;
 
-const fn remedy(cost: Cost, rising: bool, helps: &'static str, costs: &'static str) -> Remedy {
-    Remedy {
-        cost,
-        lock: None,
-        rising,
-        helps,
-        costs,
-    }
-}
+const AUTO_SCALED_BATCH: Remedy = Remedy {
+    costs: "MMDetection scales the learning rate to match, which is close to the recipe but not the same. \
+            Any batch norm that trains sees fewer images.",
+    ..SMALLER_BATCH
+};
+const VALIDATION_BATCH: Remedy = Remedy {
+    cost: Cost::Time,
+    lock: None,
+    rising: false,
+    helps: "Fewer images are validated at once.",
+    costs: "Validation is slower.",
+};
+const DROP_LAST: Remedy = Remedy {
+    cost: Cost::Time,
+    lock: None,
+    rising: true,
+    helps: "At a batch of 2, landscape and portrait images never share a batch.",
+    costs: "Up to two images, different ones each epoch, are left out.",
+};
+const POLYGONS: Remedy = Remedy {
+    cost: Cost::Loss,
+    lock: None,
+    rising: false,
+    helps: "Polygons are cropped on the CPU, where bitmaps take a whole image on the GPU for each foreground RoI.",
+    costs: "Every mask must be annotated as a polygon, not as RLE.",
+};
 
-const VALIDATION_BATCH: Remedy = remedy(
-    Cost::Time,
-    false,
-    "Fewer images are validated at once.",
-    "Validation is slower.",
-);
-const DROP_LAST: Remedy = remedy(
-    Cost::Time,
-    true,
-    "At a batch of 2, landscape and portrait images never share a batch.",
-    "Up to two images, different ones each epoch, are left out.",
-);
-const POLYGONS: Remedy = remedy(
-    Cost::Loss,
-    false,
-    "Polygons are cropped on the CPU, where bitmaps take a whole image on the GPU for each foreground RoI.",
-    "Every mask must be annotated as a polygon, not as RLE.",
-);
-
+/// `tree` is the config with the settings applied, from which `recipe` was read.
 pub(super) fn list(
     config: &Config,
     tree: &Node,
     recipe: &Recipe,
     settings: &Settings,
 ) -> Result<Vec<Knob>> {
-    let (generation, train, in_file) = (recipe.generation, &recipe.train, config.tree().node());
-    let batch_key = generation.pick("samples_per_gpu", "batch_size");
+    let generation = recipe.generation;
+    let in_file = config.tree().node();
+    let amp_key = generation.pick("fp16", "optim_wrapper.type");
     let mut knobs = vec![
-        batch(batch_key, &in_file, tree, recipe)?,
-        resolution(
-            Loader::training(&in_file, generation, &Settings::default())
-                .map_or(train.resolution, |own| own.resolution),
-            recipe,
-        ),
+        batch(&in_file, tree, recipe)?,
+        resolution(&in_file, recipe),
         usual_knobs::keep_recipe(
             "Makes up for another batch by accumulating gradients.",
             settings,
         ),
-        usual_knobs::mixed_precision(
-            generation.pick("fp16", "optim_wrapper.type"),
-            recipe.optimization.amp,
-        ),
+        usual_knobs::mixed_precision(amp_key, recipe.optimization.amp),
     ];
-    let (levers, frozen) = recipe.advice(|advice| (advice.levers, advice.frozen));
-    knobs.extend(frozen.map(
-        |FrozenStages {
-             path,
-             stem,
-             stages,
-             current,
-         }| {
-            let freezing = Freezing {
-                stem,
-                stages,
-                is_pretrained: weights::is_pretrained(tree),
-            };
-            usual_knobs::frozen_stages("frozen_stages", &path, freezing, current)
-        },
-    ));
-    knobs.extend(levers.into_iter().map(|each| lever(each, tree)));
-
-    if let Some((path, most, unit)) = &train.random_size {
-        let (least, step) = (
-            tree.whole_or(&format!("{path}.0"), 15)?,
-            (u64::from(STRIDE) / unit).max(1),
-        );
-        let wording = (
-            Group::Training,
-            "Largest random size",
-            "random_size_range",
-            Remedy::MULTI_SCALE.helps,
-        );
-        let heights =
-            (least..=u64::from(train.resolution.height) * 3 / 2 / unit).step_by(step as usize);
-        let choice = |most: u64| {
-            (
-                (most * unit).to_string(),
-                Setting::key(path, format!("({least}, {most})")),
-            )
-        };
-        knobs.push(Knob::slider(wording, heights, *most, choice).with_remedy(Remedy::MULTI_SCALE));
+    knobs.extend(recipe.advice.knobs(tree));
+    if recipe.validation.is_some() {
+        knobs.extend(recipe.advice.validation_knobs(tree));
     }
-    if let (Some(path), Some(_)) = (&train.poly2mask, tree.find("model.roi_head.mask_head")?) {
-        let wording = (
-            Group::Training,
-            "Masks as bitmaps",
-            "poly2mask",
-            POLYGONS.helps,
-        );
-        knobs.push(key_switch(wording, path, train.masks == Masks::Bitmaps).with_remedy(POLYGONS));
-    }
-    if let (Some(sampler), Generation::Three) =
-        (tree.find("train_dataloader.batch_sampler")?, generation)
-    {
-        let (wording, path) = (
-            (
-                Group::Training,
-                "Drop the last batch",
-                "drop_last",
-                DROP_LAST.helps,
-            ),
-            sampler.key_of("drop_last"),
-        );
-        knobs.push(
-            key_switch(wording, &path, sampler.flag_or("drop_last", false)?).with_remedy(DROP_LAST),
-        );
-    }
-    if let Some(loader) = &recipe.validation {
-        let wording = (
-            Group::Training,
-            "Validation batch",
-            batch_key,
-            "Images validated at once, beside the training state.",
-        );
-        knobs.push(
-            key_slider(wording, &loader.batch_key, BATCHES, loader.batch)
-                .with_remedy(VALIDATION_BATCH),
-        );
-    }
+    knobs.extend(largest_random_size(tree, &recipe.train)?);
+    knobs.extend(masks_as_bitmaps(tree, &recipe.train)?);
+    knobs.extend(drop_last(tree, generation)?);
+    knobs.extend(validation_batch(recipe));
     knobs.push(usual_knobs::benchmark(
         benchmark_key(generation),
         recipe.benchmark,
     ));
-    if let Some(classes) = recipe.classes {
-        let own = class_counts(&in_file)
-            .ok()
-            .and_then(|counts| counts.first()?.as_whole().ok());
-        let wording = (
-            Group::Training,
-            "Classes",
-            "num_classes",
-            "It must agree with the dataset's classes.",
-        );
-        knobs.push(knob::classes(
-            wording,
-            own.map_or(classes, |own| own as u32),
-            classes,
-        ));
-    }
+    knobs.extend(classes(&in_file, recipe));
     knobs.extend(recipe.crowding.knob());
-    knobs.extend([knob::gpus(recipe.gpus, None), knob::torch(recipe.torch)]);
+    knobs.push(knob::gpus(recipe.gpus, None));
+    knobs.push(knob::torch(recipe.torch));
     Ok(knobs)
 }
 
 /// The dotted key that holds the knob's value, whether or not it is set.
 pub(super) fn key_in_file(config: &Config, knob: &Knob) -> Option<String> {
-    let (root, generation) = (config.tree().node(), config.generation());
+    let root = config.tree().node();
+    let generation = config.generation();
     match &knob.choices[knob.current].setting {
         Setting::Key(path, _) => Some(path.clone()),
         Setting::Amp(_) => Some(knob.key.into()),
         Setting::Batch(_) => Some(training_batch(&root, generation).ok()?.0),
         Setting::Classes(_) => Some(class_counts(&root).ok()?.first()?.key().into()),
-        Setting::Size(_) => {
-            let steps = typed(
-                &root
-                    .get(
-                        Loader::training(&root, generation, &Settings::default())
-                            .ok()?
-                            .dataset_key,
-                    )
-                    .ok()?,
-            );
-            let scale = |step: &Node| {
-                SCALES
-                    .iter()
-                    .find_map(|key| Some(step.find(key).ok()??.key().to_owned()))
-            };
-            steps.iter().find_map(|(_, step)| scale(step))
-        }
+        Setting::Size(_) => first_scale_key(&root, generation),
         _ => None,
     }
 }
 
-/// Plans take a smaller batch only where it adds up to exactly the file's effective batch.
-fn batch(key: &'static str, in_file: &Node, tree: &Node, recipe: &Recipe) -> Result<Knob> {
-    let current = recipe.train.batch;
-    if tree.flag_or("auto_scale_lr.enable", false)? {
-        let costs = "MMDetection scales the learning rate to match, which is close to the recipe but not the same. \
-                     Any batch norm that trains sees fewer images.";
-        return Ok(
-            usual_knobs::batch(key, "Images per GPU.", BATCHES, current).with_remedy(Remedy {
-                costs,
-                ..SMALLER_BATCH
-            }),
-        );
+/// The key of the first scale in the training pipeline.
+fn first_scale_key(root: &Node, generation: Generation) -> Option<String> {
+    let loader = Loader::training(root, generation, &Settings::default()).ok()?;
+    for (_, step) in typed(&root.get(loader.dataset_key).ok()?) {
+        for key in SCALES {
+            if let Ok(Some(scale)) = step.find(key) {
+                return Some(scale.key().into());
+            }
+        }
     }
-    let own = training_batch(in_file, recipe.generation).map_or(current, |(_, batch)| batch);
-    let effective = u64::from(own)
-        * in_file
-            .positive_or(accumulation_key(recipe.generation), 1)
-            .unwrap_or(1);
-    let divides = |batch: u32| effective.is_multiple_of(batch.into());
-    let legal = (1..=BATCHES[BATCHES.len() - 1])
-        .filter(|&batch| BATCHES.contains(&batch) || divides(batch));
-    let suits = |batch: u32| divides(batch) || u64::from(batch) > effective;
-    Ok(usual_knobs::batch(key, "Images per GPU.", legal, current)
-        .with_remedy(Remedy::ACCUMULATION)
-        .planning(|setting| matches!(*setting, Setting::Batch(batch) if suits(batch))))
+    None
 }
 
-/// Sizes in the shape of the file's own, with the height in whole strides.
-fn resolution(own: Size, recipe: &Recipe) -> Knob {
-    let width = |height: u32| {
-        (f64::from(height) * f64::from(own.width) / f64::from(own.height))
-            .round()
-            .max(1.0) as u32
+fn batch_key(generation: Generation) -> &'static str {
+    generation.pick("samples_per_gpu", "batch_size")
+}
+
+/// Plans take a smaller batch only if accumulation brings it to exactly the file's effective batch.
+fn batch(in_file: &Node, tree: &Node, recipe: &Recipe) -> Result<Knob> {
+    const HELP: &str = "Images per GPU.";
+    let generation = recipe.generation;
+    let key = batch_key(generation);
+    let current = recipe.train.batch;
+    if tree.flag_or("auto_scale_lr.enable", false)? {
+        return Ok(usual_knobs::batch(key, HELP, BATCHES, current).with_remedy(AUTO_SCALED_BATCH));
+    }
+    let batch_in_file = training_batch(in_file, generation).map_or(current, |(_, batch)| batch);
+    let accumulation = in_file
+        .positive_or(accumulation_key(generation), 1)
+        .unwrap_or(1);
+    let effective = u64::from(batch_in_file) * accumulation;
+    let divides = |batch: u32| effective.is_multiple_of(batch.into());
+    let offered =
+        (1..=LARGEST_OFFERED_BATCH).filter(|&batch| BATCHES.contains(&batch) || divides(batch));
+    let suits_plans = |setting: &Setting| match *setting {
+        Setting::Batch(batch) => divides(batch) || u64::from(batch) > effective,
+        _ => false,
     };
-    let mut sizes: Vec<_> = (4..=64)
-        .map(|strides| strides * STRIDE)
-        .map(|height| (height, width(height)))
-        .collect();
-    sizes.push((own.height, own.width));
+    Ok(usual_knobs::batch(key, HELP, offered, current)
+        .with_remedy(Remedy::ACCUMULATION)
+        .planning(suits_plans))
+}
+
+/// Offers sizes with the file's aspect ratio, whose heights are whole strides.
+fn resolution(in_file: &Node, recipe: &Recipe) -> Knob {
+    let current = recipe.train.resolution;
+    let own = Loader::training(in_file, recipe.generation, &Settings::default())
+        .map_or(current, |loader| loader.resolution);
+    let mut sizes = vec![(own.height, own.width)];
+    for strides in 4..=64 {
+        let height = strides * STRIDE;
+        let width = f64::from(height) * f64::from(own.width) / f64::from(own.height);
+        sizes.push((height, width.round().max(1.0) as u32));
+    }
     sizes.sort_unstable();
     sizes.dedup();
-    let (key, current) = (
-        recipe.generation.pick("img_scale", "scale"),
-        recipe.train.resolution,
-    );
-    let wording = (
-        Group::Main,
-        "Resolution",
-        key,
-        "The largest image. Every size in the pipelines follows it.",
-    );
+
+    let key = recipe.generation.pick("img_scale", "scale");
+    let help = "The largest image. Every size in the pipelines follows it.";
+    let wording = (Group::Main, "Resolution", key, help);
     let choice = |(height, width)| {
-        (
-            Size { width, height }.to_string(),
-            Setting::Size(Size { width, height }),
-        )
+        let size = Size { width, height };
+        (size.to_string(), Setting::Size(size))
     };
     Knob::slider(wording, sizes, (current.height, current.width), choice)
         .with_remedy(Remedy::RESOLUTION)
 }
 
-fn lever(
-    Lever {
-        label,
-        key,
-        path,
-        values,
-        current,
-        tradeoff,
-        rising,
-        helps,
-        costs,
-    }: Lever,
-    tree: &Node,
-) -> Knob {
-    let (cost, lock) = match tradeoff {
-        Tradeoff::Time => (Cost::Time, None),
-        Tradeoff::Loss => (Cost::Loss, None),
-        Tradeoff::Model => (Cost::Model, Some(Lock::Model)),
+/// The upper end of YOLOX's `random_size_range`, up to one and a half times the resolution.
+fn largest_random_size(tree: &Node, train: &Loader) -> Result<Option<Knob>> {
+    let Some(range) = &train.random_size else {
+        return Ok(None);
     };
-    let (wording, remedy) = (
-        (Group::Training, label, key, helps),
-        Remedy {
-            cost,
-            lock,
-            rising,
-            helps,
-            costs,
-        },
+    let least = tree.whole_or(&format!("{}.0", range.key), 15)?;
+    let highest = u64::from(train.resolution.height) * 3 / 2 / range.unit;
+    let step = (u64::from(STRIDE) / range.unit).max(1);
+    let heights = (least..=highest).step_by(step as usize);
+    let choice = |most: u64| {
+        let pixels = most * range.unit;
+        (
+            pixels.to_string(),
+            Setting::key(&range.key, format!("({least}, {most})")),
+        )
+    };
+    let remedy = Remedy::MULTI_SCALE;
+    let wording = (
+        Group::Training,
+        "Largest random size",
+        "random_size_range",
+        remedy.helps,
     );
-    if values.is_empty() {
-        return key_switch(wording, &path, current != 0.0).with_remedy(remedy);
+    Ok(Some(
+        Knob::slider(wording, heights, range.most, choice).with_remedy(remedy),
+    ))
+}
+
+/// Only the mask head of an R-CNN can take polygons.
+fn masks_as_bitmaps(tree: &Node, train: &Loader) -> Result<Option<Knob>> {
+    if tree.find("model.roi_head.mask_head")?.is_none() {
+        return Ok(None);
     }
-    // The keys that can be unlimited all take -1 for that.
-    let choice = |value: f64| match value.is_finite() {
-        true => (value.to_string(), Setting::key(&path, value)),
-        false => ("no limit".into(), Setting::Key(path.clone(), "-1".into())),
+    let Some(path) = &train.poly2mask else {
+        return Ok(None);
     };
-    let knob = Knob::slider(wording, values.iter().copied(), current, choice).with_remedy(remedy);
-    match key {
-        "sampler.num" => {
-            usual_knobs::planning_counts(knob, |count| count >= usual_knobs::FEWEST_ROIS)
-        }
-        "depth" => {
-            // A `shared_head` is a stage of bottleneck blocks, which takes no narrower backbone.
-            let least = if tree.value().at("model.roi_head.shared_head.type").is_some() {
-                50
-            } else {
-                0
-            };
-            usual_knobs::planning_counts(knob, |depth| {
-                depth >= least && weights::exist_at(tree, current as u64, depth)
-            })
-        }
-        _ => knob,
+    let wording = (
+        Group::Training,
+        "Masks as bitmaps",
+        "poly2mask",
+        POLYGONS.helps,
+    );
+    let knob = key_switch(wording, path, train.masks == Masks::Bitmaps);
+    Ok(Some(knob.with_remedy(POLYGONS)))
+}
+
+fn drop_last(tree: &Node, generation: Generation) -> Result<Option<Knob>> {
+    let Some(sampler) = tree.find("train_dataloader.batch_sampler")? else {
+        return Ok(None);
+    };
+    if generation == Generation::Two {
+        return Ok(None);
     }
+    let wording = (
+        Group::Training,
+        "Drop the last batch",
+        "drop_last",
+        DROP_LAST.helps,
+    );
+    let is_on = sampler.flag_or("drop_last", false)?;
+    let knob = key_switch(wording, &sampler.key_of("drop_last"), is_on);
+    Ok(Some(knob.with_remedy(DROP_LAST)))
+}
+
+fn validation_batch(recipe: &Recipe) -> Option<Knob> {
+    let loader = recipe.validation.as_ref()?;
+    let help = "Images validated at once, beside the training state.";
+    let wording = (
+        Group::Training,
+        "Validation batch",
+        batch_key(recipe.generation),
+        help,
+    );
+    let knob = key_slider(wording, &loader.batch_key, BATCHES, loader.batch);
+    Some(knob.with_remedy(VALIDATION_BATCH))
+}
+
+fn classes(in_file: &Node, recipe: &Recipe) -> Option<Knob> {
+    let current = recipe.classes?;
+    let counts = class_counts(in_file).unwrap_or_default();
+    let own = counts.first().and_then(|count| count.as_whole().ok());
+    let help = "It must agree with the dataset's classes.";
+    let wording = (Group::Training, "Classes", "num_classes", help);
+    Some(knob::classes(
+        wording,
+        own.map_or(current, |own| own as u32),
+        current,
+    ))
 }

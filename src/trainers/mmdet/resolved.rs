@@ -45,12 +45,7 @@ impl Resolved for ResolvedMmDetection<'_> {
         let recipe = &self.recipe;
         let tree = self.edits.after.node();
         let model = tree.get("model")?;
-        let (timeline, parameters) = schedule::replay(recipe, chip).map_err(|cause| {
-            model.error(
-                format!("cannot run: {cause}"),
-                "Correct the model's sizes, or the resolution",
-            )
-        })?;
+        let (timeline, parameters) = schedule::replay(recipe, &model, chip)?;
         let mut notes = config.notes().to_vec();
         notes.extend_from_slice(&self.edits.notes);
         notes.extend(unread::list(&tree, recipe));

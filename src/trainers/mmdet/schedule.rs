@@ -1,165 +1,178 @@
 //! The run of `tools/train.py`, cut down to the steps that differ in memory.
 
+use std::rc::Rc;
+use std::sync::Arc;
+
 use super::config::Generation;
 use super::recipe::Recipe;
+use crate::config::Node;
 use crate::device::Chip;
-use crate::models::mmdet::{Batch, Release};
+use crate::error::Result;
+use crate::models::Batch;
+use crate::models::mmdet::Samples;
 use crate::tensor::{DType, Module, Optimizer, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
 use crate::trainers::Part;
+use crate::trainers::common::training::{
+    self, Action, ClearGradients, Ending, Hooks, KeepInputs, Policy, Process, Step, UpdateEma,
+};
 
-/// SSD512's last layer needs this much.
+/// The smallest side that every network accepts. SSD512's last layer needs this much.
 const SMALL_SIDE: u64 = 512;
 
-/// The timeline and the parameter count, or the shape that PyTorch would refuse.
-pub(super) fn replay(recipe: &Recipe, chip: Chip) -> Result<(Timeline, u64), String> {
-    let usual = recipe.batch(&recipe.train, recipe.train.image, Stage::Startup);
-    let cpu = Torch::cpu();
-    let on_cpu = Module::new(&cpu);
-    cpu.no_grad(|| {
-        recipe
-            .model
-            .loss(on_cpu.root(), &images(&cpu, &usual), &usual)
+/// Returns the timeline and the parameter count. A shape that PyTorch would refuse gives an error at `model`.
+pub(super) fn replay(recipe: &Recipe, model: &Node, chip: Chip) -> Result<(Timeline, u64)> {
+    let cannot_run = |cause: String| {
+        model.error(
+            format!("cannot run: {cause}"),
+            "Correct the model's sizes, or the resolution",
+        )
+    };
+    let on_cpu = training::build(|cpu, m| {
+        let samples = recipe.samples(&recipe.train, recipe.train.image, Stage::Startup);
+        recipe.model.loss(m, &images(cpu, &samples), &samples);
     });
-    usual.kept.take();
-    cpu.take_fault().map_or(Ok(()), Err)?;
+    let on_cpu = on_cpu.map_err(cannot_run)?;
 
     let torch = Torch::new(recipe.torch, chip);
-    let weights = on_cpu.copy_to(&torch, Category::Weights);
-    let mut optimizer = Optimizer::new(
-        &torch,
-        &weights,
-        recipe.optimization.algorithm,
-        recipe.optimization.groups,
-    );
-    if recipe.gpus > 1 {
-        optimizer.distribute();
+    let schedule = schedule(recipe);
+    let timeline = training::replay(&mut Runner { recipe }, &torch, &on_cpu, &schedule)?;
+    match torch.take_fault() {
+        Some(cause) => Err(cannot_run(cause)),
+        None => Ok((timeline, on_cpu.parameter_count())),
     }
-    let ema = recipe.ema.then(|| weights.copy_to(&torch, Category::Ema));
-    let mut runner = Runner {
-        torch,
-        recipe,
-        weights,
-        ema,
-        optimizer,
-        maxima: None,
-    };
-    runner.run(&usual);
-    runner.torch.take_fault().map_or_else(
-        || Ok((runner.torch.take_timeline(), on_cpu.parameter_count())),
-        Err,
-    )
 }
 
-/// The network's input. 2.x normalises and pads in the loader's workers, and 3.x on the GPU.
-fn images(torch: &Torch, batch: &Batch) -> Tensor {
-    let stack =
-        |[height, width]: [u64; 2], dtype| torch.empty([batch.images, 3, height, width], dtype);
-    torch.counting_as(Category::Inputs, || {
-        let _loaded_normalised_and_padded = (batch.release == Release::Three).then(|| {
-            [
-                stack(batch.img_shape, DType::U8),
-                stack(batch.img_shape, DType::F32),
-                stack(batch.pad_shape, DType::F32),
-            ]
-        });
-        stack(batch.pad_shape, DType::F32)
+fn schedule(recipe: &Recipe) -> Vec<Action<Runner<'_>>> {
+    let mut actions = Vec::new();
+    if recipe.gpus > 1 {
+        actions.push(Action::Distribute);
+    }
+    if recipe.ema {
+        actions.push(Action::MakeEma);
+    }
+    if recipe.part == Some(Part::Eval) {
+        actions.push(smallest_step(recipe));
+    } else {
+        actions.extend(training_steps(recipe));
+    }
+    actions.push(Action::Validate);
+    actions
+}
+
+/// A step on one small image, which leaves the training state that validation finds.
+fn smallest_step(recipe: &Recipe) -> Action<Runner<'_>> {
+    let mut samples = recipe.samples(&recipe.train, recipe.train.image, Stage::Startup);
+    let size = samples.batch.size.map(|side| side.min(SMALL_SIDE));
+    samples.batch = Batch::new(1, size).with_objects(1, 1);
+    samples.img_shape = size;
+    Action::train(Stage::Startup, samples, Ending::Update)
+}
+
+fn training_steps(recipe: &Recipe) -> Vec<Action<Runner<'_>>> {
+    let kept = Rc::default();
+    let step = |stage, image, ending| {
+        let mut samples = recipe.samples(&recipe.train, image, stage);
+        samples.kept = Rc::clone(&kept);
+        Action::train(stage, samples, ending)
+    };
+    let image = recipe.train.image;
+    let accumulates = recipe.optimization.accumulation > 1;
+    let usual_ending = Ending::usual(accumulates);
+
+    let mut steps = vec![
+        step(Stage::Startup, image, Ending::Update),
+        step(Stage::Steady, image, usual_ending),
+    ];
+    if recipe.crowding.most > recipe.crowding.usual {
+        steps.push(step(Stage::Crowded, image, usual_ending));
+    }
+    if let Some(mixed) = recipe.train.mixed
+        && recipe.part.is_none()
+    {
+        steps.push(step(Stage::LastBatch, mixed, usual_ending));
+    }
+    if accumulates {
+        steps.push(step(Stage::Steady, image, Ending::Update));
+    }
+    steps
+}
+
+/// The network's input. 2.x normalises and pads images in the loader's workers, and 3.x on the GPU.
+fn images(torch: &Torch, samples: &Samples) -> Tensor {
+    let padded = samples.batch.shape(3);
+    let unpadded = samples.batch.with_size(samples.img_shape).shape(3);
+    torch.counting_as(Category::Inputs, || match samples.generation {
+        Generation::Two => torch.empty(padded, DType::F32),
+        // `DetDataPreprocessor.forward`
+        Generation::Three => {
+            let _loaded = torch.empty(unpadded, DType::U8);
+            let _normalised = torch.empty(unpadded, DType::F32);
+            let _before_stacking = torch.empty(padded, DType::F32);
+            torch.empty(padded, DType::F32)
+        }
     })
 }
 
 struct Runner<'a> {
-    torch: Torch,
     recipe: &'a Recipe,
-    weights: Module,
-    ema: Option<Module>,
-    optimizer: Optimizer,
-    /// The third value that `amsgrad` keeps for each parameter.
-    maxima: Option<Module>,
 }
 
-impl Runner<'_> {
-    fn run(&mut self, usual: &Batch) {
+impl Hooks for Runner<'_> {
+    type Batch = Samples;
+
+    fn policy(&self) -> Policy {
+        let generation = self.recipe.generation;
+        let optimization = self.recipe.optimization;
+        // MMCV's plain `OptimizerHook` clears the gradients only once the next loss is there.
+        let clear_gradients = if generation == Generation::Two && optimization.accumulation == 1 {
+            ClearGradients::BeforeBackward
+        } else {
+            ClearGradients::AfterUpdate
+        };
+        Policy {
+            amp: optimization.amp,
+            amsgrad: optimization.amsgrad,
+            keep_inputs: generation.pick(KeepInputs::UntilLoss, KeepInputs::UntilEndOfStep),
+            clear_gradients,
+            update_ema: UpdateEma::EveryStep,
+        }
+    }
+
+    fn optimizer(&self, torch: &Torch, weights: &Module) -> Optimizer {
+        let optimization = self.recipe.optimization;
+        Optimizer::new(torch, weights, optimization.algorithm, optimization.groups)
+    }
+
+    fn forward_reason(&self, step: &Step<Samples>) -> Arc<str> {
+        step.batch.plain_reason().into()
+    }
+
+    fn upload(&mut self, torch: &Torch, step: &Step<Samples>, _: Vec<Tensor>) -> Vec<Tensor> {
+        vec![images(torch, &step.batch)]
+    }
+
+    fn loss(&mut self, process: &Process, step: &Step<Samples>) -> Result<Tensor> {
+        let images = &process.inputs[0];
+        Ok(self
+            .recipe
+            .model
+            .loss(process.weights.root(), images, &step.batch))
+    }
+
+    fn validate(&mut self, process: &Process) -> Result<()> {
         let recipe = self.recipe;
-        let batch = |image, stage| Batch {
-            kept: usual.kept.clone(),
-            ..recipe.batch(&recipe.train, image, stage)
-        };
-        let (image, accumulates) = (recipe.train.image, recipe.optimization.accumulation > 1);
-        if recipe.part == Some(Part::Eval) {
-            // A step on one image, no larger than the network needs, leaves the training state that validation finds.
-            let shape = usual.pad_shape.map(|side| side.min(SMALL_SIDE));
-            self.train(
-                &Batch {
-                    images: 1,
-                    usual: 1,
-                    most: 1,
-                    img_shape: shape,
-                    pad_shape: shape,
-                    ..usual.clone()
-                },
-                true,
-            );
-            return self.validate();
-        }
-        self.train(usual, true);
-        // While gradients accumulate, most batches start with those of the last.
-        self.train(&batch(image, Stage::Steady), !accumulates);
-        if recipe.crowding.most > recipe.crowding.usual {
-            self.train(&batch(image, Stage::Crowded), !accumulates);
-        }
-        if let (Some(mixed), None) = (recipe.train.mixed, recipe.part) {
-            self.train(&batch(mixed, Stage::LastBatch), !accumulates);
-        }
-        if accumulates {
-            self.train(&batch(image, Stage::Steady), true);
-        }
-        self.validate();
-    }
-
-    fn train(&mut self, batch: &Batch, updates: bool) {
-        let (torch, optimization) = (&self.torch, self.recipe.optimization);
-        // MMCV's plain hook clears the gradients only once the next loss is there.
-        let clears_late =
-            self.recipe.generation == Generation::Two && optimization.accumulation == 1;
-        batch.enter_plain(torch, Phase::Forward);
-        let inputs = images(torch, batch);
-        let loss = torch.autocast(optimization.amp, || {
-            self.recipe.model.loss(self.weights.root(), &inputs, batch)
-        });
-        let _until_the_update = Some(inputs).filter(|_| batch.release == Release::Three);
-
-        batch.enter_plain(torch, Phase::Backward);
-        if clears_late {
-            self.optimizer.zero_grad();
-        }
-        loss.backward();
-        if updates {
-            batch.enter(torch, Phase::Step, "the peak is the optimizer's step");
-            if optimization.amsgrad {
-                self.maxima
-                    .get_or_insert_with(|| self.weights.copy_to(torch, Category::Optimizer));
-            }
-            self.optimizer.step();
-            if !clears_late {
-                self.optimizer.zero_grad();
-            }
-        }
-        self.ema.iter().for_each(Module::update_average);
-    }
-
-    fn validate(&self) {
-        let (torch, recipe) = (&self.torch, self.recipe);
+        let torch = &process.torch;
         let Some(loader) = &recipe.validation else {
-            return;
+            return Ok(());
         };
-        let batch = recipe.batch(loader, loader.image, Stage::Validation);
-        batch.enter_plain(torch, Phase::Eval);
-        self.weights.set_training(false);
-        let predict = || {
-            recipe
-                .model
-                .predict(self.weights.root(), &images(torch, &batch), &batch)
-        };
-        torch.no_grad(|| torch.autocast(recipe.validates_in_half, predict));
+        let samples = recipe.samples(loader, loader.image, Stage::Validation);
+        samples.enter_plain(torch, Phase::Eval);
+        process.evaluating(|m| {
+            torch.autocast(recipe.validates_in_half, || {
+                recipe.model.predict(m, &images(torch, &samples), &samples)
+            });
+        });
+        Ok(())
     }
 }

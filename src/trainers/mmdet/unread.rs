@@ -17,44 +17,71 @@ pub(super) const REBINDING: Sign = Sign {
 const STOCK_PACKAGES: [&str; 4] = ["mmdet", "mmcv", "mmengine", "torch"];
 /// Stock configs import these for their backbones. They have registries of their own, and so replace nothing.
 const HARMLESS_IMPORTS: [&str; 2] = ["mmpretrain.models", "mmcls.models"];
-/// Those of MMDetection, MMEngine and MMCV that are modelled, or keep nothing on the GPU.
-const HOOKS: &str = "NumClassCheckHook CheckInvalidLossHook SyncNormHook YOLOXModeSwitchHook PipelineSwitchHook \
-    EMAHook ExpMomentumEMAHook LinearMomentumEMAHook EmptyCacheHook SyncBuffersHook EarlyStoppingHook \
-    MemoryProfilerHook SetEpochInfoHook CheckpointHook IterTimerHook ParamSchedulerHook DistSamplerSeedHook \
-    RuntimeInfoHook ProfilerHook DetVisualizationHook NaiveVisualizationHook MMDetWandbHook";
+/// The hooks of MMDetection, MMEngine and MMCV that are modelled, or keep nothing on the GPU.
+const HOOKS: &[&str] = &[
+    "NumClassCheckHook",
+    "CheckInvalidLossHook",
+    "SyncNormHook",
+    "YOLOXModeSwitchHook",
+    "PipelineSwitchHook",
+    "EMAHook",
+    "ExpMomentumEMAHook",
+    "LinearMomentumEMAHook",
+    "EmptyCacheHook",
+    "SyncBuffersHook",
+    "EarlyStoppingHook",
+    "MemoryProfilerHook",
+    "SetEpochInfoHook",
+    "CheckpointHook",
+    "IterTimerHook",
+    "ParamSchedulerHook",
+    "DistSamplerSeedHook",
+    "RuntimeInfoHook",
+    "ProfilerHook",
+    "DetVisualizationHook",
+    "NaiveVisualizationHook",
+    "MMDetWandbHook",
+];
 /// Keys that name a class or a function, each with the names that are modelled.
-const CHOICES: [(&str, &str); 10] = [
-    ("default_scope", "mmdet"),
-    ("runner_type", "Runner"),
-    ("runner.type", "EpochBasedRunner IterBasedRunner"),
-    ("train_cfg.type", "EpochBasedTrainLoop IterBasedTrainLoop"),
-    ("val_cfg.type", "ValLoop"),
-    ("model.data_preprocessor.type", "DetDataPreprocessor"),
+const CHOICES: &[(&str, &[&str])] = &[
+    ("default_scope", &["mmdet"]),
+    ("runner_type", &["Runner"]),
+    ("runner.type", &["EpochBasedRunner", "IterBasedRunner"]),
+    (
+        "train_cfg.type",
+        &["EpochBasedTrainLoop", "IterBasedTrainLoop"],
+    ),
+    ("val_cfg.type", &["ValLoop"]),
+    ("model.data_preprocessor.type", &["DetDataPreprocessor"]),
     (
         "train_dataloader.batch_sampler.type",
-        "AspectRatioBatchSampler",
+        &["AspectRatioBatchSampler"],
     ),
     (
         "train_dataloader.collate_fn.type",
-        "pseudo_collate default_collate",
+        &["pseudo_collate", "default_collate"],
     ),
     (
         "optim_wrapper.constructor",
-        "DefaultOptimWrapperConstructor LearningRateDecayOptimizerConstructor",
+        &[
+            "DefaultOptimWrapperConstructor",
+            "LearningRateDecayOptimizerConstructor",
+        ],
     ),
     (
         "optimizer.constructor",
-        "DefaultOptimizerConstructor LearningRateDecayOptimizerConstructor",
+        &[
+            "DefaultOptimizerConstructor",
+            "LearningRateDecayOptimizerConstructor",
+        ],
     ),
 ];
 
 pub(super) fn list(config: &Node, recipe: &Recipe) -> Vec<Note> {
     let mut notes = imports(config);
-    notes.extend(
-        CHOICES
-            .into_iter()
-            .filter_map(|(key, modelled)| choice(config, key, modelled)),
-    );
+    for (key, modelled) in CHOICES {
+        notes.extend(unmodelled_choice(config, key, modelled));
+    }
     notes.extend(unknown_hooks(config));
     notes.extend(foreign_parts(config));
     notes.extend(loose_preprocessor(config, recipe.generation));
@@ -91,70 +118,60 @@ fn is_stock(value: &Value) -> bool {
     }
 }
 
-fn is_one_of(value: &Value, names: &str) -> bool {
-    let name = full_name(value).and_then(|name| name.rsplit('.').next());
-    is_stock(value) && names.split_whitespace().any(|known| Some(known) == name)
+fn is_one_of(value: &Value, names: &[&str]) -> bool {
+    let class = full_name(value).and_then(|name| name.rsplit('.').next());
+    is_stock(value) && class.is_some_and(|class| names.contains(&class))
 }
 
 fn imports(config: &Node) -> Vec<Note> {
     const KEY: &str = "custom_imports";
-    let Some(imports) = given(config, KEY) else {
+    // It is a dict with `imports`, or directly one module or a list of them.
+    let mut imports = given(config, KEY);
+    if imports.is_some_and(|imports| imports.entries().is_some()) {
+        imports = given(config, "custom_imports.imports");
+    }
+    let Some(imports) = imports else {
         return Vec::new();
     };
-    let modules = if imports.entries().is_some() {
-        given(config, "custom_imports.imports")
-    } else {
-        Some(imports)
-    };
-    let modules = modules.map_or(&[][..], |list| {
-        list.items().unwrap_or(std::slice::from_ref(list))
-    });
-    let is_harmless =
-        |module: &Value| full_name(module).is_some_and(|name| HARMLESS_IMPORTS.contains(&name));
-    let note = |module: &Value| {
+    let mut notes = Vec::new();
+    for module in imports.items().unwrap_or(std::slice::from_ref(imports)) {
+        if full_name(module).is_some_and(|name| HARMLESS_IMPORTS.contains(&name)) {
+            continue;
+        }
         let name = module.summary();
-        unread(
-            KEY,
-            module,
-            format!("`{KEY}` runs {name}, which is not read. It can replace any stock class."),
-        )
-    };
-    modules
-        .iter()
-        .filter(|module| !is_harmless(module))
-        .map(note)
-        .collect()
+        let text =
+            format!("`{KEY}` runs {name}, which is not read. It can replace any stock class.");
+        notes.push(unread(KEY, module, text));
+    }
+    notes
 }
 
-fn choice(owner: &Node, key: &str, modelled: &str) -> Option<Note> {
-    let value = given(owner, key).filter(|value| !is_one_of(value, modelled))?;
+/// A note for a `key` that names a class or a function other than the `modelled` ones.
+fn unmodelled_choice(owner: &Node, key: &str, modelled: &[&str]) -> Option<Note> {
+    let value = given(owner, key)?;
+    if is_one_of(value, modelled) {
+        return None;
+    }
     let key = owner.key_of(key);
-    Some(unread(
-        &key,
-        value,
-        format!(
-            "`{key}` is {}, and what that does to memory is not modelled.",
-            value.summary()
-        ),
-    ))
+    let name = value.summary();
+    let text = format!("`{key}` is {name}, and what that does to memory is not modelled.");
+    Some(unread(&key, value, text))
 }
 
 fn unknown_hooks(config: &Node) -> Vec<Note> {
-    let is_logger = |kind: &Value| full_name(kind).is_some_and(|name| name.ends_with("LoggerHook"));
-    let note = |hook: &Node| {
-        let kind =
-            given(hook, "type").filter(|kind| !is_one_of(kind, HOOKS) && !is_logger(kind))?;
-        let text = format!(
-            "The hook {} is not known, and may keep tensors on the GPU.",
-            kind.summary()
-        );
-        Some(unread(hook.key(), kind, text))
-    };
-    hooks(config)
-        .unwrap_or_default()
-        .iter()
-        .filter_map(note)
-        .collect()
+    let mut notes = Vec::new();
+    for hook in hooks(config).unwrap_or_default() {
+        let Some(kind) = given(&hook, "type") else {
+            continue;
+        };
+        let is_logger = full_name(kind).is_some_and(|name| name.ends_with("LoggerHook"));
+        if !is_logger && !is_one_of(kind, HOOKS) {
+            let name = kind.summary();
+            let text = format!("The hook {name} is not known, and may keep tensors on the GPU.");
+            notes.push(unread(hook.key(), kind, text));
+        }
+    }
+    notes
 }
 
 /// A part is modelled by the last word of its `type`, which another package or the user may use too.
@@ -172,8 +189,12 @@ fn foreign_parts(config: &Node) -> Vec<Note> {
             );
             notes.push(unread(&part.key_of("type"), name, text));
         }
-        notes.extend(choice(&part, "_scope_", "mmdet"));
-        notes.extend(choice(&part, "iou_calculator.type", "BboxOverlaps2D"));
+        notes.extend(unmodelled_choice(&part, "_scope_", &["mmdet"]));
+        notes.extend(unmodelled_choice(
+            &part,
+            "iou_calculator.type",
+            &["BboxOverlaps2D"],
+        ));
     }
     notes
 }

@@ -2,26 +2,21 @@
 
 use super::decode::Decoder;
 use super::{
-    get_targets, multi_apply, on_each_level, on_positives, per_row, pick, priors, quality_focal,
-    scale,
+    count_priors, get_targets, loss_on_positives, multi_apply, per_row, positive_rows,
+    quality_focal, scale,
 };
-use crate::config::Node;
-use crate::error::Result;
-use crate::models::mmdet::anchor_head::{KEYS, by_rows};
-use crate::models::mmdet::anchors::AnchorGenerator;
 use crate::models::mmdet::assigner::bbox_overlaps;
 use crate::models::mmdet::blocks::{Tower, predictor};
-use crate::models::mmdet::conv_module::ConvModule;
-use crate::models::mmdet::keys::{by_type, only};
 use crate::models::mmdet::losses::{Loss, total};
-use crate::models::mmdet::{Advice, Batch, Cfgs, DenseHead, Outs, Part};
+use crate::models::mmdet::maps::by_rows;
+use crate::models::mmdet::{DenseHead, Outs, Samples};
 use crate::tensor::{DType, Operator, Scope, Tensor};
 
-/// An anchor, a label, its weight, a box and its weights.
+/// An anchor's target is the anchor, a label, its weight, a box and its weights.
 const TARGET_FLOATS: u64 = 15;
 
 #[derive(Clone, Copy)]
-enum Kind {
+pub enum AtssKind {
     Atss {
         pred_kernel_size: u64,
         loss_cls: Loss,
@@ -31,94 +26,66 @@ enum Kind {
     Gfl { bins: u64 },
 }
 
-struct AtssHead {
-    kind: Kind,
-    in_channels: Vec<u64>,
-    cls_out_channels: u64,
-    anchors: u64,
-    tower: Tower,
-    /// The candidates of an object on each level.
-    topk: u64,
-    loss_bbox: Loss,
-    decoder: Decoder,
-}
-
-pub fn read(node: &Node, cfgs: &Cfgs) -> Result<Box<dyn DenseHead>> {
-    let kind = Kind::Atss {
-        pred_kernel_size: node.positive_or("pred_kernel_size", 3)?,
-        loss_cls: Loss::read(node, "loss_cls", Loss::BinaryCrossEntropy)?,
-        loss_centerness: Loss::read(node, "loss_centerness", Loss::BinaryCrossEntropy)?,
-    };
-    of_kind(node, cfgs, kind, "pred_kernel_size loss_centerness")
-}
-
-pub fn gfl(node: &Node, cfgs: &Cfgs) -> Result<Box<dyn DenseHead>> {
-    quality_focal::expect(node)?;
-    node.find("loss_dfl")?
-        .map(|loss| by_type(&loss, &[("DistributionFocalLoss", ())]))
-        .transpose()?;
-    of_kind(
-        node,
-        cfgs,
-        Kind::Gfl {
-            bins: node.positive_or("reg_max", 16)? + 1,
-        },
-        "reg_max loss_dfl",
-    )
-}
-
-fn of_kind(node: &Node, cfgs: &Cfgs, kind: Kind, own_keys: &str) -> Result<Box<dyn DenseHead>> {
-    only(
-        node,
-        &format!("{KEYS} stacked_convs conv_cfg norm_cfg {own_keys}"),
-    )?;
-    let generator = AnchorGenerator::read(&node.get("anchor_generator")?)?;
-    let assigner = cfgs.training(node)?.get("assigner")?;
-    by_type(&assigner, &[("ATSSAssigner", ())])?;
-    only(&assigner, "topk iou_calculator ignore_iof_thr")?;
-    let has_background = matches!(kind, Kind::Atss { loss_cls, .. } if !loss_cls.uses_sigmoid());
-    Ok(Box::new(AtssHead {
-        kind,
-        in_channels: on_each_level(node, generator.levels.len())?,
-        cls_out_channels: node.positive("num_classes")? + u64::from(has_background),
-        anchors: generator.per_cell(0),
-        tower: Tower::read(node, ConvModule::GROUP_NORMED, 4)?,
-        topk: assigner.positive("topk")?,
-        loss_bbox: Loss::read(node, "loss_bbox", Loss::SmoothL1)?,
-        decoder: Decoder::read(cfgs)?,
-    }))
+pub struct AtssHead {
+    pub kind: AtssKind,
+    pub in_channels: Vec<u64>,
+    pub cls_out_channels: u64,
+    pub anchors_per_cell: u64,
+    pub tower: Tower,
+    /// How many candidates an object has on each level.
+    pub topk: u64,
+    pub loss_bbox: Loss,
+    pub decoder: Decoder,
 }
 
 impl AtssHead {
+    fn forward_single(&self, m: Scope, level: usize, x: &Tensor) -> Vec<Tensor> {
+        let (kernel, bins) = match self.kind {
+            AtssKind::Atss {
+                pred_kernel_size, ..
+            } => (pred_kernel_size, 1),
+            AtssKind::Gfl { bins } => (3, bins),
+        };
+        let predict = |name, feat: &Tensor, values: u64| {
+            predictor(m.child(name), feat, self.anchors_per_cell * values, kernel)
+        };
+        let cls_feat = self.tower.forward(m.child("cls_convs"), x.clone());
+        let reg_feat = self.tower.forward(m.child("reg_convs"), x.clone());
+        let cls_score = predict("cls", &cls_feat, self.cls_out_channels);
+        let bbox_pred = scale(m, level, predict("reg", &reg_feat, 4 * bins));
+        let mut outs = vec![cls_score, bbox_pred];
+        if let AtssKind::Atss { .. } = self.kind {
+            outs.push(predict("centerness", &reg_feat, 1));
+        }
+        outs
+    }
+
     fn loss_by_feat_single(&self, outs: &Outs, level: usize, positives: u64) -> Vec<Tensor> {
         let cls_score = by_rows(&outs[0][level], self.cls_out_channels);
         match self.kind {
-            Kind::Atss {
+            AtssKind::Atss {
                 loss_cls,
                 loss_centerness,
                 ..
             } => {
-                let (labels, weights) = (
-                    per_row(&cls_score, DType::I64),
-                    per_row(&cls_score, DType::F32),
-                );
+                let labels = per_row(&cls_score, DType::I64);
+                let label_weights = per_row(&cls_score, DType::F32);
                 vec![
-                    loss_cls.forward(cls_score.contiguous(), labels, Some(weights)),
-                    on_positives(self.loss_bbox, &by_rows(&outs[1][level], 4), positives),
-                    on_positives(loss_centerness, &by_rows(&outs[2][level], 1), positives),
+                    loss_cls.forward(cls_score.contiguous(), labels, Some(label_weights)),
+                    loss_on_positives(self.loss_bbox, &by_rows(&outs[1][level], 4), positives),
+                    loss_on_positives(loss_centerness, &by_rows(&outs[2][level], 1), positives),
                 ]
             }
-            Kind::Gfl { bins } => {
+            AtssKind::Gfl { bins } => {
                 let bbox_pred = by_rows(&outs[1][level], 4 * bins);
-                let corners = pick(&bbox_pred, positives);
-                cls_score.clone().detach().map(Operator::Sigmoid);
-                // `Integral` and the two cross entropies of the distribution focal loss each keep a softmax.
-                let boxes = corners.clone().fused(
-                    corners.shape().with(1, 4),
-                    corners.shape().count().saturating_mul(3),
-                );
+                let corners = positive_rows(&bbox_pred, positives);
+                // `weight_targets`
+                drop(cls_score.clone().detach().map(Operator::Sigmoid));
+                // `Integral` and the two cross entropies of `distribution_focal_loss` each save a softmax.
+                let saved = corners.shape().count().saturating_mul(3);
+                let boxes = corners.clone().fused(corners.shape().with(1, 4), saved);
                 vec![
-                    on_positives(self.loss_bbox, &boxes, positives),
+                    loss_on_positives(self.loss_bbox, &boxes, positives),
                     quality_focal::loss(&cls_score, positives),
                 ]
             }
@@ -126,51 +93,29 @@ impl AtssHead {
     }
 }
 
-impl Part for AtssHead {
-    fn advise(&self, advice: &mut Advice) {
-        self.decoder.advise(advice);
-    }
-}
-
 impl DenseHead for AtssHead {
     fn forward(&self, m: Scope, x: &[Tensor]) -> Outs {
-        let (kernel, bins) = match self.kind {
-            Kind::Atss {
-                pred_kernel_size, ..
-            } => (pred_kernel_size, 1),
-            Kind::Gfl { bins } => (3, bins),
-        };
         multi_apply(x, &self.in_channels, |level, x| {
-            let [cls_feat, reg_feat] =
-                ["cls_convs", "reg_convs"].map(|name| self.tower.forward(m.child(name), x.clone()));
-            let predict =
-                |name, feat, values| predictor(m.child(name), feat, self.anchors * values, kernel);
-            let cls_score = predict("cls", &cls_feat, self.cls_out_channels);
-            let mut outs = vec![
-                cls_score,
-                scale(m, level, predict("reg", &reg_feat, 4 * bins)),
-            ];
-            outs.extend(
-                matches!(self.kind, Kind::Atss { .. }).then(|| predict("centerness", &reg_feat, 1)),
-            );
-            outs
+            self.forward_single(m, level, x)
         })
     }
 
-    fn loss_by_feat(&self, outs: &Outs, batch: &Batch) -> Tensor {
-        let (torch, anchors) = (outs[0][0].torch(), priors(&outs[0], self.cls_out_channels));
-        // The assigner's later matrices are fewer than those of its overlaps.
+    fn loss_by_feat(&self, outs: &Outs, samples: &Samples) -> Tensor {
+        let torch = outs[0][0].torch();
+        let anchors = count_priors(&outs[0], self.cls_out_channels);
+        // `ATSSAssigner.assign` has its peak in `bbox_overlaps`. It holds fewer matrices afterwards.
         let assign = |objects| drop(bbox_overlaps(torch, anchors, objects));
-        let _targets = get_targets(torch, batch, [anchors, TARGET_FLOATS], assign);
-        let positives = batch.objects().saturating_mul(self.topk);
-        total(
-            &(0..outs[0].len())
-                .flat_map(|level| self.loss_by_feat_single(outs, level, positives))
-                .collect::<Vec<_>>(),
-        )
+        let _targets = get_targets(torch, samples, anchors, TARGET_FLOATS, assign);
+        let positives = samples.batch.objects().saturating_mul(self.topk);
+        let mut losses = Vec::new();
+        for level in 0..outs[0].len() {
+            losses.extend(self.loss_by_feat_single(outs, level, positives));
+        }
+        total(&losses)
     }
 
-    fn predict_by_feat(&self, outs: &Outs, batch: &Batch) {
-        self.decoder.predict(&outs[0], self.cls_out_channels, batch);
+    fn predict_by_feat(&self, outs: &Outs, samples: &Samples) {
+        self.decoder
+            .predict(&outs[0], self.cls_out_channels, samples);
     }
 }

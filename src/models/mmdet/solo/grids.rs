@@ -1,136 +1,145 @@
 //! Which cells of SOLO's grids are positive, and the targets that `_get_targets_single` makes for them.
 
-use crate::config::Node;
-use crate::error::Result;
-use crate::models::mmdet::keys::levels;
-use crate::models::mmdet::{Batch, Release, objects};
+use crate::models::mmdet::objects::{self, Squares};
+use crate::models::mmdet::{Generation, Samples};
 use crate::tensor::{DType, Operator, Tensor, Torch};
 use crate::timeline::Phase;
 
-/// The published grids have at most 40 cells a side.
-const LARGEST_GRID: u64 = 1024;
-const GRIDS: [u64; 5] = [40, 36, 24, 16, 12];
-
+#[derive(Clone)]
 pub struct Grids {
     pub levels: Vec<Grid>,
     /// The share of an object's sides, around its centre, whose cells are positive.
-    pos_scale: f64,
+    pub pos_scale: f64,
 }
 
+#[derive(Clone, Copy)]
 pub struct Grid {
+    /// In cells.
     pub side: u64,
-    /// The sizes of the objects that it takes.
-    scale_range: [f64; 2],
+    /// The smallest and the largest objects that it takes, in pixels.
+    pub scale_range: [f64; 2],
+}
+
+/// Which cells get a mask while the targets are made.
+#[derive(Clone, Copy)]
+pub(super) enum MaskTargets {
+    /// SOLO fills a mask for every cell, and then keeps those of the positives.
+    EveryCell,
+    Positives,
 }
 
 impl Grid {
-    pub fn cells(&self) -> u64 {
+    pub(super) fn cells(&self) -> u64 {
         self.side * self.side
     }
 
-    /// The cells that so many positives take, if they fall at random.
-    pub fn distinct(&self, positives: u64) -> u64 {
+    /// How many different cells so many `positives` take, if they fall at random.
+    pub(super) fn distinct(&self, positives: u64) -> u64 {
         let cells = self.cells() as f64;
-        (cells * -(-(positives as f64) / cells).exp_m1()).round() as u64
+        let share_taken = -(-(positives as f64) / cells).exp_m1();
+        (cells * share_taken).round() as u64
     }
 
     /// How many of an image's `count` objects it takes.
-    pub fn objects(&self, count: u64, batch: &Batch) -> u64 {
-        self.sides(count, batch)
-            .map(|(_, count)| count)
-            .sum::<f64>()
-            .round() as u64
+    pub(super) fn objects(&self, count: u64, samples: &Samples) -> u64 {
+        let taken = self
+            .objects_by_size(count, samples)
+            .map(|squares| squares.count);
+        taken.sum::<f64>().round() as u64
     }
 
-    fn sides(&self, count: u64, batch: &Batch) -> impl Iterator<Item = (f64, f64)> {
+    fn objects_by_size(&self, count: u64, samples: &Samples) -> impl Iterator<Item = Squares> {
         let [least, most] = self.scale_range;
-        objects::sides(count, batch.img_shape)
-            .filter(move |(side, _)| (least..=most).contains(side))
+        objects::by_size(count, samples.img_shape)
+            .filter(move |squares| (least..=most).contains(&squares.side))
     }
 }
 
 impl Grids {
-    pub fn read(head: &Node) -> Result<Self> {
-        let sides = head
-            .find("num_grids")?
-            .map(|grids| levels(&grids, |side| side.as_whole_in(1..=LARGEST_GRID)));
-        let level = |(index, side): (usize, u64)| {
-            let bound = |end: usize| match head.find("scale_ranges")? {
-                Some(ranges) => ranges.number(&format!("{index}.{end}")),
-                None => Ok(8.0 * ((index + 2 * end) as f64).exp2()),
-            };
-            Ok(Grid {
-                side,
-                scale_range: [bound(0)?, bound(1)?],
-            })
+    /// The expected positives of an image with `count` objects: the cell of each centre, and the neighbouring cells
+    /// that the centre region reaches.
+    pub(super) fn positives(&self, grid: &Grid, count: u64, samples: &Samples) -> u64 {
+        let cells_along = |side: f64, length: u64| {
+            let reach = 0.5 * side * self.pos_scale * grid.side as f64 / length as f64;
+            1.0 + 2.0 * reach.clamp(0.0, 1.0)
         };
-        let levels = sides
-            .unwrap_or(Ok(GRIDS.into()))?
-            .into_iter()
-            .enumerate()
-            .map(level)
-            .collect::<Result<_>>()?;
-        Ok(Self {
-            levels,
-            pos_scale: head.number_or("pos_scale", 0.2)?,
-        })
+        let [height, width] = samples.batch.size;
+        let cells =
+            |Squares { side, count }| count * cells_along(side, height) * cells_along(side, width);
+        grid.objects_by_size(count, samples)
+            .map(cells)
+            .sum::<f64>()
+            .round() as u64
     }
 
-    /// The expected positives of an image with `count` objects: each centre's cell, and the neighbours that it reaches.
-    pub fn positives(&self, grid: &Grid, count: u64, batch: &Batch) -> u64 {
-        let cells = |side: f64, length: u64| {
-            1.0 + 2.0
-                * (0.5 * side * self.pos_scale * grid.side as f64 / length as f64).clamp(0.0, 1.0)
-        };
-        let [height, width] = batch.pad_shape;
-        let each = grid
-            .sides(count, batch)
-            .map(|(side, count)| count * cells(side, height) * cells(side, width));
-        each.sum::<f64>().round() as u64
-    }
-
-    /// Makes the targets of a batch, where `sizes` gives each level's masks. SOLO first fills a mask for
-    /// `every_cell`. Gives what the loss holds until it returns.
-    pub fn targets(
+    /// Makes the targets of a batch. `sizes` has the size of each level's masks. Returns what the loss holds until
+    /// it ends.
+    pub(super) fn targets(
         &self,
         torch: &Torch,
         sizes: &[[u64; 2]],
-        every_cell: bool,
-        batch: &Batch,
+        filled: MaskTargets,
+        samples: &Samples,
     ) -> Vec<Tensor> {
         let masks =
             |count: u64, [height, width]: [u64; 2]| torch.empty([count, height, width], DType::U8);
-        // 2.x moves the whole batch's masks to the GPU, and 3.x one image's at a time.
-        let is_whole = batch.release == Release::Two;
-        let whole = masks(if is_whole { batch.objects() } else { 0 }, batch.pad_shape);
-        let mut held = batch.each_image(|count| {
-            batch.enter_loss(
+        // 2.x moves the masks of the whole batch to the GPU, and 3.x those of one image at a time.
+        let moves_all = samples.generation == Generation::Two;
+        let all_gt_masks = masks(
+            if moves_all {
+                samples.batch.objects()
+            } else {
+                0
+            },
+            samples.batch.size,
+        );
+        let mut held = samples.each_image(|count| {
+            samples.enter_loss(
                 torch,
                 &format!("the loss makes mask targets for {count} objects"),
             );
-            let _gt_masks = masks(if is_whole { 0 } else { count }, batch.pad_shape);
-            let mut mask_target = None;
-            let level = |(grid, &size): (&Grid, &[u64; 2])| {
-                mask_target.replace(masks(if every_cell { grid.cells() } else { 0 }, size));
-                masks(grid.objects(count, batch), batch.pad_shape).reduce(Operator::Sum, Some(2));
-                masks(self.positives(grid, count, batch), size)
-            };
-            self.levels.iter().zip(sizes).map(level).collect()
+            let _gt_masks = masks(if moves_all { 0 } else { count }, samples.batch.size);
+            // This lives until the next level's replaces it.
+            let mut _mask_target;
+            let mut pos_mask_targets = Vec::new();
+            for (grid, &size) in self.levels.iter().zip(sizes) {
+                let cells = match filled {
+                    MaskTargets::EveryCell => grid.cells(),
+                    MaskTargets::Positives => 0,
+                };
+                _mask_target = masks(cells, size);
+                // `valid_mask_flags` sums the masks of the level's objects.
+                drop(
+                    masks(grid.objects(count, samples), samples.batch.size)
+                        .reduce(Operator::Sum, Some(2)),
+                );
+                pos_mask_targets.push(masks(self.positives(grid, count, samples), size));
+            }
+            pos_mask_targets
         });
-        batch.enter_plain(torch, Phase::Loss);
-        held.push(whole);
+        samples.enter_plain(torch, Phase::Loss);
+        held.push(all_gt_masks);
         held
     }
 }
 
-/// The batch as (images, objects in each). Backward does the same for every image from the third on, so those are one.
-pub fn groups(batch: &Batch) -> impl Iterator<Item = (u64, u64)> {
-    let (others, second) = (batch.images.saturating_sub(2), u64::from(batch.images > 1));
-    [
-        (others, batch.usual),
-        (second, batch.usual),
-        (1, batch.most),
-    ]
-    .into_iter()
-    .filter(|&(images, _)| images > 0)
+/// Images that are replayed as one.
+#[derive(Clone, Copy)]
+pub(super) struct ImageGroup {
+    pub images: u64,
+    pub objects_in_each: u64,
+}
+
+/// Backward starts at the last image, and does the same for every image from its third on. So those form one group.
+pub(super) fn image_groups(samples: &Samples) -> impl Iterator<Item = ImageGroup> {
+    let group = |images, objects_in_each| ImageGroup {
+        images,
+        objects_in_each,
+    };
+    let groups = [
+        group(samples.batch.images.saturating_sub(2), samples.batch.usual),
+        group(u64::from(samples.batch.images > 1), samples.batch.usual),
+        group(1, samples.batch.most),
+    ];
+    groups.into_iter().filter(|group| group.images > 0)
 }

@@ -13,6 +13,7 @@ use self::inherit::{Loaded, Loader};
 use super::unread::REBINDING;
 use crate::config::{Source, Value};
 use crate::error::Result;
+pub use crate::models::mmdet::Generation;
 use crate::python::Program;
 use crate::trainers::Note;
 use crate::trainers::common::own_code;
@@ -27,14 +28,6 @@ const READ_BY_3: &str = "train_dataloader val_dataloader test_dataloader val_cfg
     optim_wrapper param_scheduler default_hooks default_scope env_cfg data_preprocessor visualizer log_processor \
     randomness resume launcher compile model_wrapper_cfg find_unused_parameters sync_bn runner_type strategy \
     activation_checkpointing efficient_conv_bn_eval experiment_name tta_model tta_pipeline";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Generation {
-    /// 2.x, on MMCV's runner.
-    Two,
-    /// 3.x, on MMEngine.
-    Three,
-}
 
 /// A config merged with its bases.
 pub struct Config {
