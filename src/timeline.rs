@@ -25,7 +25,7 @@ pub enum Category {
     Loss,
     Workspace,
     Fragmentation,
-    /// As an allocation: one that the trainer does without if it is refused.
+    /// An allocation of this category is one that the trainer can do without, if it is refused.
     Cache,
 }
 

@@ -1,5 +1,5 @@
-//! Which layer an allocation is for, and its shape. Only a run inside `labelled` records them, so that estimates,
-//! searches and maps pay nothing, and no trainer has to pass the wish down.
+//! Which layer an allocation is for, and its shape. Only a run inside `labelled` records these. So estimates and
+//! searches do not pay for them, and no trainer has to pass on a flag.
 
 use std::cell::RefCell;
 use std::fmt::{self, Display};
@@ -14,7 +14,7 @@ thread_local! {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Layer(u32);
 
-/// The tree of one run's layers: each one's parent and its own name, after that parent.
+/// The tree of one run's layers. Each entry is a layer's parent and its own name. A parent comes before its children.
 #[derive(Debug, Default)]
 pub struct Layers(IndexSet<(Layer, String)>);
 

@@ -7,7 +7,8 @@ pub(super) const MOST_BOXES: u64 = 30_000;
 
 /// `boxes` is (batch, boxes, values). Images go one at a time, so one stands for all.
 pub fn non_max_suppression(boxes: Tensor, classes: u64) {
-    let (torch, shape) = (boxes.torch(), boxes.shape());
+    let torch = boxes.torch();
+    let shape = boxes.shape();
     let _candidates = torch.empty([shape[0], shape[1]], DType::Bool);
     let image = boxes.clone().select(0).empty_like();
     let count = image.shape().with(1, classes).count().min(MOST_BOXES);

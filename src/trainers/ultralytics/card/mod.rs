@@ -31,8 +31,9 @@ pub(super) fn decide(
     }
     settings.os = Some(device.os);
     let options = Options::resolve(project, settings)?;
-    let Some(share) = options.share.filter(|_| options.gpus == 1) else {
-        return Ok(Vec::new());
+    let share = match options.share {
+        Some(share) if options.gpus == 1 => share,
+        _ => return Ok(Vec::new()),
     };
     let most = options
         .crowding
