@@ -14,8 +14,6 @@ pub mod trainers;
 
 pub mod models;
 
-pub mod tensor;
-
 pub mod memory;
 
 pub mod dataset;
@@ -32,6 +30,8 @@ pub mod python;
 pub mod shell;
 
 pub mod config;
+
+pub mod tensor;
 
 pub mod timeline;
 

@@ -8,6 +8,13 @@ use super::{DType, Operator, Scope, Shape, Tensor};
 use crate::bytes::Bytes;
 use crate::version::TorchVersion;
 
+/// What a loss makes of its values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reduction {
+    Mean,
+    None,
+}
+
 impl Tensor {
     /// `nn.BatchNorm2d`. Outside training it makes no statistics, but still saves its input for any gradient.
     pub fn batch_norm(self, scope: Scope, training: bool) -> Self {
@@ -102,9 +109,13 @@ impl Tensor {
         output.recorded_with(Operator::Dropout, &[&self], &[&mask], Detail::None)
     }
 
-    /// `F.cross_entropy`, with classes along dimension 1, and `reduction="mean"` or `"none"`.
-    pub fn cross_entropy(self, target: Self, mean: bool) -> Self {
-        let shape = if mean { Shape::SCALAR } else { target.shape };
+    /// `F.cross_entropy`, with classes along dimension 1.
+    pub fn cross_entropy(self, target: Self, reduction: Reduction) -> Self {
+        let shape = if reduction == Reduction::Mean {
+            Shape::SCALAR
+        } else {
+            target.shape
+        };
         let log_probabilities = self.log_softmax();
         let loss = target.torch().empty(shape, log_probabilities.dtype);
         loss.made_from(
@@ -114,8 +125,8 @@ impl Tensor {
         )
     }
 
-    /// `F.binary_cross_entropy_with_logits`, with `reduction="mean"` or `"none"`.
-    pub fn binary_cross_entropy(self, target: Self, mean: bool) -> Self {
+    /// `F.binary_cross_entropy_with_logits`.
+    pub fn binary_cross_entropy(self, target: Self, reduction: Reduction) -> Self {
         let operator = Operator::BinaryCrossEntropy;
         let input = self.cast_for(operator);
         let target = target.cast_for(operator);
@@ -127,7 +138,7 @@ impl Tensor {
         };
         let temporaries: SmallVec<[Self; 4]> = (0..count).map(|_| input.empty_like()).collect();
         let mut loss = input.empty_like();
-        if mean {
+        if reduction == Reduction::Mean {
             loss = self.torch().empty(Shape::SCALAR, loss.dtype);
         }
         drop(temporaries);

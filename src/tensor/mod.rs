@@ -29,6 +29,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 pub use convolution::{ConvOptions, Window};
+pub use layers::Reduction;
 pub use module::Module;
 pub use operator::Operator;
 pub use optimizer::{Algorithm, Groups, Optimizer};

@@ -8,8 +8,6 @@ use super::storage::{Storage, View};
 use super::tape::Node;
 use super::{DType, Shape, Tensor};
 use crate::bytes::Bytes;
-use crate::device::Chip;
-use crate::memory::workspace;
 use crate::timeline::{Category, Convolution, Event, Handle, Label, Layer, Phase, Stage, Timeline};
 use crate::version::TorchVersion;
 
@@ -37,10 +35,11 @@ pub(super) struct State {
 }
 
 impl Torch {
-    pub fn new(version: TorchVersion, chip: Chip) -> Self {
+    /// `cublas_workspace` is what each cuBLAS handle takes from the allocator, which depends on the GPU.
+    pub fn new(version: TorchVersion, cublas_workspace: Bytes) -> Self {
         let torch = Self(Rc::new(State {
             version,
-            cublas: Cell::new(workspace::cublas(version, chip)),
+            cublas: Cell::new(cublas_workspace),
             is_deterministic: Cell::new(false),
             timeline: RefCell::new(roomy_timeline()),
             category: Cell::new(Category::Activations),
@@ -62,7 +61,7 @@ impl Torch {
 
     /// Stands for the CPU, where a model is built. Nobody reads its timeline.
     pub fn cpu() -> Self {
-        Self::new(TorchVersion::NEWEST, Chip::ASSUMED)
+        Self::new(TorchVersion::NEWEST, Bytes::ZERO)
     }
 
     pub fn version(&self) -> TorchVersion {

@@ -2,7 +2,7 @@
 
 use super::anchors::batched_nms;
 use super::layers::Tower;
-use crate::tensor::{DType, Operator, Scope, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Scope, Tensor};
 use crate::timeline::Category;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,10 +56,10 @@ impl Predictor {
             let classification = if self.sigmoid {
                 scores
                     .clone()
-                    .binary_cross_entropy(scores.empty_like(), true)
+                    .binary_cross_entropy(scores.empty_like(), Reduction::Mean)
             } else {
                 let gt_classes = torch.empty([scores.shape()[0]], DType::I64);
-                scores.clone().cross_entropy(gt_classes, true)
+                scores.clone().cross_entropy(gt_classes, Reduction::Mean)
             };
             classification + deltas.clone().fused([1], 0).reduce(Operator::Sum, None)
         })

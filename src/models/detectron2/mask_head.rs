@@ -3,7 +3,7 @@
 use super::layers::{Tower, conv};
 use super::sem_seg::upsample;
 use crate::bytes::Bytes;
-use crate::tensor::{DType, Operator, Scope, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Scope, Tensor};
 use crate::timeline::Category;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,7 +52,7 @@ impl MaskHead {
                 .clone()
                 .index(&torch.empty([2, logits.shape()[0]], DType::I64));
             let targets = own_class.empty_as(DType::F32);
-            own_class.binary_cross_entropy(targets, true)
+            own_class.binary_cross_entropy(targets, Reduction::Mean)
         })
     }
 }
@@ -79,7 +79,7 @@ impl KeypointHead {
         torch.counting_as(Category::Loss, || {
             let rows = shape[0].saturating_mul(shape[1]);
             let valid = logits.clone().copy_as([rows, shape[2] * shape[3]]);
-            valid.cross_entropy(torch.empty([rows], DType::I64), true)
+            valid.cross_entropy(torch.empty([rows], DType::I64), Reduction::Mean)
         })
     }
 }

@@ -4,7 +4,7 @@ use super::layers::conv;
 use super::{Pass, Work, anchors};
 use crate::bytes::Bytes;
 use crate::models::norm::Norm;
-use crate::tensor::{DType, Operator, Scope, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Scope, Tensor};
 use crate::timeline::Category;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,7 +101,9 @@ impl RetinaNet {
         let targets = targets.to(DType::F32);
         let scaled = |x: &Tensor| x.clone().map(Operator::Scale);
         let p = inputs.clone().map(Operator::Sigmoid);
-        let entropy = inputs.clone().binary_cross_entropy(targets.clone(), false);
+        let entropy = inputs
+            .clone()
+            .binary_cross_entropy(targets.clone(), Reduction::None);
         let p_t = p.clone() * targets.clone() + scaled(&p) * scaled(&targets);
         let mut loss = entropy * p_t.map(Operator::Scale).map(Operator::Pow);
         if self.balanced {

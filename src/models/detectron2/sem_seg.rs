@@ -2,7 +2,7 @@
 
 use super::layers::conv;
 use crate::models::norm::Norm;
-use crate::tensor::{DType, Operator, Scope, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Scope, Tensor};
 use crate::timeline::Category;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +25,7 @@ impl SemSegHead {
         let scores = self.layers(m, features);
         torch.counting_as(Category::Loss, || {
             let predictions = upsample(scores.clone().to(DType::F32), self.common_stride);
-            predictions.clone().cross_entropy(targets, true)
+            predictions.clone().cross_entropy(targets, Reduction::Mean)
         })
     }
 

@@ -1,7 +1,7 @@
 //! The losses that several heads share, from `mmdet/models/losses`.
 
 use crate::bytes::Bytes;
-use crate::tensor::{DType, Operator, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Loss {
@@ -38,7 +38,7 @@ impl Loss {
     /// for each row.
     pub(super) fn forward(self, pred: Tensor, target: Tensor, weight: Option<Tensor>) -> Tensor {
         let loss = match self {
-            Self::CrossEntropy => pred.cross_entropy(target, false),
+            Self::CrossEntropy => pred.cross_entropy(target, Reduction::None),
             // `binary_cross_entropy`, where `_expand_onehot_labels` makes a label and a weight for every score.
             Self::BinaryCrossEntropy => {
                 let has_class_indices = target.shape().len() < pred.shape().len();
@@ -49,7 +49,7 @@ impl Loss {
                 };
                 let _valid_mask = pred.empty_as(DType::F32);
                 let expanded_weight = pred.empty_as(DType::F32);
-                let loss = pred.binary_cross_entropy(label.clone().to(DType::F32), false);
+                let loss = pred.binary_cross_entropy(label.clone().to(DType::F32), Reduction::None);
                 return weight_reduce_loss(loss, Some(expanded_weight));
             }
             // `sigmoid_focal_loss`, whose backward scales the kernel's gradient in place.

@@ -5,7 +5,7 @@ use super::conv_module::ConvModule;
 use super::maps::size_of_map;
 use super::{Masks, Samples};
 use crate::bytes::Bytes;
-use crate::tensor::{DType, Operator, Scope, Tensor, Torch, Window};
+use crate::tensor::{DType, Operator, Reduction, Scope, Tensor, Torch, Window};
 use crate::timeline::{Category, Phase};
 
 /// Masks are pasted in chunks whose floats take up to this much.
@@ -72,7 +72,7 @@ pub(super) fn mask_loss(preds: &Tensor, positives: u64, samples: &Samples) -> Te
             .clone()
             .index(&torch.empty([2, rois], DType::I64));
         let target = pred_slice.empty_as(DType::F32);
-        pred_slice.binary_cross_entropy(target, true)
+        pred_slice.binary_cross_entropy(target, Reduction::Mean)
     })
 }
 

@@ -3,7 +3,7 @@
 use super::matching::BoxSizes;
 use super::{Head, TrueMasks, ota};
 use crate::models::Batch;
-use crate::tensor::{DType, Operator, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Tensor};
 
 /// A match is looked for in its own cell and the two nearest, and for auxiliary heads in all four neighbours.
 const CELLS: f64 = 3.0;
@@ -132,10 +132,12 @@ impl Criterion<'_> {
     /// `nn.BCEWithLogitsLoss`, or `FocalLoss` around it.
     fn cross_entropy(&self, logits: Tensor, truth: Tensor) -> Tensor {
         if !self.focal {
-            return logits.binary_cross_entropy(truth, true);
+            return logits.binary_cross_entropy(truth, Reduction::Mean);
         }
         let complement = |x: &Tensor| x.clone().map(Operator::Scale);
-        let loss = logits.clone().binary_cross_entropy(truth.clone(), false);
+        let loss = logits
+            .clone()
+            .binary_cross_entropy(truth.clone(), Reduction::None);
         let probability = logits.map(Operator::Sigmoid);
         let p_t =
             truth.clone() * probability.clone() + complement(&truth) * complement(&probability);

@@ -3,7 +3,7 @@
 use super::mask_format::{MaskFormat, resize};
 use crate::bytes::Bytes;
 use crate::models::Batch;
-use crate::tensor::{DType, Operator, Tensor, Torch};
+use crate::tensor::{DType, Operator, Reduction, Tensor, Torch};
 
 /// What a match keeps of each mask pixel until backward: the logit, the truth, and whether it is in the box.
 const SAVED_PER_PIXEL: u64 = 4 + 4 + 1;
@@ -88,7 +88,7 @@ impl TrueMasks {
             .clone()
             .index(&torch.empty([1, count], DType::I64));
         let logits = own.matmul(prototypes.flatten(1)).reshape(shape);
-        let loss = logits.clone().binary_cross_entropy(truth, false);
+        let loss = logits.clone().binary_cross_entropy(truth, Reduction::None);
         crop(loss.clone()).reduce(Operator::Mean, None)
     }
 

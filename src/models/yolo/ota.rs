@@ -4,7 +4,7 @@
 //! labels × candidates × classes blocks, the graph of the image before still holds six of its own.
 
 use crate::models::Batch;
-use crate::tensor::{DType, Operator, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Tensor};
 
 /// The loop's variables that are large enough to matter.
 #[derive(Default)]
@@ -78,7 +78,7 @@ fn assign_image(predictions: &[Tensor], candidates: &[u64], labels: u64, kept: &
     // `torch.log(y / (1 - y))`.
     let logits = (y.clone() / y.map(Operator::Scale)).map(Operator::Log);
     let class_loss = logits
-        .binary_cross_entropy(truth, false)
+        .binary_cross_entropy(truth, Reduction::None)
         .reduce(Operator::Sum, Some(2));
     let class_loss = kept.pair_wise_cls_loss.insert(class_loss).clone();
 

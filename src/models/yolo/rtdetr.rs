@@ -4,7 +4,7 @@ use super::releases::{LIMITS_DENOISING, MATCHES_BY_IMAGE};
 use super::{Activation, FreeHead, Style};
 use crate::bytes::Bytes;
 use crate::models::transformer::Attention;
-use crate::tensor::{ConvOptions, DType, Operator, Scope, Tensor, Window};
+use crate::tensor::{ConvOptions, DType, Operator, Reduction, Scope, Tensor, Window};
 use crate::version::Version;
 
 /// `num_denoising`: an image's labels are repeated to about this many, each as a positive and a negative query.
@@ -342,7 +342,7 @@ fn layer_loss(predictions: &Pair, matches: u64) -> Tensor {
     let weight = focus * one_hot.empty_like() + truth.empty_like();
     let class_loss = scores
         .to(DType::F32)
-        .binary_cross_entropy(truth.clone(), false)
+        .binary_cross_entropy(truth.clone(), Reduction::None)
         * weight;
     class_loss.reduce(Operator::Mean, None)
         + boxes.fused([1], matches.saturating_mul(SAVED_PER_BOX))

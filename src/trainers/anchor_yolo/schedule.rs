@@ -21,7 +21,7 @@ const SAMPLE_IMAGE: [u64; 2] = [640, 480];
 /// The timeline and the parameter count.
 pub(super) fn replay(options: &Options, chip: Chip) -> Result<(Timeline, u64)> {
     let (network, on_cpu) = options.model.network(options.scale, options.size.width)?;
-    let torch = Torch::new(options.torch, chip);
+    let torch = training::on_gpu(options.torch, chip);
     if options.release.is_deterministic {
         make_deterministic(&torch);
     }
@@ -39,7 +39,7 @@ pub(super) fn replay(options: &Options, chip: Chip) -> Result<(Timeline, u64)> {
 pub(super) fn profile(options: &Options, batch: u32, chip: Chip) -> Result<Timeline> {
     let model = options.model;
     let (network, on_cpu) = model.network(options.scale, options.size.width)?;
-    let torch = Torch::new(options.torch, chip);
+    let torch = training::on_gpu(options.torch, chip);
     let _weights = on_cpu.copy_to(&torch, Category::Weights);
     let copy = on_cpu.copy_to(&torch, Category::Weights);
     let batch = Batch::new(batch.into(), height_and_width(options.size));

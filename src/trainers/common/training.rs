@@ -6,11 +6,14 @@
 
 use std::sync::Arc;
 
+use crate::device::Chip;
 use crate::error::Result;
+use crate::memory::workspace;
 use crate::models::Batch;
 use crate::tensor::{Module, Optimizer, Scope, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
 use crate::trainers::Size;
+use crate::version::TorchVersion;
 
 /// The parts of the loop that each trainer writes for itself, in the order of their first call.
 pub trait Hooks {
@@ -164,6 +167,11 @@ pub fn build(forward: impl FnOnce(&Torch, Scope)) -> Result<Module, String> {
     let model = Module::new(&cpu);
     cpu.no_grad(|| forward(&cpu, model.root()));
     cpu.take_fault().map_or(Ok(model), Err)
+}
+
+/// Starts PyTorch on a GPU with this chip.
+pub fn on_gpu(version: TorchVersion, chip: Chip) -> Torch {
+    Torch::new(version, workspace::cublas(version, chip))
 }
 
 /// Copies the model to the GPU of `torch`, makes the optimizer, and follows the schedule.

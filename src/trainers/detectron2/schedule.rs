@@ -21,7 +21,7 @@ const TINY: Batch = Batch::new(1, [32, 32]).with_objects(1, 1);
 impl Options {
     pub fn run(&self, model: String, notes: Vec<Note>, chip: Chip) -> Result<Run> {
         let on_cpu = build(self)?;
-        let torch = Torch::new(self.torch, chip);
+        let torch = training::on_gpu(self.torch, chip);
         let mut trainer = Trainer { options: self };
         let timeline = training::replay(&mut trainer, &torch, &on_cpu, &schedule(self))?;
         Ok(Run {

@@ -34,7 +34,7 @@ pub(super) fn replay(recipe: &Recipe, model: &Node, chip: Chip) -> Result<(Timel
     });
     let on_cpu = on_cpu.map_err(cannot_run)?;
 
-    let torch = Torch::new(recipe.torch, chip);
+    let torch = training::on_gpu(recipe.torch, chip);
     let schedule = schedule(recipe);
     let timeline = training::replay(&mut Runner { recipe }, &torch, &on_cpu, &schedule)?;
     match torch.take_fault() {

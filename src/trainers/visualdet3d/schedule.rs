@@ -20,7 +20,7 @@ const DISPARITY_STRIDE: u64 = 4;
 /// The timeline and the parameter count.
 pub(super) fn replay(options: &Options, chip: Chip) -> Result<(Timeline, u64)> {
     let on_cpu = build(options)?;
-    let torch = Torch::new(options.torch, chip);
+    let torch = training::on_gpu(options.torch, chip);
     let mut trainer = Trainer {
         options,
         anchors: None,

@@ -9,6 +9,10 @@ use std::process::Command;
 
 use serde_json::Value;
 use tempfile::TempDir;
+use vramtune::device::Chip;
+use vramtune::memory::workspace;
+use vramtune::tensor::Torch;
+use vramtune::version::TorchVersion;
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -148,4 +152,9 @@ pub fn bytes(answer: &Value, field: &str) -> u64 {
 /// A figure of an answer, in MiB.
 pub fn mib(figure: &Value) -> u64 {
     figure.as_u64().unwrap() >> 20
+}
+
+/// PyTorch on the GPU that is assumed where none is named.
+pub fn on_assumed_gpu(version: TorchVersion) -> Torch {
+    Torch::new(version, workspace::cublas(version, Chip::ASSUMED))
 }

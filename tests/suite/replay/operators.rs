@@ -1,8 +1,10 @@
 //! Chains of operators against figures that `tests/pytorch/record.py` recorded from PyTorch.
 
+use crate::common::on_assumed_gpu;
 use serde::Deserialize;
-use vramtune::device::Chip;
-use vramtune::tensor::{ConvOptions, DType, Module, Operator, Scope, Tensor, Torch, Window};
+use vramtune::tensor::{
+    ConvOptions, DType, Module, Operator, Reduction, Scope, Tensor, Torch, Window,
+};
 use vramtune::timeline::{Category, Event, Timeline};
 use vramtune::version::TorchVersion;
 
@@ -69,7 +71,9 @@ fn step(name: &str, m: Scope, x: &Tensor) -> Tensor {
         "sum_and_expand" => x.reduce(Operator::Sum, Some(1)).unsqueeze(1).expand(1, 32),
         "permute" => x.permute(&[0, 2, 3, 1]),
         "merge_and_split" => x.flatten(2).reshape(SHAPE),
-        "bce" => x.clone().binary_cross_entropy(x.empty_like(), false),
+        "bce" => x
+            .clone()
+            .binary_cross_entropy(x.empty_like(), Reduction::None),
         "checkpoint" => m.checkpoint(x, |_, x| {
             x.map(Operator::Silu)
                 .map(Operator::Sigmoid)
@@ -110,7 +114,7 @@ fn forward_keeps_what_cuda_keeps() {
     let mut faults = Vec::new();
     for case in recorded() {
         for (autocast, dtype) in [(false, DType::F32), (true, DType::F16)] {
-            let torch = Torch::new(RECORDED_WITH, Chip::ASSUMED);
+            let torch = on_assumed_gpu(RECORDED_WITH);
             let module = Module::new(&torch);
             let result = torch.autocast(autocast, || forward(&torch, &module, &case.steps, dtype));
             let (kept, wanted) = (
@@ -147,7 +151,7 @@ fn backward_peaks_where_pytorch_does() {
         .collect();
     let mut inexact = 0;
     for case in &cases {
-        let torch = Torch::new(RECORDED_WITH, Chip::ASSUMED);
+        let torch = on_assumed_gpu(RECORDED_WITH);
         let module = Module::new(&torch);
         let loss = forward(&torch, &module, &case.steps, DType::F32).reduce(Operator::Mean, None);
         loss.backward();

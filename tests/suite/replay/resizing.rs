@@ -1,7 +1,7 @@
 //! Deterministic bilinear resizing, against what `tests/pytorch/record_resizing.py` recorded from PyTorch.
 
+use crate::common::on_assumed_gpu;
 use serde::Deserialize;
-use vramtune::device::Chip;
 use vramtune::tensor::{DType, Operator, Tensor, Torch};
 use vramtune::version::TorchVersion;
 
@@ -29,7 +29,7 @@ fn recorded() -> Vec<Recorded> {
 }
 
 fn deterministic(version: TorchVersion) -> Torch {
-    let torch = Torch::new(version, Chip::ASSUMED);
+    let torch = on_assumed_gpu(version);
     torch.use_deterministic_algorithms();
     torch
 }
@@ -95,7 +95,7 @@ fn the_maps_held_depend_on_the_release_and_the_mode() {
     };
     let by_release = [0, 1, 2, 3, 15, 16].map(|minor| maps(deterministic(TorchVersion(2, minor))));
     assert_eq!(by_release, [1, 9, 9, 7, 7, 1]);
-    assert_eq!(maps(Torch::new(RECORDED_WITH, Chip::ASSUMED)), 1);
+    assert_eq!(maps(on_assumed_gpu(RECORDED_WITH)), 1);
 }
 
 #[test]

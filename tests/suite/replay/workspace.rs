@@ -1,14 +1,14 @@
 //! cuBLAS's workspace.
 
+use crate::common::on_assumed_gpu;
 use vramtune::bytes::Bytes;
-use vramtune::device::Chip;
-use vramtune::tensor::{DType, Operator, Torch};
+use vramtune::tensor::{DType, Operator};
 use vramtune::timeline::{Category, Event, Handle};
 use vramtune::version::TorchVersion;
 
 /// How many workspaces a product and its backward pass take, and how many of those they give back.
 fn workspaces(version: TorchVersion) -> (usize, usize) {
-    let torch = Torch::new(version, Chip::ASSUMED);
+    let torch = on_assumed_gpu(version);
     torch.configure_cublas(Bytes::mib(32));
     let x = torch.empty([8, 8], DType::F32).requiring_grad();
     x.clone().matmul(x).reduce(Operator::Sum, None).backward();

@@ -1,10 +1,10 @@
 //! Against the trainers' own modules, whose tensors were counted in PyTorch 2.11 under CUDA's autocast rules:
 //! one pass of 8 images at 320 px, with every prediction doubled and summed as the loss. RT-DETR has its own loss.
 
+use crate::common::on_assumed_gpu;
 use vramtune::bytes::Bytes;
-use vramtune::device::Chip;
 use vramtune::models::yolo::{Dialect, Output};
-use vramtune::tensor::{DType, Operator, Tensor, Torch};
+use vramtune::tensor::{DType, Operator, Tensor};
 use vramtune::timeline::{Category, Event, Phase, Stage};
 use vramtune::trainers::yolo::model::Model;
 use vramtune::version::{TorchVersion, Version};
@@ -31,7 +31,7 @@ fn predictions(output: Output, labels: u64) -> Vec<Tensor> {
 
 /// The bytes that are alive when backward starts, and its peak.
 fn backward_bytes(model: &Model, release: Version, labels: u64) -> [u64; 2] {
-    let torch = Torch::new(TorchVersion(2, 11), Chip::ASSUMED);
+    let torch = on_assumed_gpu(TorchVersion(2, 11));
     torch.configure_cublas(Bytes::ZERO);
     let images = torch.empty([BATCH, 3, 320, 320], DType::F32);
     let (_weights, loss) = torch.autocast(true, || {

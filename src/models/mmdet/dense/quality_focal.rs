@@ -2,7 +2,7 @@
 
 use super::per_row;
 use crate::models::mmdet::losses::weight_reduce_loss;
-use crate::tensor::{DType, Operator, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Tensor};
 
 /// `quality_focal_loss`. `pred` has a row for each prior.
 pub fn loss(pred: &Tensor, positives: u64) -> Tensor {
@@ -10,7 +10,9 @@ pub fn loss(pred: &Tensor, positives: u64) -> Tensor {
     // Every score is first taken as a negative.
     let pred_sigmoid = pred.clone().map(Operator::Sigmoid);
     let zerolabel = torch.empty(pred.shape(), pred.dtype());
-    let loss = pred.clone().binary_cross_entropy(zerolabel, false)
+    let loss = pred
+        .clone()
+        .binary_cross_entropy(zerolabel, Reduction::None)
         * pred_sigmoid.clone().map(Operator::Pow);
 
     // `loss[pos, pos_label]` is then overwritten.

@@ -13,7 +13,7 @@ use crate::models::mmdet::losses::{Loss, total};
 use crate::models::mmdet::maps::by_rows;
 use crate::models::mmdet::{DenseHead, Outs, Samples};
 use crate::models::norm::Norm;
-use crate::tensor::{DType, Operator, Scope, Tensor, Window};
+use crate::tensor::{DType, Operator, Reduction, Scope, Tensor, Window};
 
 /// A point's target is the point, a label, its weight, a box and its overlap.
 const TARGET_FLOATS: u64 = 12;
@@ -132,7 +132,7 @@ impl RtmDetHead {
         let scale_factor = soft_label.clone() - repeated_scores.clone().map(Operator::Sigmoid);
         let entropy = repeated_scores
             .clone()
-            .binary_cross_entropy(soft_label.clone(), false);
+            .binary_cross_entropy(soft_label.clone(), Reduction::None);
         let _soft_cls_cost = entropy * scale_factor.clone().map(Operator::Abs).map(Operator::Pow);
     }
 }

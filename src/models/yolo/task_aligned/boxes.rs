@@ -6,7 +6,7 @@ use crate::bytes::Bytes;
 use crate::models::yolo::Branch;
 use crate::models::yolo::loss::SAVED_PER_BOX;
 use crate::models::yolo::releases::SEPARATE_OUTPUTS;
-use crate::tensor::{DType, Operator, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Tensor};
 
 /// Turning a box by its angle saves the sine, the cosine and two offsets.
 const SAVED_PER_ANGLE: u64 = 4;
@@ -25,9 +25,10 @@ impl Objective<'_> {
         let pred_bboxes = self.bbox_decode(&pred_distri, angle);
         let target = self.assign(assigner, &pred_scores, &pred_bboxes);
 
-        let bce_loss = pred_scores
-            .clone()
-            .binary_cross_entropy(target.target_scores.clone().to(pred_scores.dtype()), false);
+        let bce_loss = pred_scores.clone().binary_cross_entropy(
+            target.target_scores.clone().to(pred_scores.dtype()),
+            Reduction::None,
+        );
         let mut loss = bce_loss.clone().reduce(Operator::Sum, None);
 
         // `BboxLoss.forward`, whose argument is `target_bboxes / stride_tensor`.

@@ -5,7 +5,7 @@ use super::{ONE_TO_MANY, Objective, TopK};
 use crate::models::Batch;
 use crate::models::yolo::matching::BoxSizes;
 use crate::models::yolo::{Branch, Dense, releases};
-use crate::tensor::{DType, Operator, Tensor};
+use crate::tensor::{DType, Operator, Reduction, Tensor};
 use crate::version::Version;
 
 /// To keep a replay quick, the images of a larger batch are taken several at a time.
@@ -102,7 +102,7 @@ impl Objective<'_> {
         let pred_mask = masks(count, pred_masks.dtype());
         let logits = pred_mask.clone().to(DType::F32);
         saved.extend([gt_mask.clone(), logits.clone()]);
-        let loss = logits.binary_cross_entropy(gt_mask, false);
+        let loss = logits.binary_cross_entropy(gt_mask, Reduction::None);
         if saves_crop {
             saved.push(masks(count, DType::Bool));
             let cropped = loss.empty_like();
@@ -139,7 +139,7 @@ fn semantic_loss(prediction: Tensor, size: [u64; 2], release: Version) -> Tensor
     };
     let bce = prediction
         .clone()
-        .binary_cross_entropy(target.clone(), true);
+        .binary_cross_entropy(target.clone(), Reduction::Mean);
     let dice = (prediction.map(Operator::Sigmoid) * target).reduce(Operator::Sum, None);
     bce + dice
 }

@@ -11,7 +11,7 @@ pub use self::assigner::Retry;
 pub use self::results::Detections;
 use super::{Branch, Dense, FreeHead, MaskFormat, Output, Task};
 use crate::models::Batch;
-use crate::tensor::{DType, Scope, Tensor};
+use crate::tensor::{DType, Reduction, Scope, Tensor};
 use crate::version::Version;
 
 /// `topk` and `topk2`: how many anchors a label may take, and how many of them it keeps.
@@ -53,7 +53,7 @@ impl Objective<'_> {
         match output {
             Output::Logits(logits) => {
                 let classes = logits.torch().empty([self.batch.images], DType::I64);
-                logits.clone().cross_entropy(classes, true)
+                logits.clone().cross_entropy(classes, Reduction::Mean)
             }
             Output::Queries(queries) => queries.loss(self.batch.objects()),
             Output::Dense(dense) => {

@@ -33,7 +33,7 @@ pub(super) fn replay(options: &Options, chip: Chip) -> Result<(Timeline, u64)> {
 }
 
 pub(super) fn start_torch(options: &Options, chip: Chip) -> Torch {
-    let torch = Torch::new(options.torch, chip);
+    let torch = training::on_gpu(options.torch, chip);
     if options.deterministic {
         make_deterministic(&torch);
     }
