@@ -1,6 +1,6 @@
 //! Where in a script a value is best changed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_parameter, walk_stmt};
 use ruff_python_ast::{Expr, Parameter, Stmt};
@@ -8,6 +8,9 @@ use ruff_text_size::Ranged;
 
 use super::script::{Field, Script};
 use crate::config::{OriginKind, Span, Value};
+
+/// A chain of variables is followed this far, because they may be assigned to each other in a circle.
+const LONGEST_CHAIN: usize = 15;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum EditSite {
@@ -27,6 +30,7 @@ pub struct Given {
     pub spot: EditSite,
 }
 
+/// How a script uses one name.
 #[derive(Default)]
 struct Variable<'a> {
     reads: usize,
@@ -63,12 +67,8 @@ impl<'a> Visitor<'a> for Variables<'a> {
 
     fn visit_expr(&mut self, expression: &'a Expr) {
         match expression {
-            // What is printed should follow the change.
-            Expr::Call(call)
-                if call
-                    .func
-                    .as_name_expr()
-                    .is_some_and(|name| name.id == "print") => {}
+            // Printing is not counted as a use, because what is printed should follow the change.
+            Expr::Call(call) if is_name(&call.func, "print") => {}
             Expr::Name(name) if name.ctx.is_load() => {
                 self.0.entry(&name.id).or_default().reads += 1
             }
@@ -91,22 +91,25 @@ impl<'a> Variables<'a> {
     }
 
     /// The expression that `value` came to `expression` from, through variables that serve nothing else.
-    fn home(&self, expression: &'a Expr, value: &Value) -> &'a Expr {
-        let step = |expression: &&'a Expr| {
-            let variable = self
-                .0
-                .get(expression.as_name_expr()?.id.as_str())
-                .filter(|variable| variable.reads == 1)?;
-            let is_source = |assigned: &&Expr| {
-                variable.bindings == 1 || Span::from(assigned.range()) == value.origin.span()
-            };
-            variable.assigned.iter().copied().find(is_source)
-        };
-        // Variables may be assigned to each other in a circle.
-        std::iter::successors(Some(expression), step)
-            .take(16)
-            .last()
-            .unwrap_or(expression)
+    fn home(&self, mut expression: &'a Expr, value: &Value) -> &'a Expr {
+        for _ in 0..LONGEST_CHAIN {
+            match self.assigned_to(expression, value) {
+                Some(assigned) => expression = assigned,
+                None => break,
+            }
+        }
+        expression
+    }
+
+    /// The expression that gave `value` to this variable, if nothing else reads the variable.
+    fn assigned_to(&self, variable: &Expr, value: &Value) -> Option<&'a Expr> {
+        let variable = self.0.get(variable.as_name_expr()?.id.as_str())?;
+        if variable.reads != 1 {
+            return None;
+        }
+        variable.assigned.iter().copied().find(|assigned| {
+            variable.bindings == 1 || Span::from(assigned.range()) == value.origin.span()
+        })
     }
 
     pub fn given(&self, expression: &'a Expr, value: Value) -> Given {
@@ -118,32 +121,7 @@ impl<'a> Variables<'a> {
 
     /// The entry `key` of the dict that `**expression` spreads.
     pub fn spread(&self, expression: &'a Expr, dict: &Value, key: &str, value: Value) -> Given {
-        let entry = match self.home(expression, dict) {
-            Expr::Call(call)
-                if call
-                    .func
-                    .as_name_expr()
-                    .is_some_and(|name| name.id == "dict") =>
-            {
-                call.arguments
-                    .find_keyword(key)
-                    .map(|keyword| &keyword.value)
-            }
-            Expr::Dict(dict) => {
-                let is_key = |name: &Expr| {
-                    name.as_string_literal_expr()
-                        .is_some_and(|name| name.value.to_str() == key)
-                };
-                let last = dict
-                    .items
-                    .iter()
-                    .rfind(|item| item.key.as_ref().is_none_or(is_key));
-                last.filter(|item| item.key.is_some())
-                    .map(|item| &item.value)
-            }
-            _ => None,
-        };
-        match entry {
+        match entry_of(self.home(expression, dict), key) {
             Some(entry) => self.given(entry, value),
             None => Given {
                 value,
@@ -153,18 +131,49 @@ impl<'a> Variables<'a> {
     }
 }
 
-/// One line in a loop or a function may give several runs a value each. Each of those is changed where it is written.
+/// The expression that gives `key` its value in `dict(...)` or `{...}`.
+fn entry_of<'a>(dict: &'a Expr, key: &str) -> Option<&'a Expr> {
+    match dict {
+        Expr::Call(call) if is_name(&call.func, "dict") => {
+            Some(&call.arguments.find_keyword(key)?.value)
+        }
+        Expr::Dict(dict) => {
+            for item in dict.items.iter().rev() {
+                // An item without a key is a `**`, which may replace any entry before it.
+                if is_text(item.key.as_ref()?, key) {
+                    return Some(&item.value);
+                }
+            }
+            None
+        }
+        _ => None,
+    }
+}
+
+fn is_name(expression: &Expr, name: &str) -> bool {
+    expression.as_name_expr().is_some_and(|own| own.id == name)
+}
+
+/// Whether the expression is a string literal of this text.
+pub(super) fn is_text(expression: &Expr, text: &str) -> bool {
+    let literal = expression.as_string_literal_expr();
+    literal.is_some_and(|literal| literal.value.to_str() == text)
+}
+
+/// One line in a loop or a function may give each of several runs another value. An edit of that line would change
+/// them all, so each value is changed where it is written instead.
 pub(super) fn part_sweeps(all: Vec<(&str, &mut Given)>) {
-    let (mut first, mut varies) = (HashMap::new(), HashMap::new());
+    let mut first_values = HashMap::new();
+    let mut varying = HashSet::new();
     for (key, Given { value, spot }) in &all {
-        let differs = first
-            .entry((*key, spot.clone()))
-            .or_insert_with(|| value.clone())
-            != value;
-        *varies.entry((*key, spot.clone())).or_insert(false) |= differs;
+        let site = (*key, spot.clone());
+        let first = first_values.entry(site.clone()).or_insert(value);
+        if *first != value {
+            varying.insert(site);
+        }
     }
     for (key, given) in all {
-        if given.spot != EditSite::Keyword && varies[&(key, given.spot.clone())] {
+        if given.spot != EditSite::Keyword && varying.contains(&(key, given.spot.clone())) {
             let origin = &given.value.origin;
             given.spot = if origin.kind == OriginKind::Literal {
                 EditSite::At(origin.span())

@@ -11,9 +11,13 @@ use ruff_python_parser::parse_parenthesized_expression_range;
 use ruff_text_size::Ranged;
 
 use super::Program;
+use super::edit_sites::is_text;
 use crate::config::render::{is_identifier, quoted};
 use crate::config::{Data, Source, Span, Splice, Value};
 use crate::error::{Error, Result};
+
+/// A new entry with fewer letters than this joins a dict that stands on one line.
+const SHORT_ENTRY: usize = 40;
 
 /// Splices that are made together.
 pub type Edit = Vec<Splice>;
@@ -68,72 +72,116 @@ pub fn write(
     output: &Path,
     language: &impl Language,
 ) -> Result<Source> {
-    let changed = |tree: &Value| {
-        changes.iter().try_fold(tree.clone(), |tree, (path, new)| {
-            tree.with(path, new.clone())
-        })
-    };
-    let mut source =
-        Arc::new(source.edited(source.path(), Program::parse(source)?.repairs().to_vec()));
+    let repairs = Program::parse(source)?.repairs().to_vec();
+    let mut source = Arc::new(source.edited(source.path(), repairs));
     let mut current = language.read(&source)?;
-    let wanted = changed(&current)?;
-    let agrees = |tree: &Value| {
-        let names = [tree, &wanted]
-            .into_iter()
-            .flat_map(|tree| tree.entries().into_iter().flatten());
-        let mut names = names
-            .filter_map(|(key, _)| key.name())
-            .filter(|name| language.reads(name));
-        names.all(|name| tree.at(name) == wanted.at(name))
+    let goal = Goal {
+        wanted: with_changes(&current, changes)?,
+        changes,
+        language,
     };
     for (index, (path, _)) in changes.iter().enumerate() {
-        let Some(new) = wanted.at(path).filter(|&new| current.at(path) != Some(new)) else {
+        let Some(new) = goal.wanted.at(path) else {
             continue;
         };
-        let is_right = |tree: &Value| {
-            changes[..=index]
-                .iter()
-                .all(|(path, _)| tree.at(path) == wanted.at(path))
-                && changed(tree).is_ok_and(|tree| agrees(&tree))
+        let mut edits = match current.at(path) {
+            Some(old) if old == new => continue,
+            Some(old) => replacements(&source, old, new),
+            None => Vec::new(),
         };
-        let mut edits = current
-            .at(path)
-            .map_or_else(Vec::new, |old| replacements(&source, old, new));
-        edits.extend(language.overrides(&source, &current, &wanted, path)?);
-        let mut attempts = edits.into_iter().filter_map(|edit| {
-            let edited = Arc::new(source.edited(source.path(), edit));
-            Some((
-                edited.clone(),
-                language.read(&edited).ok().filter(is_right)?,
-            ))
-        });
-        (source, current) = attempts.next().ok_or_else(|| {
+        edits.extend(language.overrides(&source, &current, &goal.wanted, path)?);
+        let Some((edited, tree)) = goal.first_right_edit(&source, edits, index + 1) else {
             let cause = format!("No edit of this file sets `{path}` and nothing else");
-            Error::new(cause, format!("Set it to {} by hand", new.summary())).in_file(source.path())
-        })?;
+            let error = Error::new(cause, format!("Set it to {} by hand", new.summary()));
+            return Err(error.in_file(source.path()));
+        };
+        source = edited;
+        current = tree;
     }
     Ok(source.edited(output, Vec::new()))
 }
 
-/// Edits where the old value stands: of only the parts that differ, then of the whole.
+/// What a file must read as in the end.
+struct Goal<'a, L> {
+    wanted: Value,
+    changes: &'a [(String, Value)],
+    language: &'a L,
+}
+
+impl<L: Language> Goal<'_, L> {
+    /// The file and its tree after the first edit that reads back right, with `done` changes made.
+    fn first_right_edit(
+        &self,
+        source: &Source,
+        edits: Vec<Edit>,
+        done: usize,
+    ) -> Option<(Arc<Source>, Value)> {
+        for edit in edits {
+            let edited = Arc::new(source.edited(source.path(), edit));
+            if let Ok(tree) = self.language.read(&edited)
+                && self.is_on_the_way(&tree, done)
+            {
+                return Some((edited, tree));
+            }
+        }
+        None
+    }
+
+    /// Whether `tree` has the first `done` changes, and nothing else differs but what the others will set.
+    fn is_on_the_way(&self, tree: &Value, done: usize) -> bool {
+        let is_as_wanted = |tree: &Value, path: &str| tree.at(path) == self.wanted.at(path);
+        let mut made = self.changes[..done].iter();
+        if !made.all(|(path, _)| is_as_wanted(tree, path)) {
+            return false;
+        }
+        let Ok(finished) = with_changes(tree, self.changes) else {
+            return false;
+        };
+        top_names(&finished)
+            .chain(top_names(&self.wanted))
+            .filter(|name| self.language.reads(name))
+            .all(|name| is_as_wanted(&finished, name))
+    }
+}
+
+fn with_changes(tree: &Value, changes: &[(String, Value)]) -> Result<Value> {
+    let mut tree = tree.clone();
+    for (path, new) in changes {
+        tree = tree.with(path, new.clone())?;
+    }
+    Ok(tree)
+}
+
+fn top_names(tree: &Value) -> impl Iterator<Item = &str> {
+    let entries = tree.entries().into_iter().flatten();
+    entries.filter_map(|(key, _)| key.name())
+}
+
+/// Edits where the old value stands: first of only the parts that differ, then of the whole.
 pub fn replacements(source: &Arc<Source>, old: &Value, new: &Value) -> Vec<Edit> {
     let mut parts = Vec::new();
     differences(old, new, &mut parts);
     parts.sort_by_key(|(old, _)| old.origin.range.start());
     parts.dedup_by_key(|(old, _)| old.origin.range);
-    let is_possible = |parts: &Vec<(&Value, &Value)>| {
-        parts
-            .iter()
-            .all(|(old, _)| old.origin.is_in(source) && !old.origin.range.is_empty())
-            && parts.is_sorted_by(|(left, _), (right, _)| {
-                left.origin.range.end() <= right.origin.range.start()
-            })
-    };
-    let splice = |(old, new): (&Value, &Value)| spliced(source, old.origin.span(), new);
-    let choices = [parts, vec![(old, new)]].into_iter().filter(is_possible);
+    let choices = [&parts[..], &[(old, new)]];
     choices
-        .map(|parts| parts.into_iter().map(splice).collect())
+        .into_iter()
+        .filter_map(|parts| in_place(source, parts))
         .collect()
+}
+
+/// Puts each new value where its old one stands. `None` unless the old ones are all in `source`, one after another.
+fn in_place(source: &Arc<Source>, parts: &[(&Value, &Value)]) -> Option<Edit> {
+    let mut edit = Edit::new();
+    for (old, new) in parts {
+        let span = old.origin.span();
+        let overlaps = edit.last().is_some_and(|last| span.start < last.span.end);
+        if !old.origin.is_in(source) || span.is_empty() || overlaps {
+            return None;
+        }
+        edit.push(spliced(source, span, new));
+    }
+    Some(edit)
 }
 
 fn spliced(source: &Source, span: Span, value: &Value) -> Splice {
@@ -145,21 +193,26 @@ fn spliced(source: &Source, span: Span, value: &Value) -> Splice {
     }
 }
 
+/// Collects the smallest parts in which two values differ, each with its replacement.
 fn differences<'a>(old: &'a Value, new: &'a Value, found: &mut Vec<(&'a Value, &'a Value)>) {
+    if old == new {
+        return;
+    }
     match (&old.data, &new.data) {
-        _ if old == new => {}
-        (Data::Sequence(shape, olds), Data::Sequence(other, news))
-            if shape == other && olds.len() == news.len() =>
+        (Data::Sequence(old_shape, old_items), Data::Sequence(new_shape, new_items))
+            if old_shape == new_shape && old_items.len() == new_items.len() =>
         {
-            olds.iter()
-                .zip(&**news)
-                .for_each(|(old, new)| differences(old, new, found));
+            for (old, new) in old_items.iter().zip(new_items.iter()) {
+                differences(old, new, found);
+            }
         }
-        (Data::Dict(olds), Data::Dict(news))
-            if olds.len() == news.len() && news.keys().all(|key| olds.contains_key(key)) =>
+        (Data::Dict(old_entries), Data::Dict(new_entries))
+            if old_entries.len() == new_entries.len()
+                && new_entries.keys().all(|key| old_entries.contains_key(key)) =>
         {
-            olds.iter()
-                .for_each(|(key, old)| differences(old, &news[key], found));
+            for (key, old) in old_entries.iter() {
+                differences(old, &new_entries[key], found);
+            }
         }
         _ => found.push((old, new)),
     }
@@ -174,29 +227,34 @@ fn margin(source: &Source, offset: usize) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
-/// Statements that set `path` as it is in `wanted`: the key itself, then each container around it as a whole, which
-/// parts it from its aliases. Each comes with attributes, and with the square brackets that a plain dict needs.
+/// Statements that set `path` as it is in `wanted`. The key itself comes first. Then comes each container around it
+/// as a whole, which separates that container from its aliases. Each is written with attributes, and then with the
+/// square brackets that a plain dict needs.
 pub fn assignments(wanted: &Value, path: &str) -> Vec<String> {
-    let (mut owner, mut targets, mut lines) = (wanted, [String::new(), String::new()], Vec::new());
+    let mut owner = wanted;
+    let mut dotted = String::new();
+    let mut bracketed = String::new();
+    let mut lines = Vec::new();
     for step in path.split('.') {
         let Some(value) = owner.at(step) else { break };
-        let [dotted, bracketed] = targets;
-        targets = match owner.data {
-            _ if dotted.is_empty() && is_identifier(step) => [step.into(), step.into()],
-            Data::Sequence(..) => [dotted, bracketed].map(|target| format!("{target}[{step}]")),
-            _ if is_identifier(step) => [
-                format!("{dotted}.{step}"),
-                format!("{bracketed}[{}]", quoted(step)),
-            ],
-            _ => [dotted, bracketed].map(|target| format!("{target}[{}]", quoted(step))),
-        };
+        if dotted.is_empty() && is_identifier(step) {
+            dotted += step;
+            bracketed += step;
+        } else if owner.items().is_some() {
+            dotted += &format!("[{step}]");
+            bracketed += &format!("[{step}]");
+        } else {
+            let index = format!("[{}]", quoted(step));
+            bracketed += &index;
+            dotted += &if is_identifier(step) {
+                format!(".{step}")
+            } else {
+                index
+            };
+        }
         let text = value.pretty("");
-        lines.extend(
-            targets
-                .iter()
-                .rev()
-                .map(|target| format!("{target} = {text}")),
-        );
+        lines.push(format!("{bracketed} = {text}"));
+        lines.push(format!("{dotted} = {text}"));
         owner = value;
     }
     lines.reverse();
@@ -218,66 +276,80 @@ pub fn appended(source: &Source, statement: &str) -> Edit {
     }]
 }
 
+/// Where an entry stands in a call or in a dict display, or would stand.
+struct EntrySite {
+    /// What comes before its value: `name=` or `'name': `.
+    label: String,
+    /// Its present value.
+    old: Option<Span>,
+    /// The last of all entries.
+    last: Option<Span>,
+}
+
+impl EntrySite {
+    fn find(holder: &Expr, name: &str) -> Option<Self> {
+        match holder {
+            Expr::Call(call) if is_identifier(name) => {
+                let old = call.arguments.find_keyword(name);
+                let last = call.arguments.keywords.last();
+                Some(Self {
+                    label: format!("{name}="),
+                    old: old.map(|keyword| keyword.value.range().into()),
+                    last: last.map(|keyword| keyword.range().into()),
+                })
+            }
+            Expr::Dict(dict) => {
+                let mut items = dict.items.iter();
+                let old =
+                    items.rfind(|item| item.key.as_ref().is_some_and(|key| is_text(key, name)));
+                Some(Self {
+                    label: format!("{}: ", quoted(name)),
+                    old: old.map(|item| item.value.range().into()),
+                    last: dict.items.last().map(|item| item.range().into()),
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
 /// Sets an entry of a dict that `source` spells out, in place of whatever expression it has there.
 pub fn inserted(source: &Arc<Source>, dict: &Value, name: &str, value: &Value) -> Option<Edit> {
-    let range = dict.origin.is_in(source).then_some(dict.origin.range)?;
-    let parsed = parse_parenthesized_expression_range(source.text(), range).ok()?;
-    let (label, old, last) = match parsed.expr() {
-        Expr::Call(call) if is_identifier(name) => {
-            let old = call
-                .arguments
-                .find_keyword(name)
-                .map(|keyword| &keyword.value);
-            (
-                format!("{name}="),
-                old,
-                call.arguments.keywords.last().map(Ranged::range),
-            )
-        }
-        Expr::Dict(dict) => {
-            let is_name = |key: &Expr| {
-                key.as_string_literal_expr()
-                    .is_some_and(|key| key.value.to_str() == name)
-            };
-            let old = dict
-                .items
-                .iter()
-                .rfind(|item| item.key.as_ref().is_some_and(is_name))
-                .map(|item| &item.value);
-            (
-                format!("{}: ", quoted(name)),
-                old,
-                dict.items.last().map(Ranged::range),
-            )
-        }
-        _ => return None,
-    };
-    if let Some(old) = old {
-        return Some(vec![spliced(source, old.range().into(), value)]);
+    if !dict.origin.is_in(source) {
+        return None;
     }
-    let closing = usize::from(range.end()) - 1;
-    let (start, end) = last.map_or((closing, closing), |last| {
-        (last.start().into(), last.end().into())
-    });
-    let mut margin = margin(source, start).to_owned();
-    let is_first_line = source.line(start) == source.line(range.start().into());
+    let parsed = parse_parenthesized_expression_range(source.text(), dict.origin.range).ok()?;
+    let site = EntrySite::find(parsed.expr(), name)?;
+    let splice = match site.old {
+        Some(span) => spliced(source, span, value),
+        None => new_entry(source, dict.origin.span(), site, value),
+    };
+    Some(vec![splice])
+}
+
+/// Adds an entry after the last one, in the layout that the dict has.
+fn new_entry(source: &Source, dict: Span, site: EntrySite, value: &Value) -> Splice {
+    let closing = dict.end - 1;
+    let last = site.last.clone().unwrap_or(closing..closing);
+    let is_first_line = source.line(last.start) == source.line(dict.start);
+    let mut margin = margin(source, last.start).to_owned();
     if is_first_line {
         margin.push_str("    ");
     }
-    let entry = format!("{label}{}", value.pretty(&margin));
-    let has_comment = source.text()[end..]
-        .lines()
-        .next()
-        .is_some_and(|rest| rest.contains('#'));
-    let (at, text) = match last {
-        None => (closing, entry),
-        Some(_) if is_first_line && entry.len() < 40 => (end, format!(", {entry}")),
+    let entry = format!("{}{}", site.label, value.pretty(&margin));
+    let rest_of_line = source.text()[last.end..].lines().next().unwrap_or_default();
+    let (offset, text) = if site.last.is_none() {
+        (closing, entry)
+    } else if is_first_line && entry.len() < SHORT_ENTRY {
+        (last.end, format!(", {entry}"))
+    } else if !is_first_line && rest_of_line.contains('#') {
         // The comment stays beside the entry that it is about.
-        Some(_) if has_comment && !is_first_line => (start, format!("{entry},\n{margin}")),
-        Some(_) => (end, format!(",\n{margin}{entry}")),
+        (last.start, format!("{entry},\n{margin}"))
+    } else {
+        (last.end, format!(",\n{margin}{entry}"))
     };
-    Some(vec![Splice {
-        span: at..at,
+    Splice {
+        span: offset..offset,
         text: text.replace('\n', source.line_end()),
-    }])
+    }
 }

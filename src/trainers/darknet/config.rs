@@ -35,6 +35,8 @@ pub fn name(section: &Section) -> &str {
         .map_or("", canonical)
 }
 
+/// A cfg is a list of sections with repeated names and text for values, so it keeps its edits by section and not in
+/// the tree that the other trainers share.
 pub struct Edit {
     pub key: String,
     /// As it will be written. `None` turns the key into a comment.
@@ -96,31 +98,26 @@ impl Options<'_> {
     }
 
     pub fn within(&self, key: &str, default: u64, legal: RangeInclusive<u64>) -> Result<u64> {
-        let number = self
-            .value(key)
-            .map_or(Some(default), |value| u64::try_from(value.int).ok());
-        number
-            .filter(|number| legal.contains(number))
-            .ok_or_else(|| {
-                let cause = match self.value(key) {
-                    Some(value) => format!(
-                        "has `{key}={}`, which Darknet reads as {}",
-                        value.without_comment(),
-                        value.int
-                    ),
-                    None => format!("has no `{key}`"),
-                };
-                let most = if *legal.end() < INT_MAX {
-                    format!("to {}", legal.end())
-                } else {
-                    "or more".into()
-                };
-                self.error(
-                    key,
-                    cause,
-                    format!("Set `{key}` to a whole number, {} {most}", legal.start()),
-                )
-            })
+        let value = self.value(key);
+        let number = value.map_or(Ok(default), |value| u64::try_from(value.int));
+        if let Ok(number) = number
+            && legal.contains(&number)
+        {
+            return Ok(number);
+        }
+        let cause = match value {
+            Some(value) => {
+                let text = value.without_comment();
+                format!("has `{key}={text}`, which Darknet reads as {}", value.int)
+            }
+            None => format!("has no `{key}`"),
+        };
+        let range = match legal.into_inner() {
+            (least, INT_MAX..) => format!("{least} or more"),
+            (least, most) => format!("{least} to {most}"),
+        };
+        let next_step = format!("Set `{key}` to a whole number, {range}");
+        Err(self.error(key, cause, next_step))
     }
 
     /// The line of `key`, or else of the section's header.
@@ -149,11 +146,10 @@ impl Options<'_> {
         let value =
             typed.map(|typed| Value::new(&format!("{typed}{}", old.map_or("", Value::comment))));
         if value.as_ref().map(|value| &value.text) != old.map(|value| &value.text) {
-            let (key, typed, reason) = (key.into(), typed.map(String::from), reason.into());
             self.edits.push(Edit {
-                key,
-                typed,
-                reason,
+                key: key.into(),
+                typed: typed.map(String::from),
+                reason: reason.into(),
                 was_read: Cell::new(false),
                 value,
             });

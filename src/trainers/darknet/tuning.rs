@@ -22,33 +22,27 @@ pub fn apply(sections: &mut [Options], settings: &Settings) -> Result<()> {
         set_batch(net, images.into())?;
     }
     if let Some(size) = settings.input.or(settings.size) {
-        let has_anchors = layers.iter().any(|layer| layer.value("anchors").is_some());
-        let reason = format!(
-            "Trains at {size}{}",
-            if has_anchors {
-                ", which calls for new anchors"
-            } else {
-                ""
-            }
-        );
+        let mut reason = format!("Trains at {size}");
+        if layers.iter().any(|layer| layer.value("anchors").is_some()) {
+            reason += ", which calls for new anchors";
+        }
         net.edit_number("width", 0, size.width.into(), &reason);
         net.edit_number("height", 0, size.height.into(), &reason);
     }
-    settings
-        .classes
-        .map_or(Ok(()), |classes| set_classes(layers, classes.into()))
+    if let Some(classes) = settings.classes {
+        set_classes(layers, classes.into())?;
+    }
+    Ok(())
 }
 
 pub fn has_map_flag(settings: &Settings) -> Result<bool> {
-    match settings
-        .set
-        .get(MAP)
-        .map(|value| value.to_ascii_lowercase())
-        .as_deref()
-    {
-        None | Some("false" | "0") => Ok(false),
-        Some("true" | "1") => Ok(true),
-        Some(other) => Err(Error::new(
+    let Some(value) = settings.set.get(MAP) else {
+        return Ok(false);
+    };
+    match value.to_ascii_lowercase().as_str() {
+        "false" | "0" => Ok(false),
+        "true" | "1" => Ok(true),
+        other => Err(Error::new(
             format!("`map` cannot be `{other}`"),
             "Write `map=true` or `map=false`",
         )),
@@ -64,34 +58,13 @@ pub fn batch_to_keep(batching: Batching) -> u64 {
     }
 }
 
+/// One `--set`. It goes into every section of that name.
 fn set(sections: &mut [Options], path: &str, value: &str) -> Result<()> {
-    let is_key = |key: &str| {
-        !key.is_empty()
-            && key
-                .chars()
-                .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
-    };
-    let Some((name, key)) = path.split_once('.').filter(|(_, key)| is_key(key)) else {
-        let next_step = "Write the section and the key, as in `net.width` or `yolo.random`, or `map` for the -map flag";
-        return Err(Error::new(
-            format!("`{}` is not a Darknet key", path.escape_debug()),
-            next_step,
-        ));
-    };
+    let (name, key) = section_and_key(path)?;
     let value = value.trim();
-    if value.is_empty()
-        || value.contains(|letter: char| letter.is_control() || matches!(letter, '#' | ';'))
-    {
-        let cause = format!("`{path}` cannot be `{}`", value.escape_debug());
-        return Err(Error::new(
-            cause,
-            "Give one value, on one line and without a comment",
-        ));
-    }
-    if !sections
-        .iter()
-        .any(|options| options.name() == canonical(name))
-    {
+    check_value(path, value)?;
+    let is_named = |options: &Options| options.name() == canonical(name);
+    let Some(last) = sections.iter().rposition(is_named) else {
         let mut names: Vec<_> = sections.iter().map(Options::name).collect();
         names.sort_unstable();
         names.dedup();
@@ -99,20 +72,40 @@ fn set(sections: &mut [Options], path: &str, value: &str) -> Result<()> {
             format!("There is no [{name}] section for `{path}`"),
             format!("Use one of {}", names.join(", ")),
         ));
-    }
-    let named = sections
-        .iter_mut()
-        .rev()
-        .filter(|options| options.name() == canonical(name));
-    for (from_the_end, options) in named.enumerate() {
+    };
+    for (index, options) in sections.iter_mut().enumerate() {
         // Only the last head's `random` counts, so the others need no new line.
-        if key != "random" || from_the_end == 0 || options.in_file(key).is_some() {
+        let is_needless = key == "random" && index != last && options.in_file(key).is_none();
+        if is_named(options) && !is_needless {
             options.edit(key, Some(value), "Set as asked");
         }
     }
     Ok(())
 }
 
+fn section_and_key(path: &str) -> Result<(&str, &str)> {
+    let is_in_key = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+    match path.split_once('.') {
+        Some((name, key)) if !key.is_empty() && key.chars().all(is_in_key) => Ok((name, key)),
+        _ => Err(Error::new(
+            format!("`{}` is not a Darknet key", path.escape_debug()),
+            "Write the section and the key, as in `net.width` or `yolo.random`, or `map` for the -map flag",
+        )),
+    }
+}
+
+fn check_value(path: &str, value: &str) -> Result<()> {
+    let ends_value = |letter: char| letter.is_control() || matches!(letter, '#' | ';');
+    if value.is_empty() || value.contains(ends_value) {
+        return Err(Error::new(
+            format!("`{path}` cannot be `{}`", value.escape_debug()),
+            "Give one value, on one line and without a comment",
+        ));
+    }
+    Ok(())
+}
+
+/// Sets the images in one forward pass through `subdivisions`, and keeps `batch` as nearly as it can.
 fn set_batch(net: &mut Options, images: u64) -> Result<()> {
     let old = Batching::read(net)?;
     if !images.is_multiple_of(old.time_steps) {
@@ -129,7 +122,8 @@ fn set_batch(net: &mut Options, images: u64) -> Result<()> {
     if images == old.images() && !old.is_for_testing() {
         return Ok(());
     }
-    let (mini_batch, wanted) = (images / old.time_steps, batch_to_keep(old));
+    let mini_batch = images / old.time_steps;
+    let wanted = batch_to_keep(old);
     let subdivisions = ((wanted + mini_batch / 2) / mini_batch).max(1);
     let batch = subdivisions * mini_batch;
     let reason = if old.is_for_testing() {
@@ -156,24 +150,8 @@ fn set_classes(layers: &mut [Options], classes: u64) -> Result<()> {
             continue;
         };
         is_detector = true;
-        let options = &mut layers[index];
         if head.classes != classes {
-            refuse_tree(options)?;
-            options.edit(
-                "classes",
-                Some(&classes.to_string()),
-                "Sets the class count",
-            );
-            if options
-                .value("counters_per_class")
-                .is_some_and(|list| list.ints().count() as u64 != classes)
-            {
-                options.edit(
-                    "counters_per_class",
-                    None,
-                    "These counts are for other classes, and Darknet refuses them",
-                );
-            }
+            set_classes_of_head(&mut layers[index], classes)?;
         }
         let head = Head { classes, ..head };
         let reason = match head.kind {
@@ -199,6 +177,18 @@ fn set_classes(layers: &mut [Options], classes: u64) -> Result<()> {
     Ok(())
 }
 
+fn set_classes_of_head(head: &mut Options, classes: u64) -> Result<()> {
+    refuse_tree(head)?;
+    let count = classes.to_string();
+    head.edit("classes", Some(&count), "Sets the class count");
+    let counters = head.value("counters_per_class");
+    if counters.is_some_and(|list| list.ints().count() as u64 != classes) {
+        let reason = "These counts are for other classes, and Darknet refuses them";
+        head.edit("counters_per_class", None, reason);
+    }
+    Ok(())
+}
+
 /// Edits the last of `layers` that has a size of its own.
 fn set_outputs(layers: &mut [Options], outputs: u64, reason: &str) {
     let last = layers
@@ -215,8 +205,9 @@ fn set_outputs(layers: &mut [Options], outputs: u64, reason: &str) {
 }
 
 fn refuse_tree(options: &Options) -> Result<()> {
-    let next_step = "Remove `tree` before you change the class count";
-    options.value("tree").map_or(Ok(()), |_| {
-        Err(options.error("tree", "takes its classes from a tree file", next_step))
-    })
+    if options.value("tree").is_some() {
+        let next_step = "Remove `tree` before you change the class count";
+        return Err(options.error("tree", "takes its classes from a tree file", next_step));
+    }
+    Ok(())
 }
