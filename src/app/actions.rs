@@ -4,15 +4,14 @@ use eframe::egui::{
     Button, Context, InputState, Key, KeyboardShortcut, Modifiers, Response, ThemePreference, Ui,
 };
 
-use super::command::{Command, Copied};
-use super::project::Project;
-use super::shelf;
+use super::command::{Command, Copied, LibraryCommand, TuneCommand};
+use super::open_project::OpenProject;
 use super::state::State;
 
 pub struct Action {
     pub label: &'static str,
     pub tooltip: &'static str,
-    /// The menu shows the first.
+    /// The menu shows only the first one.
     pub shortcuts: &'static [KeyboardShortcut],
     /// `None` while it cannot be done.
     pub command: fn(&State) -> Option<Command>,
@@ -27,12 +26,16 @@ const fn ctrl_shift(key: Key) -> KeyboardShortcut {
 }
 
 /// The project, unless a dialog covers it.
-fn in_view(state: &State) -> Option<&Project> {
-    state.project.as_ref().filter(|_| state.dialog.is_none())
+fn in_view(state: &State) -> Option<&OpenProject> {
+    if state.screen.dialog.is_some() {
+        return None;
+    }
+    state.project.as_ref()
 }
 
-fn answered(state: &State) -> Option<&Project> {
-    in_view(state).filter(|project| project.tuned.is_ok())
+/// `command`, if the project is in view and has an answer.
+fn if_answered(state: &State, command: Command) -> Option<Command> {
+    in_view(state)?.tuned.is_ok().then_some(command)
 }
 
 pub const OPEN: Action = Action {
@@ -51,19 +54,19 @@ pub const SAVE: Action = Action {
     label: "Save…",
     tooltip: "See the changes, then write them",
     shortcuts: &[ctrl(Key::S)],
-    command: |state| answered(state).map(|_| Command::ShowSave),
+    command: |state| if_answered(state, Command::ShowSave),
 };
 pub const SAVE_PRESET: Action = Action {
     label: "Save preset…",
     tooltip: "Keep the config, these settings and this GPU in one file",
     shortcuts: &[ctrl_shift(Key::S)],
-    command: |state| answered(state).map(|_| Command::ShowSavePreset),
+    command: |state| if_answered(state, Command::ShowSavePreset),
 };
 pub const PRESETS: Action = Action {
     label: "Presets…",
     tooltip: "Keep, compare and apply presets",
     shortcuts: &[ctrl(Key::L)],
-    command: |_| Some(Command::Shelf(shelf::Command::Show)),
+    command: |_| Some(LibraryCommand::Show.into()),
 };
 const QUIT: Action = Action {
     label: "Quit",
@@ -88,38 +91,40 @@ const RESET: Action = Action {
     label: "Reset to the file",
     tooltip: "Go back to the settings as loaded",
     shortcuts: &[ctrl(Key::R)],
-    command: |state| (!in_view(state)?.document.is_as_opened()).then_some(Command::Reset),
+    command: |state| {
+        (!in_view(state)?.document.is_as_opened()).then_some(TuneCommand::Reset.into())
+    },
 };
 const PLANS: Action = Action {
     label: "Find plans",
     tooltip: "Make it fit, or find room to grow",
     shortcuts: &[ctrl(Key::F)],
-    command: |state| answered(state).map(|_| Command::ShowPlans),
+    command: |state| if_answered(state, Command::ShowPlans),
 };
 
 pub const COPY_COMMAND: Action = Action {
     label: "Copy the command",
     tooltip: "Copy the command that trains with these settings",
     shortcuts: &[ctrl(Key::T)],
-    command: |state| answered(state).map(|_| Command::Copy(Copied::Command)),
+    command: |state| if_answered(state, Command::Copy(Copied::Command)),
 };
 const COPY_DIFF: Action = Action {
     label: "Copy the diff",
     tooltip: "Copy the changes to the config as a patch",
     shortcuts: &[ctrl(Key::D)],
-    command: |state| answered(state).map(|_| Command::Copy(Copied::Diff)),
+    command: |state| if_answered(state, Command::Copy(Copied::Diff)),
 };
 const COPY_REPORT: Action = Action {
     label: "Copy a report",
     tooltip: "Copy the answer as Markdown, for a bug thread",
     shortcuts: &[ctrl(Key::M)],
-    command: |state| answered(state).map(|_| Command::Copy(Copied::Report)),
+    command: |state| if_answered(state, Command::Copy(Copied::Report)),
 };
 const EXPORT: Action = Action {
     label: "Export the chart…",
     tooltip: "Save the chart and the view under it as a PNG",
     shortcuts: &[ctrl(Key::E)],
-    command: |state| answered(state).map(|_| Command::ExportChart),
+    command: |state| if_answered(state, Command::ExportChart),
 };
 
 pub const OTHER_THEME: Action = Action {
@@ -140,11 +145,8 @@ const SYSTEM_THEME: Action = Action {
     tooltip: "Be light or dark as the desktop is",
     shortcuts: &[],
     command: |state| {
-        state
-            .remembered
-            .now
-            .theme
-            .map(|_| Command::SetTheme(ThemePreference::System))
+        let is_overridden = state.home.preferences.current.theme.is_some();
+        is_overridden.then_some(Command::SetTheme(ThemePreference::System))
     },
 };
 const ZOOM_IN: Action = Action {
@@ -185,24 +187,21 @@ pub const GROUPS: [(&str, &[Action]); 5] = [
     ("Window", WINDOW),
 ];
 
-/// Takes their keys out of `input`. A text field keeps its own undo.
+/// The actions whose shortcuts were pressed. It takes those keys out of `input`.
 pub fn pressed(input: &mut InputState, is_typing: bool) -> Vec<&'static Action> {
-    let actions = GROUPS.iter().flat_map(|(_, actions)| *actions);
-    let keys = actions.flat_map(|action| {
-        action
-            .shortcuts
-            .iter()
-            .map(move |shortcut| (shortcut, action))
-    });
-    let mut keys: Vec<_> = keys
-        .filter(|(it, _)| !is_typing || !matches!(it.logical_key, Key::Z | Key::Y))
-        .collect();
-    // A shortcut without Shift also answers to the keys with it.
-    keys.sort_by_key(|(shortcut, _)| !shortcut.modifiers.shift);
-    keys.into_iter()
-        .filter(|(shortcut, _)| input.consume_shortcut(shortcut))
-        .map(|(_, action)| action)
-        .collect()
+    let mut candidates = Vec::new();
+    for action in GROUPS.iter().flat_map(|(_, actions)| *actions) {
+        for shortcut in action.shortcuts {
+            // A text field handles its own undo and redo.
+            if !(is_typing && matches!(shortcut.logical_key, Key::Z | Key::Y)) {
+                candidates.push((shortcut, action));
+            }
+        }
+    }
+    // Those with Shift go first, because a shortcut without Shift also matches the keys with it.
+    candidates.sort_by_key(|(shortcut, _)| !shortcut.modifiers.shift);
+    candidates.retain(|(shortcut, _)| input.consume_shortcut(shortcut));
+    candidates.into_iter().map(|(_, action)| action).collect()
 }
 
 impl Action {
@@ -214,7 +213,7 @@ impl Action {
         })
     }
 
-    /// `button` stands for this action.
+    /// Adds `button` as the control for this action.
     pub fn show(
         &self,
         ui: &mut Ui,
@@ -226,7 +225,9 @@ impl Action {
         let response = ui
             .add_enabled(command.is_some(), button)
             .accessible_name(self.label);
-        commands.extend(command.filter(|_| response.clicked()));
+        if response.clicked() {
+            commands.extend(command);
+        }
         let keys = self
             .keys(ui.ctx())
             .map(|keys| format!(" ({keys})"))

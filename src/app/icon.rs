@@ -42,7 +42,8 @@ pub fn paint(painter: &Painter, area: Rect) {
 }
 
 pub fn pixels() -> IconData {
-    let (shapes, scale) = (shapes(), SIDE / PIXELS as f32);
+    let shapes = shapes();
+    let scale = SIDE / PIXELS as f32;
     let colour = |centre: Pos2| {
         shapes
             .iter()

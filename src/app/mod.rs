@@ -1,41 +1,54 @@
-//! The window. Panels read the `State` and emit `Command`s, and `State::apply` alone acts on them.
+//! The window. Panels read the `State` and emit `Command`s, and only `State::apply` acts on them.
+//!
+//! A module here imports only those listed after it.
+
+mod panels;
 
 mod actions;
-mod background;
-mod command;
-mod data;
-mod icon;
-mod opening;
-mod panels;
-mod picture;
-mod project;
-mod remembered;
-mod saving;
-mod shelf;
+
 mod state;
-mod theme;
+
 mod viewport;
-mod views;
+
+mod file_watch;
+mod picture;
+mod preferences;
+
+mod background;
+mod open_project;
+
+mod command;
+
+mod library;
+mod opening;
+mod saving;
+mod worker;
+
 mod widgets;
+
+mod desktop;
+mod icon;
+mod theme;
+mod typed_path;
 
 use std::path::PathBuf;
 
 use eframe::egui::{Context, Ui, ViewportCommand};
 
 use self::command::Command;
-use self::remembered::Preferences;
+use self::desktop::NAME;
+use self::preferences::Preferences;
 use self::state::State;
 use self::viewport::Viewport;
+use self::widgets::field;
 use crate::device::Machine;
 use crate::error::{Error, Result};
 use crate::storage;
 
-const NAME: &str = "vramtune";
-
 /// Opens the window on `paths`, and returns when it closes.
 pub fn open(paths: Vec<PathBuf>) -> Result<()> {
     let home = storage::home();
-    // The window reports a damaged file once it is there.
+    // A damaged file is reported later, when there is a window to report it in.
     let preferences = home
         .as_deref()
         .and_then(|home| Preferences::read(home).ok())
@@ -45,34 +58,28 @@ pub fn open(paths: Vec<PathBuf>) -> Result<()> {
         renderer: eframe::Renderer::Glow,
         #[cfg(target_os = "linux")]
         event_loop_builder: Some(Box::new(|builder| {
-            if is_set("DISPLAY") {
+            if desktop::has_x11() {
                 winit::platform::x11::EventLoopBuilderExtX11::with_x11(builder);
             }
         })),
         ..Default::default()
     };
     let create = |creation: &eframe::CreationContext<'_>| {
-        Ok(Box::new(App::new(&creation.egui_ctx, paths, Machine::survey).with_home(home)) as _)
+        let app = App::new(&creation.egui_ctx, paths, Machine::survey).with_home(home);
+        Ok(Box::new(app) as _)
     };
-    eframe::run_native(NAME, options, Box::new(create)).map_err(|error| {
-        let cause = match error {
-            eframe::Error::WinitEventLoop(_) => "There is no display to open the window on".into(),
-            error => format!("Cannot open the window: {error}"),
-        };
-        Error::new(
-            cause,
-            "Use the command line: `vramtune estimate CONFIG`. `vramtune --help` lists the rest",
-        )
-    })
+    eframe::run_native(NAME, options, Box::new(create)).map_err(cannot_open)
 }
 
-/// winit gets no drops from Wayland itself. It does through XWayland, so that is used wherever it runs.
-fn takes_drops() -> bool {
-    is_set("DISPLAY") || !is_set("WAYLAND_DISPLAY")
-}
-
-fn is_set(variable: &str) -> bool {
-    std::env::var_os(variable).is_some_and(|value| !value.is_empty())
+fn cannot_open(error: eframe::Error) -> Error {
+    let cause = match error {
+        eframe::Error::WinitEventLoop(_) => "There is no display to open the window on".into(),
+        error => format!("Cannot open the window: {error}"),
+    };
+    Error::new(
+        cause,
+        "Use the command line: `vramtune estimate CONFIG`. `vramtune --help` lists the rest",
+    )
 }
 
 pub struct App {
@@ -85,7 +92,7 @@ impl App {
     /// `survey` finds the local GPUs. It runs on another thread.
     pub fn new(ctx: &Context, paths: Vec<PathBuf>, survey: fn() -> Machine) -> Self {
         theme::install(ctx);
-        // Zoom is one of the actions.
+        // The zoom keys are handled in `actions`.
         ctx.options_mut(|options| options.zoom_with_keyboard = false);
         let mut state = State::new(ctx, survey);
         state.apply(Command::Open(paths));
@@ -97,21 +104,52 @@ impl App {
         }
     }
 
-    /// Without this folder for saved state, it remembers nothing and has no preset library.
+    /// `home` is the folder for saved state. Without one, the window remembers nothing and has no
+    /// preset library.
     pub fn with_home(mut self, home: Option<PathBuf>) -> Self {
-        home.into_iter()
-            .for_each(|home| self.state.apply(Command::SettleIn(home)));
+        if let Some(home) = home {
+            self.state.apply(Command::UseHome(home));
+        }
         self
     }
 
-    fn retitle(&mut self, ctx: &Context) {
-        let dot = if self.state.has_unsaved() { "• " } else { "" };
-        let name = self
-            .state
-            .project
-            .as_ref()
-            .map(|project| format!("{dot}{} · ", project.name()));
-        let title = name.unwrap_or_default() + NAME;
+    /// Whether the last frame showed the outcome of all that the user asked for. The views and the
+    /// sliders' tracks may still be filling in: those are marked busy in the accessibility tree.
+    pub fn is_idle(&self) -> bool {
+        self.state.is_idle()
+    }
+
+    /// Whether each slider shows where the run stops fitting, as it does by default. That takes
+    /// many replays after each change.
+    pub fn show_tracks(&mut self, is_shown: bool) {
+        self.state.screen.hides_tracks = !is_shown;
+    }
+
+    /// The commands for what was pasted, dropped or pressed anywhere in the window.
+    fn take_input(&self, ui: &Ui) -> Vec<Command> {
+        let mut commands = Vec::new();
+        // A text field handles its own paste and undo.
+        let is_typing = ui.ctx().text_edit_focused();
+        if !is_typing && let Some(text) = ui.input_mut(|input| field::take_paste(input, |_| true)) {
+            commands.push(Command::Paste(text));
+        }
+        let dropped = ui.input_mut(|input| std::mem::take(&mut input.raw.dropped_files));
+        if !dropped.is_empty() {
+            let paths = dropped.iter().map(|file| file.path().to_owned());
+            commands.push(Command::Open(paths.collect()));
+        }
+        for action in ui.input_mut(|input| actions::pressed(input, is_typing)) {
+            commands.extend((action.command)(&self.state));
+        }
+        commands
+    }
+
+    fn update_title(&mut self, ctx: &Context) {
+        let title = match &self.state.project {
+            Some(project) if self.state.has_unsaved() => format!("• {} · {NAME}", project.name()),
+            Some(project) => format!("{} · {NAME}", project.name()),
+            None => NAME.into(),
+        };
         if title != self.title {
             ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));
             self.title = title;
@@ -123,54 +161,32 @@ impl eframe::App for App {
     /// Runs for a minimised window too, which can be closed from the task bar.
     fn logic(&mut self, ctx: &Context, _: &mut eframe::Frame) {
         if ctx.input(|input| input.viewport().close_requested()) && self.state.has_unsaved() {
-            for command in [
-                ViewportCommand::CancelClose,
-                ViewportCommand::Minimized(false),
-                ViewportCommand::Focus,
-            ] {
-                ctx.send_viewport_cmd(command);
-            }
+            ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+            ctx.send_viewport_cmd(ViewportCommand::Minimized(false));
+            ctx.send_viewport_cmd(ViewportCommand::Focus);
             self.state.apply(Command::Quit);
         }
     }
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
-        self.viewport.remember(&mut self.state.remembered);
+        self.viewport.remember(&mut self.state.home.preferences);
     }
 
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
-        // Before drawing, so that a click acts on what it was aimed at.
+        // This comes before drawing, so that a click acts on what it was aimed at.
         self.state.catch_up();
-        self.viewport.follow(ui.ctx(), &self.state.remembered.now);
-        let mut commands = Vec::new();
-        // A text field keeps its own paste and undo.
-        let is_typing = ui.ctx().text_edit_focused();
-        let pressed = ui.input_mut(|input| {
-            commands.extend(widgets::field::take_paste(input, |_| !is_typing).map(Command::Paste));
-            let dropped: Vec<_> = input
-                .raw
-                .dropped_files
-                .drain(..)
-                .map(|file| file.path().to_owned())
-                .collect();
-            commands.extend((!dropped.is_empty()).then_some(Command::Open(dropped)));
-            actions::pressed(input, is_typing)
-        });
-        commands.extend(
-            pressed
-                .into_iter()
-                .filter_map(|action| (action.command)(&self.state)),
-        );
-        self.state
-            .project
-            .iter_mut()
-            .for_each(|project| project.follow_drag(ui));
+        self.viewport
+            .follow(ui.ctx(), &self.state.home.preferences.current);
+        let mut commands = self.take_input(ui);
+        if let Some(project) = &mut self.state.project {
+            project.follow_drag(ui);
+        }
         panels::show(ui, &self.state, &mut commands);
-        self.state.wants_picture = false;
+        self.state.screen.wants_picture = false;
         for command in commands {
             self.state.apply(command);
             ui.ctx().request_repaint();
         }
-        self.retitle(ui.ctx());
+        self.update_title(ui.ctx());
     }
 }

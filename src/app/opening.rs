@@ -1,338 +1,380 @@
-//! Sorts what the user gave into a config or a command, what goes with it, and a crash log.
+//! Sorts what the user gave into a config or a command, the files that go with it, and a log.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
+use super::typed_path::typed_path;
 use crate::config::refuse_special;
 use crate::dataset::is_dataset;
 use crate::diagnose::{self, Diagnosis, TrainingLog};
 use crate::document::{Document, Input};
 use crate::error::{Error, Missing, Result};
 
-pub const CONFIG_EXTENSIONS: [&str; 11] = [
+pub const CONFIG_EXTENSIONS: &[&str] = &[
     "cfg", "yaml", "yml", "py", "ipynb", "sh", "bat", "cmd", "ps1", "pt", "pth",
 ];
-pub const LOG_EXTENSIONS: [&str; 4] = ["log", "txt", "out", "err"];
+pub const LOG_EXTENSIONS: &[&str] = &["log", "txt", "out", "err"];
 /// Linux's `PATH_MAX`.
 const LONGEST_PATH: usize = 4096;
 
-/// What to open, with what it may belong to.
+/// What to open, and what it may belong to.
 pub struct Opening {
     pub input: Input,
+    /// The document of the open project.
     pub open: Option<Document>,
-    /// What was last refused, perhaps for want of one of these files.
+    /// The input that was last refused, perhaps because one of the new files was missing.
     pub waiting: Input,
 }
 
+/// What the input turned out to hold.
 #[derive(Default)]
 pub struct Opened {
     pub config: Option<Config>,
-    pub log: Option<Result<Diagnosis>>,
-    /// In place of `log`, for a run that did not die.
+    pub crash: Option<Result<Diagnosis>>,
+    /// The log of a run that did not crash. It is there only if `crash` is not.
     pub training: Option<TrainingLog>,
 }
 
-impl Opened {
-    /// A log without a crash may still have memory figures to learn from.
-    fn log(crash: Result<Diagnosis>, training: impl FnOnce() -> Result<TrainingLog>) -> Self {
-        let training = crash.is_err().then(training).and_then(Result::ok);
-        Self {
-            config: None,
-            log: training.is_none().then_some(crash),
-            training,
+/// The outcome of opening an input as a training run.
+pub enum Config {
+    New {
+        document: Document,
+        /// The files that open it again.
+        paths: Vec<PathBuf>,
+        /// The runs in its file, if it is one of several.
+        runs: Option<Runs>,
+    },
+    /// The open document, with this file added.
+    Joined(Document, PathBuf),
+    Dataset(PathBuf),
+    /// The user has to choose a run.
+    Unchosen(Runs),
+    Incomplete(Incomplete),
+    /// Holds the input that a later file may complete.
+    Refused(Error, Input),
+}
+
+/// A run that lacks something which the user can supply.
+pub struct Incomplete {
+    pub input: Input,
+    pub error: Error,
+    pub missing: Missing,
+}
+
+/// The training runs of an input that has several.
+#[derive(Clone)]
+pub struct Runs {
+    pub input: Input,
+    /// One line about each run.
+    pub lines: Vec<String>,
+}
+
+impl Opening {
+    /// Opens the text in `input.command`. It may be a path, a model's name, a command, a log, or a
+    /// log that starts with its command.
+    pub fn paste(self) -> Opened {
+        let text = self.input.command.as_deref().unwrap_or_default().trim();
+        if is_path_or_name(text) {
+            let input = Input {
+                paths: vec![typed_path(text)],
+                ..Input::default()
+            };
+            return Self { input, ..self }.read();
+        }
+        let bytes = text.as_bytes();
+        let log = Opened::of_log(diagnose::read(bytes), || TrainingLog::read(bytes));
+        if self.opens_as_run(&log) {
+            return log.with_own_run(Config::open(self.input, &self.waiting));
+        }
+        if log.has_log() {
+            return Opened {
+                config: self.command_in_log(),
+                ..log
+            };
+        }
+        match Config::open(self.input, &self.waiting) {
+            // It is no command either, so say why it is no log.
+            Config::Refused(error, _) if !has_line(&error) => Opened {
+                crash: log.crash.map(|crash| crash.map_err(suggest_command)),
+                ..Opened::default()
+            },
+            config => config.into(),
         }
     }
 
+    /// Opens the files in `input.paths`. It takes up to a second for a log of 100 MB.
+    pub fn read(mut self) -> Opened {
+        // The window reads a file more than once, and cannot wait for a pipe's writer.
+        for path in &self.input.paths {
+            if let Err(error) = refuse_special(path) {
+                return Opened::refused(error);
+            }
+        }
+        let config = self.config();
+        let Some((index, log)) = self.find_log(&config) else {
+            return config.into();
+        };
+        let is_refused = matches!(config, Config::Refused(..));
+        let is_alone = self.input.paths.len() == 1;
+        if (is_alone || !is_refused) && self.opens_as_run(&log) {
+            return log.with_own_run(config);
+        }
+        let config = if !is_alone {
+            self.input.paths.remove(index);
+            Some(self.config())
+        } else if is_refused {
+            None
+        } else {
+            self.command_in_log()
+        };
+        Opened { config, ..log }
+    }
+
+    /// The first file that is a log, with its index. `config` is what all the files gave together.
+    fn find_log(&self, config: &Config) -> Option<(usize, Opened)> {
+        for (index, path) in self.input.paths.iter().enumerate() {
+            let may_be_log = match config {
+                Config::Refused(..) => true,
+                Config::New { document, .. } => document.log_path() == Some(path),
+                _ => false,
+            };
+            if !may_be_log && !is_named_as_log(path) {
+                continue;
+            }
+            let log = Opened::of_log(diagnose::read_file(path), || TrainingLog::read_file(path));
+            // For a file that is named as a log, the log's error says more than a vague refusal.
+            let is_vague = matches!(config, Config::Refused(error, _) if !has_line(error));
+            if log.has_log() || (is_named_as_log(path) && is_vague) {
+                return Some((index, log));
+            }
+        }
+        None
+    }
+
+    /// Whether the input is a log that states its run, and is not meant to explain or correct the
+    /// open project.
+    fn opens_as_run(&self, log: &Opened) -> bool {
+        let has_open_config = self
+            .open
+            .as_ref()
+            .is_some_and(|open| open.log_path().is_none());
+        let is_about_open_config = log.has_log() && has_open_config;
+        !is_about_open_config && self.input.is_log()
+    }
+
+    /// The run whose command the log holds, unless a project is open already.
+    fn command_in_log(&self) -> Option<Config> {
+        if self.open.is_some() {
+            return None;
+        }
+        let document = Document::open_input(&self.input).ok()?;
+        document.answer(None).ok()?;
+        Some(Config::New {
+            document,
+            paths: paths_to_reopen(&self.input),
+            runs: None,
+        })
+    }
+
+    fn config(&self) -> Config {
+        if let Some(completed) = self.complete_waiting() {
+            return completed;
+        }
+        let mut as_companion = None;
+        if let [path] = &self.input.paths[..]
+            && let Some(open) = &self.open
+            && path != open.path()
+        {
+            match open.with_companion(path) {
+                Ok(document) => return Config::Joined(document, path.clone()),
+                // With a line, the file was taken for a companion, so this error says the most.
+                Err(refusal) if has_line(&refusal) => as_companion = Some(refusal),
+                Err(_) => {}
+            }
+        }
+        match (
+            Config::open(self.input.clone(), &self.waiting),
+            as_companion,
+        ) {
+            (Config::Refused(_, waiting), Some(refusal)) => Config::Refused(refusal, waiting),
+            (config, Some(_)) => config,
+            (config, None) => self.or_dataset(config),
+        }
+    }
+
+    /// Takes a single file that gave no run for a dataset, if it is one.
+    fn or_dataset(&self, config: Config) -> Config {
+        let gave_no_run = match config {
+            Config::Refused(..) => true,
+            // In an empty window, a data file asks for its model.
+            Config::Incomplete(_) => self.open.is_some(),
+            _ => false,
+        };
+        match &self.input.paths[..] {
+            [path] if gave_no_run && is_dataset(path) => Config::Dataset(path.clone()),
+            _ => config,
+        }
+    }
+
+    /// Opens the waiting input together with the new files, if they take it any further.
+    fn complete_waiting(&self) -> Option<Config> {
+        let waiting = &self.waiting;
+        let new = &self.input.paths;
+        let has_config = waiting
+            .paths
+            .first()
+            .is_some_and(|config| !new.contains(config));
+        if waiting.command.is_none() && !has_config {
+            return None;
+        }
+        let mut together = waiting.clone();
+        together.paths.retain(|path| !new.contains(path));
+        together.paths.extend_from_slice(new);
+        let config = Config::open(together, waiting);
+        if let Config::Refused(error, _) = &config {
+            let is_further = has_line(error)
+                && Document::open_input(waiting).is_err_and(|before| before != *error);
+            if !is_further {
+                return None;
+            }
+        }
+        Some(config)
+    }
+}
+
+impl Opened {
     pub fn refused(error: Error) -> Self {
+        Config::Refused(error, Input::default()).into()
+    }
+
+    /// A log without a crash may still have memory figures to learn from.
+    fn of_log(crash: Result<Diagnosis>, training: impl FnOnce() -> Result<TrainingLog>) -> Self {
+        if crash.is_err()
+            && let Ok(training) = training()
+        {
+            return Self {
+                training: Some(training),
+                ..Self::default()
+            };
+        }
         Self {
-            config: Some(Config::Refused(error, Input::default())),
+            crash: Some(crash),
             ..Self::default()
         }
     }
 
-    /// This log with the run that it states. A crash is explained even if that run is refused.
+    /// Adds the run that this log states. A crash is explained even if that run is refused.
     fn with_own_run(self, run: Config) -> Self {
-        let crash = self.log.filter(Result::is_ok);
+        let crash = self.crash.filter(Result::is_ok);
         let is_refused = matches!(run, Config::Refused(..));
-        let config = if is_refused && crash.is_some() {
-            None
-        } else {
-            Some(run)
-        };
         Self {
-            config,
-            log: crash,
+            config: if is_refused && crash.is_some() {
+                None
+            } else {
+                Some(run)
+            },
+            crash,
             training: None,
         }
     }
 
     fn has_log(&self) -> bool {
-        self.training.is_some() || matches!(self.log, Some(Ok(_)))
+        self.training.is_some() || matches!(self.crash, Some(Ok(_)))
     }
 }
 
-pub enum Config {
-    /// With the files that open it again, and its file's runs if it is one of several.
-    New(Document, Vec<PathBuf>, Option<Runs>),
-    /// The open document with this file added.
-    Joined(Document, PathBuf),
-    Dataset(PathBuf),
-    Unchosen(Runs),
-    Incomplete(Asking),
-    /// With what a later file may complete.
-    Refused(Error, Input),
-}
-
-/// A run that lacks something which the user can tell.
-pub struct Asking {
-    pub input: Input,
-    /// Why, and where.
-    pub error: Error,
-    pub missing: Missing,
-}
-
-#[derive(Clone)]
-pub struct Runs {
-    pub input: Input,
-    /// One about each.
-    pub lines: Vec<String>,
-}
-
-impl Opening {
-    /// `input` holds the text of a paste: a path, a model's name, a command, a log, or a log that starts with its command.
-    pub fn paste(self) -> Opened {
-        let text = self.input.command.as_deref().unwrap_or_default().trim();
-        let is_word =
-            (1..=LONGEST_PATH).contains(&text.len()) && !text.contains(char::is_whitespace);
-        if is_word && !text.contains('(') || text.len() <= LONGEST_PATH && typed_path(text).exists()
-        {
-            return Self {
-                input: Input {
-                    paths: vec![typed_path(text)],
-                    ..Input::default()
-                },
-                ..self
-            }
-            .read();
-        }
-        let text = text.as_bytes();
-        let read = Opened::log(diagnose::read(text), || TrainingLog::read(text));
-        if self.opens_as_run(&read) {
-            return read.with_own_run(Config::open(self.input, &self.waiting));
-        }
-        if read.has_log() {
-            return Opened {
-                config: self.of_log(),
-                ..read
-            };
-        }
-        match Config::open(self.input, &self.waiting) {
-            Config::Refused(error, _) if !has_line(&error) => {
-                let next_step = |error: Error| Error {
-                    next_step: format!("{}. Or paste the command that trains", error.next_step),
-                    ..error
-                };
-                Opened {
-                    log: read.log.map(|log| log.map_err(next_step)),
-                    ..Opened::default()
-                }
-            }
-            config => Opened {
-                config: Some(config),
-                ..Opened::default()
-            },
-        }
-    }
-
-    /// Whether the input is a log that states its run, and is not meant to explain or correct the open project.
-    fn opens_as_run(&self, log: &Opened) -> bool {
-        let is_about_open = log.has_log()
-            && self
-                .open
-                .as_ref()
-                .is_some_and(|open| open.log_path().is_none());
-        !is_about_open && self.input.is_log()
-    }
-
-    /// The run whose command a log holds, unless a project is open already.
-    fn of_log(&self) -> Option<Config> {
-        let document = self
-            .open
-            .is_none()
-            .then(|| Document::open_input(&self.input).ok())??;
-        document
-            .answer(None)
-            .is_ok()
-            .then_some(Config::New(document, paths_of(&self.input), None))
-    }
-
-    /// Takes up to a second for a log of 100 MB.
-    pub fn read(mut self) -> Opened {
-        // The window reads a file more than once, and cannot wait for a pipe's writer.
-        if let Err(error) = self
-            .input
-            .paths
-            .iter()
-            .try_for_each(|path| refuse_special(path))
-        {
-            return Opened::refused(error);
-        }
-        let config = self.config();
-        let refusal = if let Config::Refused(refusal, _) = &config {
-            Some(refusal)
-        } else {
-            None
-        };
-        let own_log = if let Config::New(document, ..) = &config {
-            document.log_path()
-        } else {
-            None
-        };
-        let as_log = |(index, path): (usize, &PathBuf)| {
-            let log = (refusal.is_some() || is_named_as_log(path) || own_log == Some(path))
-                .then(|| Opened::log(diagnose::read_file(path), || TrainingLog::read_file(path)))?;
-            (log.has_log() || is_named_as_log(path) && refusal.is_some_and(|it| !has_line(it)))
-                .then_some((index, log))
-        };
-        let Some((index, log)) = self.input.paths.iter().enumerate().find_map(as_log) else {
-            return Opened {
-                config: Some(config),
-                ..Opened::default()
-            };
-        };
-        if (self.input.paths.len() == 1 || refusal.is_none()) && self.opens_as_run(&log) {
-            return log.with_own_run(config);
-        }
-        if self.input.paths.len() == 1 {
-            return Opened {
-                config: refusal.is_none().then(|| self.of_log()).flatten(),
-                ..log
-            };
-        }
-        self.input.paths.remove(index);
-        Opened {
-            config: Some(self.config()),
-            ..log
-        }
-    }
-
-    fn config(&self) -> Config {
-        if let Some(completed) = self.completed() {
-            return completed;
-        }
-        let refusal = match (&self.input.paths[..], &self.open) {
-            ([path], Some(open)) if path != open.path() => match open.with_companion(path) {
-                Ok(document) => return Config::Joined(document, path.clone()),
-                // A refusal with a line took the file for a companion, and knows best what is wrong with it.
-                Err(refusal) => Some(refusal).filter(has_line),
-            },
-            _ => None,
-        };
-        match (Config::open(self.input.clone(), &self.waiting), refusal) {
-            (Config::Refused(_, waiting), Some(refusal)) => Config::Refused(refusal, waiting),
-            (config @ (Config::Refused(..) | Config::Incomplete(_)), None)
-                if let [path] = &self.input.paths[..]
-                    && (self.open.is_some() || matches!(config, Config::Refused(..)))
-                    && is_dataset(path) =>
-            {
-                Config::Dataset(path.clone())
-            }
-            (config, _) => config,
-        }
-    }
-
-    /// What is waiting with the new files, if they take it any further.
-    fn completed(&self) -> Option<Config> {
-        let (waiting, new) = (&self.waiting, &self.input.paths);
-        if waiting.command.is_none()
-            && waiting
-                .paths
-                .first()
-                .is_none_or(|config| new.contains(config))
-        {
-            return None;
-        }
-        let paths = waiting
-            .paths
-            .iter()
-            .filter(|path| !new.contains(path))
-            .chain(new)
-            .cloned()
-            .collect();
-        match Config::open(
-            Input {
-                paths,
-                ..waiting.clone()
-            },
-            waiting,
-        ) {
-            Config::Refused(error, together) => {
-                let is_further = has_line(&error)
-                    && Document::open_input(waiting).is_err_and(|before| before != error);
-                is_further.then_some(Config::Refused(error, together))
-            }
-            config => Some(config),
+impl From<Config> for Opened {
+    fn from(config: Config) -> Self {
+        Self {
+            config: Some(config),
+            ..Self::default()
         }
     }
 }
 
 impl Config {
-    /// `waiting` goes on waiting unless `input` is refused for a reason that another file may mend.
+    /// If `input` is refused for a reason that another file may mend, it waits in place of `waiting`.
     pub fn open(input: Input, waiting: &Input) -> Self {
-        let runs = || {
-            Some(Runs {
-                lines: input.runs(),
-                input: input.clone(),
-            })
-            .filter(|runs| runs.lines.len() > 1)
-        };
-        let opened =
-            Document::open_input(&input).and_then(|document| match document.answer(None) {
-                Err(error) if error.missing.is_some() => Err(error),
-                _ => Ok(document),
-            });
-        let is_answered = |missing: &Missing| matches!(missing, Missing::Value(key) if input.supplied.contains_key(key));
-        match opened {
+        let error = match open_complete(&input) {
             Ok(document) => {
                 let may_be_one_of_several = input.run.is_some() || document.log_path().is_some();
-                Self::New(
+                return Self::New {
                     document,
-                    paths_of(&input),
-                    may_be_one_of_several.then(runs).flatten(),
-                )
+                    paths: paths_to_reopen(&input),
+                    runs: if may_be_one_of_several {
+                        Runs::of(&input)
+                    } else {
+                        None
+                    },
+                };
             }
-            Err(_)
-                if input.run.is_none()
-                    && let Some(runs) = runs() =>
-            {
-                Self::Unchosen(runs)
-            }
-            Err(error)
-                if let Some(missing) = error
-                    .missing
-                    .as_deref()
-                    .filter(|it| !is_answered(it))
-                    .cloned() =>
-            {
-                Self::Incomplete(Asking {
-                    input,
-                    error,
-                    missing,
-                })
-            }
-            Err(error) if has_line(&error) => Self::Refused(error, input),
-            Err(error) => Self::Refused(error, waiting.clone()),
+            Err(error) => error,
+        };
+        if input.run.is_none()
+            && let Some(runs) = Runs::of(&input)
+        {
+            return Self::Unchosen(runs);
         }
+        if let Some(missing) = error.missing.as_deref().cloned()
+            && !matches!(&missing, Missing::Value(key) if input.supplied.contains_key(key))
+        {
+            return Self::Incomplete(Incomplete {
+                input,
+                error,
+                missing,
+            });
+        }
+        let waiting = if has_line(&error) {
+            input
+        } else {
+            waiting.clone()
+        };
+        Self::Refused(error, waiting)
     }
 }
 
-/// The files that a pasted command names do not open it again.
-fn paths_of(input: &Input) -> Vec<PathBuf> {
+impl Runs {
+    /// `None` unless there are several.
+    fn of(input: &Input) -> Option<Self> {
+        let lines = input.runs();
+        if lines.len() < 2 {
+            return None;
+        }
+        let input = input.clone();
+        Some(Self { input, lines })
+    }
+}
+
+/// Also fails if the run lacks something that the user can supply.
+fn open_complete(input: &Input) -> Result<Document> {
+    let document = Document::open_input(input)?;
+    match document.answer(None) {
+        Err(error) if error.missing.is_some() => Err(error),
+        _ => Ok(document),
+    }
+}
+
+/// A pasted command has none, because the files that it names are not enough to open it again.
+fn paths_to_reopen(input: &Input) -> Vec<PathBuf> {
     if input.command.is_some() {
         Vec::new()
     } else {
         input.paths.clone()
     }
+}
+
+fn is_path_or_name(text: &str) -> bool {
+    if text.len() > LONGEST_PATH {
+        return false;
+    }
+    let is_word = !text.is_empty() && !text.contains(char::is_whitespace) && !text.contains('(');
+    is_word || typed_path(text).exists()
+}
+
+fn suggest_command(mut error: Error) -> Error {
+    error
+        .next_step
+        .push_str(". Or paste the command that trains");
+    error
 }
 
 fn has_line(error: &Error) -> bool {
@@ -343,18 +385,8 @@ fn has_line(error: &Error) -> bool {
 }
 
 fn is_named_as_log(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| {
-        LOG_EXTENSIONS
-            .iter()
-            .any(|known| extension.eq_ignore_ascii_case(known))
-    })
-}
-
-/// A path as people type or paste it: perhaps in quotes, perhaps from `~`.
-pub fn typed_path(text: &str) -> PathBuf {
-    let path = Path::new(text.trim().trim_matches(['"', '\'']));
-    match (path.strip_prefix("~"), env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
-    }
+    let extension = path.extension().unwrap_or_default();
+    LOG_EXTENSIONS
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known))
 }

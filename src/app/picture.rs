@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 
 /// Takes `area` as this frame paints it.
 pub fn take(ctx: &Context, area: Rect, background: &Background) {
-    let (area, background) = (area * ctx.pixels_per_point(), background.clone());
+    let area = area * ctx.pixels_per_point();
+    let background = background.clone();
     ctx.request_screenshot(move |window| {
         background.start(move || {
             let whole = Rect::from_min_size(

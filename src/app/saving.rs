@@ -3,85 +3,91 @@
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 
-use super::opening::typed_path;
+use super::typed_path::typed_path;
 use crate::document::{Document, Draft};
 use crate::error::{Error, Result};
 use crate::storage::{self, Access};
 
 #[derive(Clone, PartialEq, Eq)]
-pub enum Saved {
+pub enum SaveKind {
     Config,
     Preset,
-    /// A PNG.
+    /// Holds a PNG.
     Picture(Arc<[u8]>),
 }
 
-pub struct Saving {
-    pub what: Saved,
-    /// As typed.
+pub struct SaveDialog {
+    pub kind: SaveKind,
+    /// The path as the user typed it.
     pub output: String,
     pub preview: Result<Preview>,
 }
 
 pub struct Preview {
-    /// Only for a config.
+    /// Only a config has one.
     pub draft: Option<Draft>,
     pub diff: String,
-    /// Each file to be written, and whether one is there already.
-    pub files: Vec<(PathBuf, bool)>,
+    pub files: Vec<OutputFile>,
 }
 
-impl Saving {
-    pub fn start(document: &Document, what: Saved) -> Result<Self> {
-        let output = match what {
+#[derive(PartialEq)]
+pub struct OutputFile {
+    pub path: PathBuf,
+    pub exists: bool,
+}
+
+impl SaveDialog {
+    /// Suggests a path that is not in use.
+    pub fn start(document: &Document, kind: SaveKind) -> Result<Self> {
+        let output = match kind {
             // A command needs no file, unless the user names one.
-            Saved::Config if document.gives_command() => {
-                return Ok(Self::to(document, what, String::new()));
+            SaveKind::Config if document.gives_command() => {
+                return Ok(Self::to(document, kind, String::new()));
             }
-            Saved::Config => document.default_output()?,
-            Saved::Preset => document.default_preset_path(),
-            Saved::Picture(_) => {
+            SaveKind::Config => document.default_output()?,
+            SaveKind::Preset => document.default_preset_path(),
+            SaveKind::Picture(_) => {
                 storage::free_path(&document.path().with_extension("png"), "-memory", None)
             }
         };
         let output = path::absolute(&output).unwrap_or(output);
-        Ok(Self::to(document, what, output.to_string_lossy().into()))
+        Ok(Self::to(document, kind, output.to_string_lossy().into()))
     }
 
-    pub fn to(document: &Document, what: Saved, output: String) -> Self {
+    fn to(document: &Document, kind: SaveKind, output: String) -> Self {
         Self {
-            preview: Preview::new(document, &what, &typed_path(&output)),
-            what,
+            preview: Preview::new(document, &kind, &typed_path(&output)),
+            kind,
             output,
         }
     }
 
     pub fn refresh(&mut self, document: &Document) {
-        self.preview = Preview::new(document, &self.what, &typed_path(&self.output));
+        self.preview = Preview::new(document, &self.kind, &typed_path(&self.output));
     }
 
     pub fn draft(&self) -> Option<&Draft> {
         self.preview.as_ref().ok()?.draft.as_ref()
     }
 
-    /// Writes what was on show, and says which files those were.
+    /// Writes only if the preview is still true. Returns what was written.
     pub fn write(&mut self, document: &Document) -> Result<Preview> {
         let output = typed_path(&self.output);
-        let fresh = Preview::new(document, &self.what, &output)?;
-        if !self
+        let fresh = Preview::new(document, &self.kind, &output)?;
+        let is_as_shown = self
             .preview
             .as_ref()
-            .is_ok_and(|shown| shown.files == fresh.files && shown.diff == fresh.diff)
-        {
+            .is_ok_and(|shown| shown.files == fresh.files && shown.diff == fresh.diff);
+        if !is_as_shown {
             self.preview = Ok(fresh);
             return Err(Error::new(
                 "The files on the disk have changed",
                 "Check what would be written, and save again",
             ));
         }
-        match (&fresh.draft, &self.what) {
+        match (&fresh.draft, &self.kind) {
             (Some(draft), _) => draft.write()?,
-            (None, Saved::Picture(png)) => {
+            (None, SaveKind::Picture(png)) => {
                 storage::write_atomically(&[(&output, png, Access::Usual)])?
             }
             (None, _) => document.save_preset(&output)?,
@@ -91,44 +97,61 @@ impl Saving {
 }
 
 impl Preview {
-    fn new(document: &Document, what: &Saved, output: &Path) -> Result<Self> {
-        let needs_none =
-            *what == Saved::Config && document.gives_command() && output.as_os_str().is_empty();
-        let output = if needs_none { document.path() } else { output };
-        if output.file_name().is_none() || output.is_dir() && !needs_none {
+    fn new(document: &Document, kind: &SaveKind, output: &Path) -> Result<Self> {
+        let is_only_command =
+            *kind == SaveKind::Config && document.gives_command() && output.as_os_str().is_empty();
+        let output = if is_only_command {
+            document.path()
+        } else {
+            output
+        };
+        if output.file_name().is_none() || (output.is_dir() && !is_only_command) {
             return Err(Error::new(
                 "The path has no file name",
                 "Type the name of the file to write",
             ));
         }
-        if matches!(what, Saved::Picture(_))
-            && output
-                .extension()
-                .is_none_or(|it| !it.eq_ignore_ascii_case("png"))
-        {
-            return Err(Error::new("The picture is a PNG", "End the name with .png"));
+        match kind {
+            SaveKind::Config => Self::of_draft(document.draft(output)?),
+            SaveKind::Picture(_) if !is_png(output) => {
+                Err(Error::new("The picture is a PNG", "End the name with .png"))
+            }
+            SaveKind::Picture(_) | SaveKind::Preset => Ok(Self {
+                draft: None,
+                diff: String::new(),
+                files: vec![OutputFile::at(output)],
+            }),
         }
-        let draft = (*what == Saved::Config)
-            .then(|| document.draft(output))
-            .transpose()?;
-        draft.iter().try_for_each(Draft::check)?;
-        let paths = draft.as_ref().map_or(vec![output], Draft::paths);
-        let files = paths
-            .into_iter()
-            .map(|path| (path.into(), path.exists()))
-            .collect();
+    }
+
+    fn of_draft(draft: Draft) -> Result<Self> {
+        draft.check()?;
         Ok(Self {
-            diff: draft.as_ref().map(Draft::diff).unwrap_or_default(),
-            files,
-            draft,
+            diff: draft.diff(),
+            files: draft.paths().into_iter().map(OutputFile::at).collect(),
+            draft: Some(draft),
         })
     }
 
     pub fn replaces(&self) -> bool {
-        self.files.iter().any(|&(_, exists)| exists)
+        self.files.iter().any(|file| file.exists)
     }
 
     pub fn command(&self) -> Option<&String> {
         self.draft.as_ref()?.command.as_ref()
     }
+}
+
+impl OutputFile {
+    fn at(path: &Path) -> Self {
+        Self {
+            path: path.into(),
+            exists: path.exists(),
+        }
+    }
+}
+
+fn is_png(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("png"))
 }

@@ -125,11 +125,11 @@ pub fn install(ctx: &Context) {
         .or_default()
         .push("Inter".into());
     ctx.set_fonts(fonts);
-    ctx.style_mut_of(Theme::Light, |style| dress(style, &LIGHT));
-    ctx.style_mut_of(Theme::Dark, |style| dress(style, &DARK));
+    ctx.style_mut_of(Theme::Light, |style| apply_palette(style, &LIGHT));
+    ctx.style_mut_of(Theme::Dark, |style| apply_palette(style, &DARK));
 }
 
-fn dress(style: &mut Style, palette: &Palette) {
+fn apply_palette(style: &mut Style, palette: &Palette) {
     style.text_styles.extend([
         (TextStyle::Heading, FontId::proportional(19.0)),
         (TextStyle::Body, FontId::proportional(13.0)),
@@ -140,26 +140,29 @@ fn dress(style: &mut Style, palette: &Palette) {
     style.interaction.selectable_labels = false;
 
     let spacing = &mut style.spacing;
-    (spacing.item_spacing, spacing.button_padding) = (vec2(8.0, 6.0), vec2(12.0, 6.0));
-    (spacing.window_margin, spacing.menu_margin) = (Margin::same(PADDING), Margin::same(10));
-    (
-        spacing.slider_rail_height,
-        spacing.icon_width,
-        spacing.icon_spacing,
-    ) = (4.0, 16.0, 8.0);
+    spacing.item_spacing = vec2(8.0, 6.0);
+    spacing.button_padding = vec2(12.0, 6.0);
+    spacing.window_margin = Margin::same(PADDING);
+    spacing.menu_margin = Margin::same(10);
+    spacing.slider_rail_height = 4.0;
+    spacing.icon_width = 16.0;
+    spacing.icon_spacing = 8.0;
     spacing.tooltip_width = 320.0;
     // A bar that shows at rest tells that there is more below.
     spacing.scroll = ScrollStyle::thin();
 
     let visuals = &mut style.visuals;
-    (visuals.panel_fill, visuals.window_fill) = (palette.panel, palette.panel);
-    (visuals.extreme_bg_color, visuals.weak_text_color) = (palette.canvas, Some(palette.weak));
+    visuals.panel_fill = palette.panel;
+    visuals.window_fill = palette.panel;
+    visuals.extreme_bg_color = palette.canvas;
+    visuals.weak_text_color = Some(palette.weak);
     visuals.window_stroke = Stroke::new(1.0, palette.border);
-    (visuals.window_corner_radius, visuals.menu_corner_radius) =
-        (CornerRadius::same(10), CornerRadius::same(8));
+    visuals.window_corner_radius = CornerRadius::same(10);
+    visuals.menu_corner_radius = CornerRadius::same(8);
     visuals.selection.bg_fill = palette.panel.lerp_to_gamma(palette.accent, 0.35);
     visuals.selection.stroke = Stroke::new(1.0, palette.text);
-    (visuals.slider_trailing_fill, visuals.handle_shape) = (true, HandleShape::Circle);
+    visuals.slider_trailing_fill = true;
+    visuals.handle_shape = HandleShape::Circle;
 
     // Blinking would keep an idle window painting.
     visuals.text_cursor.blink = false;
@@ -172,13 +175,12 @@ fn dress(style: &mut Style, palette: &Palette) {
         (&mut widgets.active, palette.border, palette.accent),
         (&mut widgets.open, palette.border, palette.weak),
     ] {
-        (widget.bg_fill, widget.weak_bg_fill, widget.bg_stroke) =
-            (fill, fill, Stroke::new(1.0, outline));
-        (
-            widget.fg_stroke.color,
-            widget.corner_radius,
-            widget.expansion,
-        ) = (palette.text, RADIUS.into(), 0.0);
+        widget.bg_fill = fill;
+        widget.weak_bg_fill = fill;
+        widget.bg_stroke = Stroke::new(1.0, outline);
+        widget.fg_stroke.color = palette.text;
+        widget.corner_radius = RADIUS.into();
+        widget.expansion = 0.0;
     }
 }
 
@@ -246,21 +248,28 @@ mod tests {
         assert_apart(
             &Category::ALL
                 .into_iter()
-                .filter(|&it| it != Category::Cache)
+                .filter(|&kind| kind != Category::Cache)
                 .map(category)
                 .collect::<Vec<_>>(),
         );
-        [LIGHT, DARK]
-            .iter()
-            .for_each(|palette| assert_apart(&[palette.good, palette.caution, palette.bad]));
+        for palette in [LIGHT, DARK].iter() {
+            assert_apart(&[palette.good, palette.caution, palette.bad]);
+        }
     }
 
     #[test]
     fn text_has_the_contrast_of_wcag_aa() {
         let luminance = |colour| seen(colour, VISIONS[0])[1] + 0.05;
-        for it in [LIGHT, DARK] {
-            for ink in [it.text, it.weak, it.accent, it.good, it.caution, it.bad] {
-                for paper in [it.canvas, it.panel, it.on_accent] {
+        for palette in [LIGHT, DARK] {
+            for ink in [
+                palette.text,
+                palette.weak,
+                palette.accent,
+                palette.good,
+                palette.caution,
+                palette.bad,
+            ] {
+                for paper in [palette.canvas, palette.panel, palette.on_accent] {
                     let ratio = luminance(ink) / luminance(paper);
                     assert!(ratio.max(ratio.recip()) >= 4.5, "{ink:?} on {paper:?}");
                 }

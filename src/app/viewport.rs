@@ -2,8 +2,9 @@
 
 use eframe::egui::{Context, Vec2, ViewportBuilder, vec2};
 
-use super::remembered::{Preferences, Remembered};
-use super::{NAME, icon};
+use super::desktop::NAME;
+use super::icon;
+use super::preferences::{Preferences, Remembered, ZOOM_PERCENT};
 
 const USUAL: Vec2 = vec2(1200.0, 740.0);
 /// The layout needs this many points. A window with fewer is drawn smaller, as on a 1080p screen at 200%.
@@ -11,7 +12,6 @@ const NEEDED: Vec2 = vec2(1024.0, 640.0);
 const SMALLEST: Vec2 = vec2(768.0, 480.0);
 /// The largest texture that most graphics drivers allow, at 200%.
 const LARGEST: Vec2 = Vec2::splat(8192.0);
-pub const ZOOM_PERCENT: std::ops::RangeInclusive<u16> = 50..=300;
 
 pub fn builder(preferences: &Preferences) -> ViewportBuilder {
     let size = preferences.size.map_or(USUAL, |size| {
@@ -44,8 +44,9 @@ impl Viewport {
         if (size - self.size).length() < 0.25 && zoom_percent == self.zoom_percent {
             return;
         }
-        (self.size, self.zoom_percent) = (size, zoom_percent);
-        // In steps, because each new zoom draws every letter anew.
+        self.size = size;
+        self.zoom_percent = zoom_percent;
+        // The zoom goes in steps of 5%, because each new zoom draws every letter anew.
         let room = (((size + Vec2::splat(1.0)) / NEEDED).min_elem() * 20.0) as u16;
         let percent = zoom_percent
             .min(room.saturating_mul(5))
@@ -54,17 +55,13 @@ impl Viewport {
     }
 
     pub fn remember(&self, remembered: &mut Remembered) {
-        let (size, maximized) = (
-            [self.size.x, self.size.y].map(|side| side.round() as u16),
-            self.maximized,
-        );
+        let size = [self.size.x, self.size.y].map(|side| side.round() as u16);
+        let maximized = self.maximized;
         remembered.edit(move |preferences| {
             preferences.maximized = maximized;
-            preferences.size = if maximized {
-                preferences.size
-            } else {
-                Some(size)
-            };
+            if !maximized {
+                preferences.size = Some(size);
+            }
         });
     }
 }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use eframe::egui::{Align2, Rangef, Rect, Sense, Stroke, StrokeKind, Ui, Vec2, vec2};
 use egui_plot::{
-    Bar, BarChart, GridMark, PlotBounds, PlotPoint, PlotTransform, PlotUi, Text, VLine,
+    Bar, BarChart, GridMark, Plot, PlotBounds, PlotPoint, PlotTransform, PlotUi, Text, VLine,
 };
 
-use crate::app::project::Project;
+use crate::app::open_project::OpenProject;
 use crate::app::theme::{self, Palette, palette};
 use crate::app::widgets::{bold, chart, draw, row, section, weak};
 use crate::bytes::Bytes;
@@ -34,7 +34,7 @@ struct Segment {
 }
 
 /// Returns the category under the pointer.
-pub fn show(ui: &mut Ui, project: &Project) -> Option<Category> {
+pub fn show(ui: &mut Ui, project: &OpenProject) -> Option<Category> {
     let answers = LEVELS.into_iter().zip([&project.as_loaded, &project.tuned]);
     let bars: Vec<_> = answers
         .filter_map(|(level, answer)| Some((level, &answer.as_ref().ok()?.estimate)))
@@ -51,7 +51,7 @@ pub fn show(ui: &mut Ui, project: &Project) -> Option<Category> {
     plot(ui, &bars)
 }
 
-/// For the two marks that are no plain colour. Summary lists the colours.
+/// Explains the two marks that are not a plain colour. The Summary tab lists the colours.
 fn legend(ui: &mut Ui, has_cache: bool) {
     let explain = |ui: &Ui, rect, name: &str, meaning: &str| {
         ui.interact(rect, ui.make_persistent_id(name), Sense::hover())
@@ -78,17 +78,60 @@ fn plot(ui: &mut Ui, bars: &[(f64, &Estimate)]) -> Option<Category> {
         .flat_map(|&(level, estimate)| stack(level, estimate))
         .collect();
     let available = bars.last().and_then(|(_, estimate)| estimate.available);
+    let end = axis_end(bars, available);
+    let shown = axes(ui, end).show(ui, |plot| {
+        plot.set_plot_bounds(PlotBounds::from_min_max([0.0, -0.55], [end, TOP]));
+        plot.bar_chart(solid_bars(&segments));
+        if let Some(available) = available {
+            capacity(plot, available, end, colours);
+        }
+    });
+    let area = |segment: &Segment| segment.area(&shown.transform, end);
+    for segment in &segments {
+        if segment.category == Category::Cache && segment.span.start < end {
+            chart::swatch(ui.painter(), area(segment), Category::Cache);
+        }
+    }
+    for &(level, estimate) in bars {
+        mark_need(ui, &shown.transform, level, estimate);
+    }
+    let response = shown
+        .response
+        .accessible_name("Memory breakdown, as loaded and tuned");
+    let pointer = response.hover_pos()?;
+    let hovered = segments
+        .iter()
+        .find(|segment| area(segment).contains(pointer))?;
+    let outline = Stroke::new(1.5, colours.text);
+    ui.painter()
+        .rect_stroke(area(hovered), 0, outline, StrokeKind::Outside);
+    let category = hovered.category;
+    response.on_hover_ui_at_pointer(|ui| {
+        ui.label(bold(format!("{} · {}", category.label(), hovered.bytes)));
+        ui.label(weak(category.meaning()));
+    });
+    Some(category)
+}
+
+/// In GiB.
+fn axis_end(bars: &[(f64, &Estimate)], available: Option<Bytes>) -> f64 {
     let limit = available.map_or(f64::INFINITY, |available| available.in_gib() * LONGEST);
     let reaches = bars
         .iter()
         .map(|(_, estimate)| estimate.most().max(estimate.process_peak))
         .chain(available);
-    let end = reaches
+    let furthest = reaches
         .map(|reach| reach.in_gib().min(limit))
-        .fold(1.0, f64::max)
-        * 1.05;
+        .fold(1.0, f64::max);
+    furthest * 1.05
+}
 
-    let plot = chart::still("breakdown")
+fn axes(ui: &Ui, end: f64) -> Plot<'static> {
+    let level_mark = |value| GridMark {
+        value,
+        step_size: 10.0,
+    };
+    chart::still("breakdown")
         .height((ui.ctx().content_rect().height() * 0.16).clamp(104.0, 200.0))
         .x_grid_spacer(move |_| chart::ticks(end))
         .x_axis_formatter(|mark, _| {
@@ -98,88 +141,48 @@ fn plot(ui: &mut Ui, bars: &[(f64, &Estimate)]) -> Option<Category> {
                 String::new()
             }
         })
-        .y_grid_spacer(|_| {
-            LEVELS
-                .map(|value| GridMark {
-                    value,
-                    step_size: 10.0,
-                })
-                .into()
-        })
+        .y_grid_spacer(move |_| LEVELS.map(level_mark).into())
         .y_axis_formatter(|mark, _| NAMES[usize::from(mark.value != LEVELS[0])].into())
-        .y_axis_min_width(68.0);
-    let shown = plot.show(ui, |plot| {
-        plot.set_plot_bounds(PlotBounds::from_min_max([0.0, -0.55], [end, TOP]));
-        let solid = segments
-            .iter()
-            .filter(|segment| segment.category != Category::Cache)
-            .map(|segment| {
-                let bar = Bar::new(segment.level, segment.bytes.in_gib())
-                    .base_offset(segment.span.start)
-                    .width(THICKNESS);
-                bar.fill(theme::category(segment.category))
-                    .stroke(Stroke::NONE)
-            });
-        plot.bar_chart(
-            BarChart::new("", solid.collect())
-                .horizontal()
-                .allow_hover(false),
-        );
-        available
-            .into_iter()
-            .for_each(|available| capacity(plot, available, end, colours));
-    });
+        .y_axis_min_width(68.0)
+}
 
-    let area = |Segment { level, span, .. }: &Segment| {
-        let corner = |x: f64, side: f64| PlotPoint::new(x.min(end), level + side * THICKNESS / 2.0);
-        let corners = [corner(span.start, -1.0), corner(span.end, 1.0)];
-        shown.transform.rect_from_values(&corners[0], &corners[1])
+/// All but the cache, which is hatched and so is painted apart.
+fn solid_bars(segments: &[Segment]) -> BarChart {
+    let bar = |segment: &Segment| {
+        Bar::new(segment.level, segment.bytes.in_gib())
+            .base_offset(segment.span.start)
+            .width(THICKNESS)
+            .fill(theme::category(segment.category))
+            .stroke(Stroke::NONE)
     };
-    for segment in segments
+    let solid = segments
         .iter()
-        .filter(|segment| segment.category == Category::Cache && segment.span.start < end)
-    {
-        chart::swatch(ui.painter(), area(segment), Category::Cache);
+        .filter(|segment| segment.category != Category::Cache);
+    BarChart::new("", solid.map(bar).collect())
+        .horizontal()
+        .allow_hover(false)
+}
+
+impl Segment {
+    /// Its place on the screen, cut off at the axis' `end`.
+    fn area(&self, transform: &PlotTransform, end: f64) -> Rect {
+        let from = PlotPoint::new(self.span.start.min(end), self.level - THICKNESS / 2.0);
+        let to = PlotPoint::new(self.span.end.min(end), self.level + THICKNESS / 2.0);
+        transform.rect_from_values(&from, &to)
     }
-    bars.iter()
-        .for_each(|&(level, estimate)| mark_need(ui, &shown.transform, level, estimate));
-    let response = shown
-        .response
-        .accessible_name("Memory breakdown, as loaded and tuned");
-    let pointer = response.hover_pos()?;
-    let segment = segments
-        .iter()
-        .find(|segment| area(segment).contains(pointer))?;
-    ui.painter().rect_stroke(
-        area(segment),
-        0,
-        Stroke::new(1.5, colours.text),
-        StrokeKind::Outside,
-    );
-    response.on_hover_ui_at_pointer(|ui| {
-        ui.label(bold(format!(
-            "{} · {}",
-            segment.category.label(),
-            segment.bytes
-        )));
-        ui.label(weak(segment.category.meaning()));
-    });
-    Some(segment.category)
 }
 
 /// The likely range at a bar's end, or its need in words if that is off the chart.
 fn mark_need(ui: &Ui, transform: &PlotTransform, level: f64, estimate: &Estimate) {
-    let (frame, at) = (*transform.frame(), |it: Bytes| {
-        transform.position_from_point(&PlotPoint::new(it.in_gib(), level))
-    });
-    let (least, most) = (at(estimate.least()), at(estimate.most()));
+    let frame = *transform.frame();
+    let at = |bytes: Bytes| transform.position_from_point(&PlotPoint::new(bytes.in_gib(), level));
+    let least = at(estimate.least());
+    let most = at(estimate.most());
     if most.x <= frame.right() {
         return whisker(ui, Rangef::new(least.x, most.x), most.y);
     }
-    let (edge, text) = (
-        most.min(frame.max - Vec2::X * 6.0),
-        format!("needs {} →", estimate.required),
-    );
+    let edge = most.min(frame.max - Vec2::X * 6.0);
+    let text = format!("needs {} →", estimate.required);
     draw::tag(
         ui,
         frame,
@@ -189,7 +192,7 @@ fn mark_need(ui: &Ui, transform: &PlotTransform, level: f64, estimate: &Estimate
     );
 }
 
-/// On a halo, so that it shows over any colour.
+/// A line with two caps. It has a halo, so that it shows over any colour.
 fn whisker(ui: &Ui, across: Rangef, y: f32) {
     let cap = |x: f32| Rect::from_center_size([x, y].into(), vec2(1.5, 10.0));
     let parts = [
@@ -198,25 +201,26 @@ fn whisker(ui: &Ui, across: Rangef, y: f32) {
         cap(across.max),
     ];
     for (halo, colour) in [(1.5, palette(ui).canvas), (0.0, palette(ui).text)] {
-        parts
-            .iter()
-            .for_each(|part| _ = ui.painter().rect_filled(part.expand(halo), halo, colour));
+        for part in parts.iter() {
+            ui.painter().rect_filled(part.expand(halo), halo, colour);
+        }
     }
 }
 
-fn stack(level: f64, estimate: &Estimate) -> impl Iterator<Item = Segment> {
-    estimate
-        .breakdown
-        .iter()
-        .scan(0.0, move |end, (&category, &bytes)| {
-            let start = std::mem::replace(end, *end + bytes.in_gib());
-            Some(Segment {
-                level,
-                category,
-                bytes,
-                span: start..*end,
-            })
-        })
+fn stack(level: f64, estimate: &Estimate) -> Vec<Segment> {
+    let mut segments = Vec::new();
+    let mut start = 0.0;
+    for (&category, &bytes) in &estimate.breakdown {
+        let end = start + bytes.in_gib();
+        segments.push(Segment {
+            level,
+            category,
+            bytes,
+            span: start..end,
+        });
+        start = end;
+    }
+    segments
 }
 
 fn capacity(plot: &mut PlotUi<'_>, available: Bytes, end: f64, colours: &Palette) {

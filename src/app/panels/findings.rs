@@ -4,16 +4,16 @@ use eframe::egui::{Button, Direction, Layout, Ui, vec2};
 
 use super::plans;
 use crate::app::actions::{COPY_COMMAND, SAVE, SAVE_PRESET};
-use crate::app::command::Command;
-use crate::app::project::{Project, reading};
+use crate::app::command::{Command, TuneCommand};
+use crate::app::open_project::{OpenProject, value_of};
 use crate::app::state::State;
 use crate::app::theme::palette;
 use crate::app::widgets::{bold, callout, key, plain, primary, prose, section, weak};
-use crate::document::Unread;
+use crate::document::{Document, Unread};
 use crate::trainers::{Note, NoteKind};
 
-/// Notes name vramtune's own flags, for which the window has controls.
-const CONTROLS: [(&str, &str); 9] = [
+/// A note may name one of vramtune's flags. The window names the control for that flag instead.
+const CONTROLS: &[(&str, &str)] = &[
     ("--dataset", "Dataset"),
     ("--gpu", "GPU"),
     ("--gpus", "GPUs"),
@@ -25,19 +25,17 @@ const CONTROLS: [(&str, &str); 9] = [
     ("--used", "Held by other programs"),
 ];
 
-pub fn show(ui: &mut Ui, project: &Project, commands: &mut Vec<Command>) {
-    match project.applied() {
+pub fn show(ui: &mut Ui, project: &OpenProject, commands: &mut Vec<Command>) {
+    match project.applied_plan() {
         Some(plan) => plans::applied(ui, plan),
         None => changes(ui, project),
     }
     let Ok(answer) = &project.tuned else { return };
     if !answer.caveats.unread.is_empty() {
         section(ui, NoteKind::Unread.label());
-        answer
-            .caveats
-            .unread
-            .iter()
-            .for_each(|it| unread(ui, it, commands));
+        for part in &answer.caveats.unread {
+            unread(ui, part, commands);
+        }
         ui.add_space(8.0);
     }
     for notes in answer.caveats.notes.chunk_by(|a, b| a.kind == b.kind) {
@@ -47,12 +45,14 @@ pub fn show(ui: &mut Ui, project: &Project, commands: &mut Vec<Command>) {
             NoteKind::Assumption => "Assumed",
         };
         section(ui, title);
-        notes.iter().for_each(|it| note(ui, it));
+        for each in notes.iter() {
+            note(ui, each);
+        }
         ui.add_space(8.0);
     }
 }
 
-pub fn changes(ui: &mut Ui, project: &Project) {
+pub fn changes(ui: &mut Ui, project: &OpenProject) {
     let turned: Vec<_> = project
         .knobs
         .iter()
@@ -65,7 +65,7 @@ pub fn changes(ui: &mut Ui, project: &Project) {
     for (knob, before) in turned {
         ui.horizontal_wrapped(|ui| {
             ui.label(knob.label);
-            ui.label(bold(format!("{before} → {}", reading(knob))));
+            ui.label(bold(format!("{before} → {}", value_of(knob))));
         });
     }
     ui.add_space(8.0);
@@ -82,7 +82,7 @@ fn unread(ui: &mut Ui, unread: &Unread, commands: &mut Vec<Command>) {
             .button("It does not change memory")
             .on_hover_text("Give a verdict without it");
         if button.clicked() {
-            commands.push(Command::DeclareHarmless(unread.key.clone()));
+            commands.push(TuneCommand::DeclareHarmless(unread.key.clone()).into());
         }
     });
 }
@@ -90,31 +90,24 @@ fn unread(ui: &mut Ui, unread: &Unread, commands: &mut Vec<Command>) {
 fn note(ui: &mut Ui, note: &Note) {
     let colours = palette(ui);
     let is_warning = note.kind == NoteKind::Warning;
-    let about = CONTROLS
-        .iter()
-        .find(|(flag, _)| *flag == note.key)
-        .map_or(&*note.key, |(_, control)| control);
-    callout(
-        ui,
+    let about = match CONTROLS.iter().find(|(flag, _)| *flag == note.key) {
+        Some((_, control)) => control,
+        None => &*note.key,
+    };
+    let colour = if is_warning {
+        colours.caution
+    } else {
+        colours.weak
+    };
+    callout(ui, colour, |ui| {
+        ui.spacing_mut().item_spacing.y = 3.0;
         if is_warning {
-            colours.caution
+            ui.label(weak(format!("⚠ {about}")).monospace().color(colour));
         } else {
-            colours.weak
-        },
-        |ui| {
-            ui.spacing_mut().item_spacing.y = 3.0;
-            if is_warning {
-                ui.label(
-                    weak(format!("⚠ {about}"))
-                        .monospace()
-                        .color(colours.caution),
-                );
-            } else {
-                ui.add(key(about));
-            }
-            ui.add(prose(ui, &note.text, plain));
-        },
-    );
+            ui.add(key(about));
+        }
+        ui.add(prose(ui, &note.text, plain));
+    });
 }
 
 pub fn actions(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
@@ -122,19 +115,16 @@ pub fn actions(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         (ui.available_width() - ui.spacing().item_spacing.x) / 2.0,
         30.0,
     );
-    let buttons = match state
-        .project
-        .as_ref()
-        .is_some_and(|project| project.document.gives_command())
-    {
-        true => [
+    let buttons = if state.document().is_some_and(Document::gives_command) {
+        [
             (COPY_COMMAND, primary(ui, "Copy command")),
             (SAVE, Button::new(SAVE.label)),
-        ],
-        false => [
+        ]
+    } else {
+        [
             (SAVE, primary(ui, SAVE.label)),
             (SAVE_PRESET, Button::new(SAVE_PRESET.label)),
-        ],
+        ]
     };
     ui.horizontal(|ui| {
         for (action, button) in buttons {

@@ -10,68 +10,61 @@ use eframe::egui::{
 use crate::app::command::Command;
 use crate::app::state::State;
 use crate::app::theme::palette;
-use crate::app::widgets::{self, dialog_body, field, primary, row, section, weak};
+use crate::app::widgets::{self, dialog, field, primary, row, section, weak};
 use crate::bytes::Bytes;
-use crate::device::{Evidence, LocalCard, Os, Target, catalogue};
+use crate::device::{Card, Evidence, LocalCard, Os, Target, catalogue};
 
 pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-    let device = state.device.as_ref().ok().and_then(Option::as_ref);
-    let button = match device {
+    let button = match state.gpu.chosen() {
         Some(device) => Button::new(device.name.as_str()).right_text(weak("▼").size(8.0)),
         None => primary(ui, "Choose a GPU"),
     };
     let button = ui.add(button);
-    let is_its_capacity = |size: Option<Bytes>| size.is_some() && size == state.target.vram;
-    let status = device.map(|device| {
-        let evidence = match device.evidence {
-            Evidence::Typed
-                if state
-                    .crash
-                    .as_ref()
-                    .is_some_and(|log| is_its_capacity(log.figures.capacity)) =>
-            {
-                "from the log"
-            }
-            Evidence::Typed => "typed",
-            Evidence::Catalogue => "catalogue",
-            Evidence::Nvml => "not probed",
-            Evidence::Probed => "✓ probed",
-        };
-        format!("{} free · {evidence}", device.available())
-    });
-    if let Some(status) = state
-        .asking_driver
-        .then(|| "Asking the driver…".into())
-        .or(status)
-    {
-        ui.label(weak(status));
-    }
-    if let Some(problem) = state.machine.problems.first() {
-        ui.colored_label(palette(ui).caution, "⚠ GPU problem")
-            .on_hover_text(problem.to_string());
-    }
-
+    status(ui, state);
     if button.clicked() {
         ui.memory_mut(|memory| memory.stop_text_input());
     }
     let popup = Popup::from_toggle_button_response(&button)
         .id(picker())
         .align(RectAlign::BOTTOM_END)
-        .gap(6.0);
-    popup
+        .gap(6.0)
         .close_behavior(PopupCloseBehavior::CloseOnClickOutside)
-        .accessible_name("GPU")
-        .show(|ui| {
-            ui.set_width(400.0);
-            dialog_body(ui, 90.0, |ui| {
-                local_cards(ui, state, commands);
-                ui.separator();
-                known_cards(ui, state, commands);
-                ui.separator();
-                sizes(ui, state, commands);
-                system(ui, state, commands);
-            });
+        .accessible_name("GPU");
+    popup.show(|ui| {
+        ui.set_width(400.0);
+        dialog::body(ui, 90.0, |ui| {
+            local_cards(ui, state, commands);
+            ui.separator();
+            known_cards(ui, state, commands);
+            ui.separator();
+            sizes(ui, state, commands);
+            system(ui, state, commands);
         });
+    });
+}
+
+fn status(ui: &mut Ui, state: &State) {
+    if state.gpu.is_asking_driver {
+        ui.label(weak("Asking the driver…"));
+    } else if let Some(device) = state.gpu.chosen() {
+        let evidence = match device.evidence {
+            Evidence::Typed if is_size_from_log(state) => "from the log",
+            Evidence::Typed => "typed",
+            Evidence::Catalogue => "catalogue",
+            Evidence::Nvml => "not probed",
+            Evidence::Probed => "✓ probed",
+        };
+        ui.label(weak(format!("{} free · {evidence}", device.available())));
+    }
+    if let Some(problem) = state.gpu.machine.problems.first() {
+        ui.colored_label(palette(ui).caution, "⚠ GPU problem")
+            .on_hover_text(problem.to_string());
+    }
+}
+
+fn is_size_from_log(state: &State) -> bool {
+    let in_log = state.crash.as_ref().and_then(|log| log.figures.capacity);
+    in_log.is_some() && in_log == state.gpu.target.vram
 }
 
 fn picker() -> Id {
@@ -83,67 +76,59 @@ pub fn open_picker(ctx: &Context) {
 }
 
 pub fn probe_button(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-    if !state.machine.cards.is_empty() {
-        let can_probe = state.machine.local(&state.target).is_some() && !state.asking_driver;
-        let help = "Measure the chosen card, and load the Python environment's cuDNN to ask it about this run";
-        commands.extend(
-            ui.add_enabled(can_probe, Button::new("Probe"))
-                .on_hover_text(help)
-                .clicked()
-                .then_some(Command::Probe),
-        );
+    let gpu = &state.gpu;
+    if gpu.machine.cards.is_empty() {
+        return;
+    }
+    let can_probe = gpu.machine.local(&gpu.target).is_some() && !gpu.is_asking_driver;
+    let help =
+        "Measure the chosen card, and load the Python environment's cuDNN to ask it about this run";
+    let button = ui.add_enabled(can_probe, Button::new("Probe"));
+    if button.on_hover_text(help).clicked() {
+        commands.push(Command::Probe);
     }
 }
 
 fn local_cards(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-    let chosen = state.machine.local(&state.target);
-    row(
-        ui,
-        18.0,
-        |ui| probe_button(ui, state, commands),
-        |ui| section(ui, "In this machine"),
-    );
-    for card in &state.machine.cards {
-        let probed = match card.device.evidence {
-            _ if card.device.is_busy() => " · busy",
-            Evidence::Probed => " · ✓ probed",
-            _ => "",
-        };
-        let (name, detail) = (
-            format!("{}: {}", card.index, card.device.name),
-            card.device.available(),
-        );
-        if option(
-            ui,
-            chosen.is_some_and(|it| it.uuid == card.uuid),
-            &name,
-            format!("{detail} free{probed}"),
-        ) {
+    let machine = &state.gpu.machine;
+    let chosen = machine.local(&state.gpu.target);
+    let probe = |ui: &mut Ui| probe_button(ui, state, commands);
+    row(ui, 18.0, probe, |ui| section(ui, "In this machine"));
+    for card in &machine.cards {
+        let name = format!("{}: {}", card.index, card.device.name);
+        let mut detail = format!("{} free", card.device.available());
+        if card.device.is_busy() {
+            detail += " · busy";
+        } else if card.device.evidence == Evidence::Probed {
+            detail += " · ✓ probed";
+        }
+        let is_chosen = chosen.is_some_and(|chosen| chosen.uuid == card.uuid);
+        if option(ui, is_chosen, &name, detail) {
             commands.push(Command::ChooseGpu(target_of(state, card)));
         }
     }
-    if state.machine.cards.is_empty() && !state.asking_driver {
+    if machine.cards.is_empty() && !state.gpu.is_asking_driver {
         ui.label(weak("No NVIDIA GPU was found."));
     }
-    state
-        .machine
-        .problems
-        .iter()
-        .for_each(|problem| widgets::error(ui, problem));
+    for problem in &machine.problems {
+        widgets::error(ui, problem);
+    }
 }
 
-/// By name where that is enough, since a name means something in a preset on another machine too.
+/// Goes by the card's name if that is unique here. Unlike a UUID, a name works in a preset on
+/// another machine too.
 fn target_of(state: &State, card: &LocalCard) -> Target {
-    // Its own driver tells the system.
+    // A local card's driver tells the operating system.
     let named = |name| Target {
         os: None,
-        ..state.target.with_card(name)
+        ..state.gpu.target.with_card(name)
     };
     let by_name = named(&card.device.name);
     if state
+        .gpu
         .machine
         .local(&by_name)
-        .is_some_and(|it| it.uuid == card.uuid)
+        .is_some_and(|found| found.uuid == card.uuid)
     {
         by_name
     } else {
@@ -153,49 +138,46 @@ fn target_of(state: &State, card: &LocalCard) -> Target {
 
 fn known_cards(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     section(ui, "Catalogue");
-    let (search, query) =
-        field::scratch(ui, "Search the catalogue", "Search, such as 3090 or A100");
-    field::focus_if_free(&search);
-    let query = query.to_lowercase();
-    let matches = |name: &str| {
-        query
-            .split_whitespace()
-            .all(|word| name.to_lowercase().replace(' ', "").contains(word))
-    };
-    let found: Vec<_> = catalogue()
-        .iter()
-        .filter(|card| matches(&card.name))
-        .collect();
-    if let Some(card) = found
-        .first()
-        .filter(|_| field::entered(&search) && !query.is_empty())
+    let search = field::scratch(ui, "Search the catalogue", "Search, such as 3090 or A100");
+    field::focus_if_free(&search.response);
+    let found = cards_matching(&search.text);
+    let target = &state.gpu.target;
+    if field::entered(&search.response)
+        && !search.text.is_empty()
+        && let Some(card) = found.first()
     {
-        commands.push(Command::ChooseGpu(state.target.with_card(&card.name)));
+        commands.push(Command::ChooseGpu(target.with_card(&card.name)));
         ui.close();
     }
-    ScrollArea::vertical()
+    let scroll = ScrollArea::vertical()
         .max_height(170.0)
         .min_scrolled_height(170.0)
-        .auto_shrink(false)
-        .show(ui, |ui| {
-            ui.spacing_mut().item_spacing.y = 0.0;
-            for card in &found {
-                if option(
-                    ui,
-                    state.target.gpu.as_ref() == Some(&card.name),
-                    &card.name,
-                    card.capacity.to_string(),
-                ) {
-                    commands.push(Command::ChooseGpu(state.target.with_card(&card.name)));
-                }
+        .auto_shrink(false);
+    scroll.show(ui, |ui| {
+        ui.spacing_mut().item_spacing.y = 0.0;
+        for card in &found {
+            let is_chosen = target.gpu.as_ref() == Some(&card.name);
+            if option(ui, is_chosen, &card.name, card.capacity.to_string()) {
+                commands.push(Command::ChooseGpu(target.with_card(&card.name)));
             }
-            if found.is_empty() {
-                ui.label(weak("No card has that name. Type its size below."));
-            }
-        });
+        }
+        if found.is_empty() {
+            ui.label(weak("No card has that name. Type its size below."));
+        }
+    });
 }
 
-/// Closes the picker when it is clicked.
+/// Those whose names hold every word of `query`, whatever the case and the spaces in the name.
+fn cards_matching(query: &str) -> Vec<&'static Card> {
+    let query = query.to_lowercase();
+    let matches = |card: &&Card| {
+        let name = card.name.to_lowercase().replace(' ', "");
+        query.split_whitespace().all(|word| name.contains(word))
+    };
+    catalogue().iter().filter(matches).collect()
+}
+
+/// Returns whether it was clicked, which also closes the picker.
 fn option(ui: &mut Ui, chosen: bool, name: &str, detail: String) -> bool {
     let button = Button::selectable(chosen, name)
         .right_text(weak(detail))
@@ -210,42 +192,35 @@ fn option(ui: &mut Ui, chosen: bool, name: &str, detail: String) -> bool {
 }
 
 fn sizes(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-    let device = state.device.as_ref().ok().and_then(Option::as_ref);
+    let device = state.gpu.chosen();
+    let mut target = state.gpu.target.clone();
     ui.columns_const(|[left, right]| {
-        let capacity = device.map(|it| it.capacity);
-        if let Some(vram) = size(left, "Memory size", state.target.size(), capacity, "8 GB") {
-            let mut target = state.target.clone();
+        let capacity = device.map(|device| device.capacity);
+        if let Some(vram) = size_field(left, "Memory size", target.size(), capacity, "8 GB") {
             target.set_size(vram);
             // A size of its own describes another card than the one that was named.
             if vram.is_some() {
                 target.gpu = None;
             }
+            commands.push(Command::ChooseGpu(target.clone()));
+        }
+        let held = device.map(|device| device.used);
+        if let Some(used) = size_field(right, "Held by other programs", target.used, held, "500 MB")
+        {
+            target.used = used;
             commands.push(Command::ChooseGpu(target));
         }
-        if let Some(used) = size(
-            right,
-            "Held by other programs",
-            state.target.used,
-            device.map(|it| it.used),
-            "500 MB",
-        ) {
-            commands.push(Command::ChooseGpu(Target {
-                used,
-                ..state.target.clone()
-            }));
-        }
     });
-    ui.label(
-        weak("Whole GB are the size on the box. Any other size is what CUDA reports.").small(),
-    );
-    if let Err(error) = &state.device {
+    let help = "Whole GB are the size on the box. Any other size is what CUDA reports.";
+    ui.label(weak(help).small());
+    if let Err(error) = &state.gpu.device {
         widgets::error(ui, error);
     }
 }
 
 fn system(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     section(ui, "Where it trains");
-    let mut target = state.target.clone();
+    let mut target = state.gpu.target.clone();
     ui.horizontal(|ui| {
         let help = "What the local driver tells. Else Linux for a data-centre card, and this machine's for another";
         ui.selectable_value(&mut target.os, None, "Automatic").on_hover_text(help);
@@ -253,7 +228,7 @@ fn system(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
             ui.selectable_value(&mut target.os, Some(os), os.to_string());
         }
     });
-    let device = state.device.as_ref().ok().and_then(Option::as_ref);
+    let device = state.gpu.chosen();
     if device.map(|device| device.os).or(target.os) == Some(Os::Windows) {
         let help = "Tick it if you have chosen \"Prefer No Sysmem Fallback\" in the NVIDIA Control Panel, or limit \
                     PyTorch with set_per_process_memory_fraction";
@@ -263,52 +238,46 @@ fn system(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         )
         .on_hover_text(help);
     }
-    if target != state.target {
+    if target != state.gpu.target {
         commands.push(Command::ChooseGpu(target));
     }
 }
 
-/// The new value, whenever what is typed reads as one. An empty field means none.
-fn size<T>(
+/// Returns the new value whenever the text changes to one that parses. An empty field gives
+/// `Some(None)`. `given` is the user's present value, and `in_effect` the size that is used now.
+fn size_field<T>(
     ui: &mut Ui,
     name: &str,
-    set: Option<T>,
-    now: Option<Bytes>,
+    given: Option<T>,
+    in_effect: Option<Bytes>,
     example: &str,
 ) -> Option<Option<T>>
 where
     T: Copy + PartialEq + Display + FromStr + Send + Sync + 'static,
 {
     section(ui, name);
-    // The text belongs to the value that it gave. It goes when something else sets another.
+    // The text is kept with the value that it gave, and is replaced when something else sets another.
     let id = ui.make_persistent_id(name);
-    let kept = ui
-        .data(|data| data.get_temp::<(Option<T>, String)>(id))
-        .filter(|(value, _)| *value == set);
-    let mut text = kept.map_or_else(
-        || set.map(|size| size.to_string()).unwrap_or_default(),
-        |(_, text)| text,
-    );
-    let response = field::plain(
-        ui,
-        name,
-        &now.map_or(format!("Such as {example}"), |it| it.to_string()),
-        &mut text,
-    );
-    let typed = Some(text.trim())
-        .filter(|text| !text.is_empty())
-        .map(str::parse::<T>)
-        .transpose();
+    let mut text = match ui.data(|data| data.get_temp::<(Option<T>, String)>(id)) {
+        Some((value, text)) if value == given => text,
+        _ => given.map(|size| size.to_string()).unwrap_or_default(),
+    };
+    let hint = match in_effect {
+        Some(size) => size.to_string(),
+        None => format!("Such as {example}"),
+    };
+    let response = field::plain(ui, name, &hint, &mut text);
+    let typed = match text.trim() {
+        "" => Ok(None),
+        text => text.parse::<T>().map(Some),
+    };
     if typed.is_err() {
-        ui.label(
-            RichText::new(format!("Give a number and a unit: {example}"))
-                .small()
-                .color(palette(ui).caution),
-        );
+        let advice = RichText::new(format!("Give a number and a unit: {example}"));
+        ui.label(advice.small().color(palette(ui).caution));
     } else if field::entered(&response) {
         ui.close();
     }
     let changed = if response.changed() { typed.ok() } else { None };
-    ui.data_mut(|data| data.insert_temp(id, (changed.unwrap_or(set), text)));
+    ui.data_mut(|data| data.insert_temp(id, (changed.unwrap_or(given), text)));
     changed
 }

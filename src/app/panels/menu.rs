@@ -1,16 +1,16 @@
-//! The menu of every action, and the list of their shortcuts.
+//! The menu of every action.
 
 use std::path::PathBuf;
 
 use eframe::egui::containers::menu::{MenuButton, is_in_menu};
-use eframe::egui::{Button, Label, Rect, RichText, TextWrapMode, Ui, Vec2, vec2};
+use eframe::egui::{Button, Rect, RichText, TextWrapMode, Ui, Vec2, vec2};
 
-use crate::app::actions::{self, Action, GROUPS};
+use crate::app::actions::{self, Action};
 use crate::app::command::Command;
+use crate::app::icon;
 use crate::app::state::State;
 use crate::app::theme::palette;
-use crate::app::widgets::{bold, dialog_body, dialog_title, row, section, text, weak};
-use crate::app::{NAME, icon};
+use crate::app::widgets::{text, weak};
 
 const WIDTH: f32 = 250.0;
 
@@ -18,52 +18,46 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let button = Button::new("")
         .frame_when_inactive(false)
         .min_size(vec2(56.0, 28.0));
-    let (response, _) = MenuButton::from_button(button).ui(ui, |ui| {
-        compact(ui);
-        items(ui, &actions::FILE[..1], state, commands);
-        ui.add_enabled_ui(!state.remembered.now.recent.is_empty(), |ui| {
-            ui.menu_button("Open recent", |ui| {
-                compact(ui);
-                ui.set_width(WIDTH * 1.6);
-                state
-                    .remembered
-                    .now
-                    .recent
-                    .iter()
-                    .for_each(|paths| recent(ui, paths, commands));
-            });
-        });
-        for group in [&actions::FILE[1..], actions::TUNING, actions::SHARING] {
-            items(ui, group, state, commands);
-            ui.separator();
-        }
-        ui.menu_button("Appearance", |ui| {
-            compact(ui);
-            items(ui, actions::APPEARANCE, state, commands);
-        });
-        items(ui, actions::WINDOW, state, commands);
-    });
+    let (response, _) = MenuButton::from_button(button).ui(ui, |ui| contents(ui, state, commands));
     let rect = response.accessible_name("Menu").on_hover_text("Menu").rect;
-    icon::paint(
-        ui.painter(),
-        Rect::from_center_size(rect.left_center() + vec2(16.0, 0.0), Vec2::splat(24.0)),
-    );
+    let icon = Rect::from_center_size(rect.left_center() + vec2(16.0, 0.0), Vec2::splat(24.0));
+    icon::paint(ui.painter(), icon);
     for offset in [-4.0, 0.0, 4.0] {
-        let y = rect.center().y + offset;
-        ui.painter().hline(
-            rect.right() - 21.0..=rect.right() - 8.0,
-            y,
-            (1.5, palette(ui).text),
-        );
+        let across = rect.right() - 21.0..=rect.right() - 8.0;
+        ui.painter()
+            .hline(across, rect.center().y + offset, (1.5, palette(ui).text));
     }
+}
+
+fn contents(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+    compact(ui);
+    let (open, other_file_actions) = actions::FILE.split_at(1);
+    items(ui, open, state, commands);
+    let recently_opened = &state.home.preferences.current.recent;
+    ui.add_enabled_ui(!recently_opened.is_empty(), |ui| {
+        ui.menu_button("Open recent", |ui| {
+            compact(ui);
+            ui.set_width(WIDTH * 1.6);
+            for paths in recently_opened {
+                recent(ui, paths, commands);
+            }
+        });
+    });
+    for group in [other_file_actions, actions::TUNING, actions::SHARING] {
+        items(ui, group, state, commands);
+        ui.separator();
+    }
+    ui.menu_button("Appearance", |ui| {
+        compact(ui);
+        items(ui, actions::APPEARANCE, state, commands);
+    });
+    items(ui, actions::WINDOW, state, commands);
 }
 
 fn compact(ui: &mut Ui) {
     ui.set_width(WIDTH);
-    (
-        ui.spacing_mut().item_spacing.y,
-        ui.spacing_mut().button_padding,
-    ) = (0.0, vec2(8.0, 4.0));
+    ui.spacing_mut().item_spacing.y = 0.0;
+    ui.spacing_mut().button_padding = vec2(8.0, 4.0);
     ui.style_mut().wrap_mode = Some(TextWrapMode::Truncate);
 }
 
@@ -106,50 +100,4 @@ pub fn recent(ui: &mut Ui, paths: &[PathBuf], commands: &mut Vec<Command>) {
             ui.close();
         }
     }
-}
-
-pub fn shortcuts(ui: &mut Ui, commands: &mut Vec<Command>) {
-    dialog_title(ui, "Keyboard shortcuts", "Close", commands);
-    let keyed = |(title, actions): (&'static str, &[Action])| {
-        (
-            title,
-            actions
-                .iter()
-                .filter_map(|action| Some((action.label, action.keys(ui.ctx())?)))
-                .collect(),
-        )
-    };
-    let mut groups: Vec<(_, Vec<_>)> = GROUPS.map(keyed).into();
-    let others = [
-        ("Open a copied command or log", "Ctrl+V"),
-        ("Next control", "Tab"),
-        ("Step a slider", "← →"),
-        ("Flip a switch", "Space"),
-        ("Close a dialog", "Esc"),
-    ];
-    groups.push((
-        "Anywhere",
-        others.map(|(label, keys)| (label, keys.into())).into(),
-    ));
-    dialog_body(ui, 190.0, |ui| {
-        ui.spacing_mut().item_spacing = vec2(32.0, 2.0);
-        ui.columns(2, |columns| {
-            for (ui, groups) in columns.iter_mut().zip(groups.chunks(3)) {
-                for (title, lines) in groups {
-                    ui.add_space(10.0);
-                    section(ui, title);
-                    for (label, keys) in lines {
-                        row(
-                            ui,
-                            20.0,
-                            |ui| _ = ui.label(bold(keys)),
-                            |ui| ui.add(Label::new(*label).truncate()),
-                        );
-                    }
-                }
-            }
-        });
-    });
-    ui.add_space(8.0);
-    ui.label(weak(format!("{NAME} {}", env!("CARGO_PKG_VERSION"))).small());
 }

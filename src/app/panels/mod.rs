@@ -1,41 +1,35 @@
 //! The layout. Each panel is a function of the state that may push commands.
 
-mod ask;
 mod breakdown;
 mod controls;
 mod crash;
+mod dialogs;
 mod findings;
 mod gpu;
 mod header;
-mod job;
-mod machine;
 mod menu;
 mod message;
 mod plans;
-mod presets;
-mod runs;
-mod save;
-mod table;
 mod tabs;
 mod track;
-mod unsaved;
 mod verdict;
 mod views;
 mod welcome;
 
 use eframe::egui::{
-    Align2, CentralPanel, FontId, Frame, Id, LayerId, Margin, Modal, Order, Panel, Rect,
-    ScrollArea, Stroke, StrokeKind, Ui, UiBuilder, vec2,
+    Align2, CentralPanel, FontId, Frame, Id, LayerId, Margin, Order, Panel, Rect, ScrollArea,
+    Stroke, StrokeKind, Ui, UiBuilder, vec2,
 };
 
-pub use self::ask::ANSWER_FIELD;
-pub use self::tabs::Tab;
-pub use self::welcome::OPEN_FIELD;
+use self::views::Scene;
 use super::command::Command;
+use super::open_project::OpenProject;
 use super::picture;
-use super::project::Project;
-use super::state::{Dialog, State};
+use super::state::State;
 use super::theme::{self, PADDING, palette};
+
+/// In a wider view, the eye could not follow a table's row.
+const WIDEST_VIEW: f32 = 1600.0;
 
 pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let bar = Frame::new()
@@ -44,15 +38,16 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     Panel::top("header")
         .frame(bar)
         .show(ui, |ui| header::show(ui, state, commands));
-    if let (Some(message), None) = (&state.message, &state.dialog) {
+    // A dialog shows the message itself.
+    if let Some(message) = &state.screen.message
+        && state.screen.dialog.is_none()
+    {
         Panel::bottom("message")
             .frame(bar)
             .show(ui, |ui| message::show(ui, message, commands));
     }
-    if let Some(reading) = state
-        .project
-        .as_ref()
-        .and_then(|project| project.data.reading.as_ref())
+    if let Some(project) = &state.project
+        && let Some(reading) = &project.labels.reading
     {
         Panel::bottom("labels")
             .frame(bar)
@@ -62,22 +57,20 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         Some(project) => workspace(ui, state, project, commands),
         None => centre(ui, |ui| welcome::show(ui, state, commands)),
     }
-    if let Some(dialog) = &state.dialog {
-        modal(ui, state, dialog, commands);
+    if let Some(dialog) = &state.screen.dialog {
+        dialogs::show(ui, state, dialog, commands);
     }
     if ui.input(|input| !input.raw.hovered_files.is_empty()) {
         drop_target(ui);
     }
 }
 
-fn workspace(ui: &mut Ui, state: &State, project: &Project, commands: &mut Vec<Command>) {
+fn workspace(ui: &mut Ui, state: &State, project: &OpenProject, commands: &mut Vec<Command>) {
     // Its height is fixed, or a longer sentence would move the slider that is being dragged.
     Panel::top("verdict")
         .frame(Frame::new().fill(palette(ui).canvas))
         .exact_size(88.0)
-        .show(ui, |ui| {
-            verdict::show(ui, state, project, commands);
-        });
+        .show(ui, |ui| verdict::show(ui, state, project, commands));
     let column = Frame::new().fill(palette(ui).panel);
     let width = (ui.available_width() / 4.0).clamp(272.0, 360.0).round();
     Panel::left("controls")
@@ -85,27 +78,14 @@ fn workspace(ui: &mut Ui, state: &State, project: &Project, commands: &mut Vec<C
         .resizable(false)
         .exact_size(width)
         .show(ui, |ui| {
-            scrolled(ui, |ui| controls::show(ui, project, commands));
+            scrolled(ui, |ui| controls::show(ui, state, project, commands));
         });
     Panel::right("findings")
         .frame(column)
         .resizable(false)
         .exact_size(width + 32.0)
-        .show(ui, |ui| {
-            Panel::bottom("actions")
-                .frame(column.inner_margin(PADDING))
-                .show(ui, |ui| {
-                    findings::actions(ui, state, commands);
-                });
-            // Plans open at the top, however far the notes were scrolled.
-            ui.push_id(project.plans.is_some(), |ui| {
-                scrolled(ui, |ui| {
-                    plans::show(ui, state, project, commands);
-                    findings::show(ui, project, commands);
-                });
-            });
-        });
-    if state.wants_picture {
+        .show(ui, |ui| right_column(ui, state, project, commands));
+    if state.screen.wants_picture {
         picture::take(ui.ctx(), middle(ui), &state.background);
     }
     centre(ui, |ui| {
@@ -113,15 +93,25 @@ fn workspace(ui: &mut Ui, state: &State, project: &Project, commands: &mut Vec<C
             crash::show(ui, diagnosis, Some(project), commands);
         }
         let hovered = breakdown::show(ui, project);
-        tabs::show(
-            ui,
-            &tabs::Scene {
-                state,
-                project,
-                hovered,
-            },
-            commands,
-        );
+        let scene = Scene {
+            state,
+            project,
+            hovered,
+        };
+        tabs::show(ui, scene, commands);
+    });
+}
+
+fn right_column(ui: &mut Ui, state: &State, project: &OpenProject, commands: &mut Vec<Command>) {
+    Panel::bottom("actions")
+        .frame(Frame::new().fill(palette(ui).panel).inner_margin(PADDING))
+        .show(ui, |ui| findings::actions(ui, state, commands));
+    // With another id, plans open at the top, however far the notes were scrolled.
+    ui.push_id(project.plans.is_some(), |ui| {
+        scrolled(ui, |ui| {
+            plans::show(ui, state, project, commands);
+            findings::show(ui, project, commands);
+        });
     });
 }
 
@@ -135,10 +125,13 @@ fn centre(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
         });
 }
 
-/// What is left of `ui`, but no wider than the eye can follow a table's row.
+/// What is left of `ui`, up to the widest view.
 fn middle(ui: &Ui) -> Rect {
     let room = ui.available_rect_before_wrap();
-    room.shrink2(vec2(((room.width() - 1600.0) / 2.0).max(0.0).round(), 0.0))
+    room.shrink2(vec2(
+        ((room.width() - WIDEST_VIEW) / 2.0).max(0.0).round(),
+        0.0,
+    ))
 }
 
 fn scrolled(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
@@ -147,38 +140,9 @@ fn scrolled(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
     });
 }
 
-fn modal(ui: &mut Ui, state: &State, dialog: &Dialog, commands: &mut Vec<Command>) {
-    // Each kind of dialog has a size of its own.
-    let modal = Modal::new(Id::unique(("dialog", std::mem::discriminant(dialog))))
-        .frame(Frame::window(ui.style()).inner_margin(20));
-    let response = modal.show(ui.ctx(), |ui| {
-        ui.set_width(if matches!(dialog, Dialog::Unsaved) {
-            unsaved::WIDTH
-        } else {
-            welcome::WIDTH
-        });
-        match dialog {
-            Dialog::Open => welcome::dialog(ui, state, commands),
-            Dialog::Paste => crash::dialog(ui, commands),
-            Dialog::Runs(choice) => runs::dialog(ui, choice, commands),
-            Dialog::Ask(asking) => ask::dialog(ui, state, asking, commands),
-            Dialog::Save(saving) => save::show(ui, state, saving, commands),
-            Dialog::Presets(shelf) => presets::show(ui, state, shelf, commands),
-            Dialog::Shortcuts => menu::shortcuts(ui, commands),
-            Dialog::Unsaved => state
-                .project
-                .iter()
-                .for_each(|project| unsaved::show(ui, project, commands)),
-        }
-        if let Some(message) = &state.message {
-            message::show(ui, message, commands);
-        }
-    });
-    commands.extend(response.should_close().then_some(Command::CloseDialog));
-}
-
 fn drop_target(ui: &Ui) {
-    let (palette, rect) = (palette(ui), ui.ctx().content_rect());
+    let palette = palette(ui);
+    let rect = ui.ctx().content_rect();
     let painter = ui
         .ctx()
         .layer_painter(LayerId::new(Order::Tooltip, Id::unique("drop target")));

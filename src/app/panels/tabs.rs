@@ -1,125 +1,99 @@
-//! The strip of views under the two bars. A new view is a variant of `Tab`, its row in `TABS` and a file.
+//! The strip of views under the two bars. A new view needs a variant of `Tab`, a row in `VIEWS`
+//! and a file in `views`.
 
-use eframe::egui::{Button, Context, Id, Rect, RichText, Ui, vec2};
+use eframe::egui::{Button, Rect, RichText, Ui, vec2};
 
-use super::views::{cards, data, layers, map, timeline};
-use super::{machine, table};
-use crate::app::command::Command;
-use crate::app::project::Project;
-use crate::app::state::State;
+use super::views::{Scene, cards, data, layers, machine, map, summary, timeline};
+use crate::app::command::{Command, Tab};
 use crate::app::theme::palette;
-use crate::timeline::Category;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Tab {
-    #[default]
-    Summary,
-    Timeline,
-    Layers,
-    Map,
-    Cards,
-    Data,
-    Machine,
+struct View {
+    tab: Tab,
+    name: &'static str,
+    tooltip: &'static str,
+    /// It may take more than `ui.available_height()`. The centre of the window then scrolls.
+    show: fn(&mut Ui, Scene, &mut Vec<Command>),
 }
 
-/// What a view may read. It fills `ui.available_height()` or more, and the centre scrolls.
-pub struct Scene<'a> {
-    pub state: &'a State,
-    pub project: &'a Project,
-    /// The category under the pointer in the two bars.
-    pub hovered: Option<Category>,
-}
-
-type View = fn(&mut Ui, &Scene, &mut Vec<Command>);
-
-/// Each with its name, and a sentence on what it shows.
-const TABS: &[(Tab, &str, &str, View)] = &[
-    (
-        Tab::Summary,
-        "Summary",
-        "Memory at the peak, by category.",
-        summary,
-    ),
-    (
-        Tab::Timeline,
-        "Timeline",
-        "Memory through forward, loss, backward, step and validation.",
-        timeline::show,
-    ),
-    (
-        Tab::Layers,
-        "Layers",
-        "Which modules hold the peak.",
-        layers::show,
-    ),
-    (
-        Tab::Map,
-        "Map",
-        "Which batches fit at which resolutions.",
-        map::show,
-    ),
-    (Tab::Cards, "Cards", "Which GPUs the run fits.", cards::show),
-    (
-        Tab::Data,
-        "Data",
-        "How crowded the images are, and how crowded they may be.",
-        data::show,
-    ),
-    (
-        Tab::Machine,
-        "Machine",
-        "Real runs, the Python environment and what was measured.",
-        machine::show,
-    ),
+const VIEWS: &[View] = &[
+    View {
+        tab: Tab::Summary,
+        name: "Summary",
+        tooltip: "Memory at the peak, by category.",
+        show: summary::show,
+    },
+    View {
+        tab: Tab::Timeline,
+        name: "Timeline",
+        tooltip: "Memory through forward, loss, backward, step and validation.",
+        show: timeline::show,
+    },
+    View {
+        tab: Tab::Layers,
+        name: "Layers",
+        tooltip: "Which modules hold the peak.",
+        show: layers::show,
+    },
+    View {
+        tab: Tab::Map,
+        name: "Map",
+        tooltip: "Which batches fit at which resolutions.",
+        show: map::show,
+    },
+    View {
+        tab: Tab::Cards,
+        name: "Cards",
+        tooltip: "Which GPUs the run fits.",
+        show: cards::show,
+    },
+    View {
+        tab: Tab::Data,
+        name: "Data",
+        tooltip: "How crowded the images are, and how crowded they may be.",
+        show: data::show,
+    },
+    View {
+        tab: Tab::Machine,
+        name: "Machine",
+        tooltip: "Real runs, the Python environment and what was measured.",
+        show: machine::show,
+    },
 ];
 
-impl Tab {
-    pub fn chosen(ctx: &Context) -> Self {
-        ctx.data(|data| data.get_temp(Id::unique("tab")))
-            .unwrap_or_default()
-    }
-
-    pub fn choose(self, ctx: &Context) {
-        ctx.data_mut(|data| data.insert_temp(Id::unique("tab"), self));
-    }
-}
-
-pub fn show(ui: &mut Ui, scene: &Scene, commands: &mut Vec<Command>) {
-    strip(ui);
+pub fn show(ui: &mut Ui, scene: Scene, commands: &mut Vec<Command>) {
+    let chosen = scene.state.screen.tab;
+    strip(ui, chosen, commands);
     ui.add_space(4.0);
-    let chosen = Tab::chosen(ui.ctx());
-    for (_, name, _, view) in TABS.iter().filter(|(tab, ..)| *tab == chosen) {
-        ui.push_id(name, |ui| view(ui, scene, commands));
+    if let Some(view) = VIEWS.iter().find(|view| view.tab == chosen) {
+        ui.push_id(view.name, |ui| (view.show)(ui, scene, commands));
     }
 }
 
-fn strip(ui: &mut Ui) {
-    let (colours, chosen) = (palette(ui), Tab::chosen(ui.ctx()));
+fn strip(ui: &mut Ui, chosen: Tab, commands: &mut Vec<Command>) {
+    let colours = palette(ui);
     let mut underline = Rect::NOTHING;
     let buttons = |ui: &mut Ui| {
-        (
-            ui.spacing_mut().item_spacing.x,
-            ui.spacing_mut().button_padding,
-        ) = (0.0, vec2(8.0, 6.0));
-        for &(tab, name, meaning, _) in TABS {
-            let text = RichText::new(name).color(if tab == chosen {
+        ui.spacing_mut().item_spacing.x = 0.0;
+        ui.spacing_mut().button_padding = vec2(8.0, 6.0);
+        for view in VIEWS {
+            let is_chosen = view.tab == chosen;
+            let colour = if is_chosen {
                 colours.text
             } else {
                 colours.weak
-            });
+            };
+            let button = Button::new(RichText::new(view.name).color(colour));
             let response = ui
-                .add(Button::new(text).frame_when_inactive(false))
-                .on_hover_text(meaning);
+                .add(button.frame_when_inactive(false))
+                .on_hover_text(view.tooltip);
             ui.ctx()
-                .accesskit_node_builder(response.id, |node| node.set_selected(tab == chosen));
-            if tab == chosen {
-                underline = response
-                    .rect
-                    .shrink2(vec2(4.0, 0.0))
-                    .with_min_y(response.rect.bottom() - 2.0);
+                .accesskit_node_builder(response.id, |node| node.set_selected(is_chosen));
+            if is_chosen {
+                let rect = response.rect.shrink2(vec2(4.0, 0.0));
+                underline = rect.with_min_y(rect.bottom() - 2.0);
             }
             if response.clicked() {
-                tab.choose(ui.ctx());
+                commands.push(Command::ShowTab(view.tab));
             }
         }
     };
@@ -127,18 +101,4 @@ fn strip(ui: &mut Ui) {
     ui.painter()
         .hline(ui.max_rect().x_range(), bottom - 0.5, (1.0, colours.border));
     ui.painter().rect_filled(underline, 1, colours.accent);
-}
-
-fn summary(
-    ui: &mut Ui,
-    &Scene {
-        project, hovered, ..
-    }: &Scene,
-    _: &mut Vec<Command>,
-) {
-    table::show(
-        ui,
-        [project.as_loaded.as_ref().ok(), project.tuned.as_ref().ok()],
-        hovered,
-    );
 }

@@ -1,8 +1,11 @@
-//! What a knob shows beside its value: where the run stops fitting, where the value came from, and what it would save.
+//! What a knob shows beside its value: where the run stops fitting, where the value came from, and
+//! what another value would save.
+
+use std::path::Path;
 
 use eframe::egui::{Rangef, Rect, Shape, Ui, pos2, remap};
 
-use crate::app::project::Project;
+use crate::app::open_project::OpenProject;
 use crate::app::theme::{self, palette};
 use crate::app::widgets::mark;
 use crate::document::{Saving, Track};
@@ -13,7 +16,8 @@ use crate::trainers::{Given, Group, Knob};
 /// Solid where the run fits and dashed where it does not, with a tick at each edge of what fits.
 /// `stops` runs from the first choice to the last, inside `rect`.
 pub fn rail(ui: &Ui, rect: Rect, stops: Rangef, track: Option<&Track>) -> Shape {
-    let (colours, y) = (palette(ui), rect.center().y);
+    let colours = palette(ui);
+    let y = rect.center().y;
     let solid = |across: Rangef, colour| {
         Shape::rect_filled(Rect::from_x_y_ranges(across, y - 2.0..=y + 2.0), 2, colour)
     };
@@ -32,7 +36,8 @@ pub fn rail(ui: &Ui, rect: Rect, stops: Rangef, track: Option<&Track>) -> Shape 
             stops,
         ),
     };
-    let (mut shapes, mut first) = (Vec::new(), 0);
+    let mut shapes = Vec::new();
+    let mut first = 0;
     for same in verdicts.chunk_by(PartialEq::eq) {
         let across = Rangef::new(edge(first), edge(first + same.len()));
         let dashed = |colour| {
@@ -62,27 +67,26 @@ pub fn rail(ui: &Ui, rect: Rect, stops: Rangef, track: Option<&Track>) -> Shape 
     Shape::Vec(shapes)
 }
 
-/// The same in words.
+/// What `rail` shows, in words.
 pub fn fitting(knob: &Knob, track: &Track) -> Option<String> {
+    if knob.is_switch || track.verdicts.contains(&Some(Verdict::Unknown)) {
+        return None;
+    }
     let fits = |verdict: &Option<Verdict>| *verdict == Some(Verdict::Fits);
     let label = |choice: usize| &knob.choices[choice].label;
     let last = knob.choices.len() - 1;
-    Some(
-        match (
-            track.verdicts.iter().position(fits),
-            track.verdicts.iter().rposition(fits),
-        ) {
-            _ if knob.is_switch || track.verdicts.contains(&Some(Verdict::Unknown)) => return None,
-            (Some(0), Some(end)) if end == last => "Fits from end to end".into(),
-            (Some(0), Some(end)) => format!("Fits up to {}", label(end)),
-            (Some(start), Some(end)) if end == last => format!("Fits from {}", label(start)),
-            (Some(start), Some(end)) => format!("Fits from {} to {}", label(start), label(end)),
-            _ => "No value of this alone fits".into(),
-        },
-    )
+    let start = track.verdicts.iter().position(fits);
+    let end = track.verdicts.iter().rposition(fits);
+    Some(match start.zip(end) {
+        Some((0, end)) if end == last => "Fits from end to end".into(),
+        Some((0, end)) => format!("Fits up to {}", label(end)),
+        Some((start, end)) if end == last => format!("Fits from {}", label(start)),
+        Some((start, end)) => format!("Fits from {} to {}", label(start), label(end)),
+        None => "No value of this alone fits".into(),
+    })
 }
 
-/// Nothing once the knob has moved on from where the track was worked out.
+/// `None` if the knob has moved since the track was worked out.
 pub fn saving(knob: &Knob, track: &Track) -> Option<String> {
     let Saving { choice, bytes, .. } = track
         .saving
@@ -91,51 +95,71 @@ pub fn saving(knob: &Knob, track: &Track) -> Option<String> {
     Some(format!("{choice} saves {bytes}"))
 }
 
-/// In a few words, then in full.
-pub fn origin(project: &Project, knob: &Knob, given: Option<&Given>) -> Option<[String; 2]> {
-    let name = |place: &Place| Place::new(place.file.file_name().unwrap_or_default(), place.line);
-    let line = |place: &Place| place.line.filter(|_| place.file == project.document.path());
-    Some(match (project.turned_from(knob), given) {
-        (Some(before), _) => [
+/// Where a knob's value came from.
+pub struct Origin {
+    /// For the line under the control.
+    pub short: String,
+    /// For its tooltip.
+    pub full: String,
+}
+
+impl Origin {
+    fn new(short: impl Into<String>, full: impl Into<String>) -> Self {
+        Self {
+            short: short.into(),
+            full: full.into(),
+        }
+    }
+}
+
+pub fn origin(project: &OpenProject, knob: &Knob, given: Option<&Given>) -> Option<Origin> {
+    let document = &project.document;
+    if let Some(before) = project.turned_from(knob) {
+        return Some(Origin::new(
             format!("was {before}"),
             format!("Changed by you, from {before}"),
-        ],
-        _ if let Some(origin) = project.document.supplied(knob) => {
-            ["found".into(), format!("As {origin}")]
-        }
-        _ if project
-            .document
-            .settings
-            .supplied
-            .keys()
-            .any(|key| key.ends_with(knob.key) && !knob.key.is_empty()) =>
-        {
-            [
-                "as you said".into(),
-                "The file works it out as it runs".into(),
-            ]
-        }
-        _ if project.set_by_preset.contains(&knob.label) => {
-            ["preset".into(), "Set by the preset".into()]
-        }
-        (_, Some(Given::File(place))) => [
-            line(place).map_or_else(|| name(place).to_string(), |line| format!("line {line}")),
+        ));
+    }
+    if let Some(source) = document.supplied(knob) {
+        return Some(Origin::new("found", format!("As {source}")));
+    }
+    let mut answered = document.settings.supplied.keys();
+    if !knob.key.is_empty() && answered.any(|key| key.ends_with(knob.key)) {
+        return Some(Origin::new(
+            "as you said",
+            "The file works it out as it runs",
+        ));
+    }
+    if project.set_by_preset.contains(&knob.label) {
+        return Some(Origin::new("preset", "Set by the preset"));
+    }
+    Some(match given {
+        Some(Given::File(place)) => Origin::new(
+            short_place(place, document.path()),
             format!("Set in {place}"),
-        ],
-        (_, Some(Given::Inherited(place))) => {
-            ["inherited".into(), format!("Inherited from {place}")]
+        ),
+        Some(Given::Inherited(place)) => {
+            Origin::new("inherited", format!("Inherited from {place}"))
         }
-        (_, Some(Given::Command(place))) => {
-            ["command".into(), format!("Given by the command in {place}")]
+        Some(Given::Command(place)) => {
+            Origin::new("command", format!("Given by the command in {place}"))
         }
-        (_, Some(Given::Default)) => [
-            "default".into(),
-            "The trainer's default: no file sets it".into(),
-        ],
-        (_, None) if knob.group == Group::Assumptions => [
-            "not in the config".into(),
-            "The findings say what it rests on".into(),
-        ],
-        (_, None) => return None,
+        Some(Given::Default) => Origin::new("default", "The trainer's default: no file sets it"),
+        None if knob.group == Group::Assumptions => {
+            Origin::new("not in the config", "The findings say what it rests on")
+        }
+        None => return None,
     })
+}
+
+/// A place in the config itself needs only its line, and another needs no folder.
+fn short_place(place: &Place, config: &Path) -> String {
+    if let Some(line) = place.line
+        && place.file == config
+    {
+        return format!("line {line}");
+    }
+    let mut short = place.clone();
+    short.file = place.file.file_name().unwrap_or_default().into();
+    short.to_string()
 }

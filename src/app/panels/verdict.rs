@@ -6,52 +6,52 @@ use eframe::egui::{Button, Frame, Label, Margin, RichText, Ui};
 use super::gpu;
 use crate::app::actions::{REDO, UNDO};
 use crate::app::command::Command;
-use crate::app::project::Project;
+use crate::app::open_project::OpenProject;
 use crate::app::state::State;
 use crate::app::theme::{self, PADDING, palette};
 use crate::app::widgets::{badge, bold, mark, primary, row, text, weak};
 use crate::document::Answer;
+use crate::error::Error;
 use crate::memory::Verdict;
 
-pub fn show(ui: &mut Ui, state: &State, project: &Project, commands: &mut Vec<Command>) {
-    let (mark, sentence, detail) = match state.device.as_ref().and(project.tuned.as_ref()) {
-        Ok(answer) => (
-            mark(ui, answer.estimate.verdict),
-            answer.summary.clone(),
-            facts(ui, answer),
-        ),
-        Err(error) => {
-            let place = error.place.as_ref().filter(|place| place.line.is_some());
-            let place = place.map(|place| format!(" ({place})")).unwrap_or_default();
-            (
-                ("!", palette(ui).bad),
-                error.cause.clone(),
-                text(ui, [weak(format!("{}.{place}", error.next_step))]),
-            )
-        }
+pub fn show(ui: &mut Ui, state: &State, project: &OpenProject, commands: &mut Vec<Command>) {
+    let outcome = state.gpu.device.as_ref().and(project.tuned.as_ref());
+    let (sign, colour) = match outcome {
+        Ok(answer) => mark(ui, answer.estimate.verdict),
+        Err(_) => ("!", palette(ui).bad),
     };
     ui.painter()
-        .rect_filled(ui.max_rect(), 0, theme::tint(mark.1));
-    Frame::new()
-        .inner_margin(Margin::symmetric(PADDING, 0))
-        .show(ui, |ui| {
-            row(
-                ui,
-                ui.available_height(),
-                |ui| actions(ui, state, project, commands),
-                |ui| {
-                    badge(ui, mark, 40.0);
-                    ui.add_space(6.0);
-                    ui.vertical(|ui| {
-                        ui.spacing_mut().item_spacing.y = 4.0;
-                        let galley = ui.painter().layout_job(headline(ui, &sentence));
-                        ui.add_space((ui.available_height() - galley.size().y - 20.0) / 2.0);
-                        ui.label(galley);
-                        ui.add(Label::new(detail).truncate());
-                    });
-                },
-            );
+        .rect_filled(ui.max_rect(), 0, theme::tint(colour));
+    let frame = Frame::new().inner_margin(Margin::symmetric(PADDING, 0));
+    frame.show(ui, |ui| {
+        let buttons = |ui: &mut Ui| actions(ui, state, project, commands);
+        row(ui, ui.available_height(), buttons, |ui| {
+            badge(ui, (sign, colour), 40.0);
+            ui.add_space(6.0);
+            ui.vertical(|ui| match outcome {
+                Ok(answer) => two_lines(ui, &answer.summary, facts(ui, answer)),
+                Err(error) => two_lines(ui, &error.cause, next_step(ui, error)),
+            });
         });
+    });
+}
+
+fn two_lines(ui: &mut Ui, sentence: &str, detail: LayoutJob) {
+    ui.spacing_mut().item_spacing.y = 4.0;
+    let galley = ui.painter().layout_job(headline(ui, sentence));
+    ui.add_space((ui.available_height() - galley.size().y - 20.0) / 2.0);
+    ui.label(galley);
+    ui.add(Label::new(detail).truncate());
+}
+
+fn next_step(ui: &Ui, error: &Error) -> LayoutJob {
+    let mut line = format!("{}.", error.next_step);
+    if let Some(place) = &error.place
+        && place.line.is_some()
+    {
+        line += &format!(" ({place})");
+    }
+    text(ui, [weak(line)])
 }
 
 /// The outcome stands out from its reason.
@@ -65,33 +65,38 @@ fn headline(ui: &Ui, sentence: &str) -> LayoutJob {
         ui,
         [bold(outcome).size(18.0), RichText::new(reason).size(15.0)],
     );
-    (job.wrap.max_width, job.wrap.max_rows) = (ui.available_width(), 2);
+    job.wrap.max_width = ui.available_width();
+    job.wrap.max_rows = 2;
     job
 }
 
-fn actions(ui: &mut Ui, state: &State, project: &Project, commands: &mut Vec<Command>) {
-    let (button, help) = match project.fits() {
-        true if project.is_at_risk() => (
-            primary(ui, "Make it safe"),
-            "It fits, but a cuDNN search can still end it",
-        ),
-        true => (
-            Button::new(bold("Room to grow")),
-            "Find the largest batch and resolution that still fit",
-        ),
-        false => (
+fn actions(ui: &mut Ui, state: &State, project: &OpenProject, commands: &mut Vec<Command>) {
+    let (button, help) = if !project.fits() {
+        (
             primary(ui, "Make it fit"),
             "Find the changes that fit this GPU and cost least",
-        ),
+        )
+    } else if project.is_at_risk() {
+        (
+            primary(ui, "Make it safe"),
+            "It fits, but a cuDNN search can still end it",
+        )
+    } else {
+        (
+            Button::new(bold("Room to grow")),
+            "Find the largest batch and resolution that still fit",
+        )
     };
     let fit = ui
         .add_enabled(project.tuned.is_ok(), button.min_size([132.0, 40.0].into()))
         .on_hover_text(help);
-    commands.extend(fit.clicked().then_some(Command::ShowPlans));
-    if fit.clicked() && matches!(state.device, Ok(None)) {
+    if fit.clicked() {
+        commands.push(Command::ShowPlans);
+    }
+    if fit.clicked() && matches!(state.gpu.device, Ok(None)) {
         gpu::open_picker(ui.ctx());
     }
-    // Both or neither, so that one does not slide under a pointer that is clicking the other.
+    // Both appear together, so that one does not slide under a pointer that is clicking the other.
     if project.can_undo() || project.can_redo() {
         for action in [REDO, UNDO] {
             action.show(

@@ -7,20 +7,20 @@ use eframe::egui::{
 
 use super::{crash, menu};
 use crate::app::command::Command;
+use crate::app::desktop::takes_drops;
 use crate::app::state::{Dialog, State};
-use crate::app::takes_drops;
 use crate::app::theme::{self, palette};
-use crate::app::widgets::{bold, dialog_body, dialog_title, field, primary, row, section, weak};
+use crate::app::widgets::{bold, field, primary, row, section, weak};
 use crate::document::EXAMPLES;
+use crate::trainers::TRAINERS;
 
 pub const WIDTH: f32 = 700.0;
-pub const OPEN_FIELD: &str = "What to open";
-const SAMPLES: [&str; 3] = [
+const SAMPLES: &[&str] = &[
     "yolo11s.pt",
     "yolov5m.pt",
     "yolo train model=yolov8m.pt batch=32 imgsz=1280",
 ];
-/// The menu lists more.
+/// How many recent files are offered here. The menu lists more.
 const RECENT: usize = 3;
 
 pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
@@ -43,35 +43,31 @@ pub fn show(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     });
 }
 
-pub fn dialog(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-    dialog_title(ui, "Open", "Cancel", commands);
-    dialog_body(ui, 150.0, |ui| chooser(ui, state, commands));
-}
-
-fn chooser(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+pub fn chooser(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     let hint = "Type or paste a model's name, a training command, a path or a crash log";
-    let typed = paste_field(ui, OPEN_FIELD, hint, commands);
-    if matches!(state.dialog, None | Some(Dialog::Open)) && !Popup::is_any_open(ui.ctx()) {
+    let typed = paste_field(ui, field::WHAT_TO_OPEN, hint, commands);
+    if matches!(state.screen.dialog, None | Some(Dialog::Open)) && !Popup::is_any_open(ui.ctx()) {
         field::focus_if_free(&typed);
     }
     ui.horizontal(|ui| {
         ui.label(weak("Such as").small());
-        for sample in SAMPLES {
+        for &sample in SAMPLES {
             let button = ui.add(Button::new(RichText::new(sample).monospace()).small());
-            commands.extend(button.clicked().then(|| Command::Paste(sample.into())));
+            if button.clicked() {
+                commands.push(Command::Paste(sample.into()));
+            }
         }
     });
     ui.add_space(6.0);
     drop_zone(ui, state, commands);
     ui.add_space(8.0);
-    let recent = &state.remembered.now.recent;
+    let recent = &state.home.preferences.current.recent;
     if !recent.is_empty() {
         section(ui, "Recent");
         ui.columns(RECENT, |columns| {
-            columns
-                .iter_mut()
-                .zip(recent)
-                .for_each(|(ui, paths)| menu::recent(ui, paths, commands));
+            for (ui, paths) in columns.iter_mut().zip(recent) {
+                menu::recent(ui, paths, commands);
+            }
         });
         ui.add_space(8.0);
     }
@@ -83,7 +79,9 @@ fn chooser(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         let response = ui
             .add(button.min_size(vec2(ui.available_width(), 32.0)))
             .accessible_name(example.title);
-        commands.extend(response.clicked().then_some(Command::OpenExample(example)));
+        if response.clicked() {
+            commands.push(Command::OpenExample(example));
+        }
     }
 }
 
@@ -103,25 +101,9 @@ pub fn paste_field(ui: &mut Ui, name: &str, hint: &str, commands: &mut Vec<Comma
 }
 
 fn drop_zone(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
-    let (accent, backdrop) = (palette(ui).accent, ui.painter().add(Shape::Noop));
-    let zone = ui.vertical_centered(|ui| {
-        ui.add_space(18.0);
-        let title = match (&state.crash, &state.project) {
-            _ if !takes_drops() => "Or open a config, notebook, run folder, checkpoint or log",
-            (Some(_), None) => "Drop this run's config here for plans that fit",
-            _ => "Or drop a config, notebook, run folder, checkpoint or log",
-        };
-        ui.label(bold(title).heading());
-        ui.label("Ultralytics, YOLOv5, YOLOv7, Darknet, Detectron2, MaskAL, MMDetection or visualDet3D");
-        ui.label(weak("Add your dataset, and the verdict counts its labels. Files are read, never run."));
-        if !takes_drops() {
-            ui.label(weak("Dropping files does not work under Wayland without XWayland. Open them, or type a path."));
-        }
-        ui.add_space(4.0);
-        let label = if state.project.is_some() { "Browse…" } else { "Open…" };
-        commands.extend(ui.add_enabled(!state.browsing, primary(ui, label)).clicked().then_some(Command::Browse));
-        ui.add_space(14.0);
-    });
+    let accent = palette(ui).accent;
+    let backdrop = ui.painter().add(Shape::Noop);
+    let zone = ui.vertical_centered(|ui| invitation(ui, state, commands));
     let rect = zone.response.rect;
     ui.painter()
         .set(backdrop, Shape::rect_filled(rect, 0, theme::tint(accent)));
@@ -138,4 +120,39 @@ fn drop_zone(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         6.0,
         4.0,
     ));
+}
+
+fn invitation(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
+    ui.add_space(18.0);
+    let title = if !takes_drops() {
+        "Or open a config, notebook, run folder, checkpoint or log"
+    } else if state.crash.is_some() && state.project.is_none() {
+        "Drop this run's config here for plans that fit"
+    } else {
+        "Or drop a config, notebook, run folder, checkpoint or log"
+    };
+    ui.label(bold(title).heading());
+    ui.label(
+        "Ultralytics, YOLOv5, YOLOv7, Darknet, Detectron2, MaskAL, MMDetection or visualDet3D",
+    );
+    ui.label(weak(
+        "Add your dataset, and the verdict counts its labels. Files are read, never run.",
+    ));
+    if !takes_drops() {
+        let warning = "Dropping files does not work under Wayland without XWayland. Open them, or type a path.";
+        ui.label(weak(warning));
+    }
+    ui.add_space(4.0);
+    let label = if state.project.is_some() {
+        "Browse…"
+    } else {
+        "Open…"
+    };
+    if ui
+        .add_enabled(!state.files.is_browsing, primary(ui, label))
+        .clicked()
+    {
+        commands.push(Command::Browse);
+    }
+    ui.add_space(14.0);
 }

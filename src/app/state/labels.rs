@@ -1,74 +1,70 @@
 //! Reading a project's labels in the background.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Message, State};
-use crate::app::command::Command;
-use crate::app::data::{self, Data, Reading};
-use crate::app::panels::Tab;
+use crate::app::command::{LabelsCommand, Tab};
+use crate::app::open_project::labels::{Labels, Reading};
 use crate::dataset::Progress;
 use crate::error::Result;
 
 impl State {
-    pub(super) fn on_data(&mut self, command: data::Command) -> Result<()> {
-        let Some(project) = &mut self.project else {
-            if let data::Command::Choose(path) = command {
-                self.dataset = path;
-                self.message = Some(Message::Hint(
-                    "That is a dataset. Now open the config or command that trains on it.",
-                ));
-            }
-            return Ok(());
-        };
-        match command {
-            data::Command::Choose(path) => {
-                (project.document.settings.dataset, project.data) = (path, Data::default());
-                project.take_labels(None);
-                if project.document.settings.dataset.is_some() {
-                    project.count_labels();
+    pub(super) fn apply_to_labels(&mut self, command: LabelsCommand) -> Result<()> {
+        match (command, &mut self.project) {
+            (LabelsCommand::Choose(path), _) => self.choose_dataset(path),
+            (LabelsCommand::Read { progress, labels }, Some(project)) => {
+                let is_awaited = |reading: &mut Reading| Arc::ptr_eq(&reading.progress, &progress);
+                if project.labels.reading.take_if(is_awaited).is_none() {
+                    return Ok(());
                 }
-                Tab::Data.choose(&self.ctx);
-                self.show(None);
-            }
-            data::Command::Read { progress, labels } => {
-                if project
-                    .data
-                    .reading
-                    .take_if(|reading| Arc::ptr_eq(&reading.progress, &progress))
-                    .is_some()
+                project.take_labels(Some(labels));
+                // A dataset that only the config names gets a note in place of an error.
+                if project.document.settings.dataset.is_some()
+                    && let Some(failure) = &project.labels.failure
                 {
-                    project.take_labels(Some(labels));
-                    // A dataset that was only followed to is no mistake of the user's, and gets a note.
-                    let is_chosen = project.document.settings.dataset.is_some();
-                    return project
-                        .data
-                        .failure
-                        .clone()
-                        .filter(|_| is_chosen)
-                        .map_or(Ok(()), Err);
+                    return Err(failure.clone());
                 }
             }
-            data::Command::Cancel => {
-                if let Some(reading) = project.data.reading.take() {
+            (LabelsCommand::Cancel, Some(project)) => {
+                if let Some(reading) = project.labels.reading.take() {
                     project.take_labels(Some(Err(Progress::cancelled().in_file(&reading.path))));
                 }
             }
-            data::Command::Count => project.count_labels(),
+            (LabelsCommand::Count, Some(project)) => project.count_labels(),
+            (_, None) => {}
         }
         Ok(())
     }
 
-    /// Starts on the dataset of a project that is new, or has a new one.
-    pub(super) fn follow_to_labels(&mut self) {
-        let Some(project) = self
-            .project
-            .as_mut()
-            .filter(|project| !project.data.is_followed)
-        else {
+    fn choose_dataset(&mut self, path: Option<PathBuf>) {
+        let Some(project) = &mut self.project else {
+            self.files.waiting_dataset = path;
+            self.tell(Message::Hint(
+                "That is a dataset. Now open the config or command that trains on it.",
+            ));
             return;
         };
-        project.data.is_followed = true;
-        if let Some(path) = self.dataset.take() {
+        project.document.settings.dataset = path;
+        project.labels = Labels::default();
+        project.take_labels(None);
+        if project.document.settings.dataset.is_some() {
+            project.count_labels();
+        }
+        self.screen.tab = Tab::Data;
+        self.close_dialog();
+    }
+
+    /// Starts to read the labels, if the project is new or has a new dataset.
+    pub(super) fn look_for_labels(&mut self) {
+        let Some(project) = &mut self.project else {
+            return;
+        };
+        if project.labels.was_looked_for {
+            return;
+        }
+        project.labels.was_looked_for = true;
+        if let Some(path) = self.files.waiting_dataset.take() {
             project.document.settings.dataset = Some(path);
             project.take_labels(None);
         }
@@ -78,14 +74,15 @@ impl State {
             }
             return;
         };
-        let (document, progress) = (project.document.clone(), Arc::new(Progress::default()));
-        project.data.reading = Some(Reading {
+        let document = project.document.clone();
+        let progress = Arc::new(Progress::default());
+        project.labels.reading = Some(Reading {
             path: location.train[0].clone(),
             progress: progress.clone(),
         });
         self.background.start(move || {
             let labels = document.read_labels(&location, &progress);
-            Command::Data(data::Command::Read { progress, labels })
+            LabelsCommand::Read { progress, labels }.into()
         });
     }
 }

@@ -1,14 +1,14 @@
-//! What only shows while a thread is at work. These tests hand the state its news themselves, so they race nothing.
+//! What shows only while a thread is at work. These tests apply that thread's commands themselves, so
+//! they do not depend on timing.
 
 use eframe::egui::Context;
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
 use super::State;
-use super::calibration::{self, Job};
-use crate::app::command::Command;
-use crate::app::panels::{self, Tab};
-use crate::app::{data, theme};
+use super::job::Job;
+use crate::app::command::{CalibrationCommand, Command, LabelsCommand, Tab};
+use crate::app::{panels, theme};
 use crate::device::{Machine, Trace};
 use crate::document::EXAMPLES;
 
@@ -19,9 +19,9 @@ fn window() -> Harness<'static, State> {
         let mut commands = Vec::new();
         theme::install(ui.ctx());
         panels::show(ui, state, &mut commands);
-        commands
-            .into_iter()
-            .for_each(|command| state.apply(command));
+        for command in commands {
+            state.apply(command);
+        }
     };
     Harness::builder()
         .with_size([1024.0, 640.0])
@@ -41,17 +41,15 @@ fn labels_that_arrive_after_cancel_are_not_counted() {
     let mut window = window();
     window
         .state_mut()
-        .apply(Command::Data(data::Command::Choose(Some(
-            folder.path().into(),
-        ))));
+        .apply(LabelsCommand::Choose(Some(folder.path().into())).into());
     click(&mut window, "Cancel reading the labels");
     assert!(window.query_by_label("Reading…").is_none());
 
     let state = window.state_mut();
     let read = state
-        .finished
+        .inbox
         .iter()
-        .find(|command| matches!(command, Command::Data(_)))
+        .find(|command| matches!(command, Command::Labels(_)))
         .unwrap();
     state.apply(read);
     assert!(
@@ -64,7 +62,7 @@ fn labels_that_arrive_after_cancel_are_not_counted() {
             .labels
             .is_none()
     );
-    Tab::Data.choose(&window.ctx);
+    window.state_mut().apply(Command::ShowTab(Tab::Data));
     window.run_steps(2);
     window.get_by_label("Read again");
 }
@@ -72,11 +70,11 @@ fn labels_that_arrive_after_cancel_are_not_counted() {
 #[test]
 fn a_watched_job_is_drawn_as_it_grows_and_can_be_learnt_from() {
     let mut window = window();
-    Tab::Machine.choose(&window.ctx);
+    window.state_mut().apply(Command::ShowTab(Tab::Machine));
     let state = window.state_mut();
-    let (job, own) = Job::new(
+    let (job, token) = Job::new(
         &state.project.as_ref().unwrap().document,
-        &state.machine,
+        &state.gpu.machine,
         Trace::default(),
     );
     state.calibration.job = Some(job);
@@ -86,7 +84,7 @@ fn a_watched_job_is_drawn_as_it_grows_and_can_be_learnt_from() {
                 .unwrap();
         window
             .state_mut()
-            .apply(calibration::Command::Sampled(own.clone(), Ok(sample)).into());
+            .apply(CalibrationCommand::Sampled(token.clone(), Ok(sample)).into());
         window.run_steps(2);
     };
     sample(&mut window, 1);
@@ -96,7 +94,9 @@ fn a_watched_job_is_drawn_as_it_grows_and_can_be_learnt_from() {
     window.get_by_label("The job's memory over time, against the prediction");
     assert!(window.query_by_label("Learn from it").is_none());
 
-    (0..10).for_each(|_| sample(&mut window, 6));
+    for _ in 0..10 {
+        sample(&mut window, 6);
+    }
     click(&mut window, "Stop watching");
     sample(&mut window, 9);
     window.get_by_label("The card's growth: up to 5.0 GiB");

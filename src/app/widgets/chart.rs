@@ -44,7 +44,8 @@ pub fn swatch(painter: &Painter, rect: Rect, category: Category) {
         painter.rect_filled(rect, 2, colour);
         return;
     }
-    let (stroke, inside) = (Stroke::new(1.0, colour), painter.with_clip_rect(rect));
+    let stroke = Stroke::new(1.0, colour);
+    let inside = painter.with_clip_rect(rect);
     for offset in (0..(rect.width() + rect.height()) as usize).step_by(7) {
         let top = rect.left_top() + Vec2::X * offset as f32;
         inside.line_segment([top, top + vec2(-1.0, 1.0) * rect.height()], stroke);

@@ -113,7 +113,8 @@ pub fn row(ui: &mut Ui, name: String, is_selected: bool) -> Response {
 
 /// Columns of these shares of `rect`, with gaps.
 pub fn columns<const N: usize>(rect: Rect, shares: [f32; N]) -> [Rect; N] {
-    let (mut left, unit) = (rect.left(), rect.width() / shares.iter().sum::<f32>());
+    let mut left = rect.left();
+    let unit = rect.width() / shares.iter().sum::<f32>();
     shares.map(|share| {
         let start = left;
         left = start + share * unit;

@@ -4,9 +4,13 @@ use std::path::PathBuf;
 
 use eframe::egui::{Context, Event, Id, InputState, Key, Margin, Response, TextEdit, Ui};
 
-use crate::app::opening::typed_path;
+use crate::app::typed_path::typed_path;
 
-/// It fills its row.
+/// The names of the fields that are cleared when a command has used their text.
+pub const ANSWER: &str = "Answer";
+pub const WHAT_TO_OPEN: &str = "What to open";
+
+/// A field that fills its row.
 pub fn plain(ui: &mut Ui, name: &str, hint: &str, text: &mut String) -> Response {
     let edit = TextEdit::singleline(text)
         .id(Id::unique(name))
@@ -28,11 +32,11 @@ fn text_of(ui: &Ui, name: &str) -> String {
 }
 
 /// A field whose text matters to no other panel, and so stays in egui's memory.
-pub fn scratch(ui: &mut Ui, name: &str, hint: &str) -> (Response, String) {
+pub fn scratch(ui: &mut Ui, name: &str, hint: &str) -> Typed {
     let mut text = text_of(ui, name);
     let response = plain(ui, name, hint, &mut text);
     ui.data_mut(|data| data.insert_temp(text_id(name), text.clone()));
-    (response, text)
+    Typed { response, text }
 }
 
 pub fn clear(ctx: &Context, name: &str) {
@@ -43,50 +47,62 @@ pub fn entered(response: &Response) -> bool {
     response.lost_focus() && response.ctx.input(|input| input.key_pressed(Key::Enter))
 }
 
-/// What a scratch field holds, once Enter is pressed in it.
-pub fn submitted((response, text): &(Response, String)) -> Option<&str> {
-    Some(text.trim()).filter(|text| entered(response) && !text.is_empty())
+/// A scratch field after this frame.
+pub struct Typed {
+    pub response: Response,
+    pub text: String,
+}
+
+impl Typed {
+    /// `None` if the field is blank.
+    pub fn trimmed(&self) -> Option<&str> {
+        Some(self.text.trim()).filter(|text| !text.is_empty())
+    }
+
+    /// The same, in the frame in which Enter is pressed.
+    pub fn submitted(&self) -> Option<&str> {
+        if entered(&self.response) {
+            self.trimmed()
+        } else {
+            None
+        }
+    }
 }
 
 pub fn path(ui: &mut Ui, name: &str, hint: &str) -> Option<PathBuf> {
-    submitted(&scratch(ui, name, hint)).map(typed_path)
+    scratch(ui, name, hint).submitted().map(typed_path)
 }
 
-/// So that the user can type without a click.
+/// Takes the focus if nothing has it, so that the user can type without a click.
 pub fn focus_if_free(response: &Response) {
     if response.ctx.memory(|memory| memory.focused().is_none()) && !response.lost_focus() {
         response.request_focus();
     }
 }
 
+/// Takes the wanted pastes out of `input`, and returns the last of them.
 pub fn take_paste(input: &mut InputState, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
-    let pastes = input.events.extract_if(
-        ..,
-        |event| matches!(event, Event::Paste(text) if is_wanted(text)),
-    );
-    pastes
-        .filter_map(|event| {
-            if let Event::Paste(text) = event {
-                Some(text)
-            } else {
-                None
-            }
-        })
-        .last()
+    let mut last = None;
+    input.events.retain_mut(|event| match event {
+        Event::Paste(text) if is_wanted(text) => {
+            last = Some(std::mem::take(text));
+            false
+        }
+        _ => true,
+    });
+    last
 }
 
-/// Gives what is pasted at once, and never lays it out, because a log may be megabytes long. Only a short line joins
-/// what is being typed.
+/// A field that returns a paste at once and never lays it out, because a log may be megabytes long.
+/// Only a short line is inserted into what is being typed.
 pub fn for_pastes(ui: &mut Ui, name: &str, hint: &str) -> (Response, Option<String>) {
     const LONGEST_INSERT: usize = 1024;
-    let (has_focus, is_empty) = (
-        ui.memory(|memory| memory.has_focus(Id::unique(name))),
-        text_of(ui, name).is_empty(),
-    );
+    let has_focus = ui.memory(|memory| memory.has_focus(Id::unique(name)));
+    let is_empty = text_of(ui, name).is_empty();
     let is_whole =
         |text: &str| is_empty || text.len() > LONGEST_INSERT || text.trim().contains('\n');
     let pasted = ui.input_mut(|input| take_paste(input, |text| has_focus && is_whole(text)));
     let field = scratch(ui, name, hint);
-    let given = pasted.or_else(|| submitted(&field).map(String::from));
-    (field.0, given)
+    let given = pasted.or_else(|| field.submitted().map(String::from));
+    (field.response, given)
 }

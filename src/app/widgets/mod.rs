@@ -1,16 +1,15 @@
 //! Small pieces that several panels draw.
 
 pub mod chart;
+pub mod dialog;
 pub mod draw;
 pub mod field;
 
 use eframe::egui::text::LayoutJob;
 use eframe::egui::{
-    Align, Align2, Button, Color32, FontId, Frame, Label, Layout, RichText, ScrollArea, Sense, Ui,
-    Vec2,
+    Align, Align2, Button, Color32, FontId, Frame, Label, Layout, RichText, Sense, Ui, Vec2,
 };
 
-use super::command::Command;
 use super::theme::{self, palette};
 use crate::error::Error;
 use crate::memory::Verdict;
@@ -28,30 +27,29 @@ pub fn weak(text: impl Into<String>) -> RichText {
 /// Several styles in one label.
 pub fn text(ui: &Ui, parts: impl IntoIterator<Item = RichText>) -> LayoutJob {
     let mut job = LayoutJob::default();
-    parts
-        .into_iter()
-        .for_each(|part| part.append_to(&mut job, ui.style(), Default::default(), Align::BOTTOM));
+    for part in parts {
+        part.append_to(&mut job, ui.style(), Default::default(), Align::BOTTOM);
+    }
     job
 }
 
-/// A sentence of the core's, with its `code` set as such. The backticks stay, unseen, for whoever copies it.
+/// A sentence with its `code` in a fixed-width font. The backticks stay, unseen, so that they are
+/// copied with it.
 pub fn prose(ui: &Ui, sentence: &str, style: impl Fn(&str) -> RichText) -> Label {
-    let (pieces, backtick) = (
-        sentence.split('`').enumerate(),
-        RichText::new("`").size(1.0).color(Color32::TRANSPARENT),
-    );
-    let piece = |(index, piece): (usize, &str)| {
-        let text = if index % 2 == 1 {
+    let backtick = RichText::new("`").size(1.0).color(Color32::TRANSPARENT);
+    let mut parts = Vec::new();
+    for (index, piece) in sentence.split('`').enumerate() {
+        if index > 0 {
+            parts.push(backtick.clone());
+        }
+        let is_code = index % 2 == 1;
+        parts.push(if is_code {
             style(piece).monospace()
         } else {
             style(piece)
-        };
-        (index > 0)
-            .then(|| backtick.clone())
-            .into_iter()
-            .chain([text])
-    };
-    Label::new(text(ui, pieces.flat_map(piece))).selectable(true)
+        });
+    }
+    Label::new(text(ui, parts)).selectable(true)
 }
 
 pub fn plain(text: &str) -> RichText {
@@ -120,23 +118,6 @@ pub fn badge(ui: &mut Ui, (sign, colour): (&str, Color32), size: f32) {
         font,
         palette(ui).on_accent,
     );
-}
-
-/// With the button that closes the dialog.
-pub fn dialog_title(ui: &mut Ui, title: &str, close: &str, commands: &mut Vec<Command>) {
-    let close =
-        |ui: &mut Ui| commands.extend(ui.button(close).clicked().then_some(Command::CloseDialog));
-    row(ui, 28.0, close, |ui| ui.label(bold(title).heading()));
-}
-
-/// As tall as its contents, until that and the `surround` would outgrow the window. Then it scrolls.
-pub fn dialog_body(ui: &mut Ui, surround: f32, contents: impl FnOnce(&mut Ui)) {
-    let height = ui.ctx().content_rect().height() - surround;
-    ScrollArea::vertical()
-        .max_height(height)
-        .min_scrolled_height(height)
-        .auto_shrink([false, true])
-        .show(ui, contents);
 }
 
 /// A tinted box of the full width.

@@ -2,34 +2,30 @@
 
 use std::time::Duration;
 
-use eframe::egui::{Align2, Label, ProgressBar, Rect, Sense, Ui, pos2, vec2};
+use eframe::egui::{Align2, Label, ProgressBar, Ui};
 
-use crate::app::command::Command;
-use crate::app::data::{self, Reading};
-use crate::app::panels::tabs::Scene;
-use crate::app::project::Project;
+use super::{Scene, histogram};
+use crate::app::command::{Command, LabelsCommand};
+use crate::app::open_project::OpenProject;
+use crate::app::open_project::labels::Reading;
 use crate::app::theme::palette;
 use crate::app::widgets::draw::{self, BODY, CODE, SMALL};
 use crate::app::widgets::{self, bold, callout, field, plain, prose, row, section, text, weak};
 use crate::dataset::{Dataset, Split};
 use crate::document::Limit;
 
-const CHART_HEIGHT: f32 = 120.0;
-/// The room for a bar's name, such as ≤1024.
-const NAME_WIDTH: f32 = 36.0;
+/// How many crowded images are listed, besides those over the limit.
 const LISTED: usize = 6;
 
-/// Stays on show under every tab, since the verdict may yet change.
+/// It is on show under every tab, since the labels may yet change the verdict.
 pub fn progress(ui: &mut Ui, reading: &Reading, commands: &mut Vec<Command>) {
     let right = |ui: &mut Ui| {
         let cancel = ui
             .button("Cancel")
             .accessible_name("Cancel reading the labels");
-        commands.extend(
-            cancel
-                .clicked()
-                .then_some(Command::Data(data::Command::Cancel)),
-        );
+        if cancel.clicked() {
+            commands.push(LabelsCommand::Cancel.into());
+        }
         let bar = ProgressBar::new(reading.progress.share().unwrap_or(0.0))
             .desired_width(220.0)
             .desired_height(8.0);
@@ -46,35 +42,31 @@ pub fn progress(ui: &mut Ui, reading: &Reading, commands: &mut Vec<Command>) {
     ui.ctx().request_repaint_after(Duration::from_millis(300));
 }
 
-pub fn show(ui: &mut Ui, &Scene { project, .. }: &Scene, commands: &mut Vec<Command>) {
-    let limit = project
-        .views
-        .limit
-        .ask(ui, &project.document, project.question());
-    let limit = limit.value.as_deref().and_then(Option::as_ref);
+pub fn show(ui: &mut Ui, scene: Scene, commands: &mut Vec<Command>) {
+    let project = scene.project;
+    let worker = &project.views.limit;
+    let latest = worker.ask(ui, &project.document, project.question());
+    let limit = latest.value.as_deref().and_then(Option::as_ref);
     let labels = project.document.settings.labels.as_deref();
-    project
-        .data
-        .failure
-        .iter()
-        .for_each(|error| widgets::error(ui, error));
-    match labels {
-        Some(dataset) => facts(ui, dataset),
-        None if project.data.reading.is_some() => {}
-        None => drop(ui.label(
-            "No labels were read. Drop your dataset on this window, and the verdict counts them.",
-        )),
+    if let Some(error) = &project.labels.failure {
+        widgets::error(ui, error);
     }
-    at_the_loss(ui, project, limit, commands);
+    if let Some(dataset) = labels {
+        facts(ui, dataset);
+    } else if project.labels.reading.is_none() {
+        ui.label(
+            "No labels were read. Drop your dataset on this window, and the verdict counts them.",
+        );
+    }
+    effect_on_memory(ui, project, limit, commands);
     if let Some(dataset) = labels {
         let most = limit.and_then(|limit| limit.labels);
         section(ui, "Training images, by how many labels they have");
-        histogram(ui, &dataset.train, most);
+        histogram::show(ui, &dataset.train, most);
         crowded(ui, "The most crowded", &dataset.train, most);
-        dataset
-            .validation
-            .iter()
-            .for_each(|split| crowded(ui, "The most crowded in validation", split, None));
+        if let Some(split) = &dataset.validation {
+            crowded(ui, "The most crowded in validation", split, None);
+        }
         broken(ui, dataset);
     }
     ui.add_space(8.0);
@@ -83,47 +75,38 @@ pub fn show(ui: &mut Ui, &Scene { project, .. }: &Scene, commands: &mut Vec<Comm
 
 fn facts(ui: &mut Ui, dataset: &Dataset) {
     let train = &dataset.train;
-    let facts = [
-        Some(format!("{} training images", train.images())),
-        dataset
-            .validation
-            .as_ref()
-            .map(|split| format!("{} for validation", split.images())),
-        Some(format!("{:.1} objects an image", train.mean())),
-        Some(format!(
-            "{} {}",
-            dataset.classes(),
-            if dataset.classes() == 1 {
-                "class"
-            } else {
-                "classes"
-            }
-        )),
-        train
-            .shapes
-            .first()
-            .map(|([width, height], _)| format!("most often {width} × {height}")),
-        train
-            .sides
-            .typical()
-            .map(|side| format!("boxes span {:.0}% of a side", 100.0 * side)),
-        (dataset.broken_count > 0).then(|| format!("⚠ {} broken", dataset.broken_count)),
-    ];
+    let mut facts = vec![format!("{} training images", train.images())];
+    if let Some(split) = &dataset.validation {
+        facts.push(format!("{} for validation", split.images()));
+    }
+    facts.push(format!("{:.1} objects an image", train.mean()));
+    facts.push(match dataset.classes() {
+        1 => "1 class".into(),
+        count => format!("{count} classes"),
+    });
+    if let Some(([width, height], _)) = train.shapes.first() {
+        facts.push(format!("most often {width} × {height}"));
+    }
+    if let Some(side) = train.sides.typical() {
+        facts.push(format!("boxes span {:.0}% of a side", 100.0 * side));
+    }
+    if dataset.broken_count > 0 {
+        facts.push(format!("⚠ {} broken", dataset.broken_count));
+    }
     let name = dataset.path.file_name().unwrap_or_default().display();
     let title = Label::new(bold(format!("{name} · {}", dataset.format)))
         .truncate()
         .show_tooltip_when_elided(false);
     ui.add(title).on_hover_text(dataset.path.to_string_lossy());
-    ui.label(weak(
-        facts
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join("  ·  "),
-    ));
+    ui.label(weak(facts.join("  ·  ")));
 }
 
-fn at_the_loss(ui: &mut Ui, project: &Project, limit: Option<&Limit>, commands: &mut Vec<Command>) {
+fn effect_on_memory(
+    ui: &mut Ui,
+    project: &OpenProject,
+    limit: Option<&Limit>,
+    commands: &mut Vec<Command>,
+) {
     let Ok(answer) = &project.tuned else { return };
     let Some(crowding) = answer.crowding else {
         ui.label("This run's memory does not depend on how crowded its images are.");
@@ -132,160 +115,55 @@ fn at_the_loss(ui: &mut Ui, project: &Project, limit: Option<&Limit>, commands: 
     let is_over = limit
         .and_then(|limit| limit.objects)
         .is_some_and(|objects| crowding.most > objects.into());
-    callout(
-        ui,
-        if is_over {
-            palette(ui).bad
-        } else {
-            palette(ui).accent
-        },
-        |ui| {
-            if let Some(Limit { summary, .. }) = limit {
-                let (first, rest) =
-                    summary.split_at(summary.find(". ").map_or(summary.len(), |stop| stop + 1));
-                ui.add(Label::new(text(ui, [bold(first), plain(rest)])).selectable(true));
-            }
-            ui.label(crowding.note().text);
-            if !crowding.is_counted() {
-                ui.label(weak(
-                    "That is assumed. The slider Objects per image sets it.",
-                ));
-                if project.document.settings.labels.is_some()
-                    && ui.button("Count the labels instead").clicked()
-                {
-                    commands.push(Command::Data(data::Command::Count));
-                }
-            }
-        },
-    );
+    let colours = palette(ui);
+    let colour = if is_over { colours.bad } else { colours.accent };
+    callout(ui, colour, |ui| {
+        if let Some(Limit { summary, .. }) = limit {
+            let first_end = summary.find(". ").map_or(summary.len(), |stop| stop + 1);
+            let (first, rest) = summary.split_at(first_end);
+            ui.add(Label::new(text(ui, [bold(first), plain(rest)])).selectable(true));
+        }
+        ui.label(crowding.note().text);
+        if crowding.is_counted() {
+            return;
+        }
+        ui.label(weak(
+            "That is assumed. The slider Objects per image sets it.",
+        ));
+        let has_labels = project.document.settings.labels.is_some();
+        if has_labels && ui.button("Count the labels instead").clicked() {
+            commands.push(LabelsCommand::Count.into());
+        }
+    });
     ui.add_space(4.0);
-}
-
-/// Heights are logarithmic, so that a single image shows beside a hundred thousand.
-fn histogram(ui: &mut Ui, split: &Split, limit: Option<u32>) {
-    let (bins, colours) = (split.histogram(), palette(ui));
-    let (rect, whole) =
-        ui.allocate_exact_size(vec2(ui.available_width(), CHART_HEIGHT), Sense::hover());
-    let tallest = bins
-        .iter()
-        .map(|&(_, images)| (images as f32).ln_1p())
-        .fold(1.0, f32::max);
-    let (width, floor) = (rect.width() / bins.len() as f32, rect.bottom() - 18.0);
-    let name = |[from, to]: [u32; 2]| {
-        if from == to {
-            from.to_string()
-        } else {
-            format!("{from}–{to}")
-        }
-    };
-    let has_room = bins
-        .iter()
-        .all(|&(ends, _)| draw::width_of(ui, &name(ends), SMALL) < width - 2.0);
-    let every = if has_room {
-        1
-    } else {
-        (NAME_WIDTH / width).ceil() as usize
-    };
-    for (index, &([from, to], images)) in bins.iter().enumerate() {
-        let left = rect.left() + width * index as f32;
-        let across =
-            |top: f32, bottom: f32| Rect::from_min_max(pos2(left, top), pos2(left + width, bottom));
-        let name = name([from, to]);
-        let is_over = limit.is_some_and(|limit| split.images_over(limit) > split.images_over(to));
-        let (sign, colour) = if is_over {
-            ("⚠ ", colours.bad)
-        } else {
-            ("", colours.accent)
-        };
-        if images > 0 {
-            let top = floor - (floor - rect.top() - 18.0) * (images as f32).ln_1p() / tallest;
-            ui.painter().rect_filled(
-                across(top, floor).shrink2(vec2(width / 8.0, 0.0)),
-                2,
-                colour,
-            );
-            draw::text(
-                ui,
-                across(top - 16.0, top),
-                Align2::CENTER_CENTER,
-                format!("{sign}{images}"),
-                SMALL,
-                colours.text,
-            );
-        }
-        let told = format!("Images with {name} labels: {images}");
-        let column = ui.interact(
-            across(rect.top(), rect.bottom()),
-            whole.id.with(index),
-            Sense::hover(),
-        );
-        column.accessible_name(&told).on_hover_text(told);
-        let name = if has_room || from == to {
-            name
-        } else {
-            format!("≤{to}")
-        };
-        if index % every == 0 {
-            ui.painter().text(
-                across(floor, rect.bottom()).center(),
-                Align2::CENTER_CENTER,
-                name,
-                SMALL,
-                colours.weak,
-            );
-        }
-    }
-    ui.painter()
-        .hline(rect.x_range(), floor, (1.0, colours.border));
 }
 
 fn crowded(ui: &mut Ui, title: &str, split: &Split, limit: Option<u32>) {
     ui.add_space(6.0);
     section(ui, title);
-    let is_over = |objects: u32| limit.is_some_and(|limit| objects > limit);
-    let listed = split
-        .crowded
-        .iter()
-        .enumerate()
-        .filter(|(index, image)| *index < LISTED || is_over(image.objects));
+    let colours = palette(ui);
     ui.scope(|ui| {
         ui.spacing_mut().item_spacing.y = 0.0;
-        for (_, image) in listed {
-            let (colours, file) = (palette(ui), image.file_name());
-            let (sign, colour) = if is_over(image.objects) {
-                ("⚠ ", colours.bad)
-            } else {
-                ("", colours.text)
-            };
-            let response = draw::row(
-                ui,
-                format!("{sign}{file} has {} labels", image.objects),
-                false,
-            );
+        for (index, image) in split.crowded.iter().enumerate() {
+            let is_over = limit.is_some_and(|limit| image.objects > limit);
+            if index >= LISTED && !is_over {
+                continue;
+            }
+            let sign = if is_over { "⚠ " } else { "" };
+            let colour = if is_over { colours.bad } else { colours.text };
+            let file = image.file_name();
+            let spoken = format!("{sign}{file} has {} labels", image.objects);
+            let response = draw::row(ui, spoken, false);
             let [name, boxes, count] = draw::columns(response.rect, [5.0, 2.0, 2.0]);
             draw::text(ui, name, Align2::LEFT_CENTER, file, CODE, colours.text);
             if let Some(side) = image.sides.typical() {
-                draw::text(
-                    ui,
-                    boxes,
-                    Align2::RIGHT_CENTER,
-                    format!("boxes of {:.0}%", 100.0 * side),
-                    SMALL,
-                    colours.weak,
-                );
+                let size = format!("boxes of {:.0}%", 100.0 * side);
+                draw::text(ui, boxes, Align2::RIGHT_CENTER, size, SMALL, colours.weak);
             }
-            draw::text(
-                ui,
-                count,
-                Align2::RIGHT_CENTER,
-                format!("{sign}{} labels", image.objects),
-                BODY,
-                colour,
-            );
-            if response
-                .on_hover_text(format!("{}\nClick to copy its path", image.name))
-                .clicked()
-            {
+            let labels = format!("{sign}{} labels", image.objects);
+            draw::text(ui, count, Align2::RIGHT_CENTER, labels, BODY, colour);
+            let tooltip = format!("{}\nClick to copy its path", image.name);
+            if response.on_hover_text(tooltip).clicked() {
                 ui.ctx().copy_text(image.name.clone());
             }
         }
@@ -315,9 +193,9 @@ fn broken(ui: &mut Ui, dataset: &Dataset) {
     }
 }
 
-fn choice(ui: &mut Ui, project: &Project, commands: &mut Vec<Command>) {
+fn choice(ui: &mut Ui, project: &OpenProject, commands: &mut Vec<Command>) {
     let settings = &project.document.settings;
-    let mut choose = |path| commands.push(Command::Data(data::Command::Choose(path)));
+    let mut choose = |path| commands.push(LabelsCommand::Choose(path).into());
     let buttons = |ui: &mut Ui| {
         if settings.dataset.is_some()
             && ui
@@ -327,7 +205,7 @@ fn choice(ui: &mut Ui, project: &Project, commands: &mut Vec<Command>) {
         {
             choose(None);
         }
-        if (settings.labels.is_some() || project.data.failure.is_some())
+        if (settings.labels.is_some() || project.labels.failure.is_some())
             && ui.button("Read again").clicked()
         {
             choose(settings.dataset.clone());

@@ -1,0 +1,59 @@
+//! A real training job that is, or was, being watched.
+
+use std::sync::{Arc, Weak};
+
+use crate::device::{Machine, Sample, Trace};
+use crate::document::{Answer, Document};
+use crate::error::Result;
+use crate::trainers::Settings;
+
+pub struct Job {
+    pub trace: Trace,
+    /// The estimate of the open run with the card to itself.
+    pub expected: Result<Answer>,
+    /// The settings that `expected` is for.
+    settings: Settings,
+    /// The thread that takes samples ends once this is dropped.
+    alive: Option<Arc<()>>,
+}
+
+impl Job {
+    /// Also returns the token that this job's samples must carry.
+    pub(super) fn new(document: &Document, machine: &Machine, trace: Trace) -> (Self, Weak<()>) {
+        let alive = Arc::new(());
+        let token = Arc::downgrade(&alive);
+        let job = Self {
+            trace,
+            expected: document.answer_alone(machine),
+            settings: document.settings.clone(),
+            alive: Some(alive),
+        };
+        (job, token)
+    }
+
+    pub fn is_watched(&self) -> bool {
+        self.alive.is_some()
+    }
+
+    pub(super) fn stop(&mut self) {
+        self.alive = None;
+    }
+
+    pub(super) fn add(
+        &mut self,
+        sample: Result<Sample>,
+        document: &Document,
+        machine: &Machine,
+    ) -> Result<()> {
+        let sample = sample.inspect_err(|_| self.stop())?;
+        self.trace.push(&sample);
+        if self.trace.has_ended {
+            self.stop();
+        }
+        if self.settings != document.settings {
+            self.settings = document.settings.clone();
+            self.expected = document.answer_alone(machine);
+        }
+        Ok(())
+    }
+}
