@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wait_timeout::ChildExt;
 
-use super::measured::Shape;
+use super::figures::Shape;
 use super::{nvml, probe};
 
 /// The hidden subcommand that must lead to [`serve`].
@@ -113,14 +113,15 @@ impl Child {
         );
         let mut process = command.spawn().map_err(unable)?;
         let (sender, messages) = mpsc::channel();
-        let (input, output) = (process.stdin.take(), process.stdout.take());
+        let input = process.stdin.take();
+        let output = process.stdout.take();
         let question = serde_json::to_vec(question).map_err(|error| error.to_string())?;
         thread::spawn(move || {
             input?.write_all(&question).ok()?;
             let lines = BufReader::new(output?).split(b'\n').map_while(Result::ok);
             lines
                 .filter_map(|line| serde_json::from_slice(&line).ok())
-                .try_for_each(|it| sender.send(it).ok())
+                .try_for_each(|message| sender.send(message).ok())
         });
         Ok(Self { process, messages })
     }

@@ -13,7 +13,7 @@ use cudarc::cudnn::sys::{
 use serde::{Deserialize, Serialize};
 
 use super::child::{Answer, Child, begin, reply};
-use super::measured::{Libraries, Shape};
+use super::figures::{Libraries, Shape};
 use crate::bytes::Bytes;
 use crate::timeline::{Convolution, Pass};
 
@@ -76,7 +76,8 @@ pub(super) fn listen(child: &mut Child, found: &mut Libraries) -> Answer<()> {
     loop {
         match child.answer("cuDNN")? {
             Finding::Handle { version, held } => {
-                (found.cudnn_version, found.handle) = (Some(version), Some(held))
+                found.cudnn_version = Some(version);
+                found.handle = Some(held);
             }
             Finding::Workspace(shape, bytes) => drop(found.workspaces.insert(shape, bytes)),
             Finding::DeterministicWorkspace(shape, bytes) => {
@@ -128,7 +129,7 @@ fn report_workspaces(shape: Shape, ranking: &[Ranked]) {
     // For a deterministic run, PyTorch drops the other algorithms (`filterEngineConfigs` in `Conv_v8.cpp`).
     let deterministic = ranking
         .iter()
-        .find(|it| it.determinism == Determinism::CUDNN_DETERMINISTIC as c_int);
+        .find(|entry| entry.determinism == Determinism::CUDNN_DETERMINISTIC as c_int);
     if let Some(deterministic) = deterministic
         && deterministic.memory != first.memory
     {
@@ -174,8 +175,8 @@ impl Sizes {
         let narrow = |sizes: [u64; 4]| {
             sizes
                 .iter()
-                .all(|&it| it < 1 << 31)
-                .then(|| sizes.map(|it| it as c_int))
+                .all(|&size| size < 1 << 31)
+                .then(|| sizes.map(|size| size as c_int))
         };
         let padding = |axis: usize| {
             let reach = output[axis]
@@ -218,7 +219,7 @@ impl Sizes {
                 ALGORITHMS as c_int => c_int, &mut count => *mut c_int, ranking.as_mut_ptr() => *mut Ranked)
         }?;
         ranking.truncate(count as usize);
-        ranking.retain(|it| it.status == SUCCESS);
+        ranking.retain(|entry| entry.status == SUCCESS);
         Ok(ranking)
     }
 

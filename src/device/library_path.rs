@@ -40,18 +40,18 @@ pub(super) struct LibraryAlias {
 
 impl LibraryAlias {
     pub fn to(library: &Path, home: &Path) -> io::Result<Self> {
-        let signpost = Self {
+        let alias = Self {
             folder: home.join(format!("cudnn-{}", process::id())),
             library: library.into(),
         };
-        fs::remove_dir_all(&signpost.folder).ok();
-        fs::create_dir_all(&signpost.folder)?;
+        fs::remove_dir_all(&alias.folder).ok();
+        fs::create_dir_all(&alias.folder)?;
         #[cfg(unix)]
-        std::os::unix::fs::symlink(library, signpost.folder.join("libcudnn.so"))?;
+        std::os::unix::fs::symlink(library, alias.folder.join("libcudnn.so"))?;
         // Links need privileges there. The file is a small one that loads the others.
         #[cfg(windows)]
-        fs::copy(library, signpost.folder.join("cudnn.dll"))?;
-        Ok(signpost)
+        fs::copy(library, alias.folder.join("cudnn.dll"))?;
+        Ok(alias)
     }
 
     /// Its own, and the one that has the rest of cuDNN's libraries.

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::calibration::{self, Calibration, File};
 use super::child::{Answer, Child, Question};
 use super::cudnn::{self, Inquiry};
 use super::library_path::{self, LibraryAlias};
 use super::nvml::{Layout, Reading};
 use super::probe::Measurement;
+use super::probe_file::{self, Calibration, ProbeFile};
 use super::{
     Chip, Device, Evidence, Libraries, Os, OsSource, Platform, Shelf, UsedBy, catalogue, names,
 };
@@ -66,7 +66,7 @@ impl LocalCard {
     pub(super) fn probe_first_use(&mut self) {
         if self.awaits_probe() {
             // If the outcome could not be saved, every run would be a first use and wait for it. So try that first.
-            self.problem = calibration::check_writable()
+            self.problem = probe_file::check_writable()
                 .and_then(|()| self.probe(None))
                 .err();
         }
@@ -79,8 +79,8 @@ impl LocalCard {
         // A file that cannot be read must not be replaced either.
         file.read()?;
         let inquiry = cudnn.map(|(inquiry, _)| inquiry);
-        let signpost = inquiry.map(signpost_for).transpose()?;
-        let folders = signpost
+        let alias = inquiry.map(alias_for).transpose()?;
+        let folders = alias
             .as_ref()
             .map(LibraryAlias::folders)
             .unwrap_or_default();
@@ -171,8 +171,8 @@ impl LocalCard {
         self.problem = None;
     }
 
-    fn file(&self) -> Result<File> {
-        File::of(&self.uuid, &self.driver)
+    fn file(&self) -> Result<ProbeFile> {
+        ProbeFile::of(&self.uuid, &self.driver)
     }
 
     fn failure(&self, reason: &str) -> Error {
@@ -233,7 +233,7 @@ fn likely_chip(reading: &Reading) -> Chip {
     }
 }
 
-fn signpost_for(inquiry: &Inquiry) -> Result<LibraryAlias> {
+fn alias_for(inquiry: &Inquiry) -> Result<LibraryAlias> {
     let home = storage::required_home()?;
     LibraryAlias::to(&inquiry.library, &home).map_err(|error| {
         Error::new(

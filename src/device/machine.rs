@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::child::{Child, Question};
 use super::names::{self, key};
 use super::{Device, Evidence, Inquiry, LocalCard, Numbering, Record, Shelf, Target, Vram};
-use super::{calibration, described, nvml, order, shares};
+use super::{described, nvml, order, probe_file, shares};
 use crate::bytes::Bytes;
 use crate::environment::{Environment, Pythons};
 use crate::error::{Error, Result};
@@ -41,7 +41,7 @@ impl Machine {
         Self {
             pythons,
             problems,
-            folder: calibration::folder().ok(),
+            folder: probe_file::folder().ok(),
             ..Self::default()
         }
     }
@@ -220,13 +220,13 @@ impl Machine {
         let local = self.local(target);
         let stem = local.map_or_else(
             || key(&device.name),
-            |card| calibration::stem(&card.uuid, &card.driver),
+            |card| probe_file::stem(&card.uuid, &card.driver),
         );
         let environment = local.and(environment).map(Environment::identity);
         // FNV-1a, which unlike the standard hasher is the same in every release.
         let hash = |text: &String| {
-            text.bytes().fold(0x811c_9dc5, |it: u32, byte| {
-                (it ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+            text.bytes().fold(0x811c_9dc5, |hash: u32, byte| {
+                (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
             })
         };
         let suffix = environment

@@ -5,9 +5,9 @@ use similar::TextDiff;
 use super::{Card, catalogue};
 use crate::error::Error;
 
-const BRANDS: [&str; 3] = ["nvidia", "geforce", "tesla"];
+const BRANDS: &[&str] = &["nvidia", "geforce", "tesla"];
 /// Words that do not tell one card from another, so people leave them out.
-const FILLERS: [&str; 7] = [
+const FILLERS: &[&str] = &[
     "gtx",
     "rtx",
     "gpu",
@@ -50,16 +50,18 @@ pub(super) fn by_whole_name(name: &str) -> Option<&'static Card> {
 pub(super) fn by_part_of_name(name: &str) -> Option<&'static Card> {
     let mut found = matches(name);
     // `3060` is the RTX 3060, although the 3060 Ti has that word too.
-    if found.iter().any(|it| it.is_whole) {
-        found.retain(|it| it.is_whole);
+    if found.iter().any(|each| each.is_whole) {
+        found.retain(|each| each.is_whole);
     }
     // `A100 40GB` is two cards, which differ only in their socket.
     let smallest = found
         .iter()
-        .map(|it| it.card)
+        .map(|each| each.card)
         .min_by_key(|card| card.capacity)?;
     let traits = |card: &Card| (card.kind, card.chip, card.size);
-    let are_alike = found.iter().all(|it| traits(it.card) == traits(smallest));
+    let are_alike = found
+        .iter()
+        .all(|each| traits(each.card) == traits(smallest));
     are_alike.then_some(smallest)
 }
 
@@ -143,7 +145,7 @@ pub(super) fn refusal(name: &str) -> Error {
         if found.len() > MOST_LISTED_MATCHES {
             return Error::new(cause, "Use a name from `vramtune gpus`");
         }
-        let names: Vec<_> = found.iter().map(|it| quoted(it.card)).collect();
+        let names: Vec<_> = found.iter().map(|each| quoted(each.card)).collect();
         return Error::new(cause, format!("Use {}", names.join(" or ")));
     }
     let names: Vec<_> = similar_cards(name).into_iter().map(quoted).collect();

@@ -7,7 +7,7 @@ use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Attribute};
 use serde::{Deserialize, Serialize};
 
 use super::child::{Answer, begin, reply};
-use super::measured::Shape;
+use super::figures::Shape;
 use super::{Chip, cudnn, nvml};
 use crate::bytes::Bytes;
 

@@ -83,42 +83,57 @@ impl Trace {
         }
     }
 
-    pub fn push(&mut self, Sample { used, processes }: &Sample) {
-        let earlier = self
-            .earlier
-            .get_or_insert_with(|| processes.iter().map(|it| it.pid).collect());
-        let is_new = |process: &Process| !earlier.contains(&process.pid);
-        let largest = processes
-            .iter()
-            .filter(|it| it.used >= LEAST_JOB)
-            .max_by_key(|it| (is_new(it), it.used));
-        let pid = match (&self.process, largest) {
-            (Some(followed), Some(new)) if is_new(new) && !is_new(followed) => Some(new.pid),
-            (followed, largest) => followed.as_ref().or(largest).map(|it| it.pid),
-        };
-        let held = match self.pid.or(pid) {
-            Some(pid) => processes.iter().find(|it| it.pid == pid).map(|process| {
-                if self
-                    .process
-                    .as_ref()
-                    .is_none_or(|followed| followed.pid != pid)
-                {
-                    *self = Self {
-                        pid: self.pid,
-                        earlier: self.earlier.take(),
-                        ..Self::default()
-                    };
-                }
-                (self.process, self.others) = (Some(process.clone()), Some(*used - process.used));
-                process.used
-            }),
-            None => Some(*used - *self.others.get_or_insert(*used))
-                .filter(|&growth| growth >= LEAST_JOB),
+    pub fn push(&mut self, sample: &Sample) {
+        let likely_pid = self.likely_job(&sample.processes);
+        let held = match self.pid.or(likely_pid) {
+            Some(pid) => self.follow_process(pid, sample),
+            None => self.growth(sample),
         };
         match held {
             Some(held) => self.record(held),
             None => self.has_ended = !self.points.is_empty(),
         }
+    }
+
+    /// A large process that has started since the first sample is preferred to one that has not.
+    fn likely_job(&mut self, processes: &[Process]) -> Option<u32> {
+        let earlier = self
+            .earlier
+            .get_or_insert_with(|| processes.iter().map(|process| process.pid).collect());
+        let is_new = |process: &Process| !earlier.contains(&process.pid);
+        let largest = processes
+            .iter()
+            .filter(|process| process.used >= LEAST_JOB)
+            .max_by_key(|process| (is_new(process), process.used));
+        match (&self.process, largest) {
+            (Some(followed), Some(new)) if is_new(new) && !is_new(followed) => Some(new.pid),
+            (followed, largest) => followed.as_ref().or(largest).map(|process| process.pid),
+        }
+    }
+
+    /// What that process holds. The trace starts afresh if it has been following another.
+    fn follow_process(&mut self, pid: u32, sample: &Sample) -> Option<Bytes> {
+        let process = sample.processes.iter().find(|process| process.pid == pid)?;
+        if self
+            .process
+            .as_ref()
+            .is_none_or(|followed| followed.pid != pid)
+        {
+            *self = Self {
+                pid: self.pid,
+                earlier: self.earlier.take(),
+                ..Self::default()
+            };
+        }
+        self.process = Some(process.clone());
+        self.others = Some(sample.used - process.used);
+        Some(process.used)
+    }
+
+    /// How much more the card holds than at first, if that is enough for a job.
+    fn growth(&mut self, sample: &Sample) -> Option<Bytes> {
+        let growth = sample.used - *self.others.get_or_insert(sample.used);
+        (growth >= LEAST_JOB).then_some(growth)
     }
 
     fn record(&mut self, held: Bytes) {
@@ -135,13 +150,9 @@ impl Trace {
         self.samples = self.samples.saturating_add(1);
         self.latest.push_front(held);
         self.latest.truncate(HELD_FOR);
-        self.sustained = self.sustained.max(
-            self.latest
-                .iter()
-                .copied()
-                .min()
-                .filter(|_| self.latest.len() == HELD_FOR),
-        );
+        if self.latest.len() == HELD_FOR {
+            self.sustained = self.sustained.max(self.latest.iter().copied().min());
+        }
     }
 
     /// For how long the job has been seen.

@@ -1,4 +1,4 @@
-//! What probing a card gave, saved in one file for each card and driver version.
+//! The file that holds what probing a card gave. There is one for each card and driver version.
 
 use std::path::PathBuf;
 
@@ -23,8 +23,8 @@ impl Stored for Calibration {
     const VERSION: u32 = 1;
 }
 
-/// The place of one card's calibration.
-pub(super) struct File(pub PathBuf);
+/// The path of one card's file.
+pub(super) struct ProbeFile(pub PathBuf);
 
 /// `<UUID>_<driver>`, which starts the name of each of a local card's files.
 pub(super) fn stem(uuid: &str, driver: &str) -> String {
@@ -39,14 +39,16 @@ pub(super) fn check_writable() -> Result<()> {
     storage::lock(&folder()?).map(drop)
 }
 
-impl File {
+impl ProbeFile {
     pub fn of(uuid: &str, driver: &str) -> Result<Self> {
         Ok(Self(folder()?.join(stem(uuid, driver) + ".yaml")))
     }
 
     pub fn read(&self) -> Result<Option<Calibration>> {
         match Calibration::read(&self.0)? {
-            Some(Calibration::Measured(it)) if it.context_bytes >= Some(it.capacity_bytes) => {
+            Some(Calibration::Measured(probed))
+                if probed.context_bytes >= Some(probed.capacity_bytes) =>
+            {
                 let cause = "It is damaged: the context is no smaller than the card";
                 Err(Error::new(cause, "Move it away and run `vramtune probe`").in_file(&self.0))
             }

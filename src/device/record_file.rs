@@ -1,16 +1,17 @@
-//! What was measured with one Python environment on one card and driver, in a file of its own.
+//! The file that holds what was measured with one Python environment on one card and driver.
 
 use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::measured::{Correction, Libraries};
+use super::figures::{Correction, Libraries};
 use crate::bytes::Bytes;
 use crate::error::{Error, Result};
 use crate::storage::{self, Stored};
 
-/// No run is learnt from that is further than this from its estimate, so a file that says more is damaged.
+/// A run that exceeds its estimate by more than this is not learnt from. So a file that holds a
+/// larger ratio is damaged.
 pub const LARGEST_RATIO: f64 = 2.0;
 /// The oldest lessons go first. Every estimate reads the file, so it stays small.
 const MOST_LESSONS: usize = 32;
@@ -21,7 +22,7 @@ const LARGEST_SIZE: Bytes = Bytes::gib(16 << 10);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub card: String,
-    /// These two are known only of a local card.
+    /// The driver and the environment are known only for a local card.
     pub driver: Option<String>,
     pub environment: Option<String>,
     pub libraries: Option<Libraries>,
@@ -40,6 +41,20 @@ pub struct Lesson {
     pub correction: Correction,
 }
 
+impl Lesson {
+    fn is_possible(&self) -> bool {
+        let mut comparisons = self
+            .correction
+            .allocated
+            .iter()
+            .chain(&self.correction.reserved);
+        comparisons.all(|comparison| comparison.ratio() <= LARGEST_RATIO)
+            && self
+                .mean_objects
+                .is_none_or(|mean| (0.0..=1e5).contains(&mean))
+    }
+}
+
 impl Stored for Record {
     const KEY: &'static str = "vramtune_measurements";
     const VERSION: u32 = 1;
@@ -48,36 +63,23 @@ impl Stored for Record {
 impl Record {
     pub(super) fn checked(path: &Path) -> Result<Option<Self>> {
         let record = Self::read(path)?;
-        let is_sound = |Lesson {
-                            correction,
-                            mean_objects,
-                            ..
-                        }: &Lesson| {
-            let mut gauges = correction.allocated.iter().chain(&correction.reserved);
-            gauges.all(|it| it.ratio() <= LARGEST_RATIO)
-                && mean_objects.is_none_or(|mean| (0.0..=1e5).contains(&mean))
-        };
-        let libraries = record.iter().flat_map(|record| &record.libraries);
-        let sizes = libraries.flat_map(|it| {
-            let workspaces = it
-                .workspaces
-                .values()
-                .chain(it.deterministic_workspaces.values());
-            workspaces.chain(&it.handle).chain(&it.overhead)
-        });
-        if sizes.max() <= Some(&LARGEST_SIZE)
-            && record
-                .iter()
-                .flat_map(|record| &record.lessons)
-                .all(is_sound)
-        {
+        if record.as_ref().is_none_or(Self::is_possible) {
             return Ok(record);
         }
-        Err(Error::new(
-            "It is damaged: a run's figures are impossible",
-            "Move it away",
-        )
-        .in_file(path))
+        let cause = "It is damaged: a run's figures are impossible";
+        Err(Error::new(cause, "Move it away").in_file(path))
+    }
+
+    fn is_possible(&self) -> bool {
+        let mut sizes = self.libraries.iter().flat_map(|libraries| {
+            libraries
+                .workspaces
+                .values()
+                .chain(libraries.deterministic_workspaces.values())
+                .chain(&libraries.handle)
+                .chain(&libraries.overhead)
+        });
+        sizes.all(|&size| size <= LARGEST_SIZE) && self.lessons.iter().all(Lesson::is_possible)
     }
 
     /// Adds to what is known of the same config. A need that an earlier run showed is never taken back.
@@ -85,9 +87,10 @@ impl Record {
         let same = self
             .lessons
             .iter()
-            .position(|it| (&it.config, &it.model) == (&lesson.config, &lesson.model));
+            .position(|known| known.config == lesson.config && known.model == lesson.model);
         if let Some(earlier) = same.map(|at| self.lessons.remove(at)) {
-            let (new, old) = (&mut lesson.correction, earlier.correction);
+            let new = &mut lesson.correction;
+            let old = earlier.correction;
             new.allocated = new
                 .allocated
                 .into_iter()
@@ -131,7 +134,7 @@ impl Record {
     }
 }
 
-/// The place of a record, which may not have been written yet.
+/// The file of a record, which may not have been written yet.
 pub struct Shelf {
     pub(super) path: PathBuf,
     pub(super) blank: Record,
@@ -144,7 +147,7 @@ impl Shelf {
 
     /// A file that cannot be read is not replaced either.
     pub fn update(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
-        let _alone = storage::lock(&self.path.with_file_name(""))?;
+        let _lock = storage::lock(&self.path.with_file_name(""))?;
         let mut record = self.read()?;
         change(&mut record);
         record.keep(&self.path)

@@ -1,4 +1,5 @@
-//! What was measured beyond the driver: an environment's libraries on a card, and real runs against their estimates.
+//! The measured figures that refine an estimate: what an environment's libraries cost on a card, and
+//! how real runs compared with their estimates.
 
 use std::collections::BTreeMap;
 
@@ -13,15 +14,30 @@ use crate::timeline::{Convolution, Pass, Timeline};
 pub struct Shape([u64; 15]);
 
 impl From<&Convolution> for Shape {
-    fn from(it: &Convolution) -> Self {
-        let kind = [it.pass as u64, it.half.into(), it.channels_last.into()];
-        let counts = [it.batch, it.in_channels, it.out_channels, it.groups];
-        let mut numbers = kind.into_iter().chain(counts).chain(
-            [it.input, it.output, it.kernel, it.stride]
-                .into_iter()
-                .flatten(),
-        );
-        Self([(); 15].map(|()| numbers.next().unwrap_or_default()))
+    fn from(convolution: &Convolution) -> Self {
+        let [input, output, kernel, stride] = [
+            convolution.input,
+            convolution.output,
+            convolution.kernel,
+            convolution.stride,
+        ];
+        Self([
+            convolution.pass as u64,
+            convolution.half.into(),
+            convolution.channels_last.into(),
+            convolution.batch,
+            convolution.in_channels,
+            convolution.out_channels,
+            convolution.groups,
+            input[0],
+            input[1],
+            output[0],
+            output[1],
+            kernel[0],
+            kernel[1],
+            stride[0],
+            stride[1],
+        ])
     }
 }
 
@@ -44,11 +60,10 @@ impl From<Shape> for Convolution {
             1 => Pass::BackwardData,
             _ => Pass::BackwardFilter,
         };
-        let (half, channels_last) = (half != 0, channels_last != 0);
         Self {
             pass,
-            half,
-            channels_last,
+            half: half != 0,
+            channels_last: channels_last != 0,
             batch,
             in_channels,
             out_channels,
@@ -79,11 +94,12 @@ impl TryFrom<String> for Shape {
     }
 }
 
-/// What the libraries of one Python environment, or of Darknet, cost on one card.
+/// What the libraries of one Python environment, or of a trainer without Python, cost on one card.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Libraries {
-    /// PyTorch's release, as (major, minor). They say nothing of another. `None` is Darknet.
+    /// PyTorch's release, as (major, minor). The figures hold for no other release. `None` is a
+    /// trainer without PyTorch.
     pub torch: Option<(u32, u32)>,
     /// As `cudnnGetVersion` gives it.
     pub cudnn_version: Option<u64>,
@@ -93,9 +109,9 @@ pub struct Libraries {
     /// All that a real run held outside its allocator.
     #[serde(rename = "overhead_bytes")]
     pub overhead: Option<Bytes>,
-    /// Of the first algorithm in cuDNN's ranking.
+    /// The workspace of the first algorithm in cuDNN's ranking.
     pub workspaces: BTreeMap<Shape, Bytes>,
-    /// Of the first deterministic algorithm, where that needs another amount.
+    /// The workspace of the first deterministic algorithm, where that needs another amount.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub deterministic_workspaces: BTreeMap<Shape, Bytes>,
 }
@@ -113,7 +129,7 @@ impl Libraries {
     }
 }
 
-/// One gauge of a real run, beside the uncorrected estimate of that same run.
+/// One memory figure of a real run, beside the uncorrected estimate of that same run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Comparison {
     #[serde(rename = "measured_bytes")]
