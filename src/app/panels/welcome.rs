@@ -15,11 +15,6 @@ use crate::document::EXAMPLES;
 use crate::trainers::TRAINERS;
 
 pub const WIDTH: f32 = 700.0;
-const SAMPLES: &[&str] = &[
-    "yolo11s.pt",
-    "yolov5m.pt",
-    "yolo train model=yolov8m.pt batch=32 imgsz=1280",
-];
 /// How many recent files are offered here. The menu lists more.
 const RECENT: usize = 3;
 
@@ -51,7 +46,7 @@ pub fn chooser(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
     }
     ui.horizontal(|ui| {
         ui.label(weak("Such as").small());
-        for &sample in SAMPLES {
+        for sample in samples() {
             let button = ui.add(Button::new(RichText::new(sample).monospace()).small());
             if button.clicked() {
                 commands.push(Command::Paste(sample.into()));
@@ -132,9 +127,7 @@ fn invitation(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         "Or drop a config, notebook, run folder, checkpoint or log"
     };
     ui.label(bold(title).heading());
-    ui.label(
-        "Ultralytics, YOLOv5, YOLOv7, Darknet, Detectron2, MaskAL, MMDetection or visualDet3D",
-    );
+    ui.label(trainer_names());
     ui.label(weak(
         "Add your dataset, and the verdict counts its labels. Files are read, never run.",
     ));
@@ -155,4 +148,20 @@ fn invitation(ui: &mut Ui, state: &State, commands: &mut Vec<Command>) {
         commands.push(Command::Browse);
     }
     ui.add_space(14.0);
+}
+
+/// Inputs that work with no file: stock models, and then commands.
+fn samples() -> impl Iterator<Item = &'static str> {
+    let models = TRAINERS.iter().filter_map(|trainer| trainer.sample_model);
+    let commands = TRAINERS.iter().filter_map(|trainer| trainer.sample_command);
+    models.chain(commands)
+}
+
+/// Such as "A, B or C".
+fn trainer_names() -> String {
+    let mut trainers = TRAINERS.to_vec();
+    trainers.sort_by_cached_key(|trainer| (!trainer.is_listed_first, trainer.name.to_lowercase()));
+    let names: Vec<_> = trainers.iter().map(|trainer| trainer.name).collect();
+    let (others, last) = names.split_at(names.len() - 1);
+    format!("{} or {}", others.join(", "), last[0])
 }

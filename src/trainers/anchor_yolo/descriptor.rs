@@ -8,6 +8,8 @@ use crate::trainers::{Language, MeasuredMargin, StockName, Trainer};
 pub static YOLOV5: Trainer = Trainer {
     id: "yolov5",
     name: "YOLOv5",
+    is_listed_first: true,
+    sample_model: Some("yolov5m.pt"),
     config_language: Language::Yaml,
     config_extensions: &["yaml", "yml"],
     recognise: super::recognise,
@@ -24,6 +26,7 @@ pub static YOLOV5: Trainer = Trainer {
 pub static YOLOV7: Trainer = Trainer {
     id: "yolov7",
     name: "YOLOv7",
+    is_listed_first: true,
     config_language: Language::Yaml,
     logs: super::logs::YOLOV7_LOGS,
     advice: super::logs::YOLOV7_ADVICE,

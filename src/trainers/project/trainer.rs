@@ -21,6 +21,11 @@ pub struct Trainer {
     /// As the JSON output names it.
     pub id: &'static str,
     pub name: &'static str,
+    /// Whether lists for users name it before the others.
+    pub is_listed_first: bool,
+    /// A stock model and a command that the window offers as things to try.
+    pub sample_model: Option<&'static str>,
+    pub sample_command: Option<&'static str>,
     /// Another trainer that does the training for this one.
     pub built_on: Option<&'static Trainer>,
 
@@ -98,6 +103,9 @@ impl Trainer {
     pub(crate) const BLANK: Self = Self {
         id: "",
         name: "",
+        is_listed_first: false,
+        sample_model: None,
+        sample_command: None,
         built_on: None,
         config_language: Language::Other,
         config_extensions: &[],

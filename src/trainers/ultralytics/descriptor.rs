@@ -10,6 +10,9 @@ use crate::trainers::{Language, MeasuredMargin, StockName, Trainer};
 pub static ULTRALYTICS: Trainer = Trainer {
     id: "ultralytics",
     name: "Ultralytics",
+    is_listed_first: true,
+    sample_model: Some("yolo11s.pt"),
+    sample_command: Some("yolo train model=yolov8m.pt batch=32 imgsz=1280"),
     config_language: Language::Yaml,
     config_extensions: &["yaml", "yml"],
     recognise: super::recognise,
