@@ -59,14 +59,15 @@ impl Real {
     }
 
     fn drop(&mut self, file: &Path) {
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/window/drag_source.py");
+        let script = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/suite/window/drag_source.py"
+        );
         self.desktop
             .start(Command::new("/usr/bin/python3").arg(script).arg(file));
         let source = self.desktop.window("drag source");
-        let (from, onto) = (
-            |x| to(&source, Pos2::new(x, 60.0)),
-            |x| to(&self.window, Pos2::new(x, 300.0)),
-        );
+        let from = |x| to(&source, Pos2::new(x, 60.0));
+        let onto = |x| to(&self.window, Pos2::new(x, 300.0));
         self.desktop.act(&[
             &format!("windowmove {source} 1200 100"),
             &from(60.0),
@@ -127,10 +128,8 @@ fn each_example_goes_from_a_drop_to_a_file_that_fits_in_four_actions() {
             env!("CARGO_MANIFEST_DIR")
         ))
         .unwrap();
-        let (scratch, twin) = (
-            Scratch::with("example.yaml", &text),
-            Scratch::with("example.yaml", &text),
-        );
+        let scratch = Scratch::with("example.yaml", &text);
+        let twin = Scratch::with("example.yaml", &text);
         let mut layout = Window::new(&[&twin.path("example.yaml")]);
         let fit = layout.button("Make it fit").rect().center();
         let save = layout
@@ -201,6 +200,6 @@ fn the_chart_is_exported_and_closing_asks_and_remembers_the_size() {
     until("the size of before", || {
         real.desktop
             .xdotool(&geometry)
-            .filter(|it| it.contains("1024x640"))
+            .filter(|geometry| geometry.contains("1024x640"))
     });
 }
