@@ -53,11 +53,12 @@ fn read(path: &Path, images: u64) -> f64 {
 }
 
 fn yolo_100_000_files() -> f64 {
-    let (folder, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(1));
+    let folder = TempDir::new().unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
     let [images, labels] = ["images", "labels"].map(|name| folder.path().join(name));
-    [&images, &labels]
-        .into_iter()
-        .for_each(|folder| fs::create_dir(folder).unwrap());
+    for folder in [&images, &labels] {
+        fs::create_dir(folder).unwrap();
+    }
     for index in 0..100_000 {
         let row = |_| {
             let [x, y, width, height] = [(); 4].map(|()| fastrand::f32());
@@ -72,7 +73,8 @@ fn yolo_100_000_files() -> f64 {
 
 fn coco_450_mb() -> f64 {
     const IMAGES: u64 = 118_287;
-    let (folder, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(2));
+    let folder = TempDir::new().unwrap();
+    let mut random = fastrand::Rng::with_seed(2);
     let path = folder.path().join("instances_train.json");
     let mut file = BufWriter::new(File::create(&path).unwrap());
     let image =
@@ -87,11 +89,9 @@ fn coco_450_mb() -> f64 {
         let outline: Vec<_> = (0..58)
             .map(|_| format!("{:.2}", 640.0 * random.f32()))
             .collect();
-        let (comma, outline, image) = (
-            if id == 0 { "" } else { "," },
-            outline.join(","),
-            random.u64(..IMAGES),
-        );
+        let comma = if id == 0 { "" } else { "," };
+        let outline = outline.join(",");
+        let image = random.u64(..IMAGES);
         let rest = format!(
             r#""image_id": {image}, "bbox": [12.5,40.25,88.0,61.75], "category_id": {}"#,
             id % 80

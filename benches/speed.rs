@@ -176,11 +176,9 @@ fn log(scratch: &Scratch, steps: usize, end: &str) {
                  engine/trainer: task=detect, mode=train, model=yolov8n.pt, batch=16, imgsz=640, amp=True\n\
                  Epoch    GPU_mem   box_loss   cls_loss   dfl_loss  Instances       Size\n";
     let line = |step: usize| {
-        let (epoch, batch, end) = (
-            step / 1000 + 1,
-            step % 1000 + 1,
-            if step % 1000 == 999 { '\n' } else { '\r' },
-        );
+        let epoch = step / 1000 + 1;
+        let batch = step % 1000 + 1;
+        let end = if step % 1000 == 999 { '\n' } else { '\r' };
         let bar = format!("50%|#####     | {batch}/1000 [00:01<00:07, 1.02s/it]");
         format!("  {epoch}/1000   2.6G   1.155   1.446   1.218   190   640:  {bar}{end}")
     };

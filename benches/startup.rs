@@ -42,12 +42,11 @@ fn main() {
     rest(process);
     // Every frame runs on the main thread.
     let main = PathBuf::from(format!("/proc/{process}/task/{process}"));
-    let (cpu, wakes) = (cpu_time(process), usage(&main).1);
+    let cpu = cpu_time(process);
+    let wakes = usage(&main).1;
     sleep(IDLE);
-    let (cpu, wakes) = (
-        cpu_time(process).saturating_sub(cpu),
-        usage(&main).1 - wakes,
-    );
+    let cpu = cpu_time(process).saturating_sub(cpu);
+    let wakes = usage(&main).1 - wakes;
     let columns = [
         ("First paint, ms", Some(300.0)),
         ("Frames in 10 s idle", Some(0.0)),

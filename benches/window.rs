@@ -42,7 +42,8 @@ fn main() {
             device: Some(&device),
             cancelled: &AtomicBool::new(false),
         };
-        let (estimate, map) = (further_estimate(&path), time(|| trials.map(|_| ())));
+        let estimate = further_estimate(&path);
+        let map = time(|| trials.map(|_| ()));
         let tabs = TABS.map(|tab| frames_on(tab, &document));
         let [drag, end, key] =
             [0, 1, 2].map(|kind| tabs.iter().map(|times| times[kind]).fold(0.0, f64::max));

@@ -89,7 +89,8 @@ fn values_are_asked_for_in_turn_and_only_tuning_replaces_their_code() {
         "from ultralytics import YOLO\nYOLO('yolo11n.pt').train(batch=pick(), imgsz=side())\n";
     let scratch = Scratch::with("run.py", script);
     let mut window = Window::new(&[&scratch.path("run.py")]);
-    while window.text().contains(VALUE) {
+    for _ in 0..2 {
+        window.shows(&[VALUE]);
         let answer = if window.text().contains("`batch`") {
             "4"
         } else {
@@ -99,6 +100,7 @@ fn values_are_asked_for_in_turn_and_only_tuning_replaces_their_code() {
     }
     save(
         window
+            .lacks(VALUE)
             .shows(&["batch 4", "64 × 64", "as you said"])
             .lacks("• run.py"),
     );

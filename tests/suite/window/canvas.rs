@@ -96,14 +96,12 @@ fn triangle(image: &mut ColorImage, clip: Rect, mut corners: [Vertex; 3], textur
     for y in span(a.y, c.y, clip.top(), clip.bottom()) {
         let centre = y as f32 + 0.5;
         let crossing = |p: Pos2, q: Pos2| p.x + (q.x - p.x) * (centre - p.y) / (q.y - p.y);
-        let (long, short) = (
-            crossing(a, c),
-            if centre < b.y {
-                crossing(a, b)
-            } else {
-                crossing(b, c)
-            },
-        );
+        let long = crossing(a, c);
+        let short = if centre < b.y {
+            crossing(a, b)
+        } else {
+            crossing(b, c)
+        };
         let row = &mut image.pixels_mut()[y * width..][..width];
         for x in span(long.min(short), long.max(short), clip.left(), clip.right()) {
             let [red, green, blue, alpha] =

@@ -57,6 +57,7 @@ fn a_pasted_command_waits_for_its_config() {
         .shows(&["cfg/own-net.cfg was not found"]);
     window
         .drop(&[&scratch.path("own-net.cfg")])
+        .finish()
         .shows(&["Darknet", "command"])
         .lacks("was not found");
 }

@@ -1,13 +1,20 @@
 //! The real app without a screen, read through its accessibility tree.
+//!
+//! Unoptimised, a frame is slow, and so is the first drawing of each letter. So the events of one
+//! action share a frame, and no frame is drawn while the window waits.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use eframe::egui::accesskit::Role;
-use eframe::egui::{ColorImage, DroppedFile, Event, Key, Modifiers, ViewportCommand, ViewportId};
+use eframe::egui::{
+    ColorImage, Context, DroppedFile, Event, Key, Modifiers, PointerButton, ViewportCommand,
+    ViewportId,
+};
 use egui_kittest::kittest::{NodeT, Queryable};
 use egui_kittest::{Harness, Node};
 use vramtune::app::App;
@@ -15,6 +22,12 @@ use vramtune::device::Machine;
 
 use crate::common::{Scratch, assert_contains};
 use crate::window::canvas::Canvas;
+
+/// It is long, because only a stuck window should reach it, even on a crowded machine.
+const DEADLINE: Duration = Duration::from_secs(300);
+const POLL: Duration = Duration::from_millis(5);
+/// A window that asks for this many frames in a row would keep a desktop painting.
+const MOST_FRAMES: u64 = 40;
 
 pub const DARKNET: &str = "Darknet with random=1";
 pub const YOLOV7: &str = "YOLOv7 on crowded images";
@@ -62,41 +75,125 @@ impl DroppedFile for Dropped {
     }
 }
 
-pub struct Window(pub Harness<'static, App>, Canvas);
+pub struct Setup {
+    pub survey: fn() -> Machine,
+    pub home: Option<PathBuf>,
+    pub letters: Letters,
+}
 
-impl Window {
-    /// At its smallest size, on a machine with no GPU.
-    pub fn new(paths: &[&Path]) -> Self {
-        Self::on(Machine::default, paths)
+#[derive(PartialEq)]
+pub enum Letters {
+    /// As users see them. For tests of pictures and layout.
+    Exact,
+    /// Not hinted, and on whole pixels only, which saves most of the drawing.
+    Rough,
+}
+
+impl Default for Setup {
+    /// A machine with no GPU and no folder for saved state.
+    fn default() -> Self {
+        Self {
+            survey: Machine::default,
+            home: None,
+            letters: Letters::Rough,
+        }
+    }
+}
+
+impl Setup {
+    pub fn exact() -> Self {
+        Self {
+            letters: Letters::Exact,
+            ..Self::default()
+        }
     }
 
-    pub fn on(survey: fn() -> Machine, paths: &[&Path]) -> Self {
-        Self::start(survey, None, paths)
-    }
-
-    /// It remembers things in the same folder as `scratch`'s commands do.
-    pub fn at_home(scratch: &Scratch, paths: &[&Path]) -> Self {
-        Self::start(Machine::default, Some(scratch.path("home")), paths)
-    }
-
-    fn start(survey: fn() -> Machine, home: Option<PathBuf>, paths: &[&Path]) -> Self {
+    /// Opens the window at its smallest size. The sliders get their tracks at the first `finish`.
+    pub fn open(self, paths: &[&Path]) -> Window {
         let paths = paths.iter().map(PathBuf::from).collect();
         let canvas = Canvas::default();
         let builder = Harness::builder()
             .renderer(canvas.clone())
             .with_size([1024.0, 640.0])
-            .with_max_steps(40);
+            .with_max_steps(MOST_FRAMES);
         let mut theme = None;
         let harness = builder.build_eframe(|creation| {
-            let app = App::new(&creation.egui_ctx, paths, survey).with_home(home);
-            theme = Some(creation.egui_ctx.theme());
+            let ctx = &creation.egui_ctx;
+            let mut app = App::new(ctx, paths, self.survey).with_home(self.home);
+            app.show_tracks(false);
+            if self.letters == Letters::Rough {
+                roughen_letters(ctx);
+            }
+            theme = Some(ctx.theme());
             app
         });
         // The harness sets a theme of its own over the app's.
         harness.ctx.set_theme(theme.unwrap());
-        let mut window = Self(harness, canvas);
+        let wants_frame = Arc::new(AtomicBool::new(false));
+        let flag = wants_frame.clone();
+        harness.ctx.set_repaint_observer(move |request| {
+            flag.fetch_or(request.delay.is_zero(), Ordering::SeqCst);
+        });
+        let mut window = Window(
+            harness,
+            Screen {
+                canvas,
+                wants_frame,
+            },
+        );
         window.settle();
         window
+    }
+}
+
+fn roughen_letters(ctx: &Context) {
+    ctx.all_styles_mut(|style| {
+        style.visuals.text_options.font_hinting = false;
+        style.visuals.text_options.subpixel_binning = false;
+    });
+}
+
+/// Pressing `key` and letting it go.
+fn keystroke(modifiers: Modifiers, key: Key) -> [Event; 2] {
+    [true, false].map(|pressed| Event::Key {
+        key,
+        physical_key: None,
+        pressed,
+        repeat: false,
+        modifiers,
+    })
+}
+
+pub struct Window(pub Harness<'static, App>, Screen);
+
+/// What stands in for the desktop.
+struct Screen {
+    canvas: Canvas,
+    /// Whether the window has asked for a frame since the last one began.
+    wants_frame: Arc<AtomicBool>,
+}
+
+impl Window {
+    pub fn new(paths: &[&Path]) -> Self {
+        Setup::default().open(paths)
+    }
+
+    pub fn on(survey: fn() -> Machine, paths: &[&Path]) -> Self {
+        Setup {
+            survey,
+            ..Setup::default()
+        }
+        .open(paths)
+    }
+
+    /// It remembers things in the same folder as `scratch`'s commands do.
+    pub fn at_home(scratch: &Scratch, paths: &[&Path]) -> Self {
+        let home = Some(scratch.path("home"));
+        Setup {
+            home,
+            ..Setup::default()
+        }
+        .open(paths)
     }
 
     pub fn example(title: &str) -> Self {
@@ -106,10 +203,8 @@ impl Window {
     }
 
     pub fn drop(&mut self, paths: &[&Path]) -> &mut Self {
-        self.0
-            .input_mut()
-            .dropped_files
-            .extend(paths.iter().map(|path| Arc::new(Dropped(path.into())) as _));
+        let files = paths.iter().map(|path| Arc::new(Dropped(path.into())) as _);
+        self.0.input_mut().dropped_files.extend(files);
         self.settle()
     }
 
@@ -118,25 +213,30 @@ impl Window {
     }
 
     pub fn click(&mut self, button: &str) -> &mut Self {
-        self.button(button).click();
-        self.settle()
+        self.click_on(Role::Button, button)
     }
 
     pub fn toggle(&mut self, switch: &str) -> &mut Self {
         self.0
             .get_by_role_and_label(Role::CheckBox, switch)
             .scroll_to_me();
-        self.settle()
-            .0
-            .get_by_role_and_label(Role::CheckBox, switch)
-            .click();
-        self.settle()
+        self.settle().click_on(Role::CheckBox, switch)
+    }
+
+    fn click_on(&mut self, role: Role, name: &str) -> &mut Self {
+        let pos = self.0.get_by_role_and_label(role, name).rect().center();
+        let button = |pressed| Event::PointerButton {
+            pos,
+            button: PointerButton::Primary,
+            pressed,
+            modifiers: Modifiers::NONE,
+        };
+        self.send([Event::PointerMoved(pos), button(true), button(false)])
     }
 
     /// Presses `key` on a slider.
     pub fn nudge(&mut self, slider: &str, key: Key) -> &mut Self {
-        self.0.get_by_role_and_label(Role::Slider, slider).focus();
-        self.settle().press(key)
+        self.give_focus(Role::Slider, slider).press(key)
     }
 
     pub fn reading(&self, slider: &str) -> String {
@@ -147,63 +247,109 @@ impl Window {
     }
 
     pub fn focus(&mut self, field: &str) -> &mut Self {
-        self.0.get_by_role_and_label(Role::TextInput, field).focus();
+        self.give_focus(Role::TextInput, field)
+    }
+
+    fn give_focus(&mut self, role: Role, name: &str) -> &mut Self {
+        let control = self.0.get_by_role_and_label(role, name);
+        if control.is_focused() {
+            return self;
+        }
+        control.focus();
         self.settle()
     }
 
     pub fn paste(&mut self, text: &str) -> &mut Self {
-        self.0.event(Event::Paste(text.into()));
-        self.settle()
+        self.send([Event::Paste(text.into())])
     }
 
     /// Presses `key` with Ctrl.
     pub fn command(&mut self, key: Key) -> &mut Self {
-        self.0.key_press_modifiers(Modifiers::COMMAND, key);
-        self.settle()
+        self.send(keystroke(Modifiers::COMMAND, key))
     }
 
     /// Replaces a field's text.
     pub fn fill(&mut self, field: &str, text: impl AsRef<Path>) -> &mut Self {
-        self.focus(field).command(Key::A);
-        self.0
-            .get_by_role_and_label(Role::TextInput, field)
-            .type_text(text.as_ref().to_str().unwrap());
-        self.settle()
+        let select_all = keystroke(Modifiers::COMMAND, Key::A);
+        let typing = Event::Text(text.as_ref().to_str().unwrap().into());
+        self.focus(field)
+            .send(select_all.into_iter().chain([typing]))
     }
 
     pub fn press(&mut self, key: Key) -> &mut Self {
-        self.0.key_press(key);
+        self.send(keystroke(Modifiers::NONE, key))
+    }
+
+    /// Gives all the events to one frame.
+    fn send(&mut self, events: impl IntoIterator<Item = Event>) -> &mut Self {
+        self.0.input_mut().events.extend(events);
         self.settle()
     }
 
-    /// Waits for work in the background. Fails if the window keeps asking to be painted.
+    /// Waits until the window shows the outcome of all that was asked of it.
+    #[track_caller]
     pub fn settle(&mut self) -> &mut Self {
-        self.0.run();
-        while [
-            "Asking the driver…",
-            "Reading…",
-            "Searching…",
-            "Estimating…",
-        ]
-        .iter()
-        .any(|sign| self.text().contains(sign))
-        {
-            sleep(Duration::from_millis(20));
-            self.0.run();
-        }
-        self
+        self.wait_for("the window to be idle", |_| true)
     }
 
-    /// Waits for news from a thread that shows no sign of its work.
+    /// Also waits for the views and the sliders' tracks.
+    #[track_caller]
+    pub fn finish(&mut self) -> &mut Self {
+        self.0.state_mut().show_tracks(true);
+        self.wait_for("the views to be whole", |window| {
+            let mut nodes = window.0.root().children_recursive();
+            !nodes.any(|node| node.accesskit_node().data().is_busy())
+        })
+    }
+
+    /// Also waits for a text that the user did not ask for, such as news of a changed file.
     #[track_caller]
     pub fn awaits(&mut self, part: &str) -> &mut Self {
-        for _ in 0..300 {
-            if self.settle().text().contains(part) {
-                break;
+        self.wait_for(part, |window| window.text().contains(part))
+    }
+
+    /// Draws only when the window asks for it, as a desktop does. So this fails if work ends
+    /// without waking the window.
+    #[track_caller]
+    fn wait_for(&mut self, what: &str, is_done: impl Fn(&Self) -> bool) -> &mut Self {
+        let start = Instant::now();
+        loop {
+            self.draw();
+            if self.0.state().is_idle() && is_done(self) {
+                return self;
             }
-            sleep(Duration::from_millis(100));
+            loop {
+                assert!(
+                    start.elapsed() < DEADLINE,
+                    "gave up waiting for {what}: {}",
+                    self.text()
+                );
+                sleep(POLL);
+                if self.wants_frame() {
+                    break;
+                }
+            }
         }
-        self.shows(&[part])
+    }
+
+    /// Draws until a frame asks for no other. `Harness::run` would draw a spare frame each time.
+    #[track_caller]
+    fn draw(&mut self) {
+        for _ in 0..MOST_FRAMES {
+            self.1.wants_frame.store(false, Ordering::SeqCst);
+            self.0.step();
+            if !self.wants_frame() {
+                return self.0.check_accessibility();
+            }
+        }
+        panic!(
+            "the window keeps painting: {:?}",
+            self.0.ctx.repaint_causes()
+        );
+    }
+
+    fn wants_frame(&self) -> bool {
+        self.1.wants_frame.load(Ordering::SeqCst)
     }
 
     /// What the last frame asked of the desktop.
@@ -214,21 +360,7 @@ impl Window {
     }
 
     pub fn picture(&self) -> ColorImage {
-        self.1.paint(&self.0.ctx, self.0.output())
-    }
-
-    /// Also waits for what the views and the sliders' tracks work out.
-    pub fn finish(&mut self) -> &mut Self {
-        while self
-            .settle()
-            .0
-            .root()
-            .children_recursive()
-            .any(|node| node.accesskit_node().data().is_busy())
-        {
-            sleep(Duration::from_millis(50));
-        }
-        self
+        self.1.canvas.paint(&self.0.ctx, self.0.output())
     }
 
     /// Every name and value on show, one a line.

@@ -9,7 +9,8 @@ use crate::window::harness::{VIEWS, Window, YOLOV7, darknet};
 
 #[test]
 fn broken_files_are_named_and_the_tuning_stays() {
-    let (scratch, mut rng) = (Scratch::new(), fastrand::Rng::with_seed(1));
+    let scratch = Scratch::new();
+    let mut rng = fastrand::Rng::with_seed(1);
     let aliases: String = (1..40)
         .map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}]\n", level - 1))
         .collect();
@@ -72,7 +73,8 @@ fn broken_files_are_named_and_the_tuning_stays() {
 fn a_file_that_turns_hostile_while_open_leaves_the_last_answer() {
     let scratch = Scratch::new();
     let config = darknet(&scratch);
-    let (mut window, text) = (Window::new(&[&config]), scratch.read("site.cfg"));
+    let mut window = Window::new(&[&config]);
+    let text = scratch.read("site.cfg");
     window.nudge("Batch", Key::ArrowLeft);
     fs::write(&config, format!("{text}[upsample]\nstride=1000000\n")).unwrap();
     window

@@ -12,7 +12,9 @@ pub fn labels(scratch: &Scratch) -> PathBuf {
             .map(|index| format!("0 0.{index:04} 0.5 0.1 0.1\n"))
             .collect::<String>()
     };
-    (0..30).for_each(|index| drop(scratch.write(&format!("labels/{index}.txt"), boxes(3))));
+    for index in 0..30 {
+        drop(scratch.write(&format!("labels/{index}.txt"), boxes(3)));
+    }
     scratch.write("labels/market.txt", boxes(3000));
     scratch.write("labels/typo.txt", "0 0.5 0.5 0.1 O.1\n");
     scratch.path("labels")
@@ -20,7 +22,8 @@ pub fn labels(scratch: &Scratch) -> PathBuf {
 
 #[test]
 fn a_dropped_dataset_sets_the_verdict_and_fills_the_data_tab() {
-    let (scratch, mut window) = (Scratch::new(), Window::example(YOLOV7));
+    let scratch = Scratch::new();
+    let mut window = Window::example(YOLOV7);
     window
         .click("Data")
         .shows(&["No labels were read", "That is assumed"])
@@ -52,7 +55,8 @@ fn a_dropped_dataset_sets_the_verdict_and_fills_the_data_tab() {
 
 #[test]
 fn a_dataset_waits_for_its_config_and_outlasts_a_reset() {
-    let (scratch, mut window) = (Scratch::new(), Window::new(&[]));
+    let scratch = Scratch::new();
+    let mut window = Window::new(&[]);
     window
         .drop(&[&labels(&scratch)])
         .shows(&["That is a dataset"]);

@@ -6,7 +6,7 @@ use eframe::egui::{Key, Rect, Shape, ViewportId};
 use egui_kittest::kittest::{NodeT, Queryable};
 
 use crate::common::Scratch;
-use crate::window::harness::{VIEWS, Window, unpack};
+use crate::window::harness::{Setup, VIEWS, Window, unpack};
 
 const LONG: &str =
     "Обнаружение_касок_на_стройплощадке_τρίτο_πείραμα_υψηλής_ανάλυσης_окончательный_вариант";
@@ -33,14 +33,14 @@ fn lines(shapes: &[ClippedShape], screen: Rect) -> Vec<(String, Rect, Rect)> {
         }
     }
     let mut lines = Vec::new();
-    shapes.iter().for_each(|clipped| {
+    for clipped in shapes.iter() {
         add(
             &clipped.shape,
             clipped.clip_rect.intersect(screen),
             screen,
             &mut lines,
         )
-    });
+    }
     lines
 }
 
@@ -48,9 +48,11 @@ fn faults(window: &mut Window) -> Vec<String> {
     window.0.remove_cursor();
     window.finish().0.run_steps(3);
     let screen = window.0.ctx.content_rect();
-    let (lines, mut faults) = (lines(&window.0.output().shapes, screen), Vec::new());
-    faults
-        .extend((lines.len() < 4).then(|| format!("only this is on show in {screen}: {lines:?}")));
+    let lines = lines(&window.0.output().shapes, screen);
+    let mut faults = Vec::new();
+    if lines.len() < 4 {
+        faults.push(format!("only this is on show in {screen}: {lines:?}"));
+    }
     for (at, (text, rect, clip)) in lines.iter().enumerate() {
         // Upwards and downwards, panels scroll.
         if rect.left() < clip.left() || rect.right() > clip.right() {
@@ -111,7 +113,12 @@ fn every_screen_is_whole_with_a_long_path() {
     scratch.json(&format!(
         "presets save {LONG} {LONG}/{LONG}.cfg --gpu 'RTX 3060 Laptop'"
     ));
-    let mut window = Window::at_home(&scratch, &[&config]);
+    let home = Some(scratch.path("home"));
+    let mut window = Setup {
+        home,
+        ..Setup::exact()
+    }
+    .open(&[&config]);
     window
         .click("Choose a GPU")
         .fill("Search the catalogue", "3060 laptop")

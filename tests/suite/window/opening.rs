@@ -54,7 +54,8 @@ fn a_path_can_be_passed_or_typed() {
 #[test]
 fn files_dropped_together_open_together() {
     let scratch = Scratch::new();
-    let (model, hyp) = (yolov7(&scratch), hyp(&scratch, "0"));
+    let model = yolov7(&scratch);
+    let hyp = hyp(&scratch, "0");
     Window::new(&[])
         .drop(&[&hyp, &model])
         .toggle("OTA loss")

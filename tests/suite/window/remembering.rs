@@ -28,10 +28,8 @@ fn the_theme_the_chosen_gpu_and_recent_files_come_back() {
 #[test]
 fn two_windows_lose_nothing_of_each_other() {
     let scratch = Scratch::new();
-    let (mut first, mut second) = (
-        Window::at_home(&scratch, &[]),
-        Window::at_home(&scratch, &[]),
-    );
+    let mut first = Window::at_home(&scratch, &[]);
+    let mut second = Window::at_home(&scratch, &[]);
     first.drop(&[&darknet(&scratch)]).click("Switch theme");
     second.drop(&[&yolov7(&scratch)]);
     drop((first, second));

@@ -90,7 +90,8 @@ fn settings_that_are_flags_give_a_command_to_copy() {
 #[test]
 fn a_preset_brings_back_files_settings_and_gpu() {
     let scratch = Scratch::new();
-    let (model, hyp) = (yolov7(&scratch), hyp(&scratch, "0"));
+    let model = yolov7(&scratch);
+    let hyp = hyp(&scratch, "0");
     let mut window = Window::new(&[&model, &hyp]);
     window
         .click("Choose a GPU")

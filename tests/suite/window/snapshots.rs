@@ -1,4 +1,4 @@
-//! Pictures of each view and state. `UPDATE_SNAPSHOTS=1 cargo test --test window snapshots` stores new ones.
+//! Pictures of each view and state. `UPDATE_SNAPSHOTS=1 cargo test window::snapshots` stores new ones.
 
 use std::fs::{self, File};
 use std::io::BufReader;
@@ -10,7 +10,7 @@ use egui_kittest::kittest::Queryable;
 use vramtune::device::Machine;
 
 use crate::common::{Scratch, fixture, fixture_text};
-use crate::window::harness::{DARKNET, VIEWS, Window, darknet};
+use crate::window::harness::{DARKNET, Setup, VIEWS, Window, darknet};
 use crate::window::labels::labels;
 
 /// Each channel is stored in steps of this, which halves the files. A difference of one step is rounding.
@@ -88,8 +88,8 @@ fn view(window: &mut Window, name: &str) -> Option<String> {
 
 #[test]
 fn each_view() {
-    let mut window = Window::example(DARKNET);
-    window.nudge("Batch", Key::ArrowLeft);
+    let mut window = Setup::exact().open(&[]);
+    window.click(DARKNET).nudge("Batch", Key::ArrowLeft);
     assert_same(
         VIEWS
             .iter()
@@ -111,7 +111,11 @@ fn a_crowded_dataset_and_a_run_that_was_learnt_from() {
         .as_f64()
         .unwrap()
         / 1e9;
-    let mut window = Window::on(survey, &[&scratch.path("small.yaml")]);
+    let mut window = Setup {
+        survey,
+        ..Setup::exact()
+    }
+    .open(&[&scratch.path("small.yaml")]);
     window.paste(&format!(
         "CUDA:0 (Tesla T4, 15102MiB)\n  0/9  {:.3}G  0.1  0.1  0.1\n",
         1.2 * reserved
@@ -127,7 +131,7 @@ fn a_crowded_dataset_and_a_run_that_was_learnt_from() {
 
 #[test]
 fn the_question_for_a_model() {
-    let whole = picture(Window::new(&[]).paste("yolo train model=best.pt"));
+    let whole = picture(Setup::exact().open(&[]).paste("yolo train model=best.pt"));
     assert_same([difference(
         "question",
         &whole.region(&Rect::from_x_y_ranges(142.0..=882.0, 70.0..=570.0), None),
@@ -136,7 +140,7 @@ fn the_question_for_a_model() {
 
 #[test]
 fn the_empty_window_a_refusal_and_no_gpu() {
-    let mut window = Window::new(&[]);
+    let mut window = Setup::exact().open(&[]);
     let empty = difference("empty", &picture(&mut window));
 
     let scratch = Scratch::new();
