@@ -104,41 +104,43 @@ fn coco_450_mb() -> f64 {
     read(&path, IMAGES)
 }
 
-/// From opening to an answer. It has more tensors than YOLOv9-E with its optimizer, each pickled as `torch.save` does.
-fn checkpoint_500_mb() -> f64 {
-    const TENSORS: usize = 5000;
-    let text = |text: &str| {
-        [
-            b"X",
-            &(text.len() as u32).to_le_bytes()[..],
-            text.as_bytes(),
-        ]
-        .concat()
-    };
-    let tensor = |index: usize| {
-        let storage = [
-            &text("storage")[..],
-            b"ctorch\nHalfStorage\n",
-            &text(&index.to_string()),
-            &text("cpu"),
-        ]
-        .concat();
-        let rest = b"MP\xc3tQK\0(K2K(K\x05K\x05t(M\xe8\x03K\x19K\x05K\x01t\x89ccollections\nOrderedDict\n)RtR";
-        [
-            &text(&format!("{index}.weight"))[..],
-            b"ctorch._utils\n_rebuild_tensor_v2\n((",
-            &storage,
-            rest,
-        ]
-        .concat()
-    };
+/// More than YOLOv9-E has with its optimizer.
+const TENSORS: usize = 5000;
+
+/// A pickled string.
+fn text(text: &str) -> Vec<u8> {
+    let length = (text.len() as u32).to_le_bytes();
+    [b"X", &length[..], text.as_bytes()].concat()
+}
+
+/// A parameter's name and value, as `torch.save` writes them.
+fn pickled_tensor(index: usize) -> Vec<u8> {
+    let storage = [
+        &text("storage")[..],
+        b"ctorch\nHalfStorage\n",
+        &text(&index.to_string()),
+        &text("cpu"),
+    ]
+    .concat();
+    let rest =
+        b"MP\xc3tQK\0(K2K(K\x05K\x05t(M\xe8\x03K\x19K\x05K\x01t\x89ccollections\nOrderedDict\n)RtR";
+    [
+        &text(&format!("{index}.weight"))[..],
+        b"ctorch._utils\n_rebuild_tensor_v2\n((",
+        &storage,
+        rest,
+    ]
+    .concat()
+}
+
+fn pickled_model() -> Vec<u8> {
     let pickle: [&[u8]; _] = [
         b"\x80\x02}(",
         &text("model"),
         b"cultralytics.nn.tasks\nDetectionModel\n)\x81}(",
         &text("_parameters"),
         b"}(",
-        &(0..TENSORS).flat_map(tensor).collect::<Vec<_>>(),
+        &(0..TENSORS).flat_map(pickled_tensor).collect::<Vec<_>>(),
         b"u",
         &text("yaml"),
         b"}(",
@@ -160,11 +162,16 @@ fn checkpoint_500_mb() -> f64 {
         .concat(),
         b"uubu.",
     ];
+    pickle.concat()
+}
+
+/// From opening to an answer.
+fn checkpoint_500_mb() -> f64 {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("best.pt");
     let mut zip = zip::ZipWriter::new(BufWriter::new(File::create(&path).unwrap()));
     let values = (0..TENSORS).map(|index| (format!("data/{index}"), vec![1; 100_000]));
-    for (name, bytes) in [("data.pkl".into(), pickle.concat())]
+    for (name, bytes) in [("data.pkl".into(), pickled_model())]
         .into_iter()
         .chain(values)
     {

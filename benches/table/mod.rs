@@ -1,4 +1,4 @@
-//! Figures beside their budgets, printed as the tables of `docs/speed.md`.
+//! Figures beside their budgets, printed as Markdown tables.
 #![allow(dead_code, reason = "each benchmark uses its own part of this")]
 
 use std::hint::black_box;
@@ -14,19 +14,14 @@ pub struct Table<const N: usize>([Option<f64>; N]);
 
 impl<const N: usize> Table<N> {
     pub fn new(title: &str, columns: [(&str, Option<f64>); N]) -> Self {
-        println!(
-            "\n| {title} | {} |\n|---|{}",
-            columns.map(|(name, _)| name).join(" | "),
-            "--:|".repeat(N)
-        );
+        let names = columns.map(|(name, _)| name);
+        println!("\n| {title} | {} |", names.join(" | "));
+        println!("|---|{}", "--:|".repeat(N));
         let budgets = columns.map(|(_, budget)| budget);
         if budgets.iter().any(Option::is_some) {
-            println!(
-                "| Budget | {} |",
-                budgets
-                    .map(|it| it.map(|it| it.to_string()).unwrap_or_default())
-                    .join(" | ")
-            );
+            let cells =
+                budgets.map(|budget| budget.map(|limit| limit.to_string()).unwrap_or_default());
+            println!("| Budget | {} |", cells.join(" | "));
         }
         Self(budgets)
     }
