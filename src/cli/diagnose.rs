@@ -8,7 +8,10 @@ use std::sync::atomic::AtomicBool;
 use serde::Serialize;
 
 use super::args::Request;
-use super::{device, print, report, status};
+use super::machine::device;
+use super::output::{Format, status};
+use super::report;
+use super::table::{Align, Table};
 use crate::diagnose::{Cause, Diagnosis, Log};
 use crate::document::{Answer, Document, Placement, Plan};
 use crate::error::{Error, Result};
@@ -18,7 +21,7 @@ use crate::memory::{Estimate, Verdict};
 struct Report {
     #[serde(flatten)]
     diagnosis: Diagnosis,
-    /// These three need a config, or a log that states its run.
+    /// This and the next two need a config, or a log that states its run.
     placement: Option<Placement>,
     estimate: Option<Answer>,
     plans: Vec<Plan>,
@@ -26,7 +29,7 @@ struct Report {
     no_estimate: Option<String>,
 }
 
-pub fn run(path: &Path, request: Option<Request>, json: bool) -> Result<ExitCode> {
+pub fn run(path: &Path, request: Option<Request>, format: Format) -> Result<ExitCode> {
     let is_piped = path == Path::new("-");
     let log = if is_piped {
         Log::read(io::stdin().lock())
@@ -63,7 +66,7 @@ pub fn run(path: &Path, request: Option<Request>, json: bool) -> Result<ExitCode
         }
         None => report.add_own_run(log, path),
     }
-    print(json, &report, || text(&report))?;
+    format.print(&report, || text(&report))?;
     Ok(status(fits))
 }
 
@@ -117,35 +120,24 @@ impl Report {
     }
 }
 
-fn text(
-    Report {
-        diagnosis,
-        placement,
-        estimate,
-        plans,
-        no_estimate,
-    }: &Report,
-) -> String {
-    let Diagnosis {
-        summary,
-        advice,
-        error,
-        ..
-    } = diagnosis;
-    let rows = diagnosis.facts().chain([("Error", error.clone())]);
-    let rows: String = rows
-        .map(|(label, value)| format!("  {label:<16}{value}\n"))
-        .collect();
-    let mut text = format!("{summary}.\n{advice}\n\n{rows}");
-    if let Some((placement, estimate)) = placement.as_ref().zip(estimate.as_ref()) {
-        text += &format!("\n{}\nEstimate: {}.\n", placement.summary, estimate.summary);
-        if diagnosis.is_too_large() && estimate.estimate.verdict == Verdict::Fits {
+fn text(report: &Report) -> String {
+    let diagnosis = &report.diagnosis;
+    let mut text = format!("{}.\n{}\n\n", diagnosis.summary, diagnosis.advice);
+    let mut facts = Table::new(&[Align::Left, Align::Left]);
+    for (label, value) in diagnosis.facts() {
+        facts.row(&[label, &value]);
+    }
+    facts.row(&["Error", &diagnosis.error]);
+    text += &facts.text("  ");
+    if let (Some(placement), Some(answer)) = (&report.placement, &report.estimate) {
+        text += &format!("\n{}\nEstimate: {}.\n", placement.summary, answer.summary);
+        if answer.is_contradicted_by(diagnosis) {
             text += "Yet that run ran out of memory. Its images may be more crowded than is assumed: give --dataset.\n";
         }
-        text += &report::caveats(&estimate.caveats);
+        text += &report::caveats(&answer.caveats);
     }
-    if let Some(reason) = no_estimate {
+    if let Some(reason) = &report.no_estimate {
         text += &format!("\nThere is no estimate of this run. {reason}\n");
     }
-    text + &report::plans(plans)
+    text + &report::plans(&report.plans)
 }

@@ -6,133 +6,129 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::args::Request;
-use super::{print, warn};
+use super::output::{Format, warn};
+use super::table::Align::{Left, Right};
+use super::table::Table;
 use crate::device::{Chip, Evidence, Libraries, LocalCard, Machine, Target, UsedBy, catalogue};
 use crate::document;
-use crate::environment::Environment;
-use crate::environment::{HERE, NO_TRAINER};
+use crate::environment::{Environment, HERE};
 use crate::error::Result;
+use crate::trainers::environments;
 
-pub fn list(json: bool) -> Result<()> {
+pub fn list(format: Format) -> Result<()> {
     let machine = Machine::survey();
     warn(&machine.problems);
     let default = machine.local(&Target::default()).map(|card| &card.uuid);
-    print(
-        json,
-        &json!({ "local": machine.cards, "default": default, "catalogue": catalogue() }),
-        || {
-            let mut text = String::from("Local GPUs\n");
-            for card in &machine.cards {
-                let mark = if Some(&card.uuid) == default {
-                    " (default)"
-                } else {
-                    ""
-                };
-                text += &format!(
-                    "  {}: {}{mark}\n{}",
-                    card.index,
-                    card.device.name,
-                    details(card)
-                );
-            }
-            if machine.cards.is_empty() {
-                text += "  None found.\n";
-            }
-            text += "\nCatalogue, with the capacity that CUDA reports on Linux\n";
-            for card in catalogue() {
-                text += &format!(
-                    "  {:<57}{:>10}  {}\n",
-                    card.name,
-                    card.capacity,
-                    chip(card.chip)
-                );
-            }
-            text
-        },
-    )
+    let value = json!({ "local": machine.cards, "default": default, "catalogue": catalogue() });
+    format.print(&value, || {
+        local_cards(&machine.cards, default) + "\n" + &known_cards()
+    })
 }
 
-pub fn probe(request: Request, json: bool) -> Result<()> {
-    #[derive(Serialize)]
-    struct Outcome<'a> {
-        #[serde(flatten)]
-        card: &'a LocalCard,
-        environment: Option<Environment>,
-        libraries: Option<Libraries>,
-    }
-    let mut machine = Machine::survey();
-    let (target, environment) = if request.has_input() {
-        let mut document = request.open()?;
-        document.take_environment(&machine)?;
-        document.probe(&mut machine)?;
-        (document.card(), document.environment().cloned())
-    } else {
-        let environment = machine
-            .pythons
-            .choose(request.env.as_deref(), Path::new(HERE), |it| {
-                it.can_train(NO_TRAINER)
-            })?
-            .map(|(it, _)| it);
-        let target = Target {
-            gpu: request.gpu,
-            ..Target::default()
+fn local_cards(cards: &[LocalCard], default_uuid: Option<&String>) -> String {
+    let mut text = String::from("Local GPUs\n");
+    for card in cards {
+        let mark = if Some(&card.uuid) == default_uuid {
+            " (default)"
+        } else {
+            ""
         };
-        document::probe(&mut machine, &target, environment.as_ref(), Vec::new())?;
-        (target, environment)
-    };
+        text += &format!("  {}: {}{mark}\n", card.index, card.device.name);
+        text += &details(card);
+    }
+    if cards.is_empty() {
+        text += "  None found.\n";
+    }
+    text
+}
+
+fn known_cards() -> String {
+    let mut table = Table::new(&[Left, Right, Left]);
+    for card in catalogue() {
+        table.row(&[
+            &card.name,
+            &card.capacity.to_string(),
+            &describe_chip(card.chip),
+        ]);
+    }
+    let title = "Catalogue, with the capacity that CUDA reports on Linux";
+    format!("{title}\n{}", table.text("  "))
+}
+
+#[derive(Serialize)]
+struct Probed<'a> {
+    #[serde(flatten)]
+    card: &'a LocalCard,
+    environment: Option<Environment>,
+    libraries: Option<Libraries>,
+}
+
+pub fn probe(request: Request, format: Format) -> Result<()> {
+    let mut machine = Machine::survey();
+    let (target, environment) = run_probe(request, &mut machine)?;
     warn(&machine.problems);
     // A file that cannot be read was reported just now.
     let libraries = machine
         .shelf(&target, environment.as_ref())?
         .and_then(|shelf| shelf.read().ok()?.libraries);
-    let outcome = Outcome {
-        card: machine.require_local(&target, "probe")?,
+    let card = machine.require_local(&target, "probe")?;
+    let probed = Probed {
+        card,
         environment,
         libraries,
     };
-    print(json, &outcome, || {
-        let Outcome {
-            card,
-            environment,
-            libraries,
-        } = &outcome;
-        let cudnn = match (
-            environment,
-            libraries
-                .as_ref()
-                .and_then(|it| Some((it.handle?, it.workspaces.len()))),
-        ) {
-            (None, _) => "No Python environment is known, so cuDNN was not asked".into(),
-            (Some(it), None) => format!("No cuDNN could be measured in {}", it.name),
-            (Some(it), Some((handle, 0))) => {
-                format!(
-                    "cuDNN in {}: its handle takes {handle}. Add --config for workspaces",
-                    it.name
-                )
-            }
-            (Some(it), Some((handle, count))) => {
-                format!(
-                    "cuDNN in {}: its handle takes {handle} · {count} workspaces",
-                    it.name
-                )
-            }
-        };
-        format!(
-            "Saved the calibration of the {}.\n{}     {cudnn}.\n",
-            card.device.name,
-            details(card)
-        )
+    format.print(&probed, || {
+        let title = format!("Saved the calibration of the {}.", card.device.name);
+        format!("{title}\n{}     {}.\n", details(card), probed.about_cudnn())
     })
 }
 
-fn details(
-    LocalCard {
-        uuid,
-        driver,
-        device,
-        ..
-    }: &LocalCard,
-) -> String {
+/// Returns the card that was probed, and the environment whose cuDNN was asked.
+fn run_probe(request: Request, machine: &mut Machine) -> Result<(Target, Option<Environment>)> {
+    if request.has_input() {
+        let mut document = request.open()?;
+        document.take_environment(machine)?;
+        document.probe(machine)?;
+        return Ok((document.card(), document.environment().cloned()));
+    }
+    let environment = environments(&machine.pythons)
+        .choose(
+            request.env.as_deref(),
+            Path::new(HERE),
+            Environment::has_cuda,
+        )?
+        .map(|(environment, _)| environment);
+    let target = Target {
+        gpu: request.gpu,
+        ..Target::default()
+    };
+    document::probe(machine, &target, environment.as_ref(), Vec::new())?;
+    Ok((target, environment))
+}
+
+impl Probed<'_> {
+    fn about_cudnn(&self) -> String {
+        let Some(Environment { name, .. }) = &self.environment else {
+            return "No Python environment is known, so cuDNN was not asked".into();
+        };
+        let Some(Libraries {
+            handle: Some(handle),
+            workspaces,
+            ..
+        }) = &self.libraries
+        else {
+            return format!("No cuDNN could be measured in {name}");
+        };
+        let measured = format!("cuDNN in {name}: its handle takes {handle}");
+        match workspaces.len() {
+            0 => format!("{measured}. Add --config for workspaces"),
+            count => format!("{measured} · {count} workspaces"),
+        }
+    }
+}
+
+fn details(card: &LocalCard) -> String {
+    let device = &card.device;
     let context = match (device.context, device.evidence) {
         (Some(context), _) => format!("a CUDA context takes {context}"),
         (None, Evidence::Probed) => "the driver does not show what a context takes".into(),
@@ -144,26 +140,24 @@ fn details(
         UsedBy::System => "held by the system, whose memory it shares",
         _ => "held by other programs",
     };
-    let memory = format!(
+    let mut lines = vec![format!(
         "{} capacity · {} {holder} · {context}",
         device.capacity, device.used
-    );
-    let processes: String = device
-        .processes
-        .iter()
-        .map(|it| format!("     {it} holds {}\n", it.used))
-        .collect();
-    format!(
-        "     {memory}\n{processes}     {} · driver {driver}\n     {uuid}\n",
-        chip(device.chip)
-    )
+    )];
+    for process in &device.processes {
+        lines.push(format!("{process} holds {}", process.used));
+    }
+    lines.push(format!(
+        "{} · driver {}",
+        describe_chip(device.chip),
+        card.driver
+    ));
+    lines.push(card.uuid.clone());
+    lines.iter().map(|line| format!("     {line}\n")).collect()
 }
 
-fn chip(
-    Chip {
-        capability: (major, minor),
-        multiprocessors,
-    }: Chip,
-) -> String {
-    format!("capability {major}.{minor} · {multiprocessors} multiprocessors")
+fn describe_chip(chip: Chip) -> String {
+    let (major, minor) = chip.capability;
+    let count = chip.multiprocessors;
+    format!("capability {major}.{minor} · {count} multiprocessors")
 }

@@ -1,4 +1,4 @@
-//! The preset library.
+//! The `preset` and `presets` commands.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,10 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::args::Request;
-use super::{device, print};
+use super::machine::device;
+use super::output::Format;
+use super::table::{Align, Table};
+use crate::device::Machine;
 use crate::document::{Comparison, Document, Library, Sheet};
 use crate::error::Result;
 use crate::storage;
@@ -32,11 +35,24 @@ pub enum Command {
     Compare { first: String, second: String },
 }
 
-pub fn run(command: Option<Command>, json: bool) -> Result<()> {
+/// Writes one preset to a file of the user's choice.
+pub fn write(request: Request, output: &Path, format: Format) -> Result<()> {
+    let mut document = request.open()?;
+    if document.env.is_some() {
+        document.take_environment(&Machine::without_driver())?;
+    }
+    // A preset that gives no answer would be of no use later.
+    document.answer(None)?;
+    document.save_preset(output)?;
+    let written = json!({ "files": [output.to_string_lossy()] });
+    format.print(&written, || format!("Wrote {}\n", output.display()))
+}
+
+pub fn run(command: Option<Command>, format: Format) -> Result<()> {
     let library = Library::in_home(storage::home().as_deref())?;
-    let done = |name: &str, text: String| print(json, &json!({ "name": name }), || text + "\n");
+    let done = |name: &str, text: String| format.print(&json!({ "name": name }), || text + "\n");
     match command.unwrap_or(Command::List) {
-        Command::List => list(&library, json),
+        Command::List => list(&library, format),
         Command::Save {
             name,
             request,
@@ -46,7 +62,7 @@ pub fn run(command: Option<Command>, json: bool) -> Result<()> {
             document.answer(None)?;
             let path = library.save(&name, &document, replace)?;
             let written = json!({ "name": name, "files": [path.to_string_lossy()] });
-            print(json, &written, || format!("Wrote {}\n", path.display()))
+            format.print(&written, || format!("Wrote {}\n", path.display()))
         }
         Command::Rename { name, new_name } => {
             library.rename(&name, &new_name)?;
@@ -58,11 +74,9 @@ pub fn run(command: Option<Command>, json: bool) -> Result<()> {
         }
         Command::Compare { first, second } => {
             let rows = sheet(open(&first))?.compare(&sheet(open(&second))?);
-            print(
-                json,
-                &json!({ "names": [first, second], "rows": rows }),
-                || side_by_side([&first, &second], &rows),
-            )
+            format.print(&json!({ "names": [first, second], "rows": rows }), || {
+                side_by_side([&first, &second], &rows)
+            })
         }
     }
 }
@@ -70,10 +84,8 @@ pub fn run(command: Option<Command>, json: bool) -> Result<()> {
 /// The library's preset of that name, or else the file at that path.
 pub fn open(name: &str) -> Result<Document> {
     let library = Library::in_home(storage::home().as_deref());
-    let is_listed = library.as_ref().is_ok_and(|it| {
-        it.names()
-            .is_ok_and(|names| names.iter().any(|it| it == name))
-    });
+    let names = library.clone().and_then(|library| library.names());
+    let is_listed = names.is_ok_and(|names| names.iter().any(|listed| listed == name));
     if !is_listed && Path::new(name).exists() {
         Document::open(&[PathBuf::from(name)])
     } else {
@@ -88,57 +100,41 @@ fn sheet(document: Result<Document>) -> Result<Sheet> {
     document.sheet(device.as_ref())
 }
 
-fn list(library: &Library, json: bool) -> Result<()> {
-    let (mut entries, mut text) = (Vec::new(), String::new());
+fn list(library: &Library, format: Format) -> Result<()> {
+    let mut entries = Vec::new();
+    let mut text = String::new();
     for name in library.names()? {
-        let (entry, line) = match sheet(library.open(&name)) {
+        text += &format!("{name}\n");
+        match sheet(library.open(&name)) {
             Ok(Sheet { answer, config, .. }) => {
-                let gpu = answer
-                    .device
-                    .as_ref()
-                    .map(|device| format!(" on {}", device.name))
-                    .unwrap_or_default();
-                let line = format!("{config}{gpu}\n  {}.", answer.summary);
-                (
-                    json!({ "name": name, "config": config, "estimate": answer }),
-                    line,
-                )
+                text += &format!("  {config}");
+                if let Some(device) = &answer.device {
+                    text += &format!(" on {}", device.name);
+                }
+                text += &format!("\n  {}.\n", answer.summary);
+                entries.push(json!({ "name": name, "config": config, "estimate": answer }));
             }
-            Err(error) => (
-                json!({ "name": name, "error": error.to_string() }),
-                error.to_string().replace('\n', "\n  "),
-            ),
-        };
-        entries.push(entry);
-        text += &format!("{name}\n  {line}\n");
+            Err(error) => {
+                text += &format!("  {}\n", error.to_string().replace('\n', "\n  "));
+                entries.push(json!({ "name": name, "error": error.to_string() }));
+            }
+        }
     }
     if entries.is_empty() {
         text = "There are no presets. Keep one with `vramtune presets save NAME CONFIG`.\n".into();
     }
-    print(json, &json!({ "presets": entries }), || text)
+    format.print(&json!({ "presets": entries }), || text)
 }
 
 fn side_by_side([first, second]: [&str; 2], rows: &[Comparison]) -> String {
-    let cells = |row: &Comparison| row.values.clone().map(|value| value.unwrap_or("–".into()));
-    let labels = rows
-        .iter()
-        .flat_map(|row| [row.label.chars().count() + 2, row.section.len()])
-        .max()
-        .unwrap_or(0);
-    let width = rows
-        .iter()
-        .map(|row| cells(row)[0].chars().count())
-        .fold(first.chars().count(), usize::max);
-    let mut text = format!("{:labels$}  {first:width$}  {second}\n", "");
+    let mut table = Table::with_heading(&[Align::Left; 3], &["", first, second]);
     for section in rows.chunk_by(|a, b| a.section == b.section) {
-        text += &format!("{}\n", section[0].section);
+        table.row(&[section[0].section, "", ""]);
         for row in section {
-            let (label, [ours, theirs]) = (
-                format!("{} {}", if row.differs() { '≠' } else { ' ' }, row.label),
-                cells(row),
-            );
-            text += &format!("{label:labels$}  {ours:width$}  {theirs}\n");
+            let mark = if row.differs() { '≠' } else { ' ' };
+            let [first, second] = row.shown_values();
+            table.row(&[&format!("{mark} {}", row.label), first, second]);
         }
     }
-    text
+    table.text("")
 }

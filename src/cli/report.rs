@@ -1,69 +1,67 @@
 //! Answers as plain text.
 
 use super::paint;
+use super::table::Align::{Left, Right};
+use super::table::Table;
 use crate::document::{Answer, Caveats, Document, Draft, Plan};
 use crate::timeline::Category;
 use crate::trainers::{Change, Note, NoteKind};
 
-/// The length of a bar that stands for the whole process.
+/// The length of a bar that stands for all that is required.
 const BAR: f64 = 40.0;
 
 pub fn estimate(document: &Document, answer: &Answer) -> String {
     let Answer {
-        summary,
         model,
         batch,
         input_size,
-        estimate,
         ..
     } = answer;
     let millions = answer.millions_of_parameters();
     let trainer = document.trainer().name;
-    let mut lines = vec![
-        format!(
-            "{}\n",
-            paint::verdict(estimate.verdict, &format!("{summary}."))
-        ),
-        format!(
-            "{model} · {trainer} · {millions:.1} M parameters · batch {batch} · up to {input_size}\n"
-        ),
-    ];
-    let row = |label: &str, bytes, rest: &str| {
-        format!("  {label:<14}{bytes:>10}  {rest}")
-            .trim_end()
-            .to_owned()
-    };
-    for (category, &bytes) in estimate
-        .breakdown
-        .iter()
-        .filter(|&(&category, _)| category != Category::Cache)
-    {
+    let run = format!(
+        "{model} · {trainer} · {millions:.1} M parameters · batch {batch} · up to {input_size}"
+    );
+    let mut text = format!("{}\n\n{run}\n\n{}\n", verdict(answer), breakdown(answer));
+    for line in unread(&answer.caveats).chain(answer.caveats.notes.iter().map(note)) {
+        text += &format!("{line}\n");
+    }
+    text
+}
+
+/// The answer in one sentence, in the verdict's colour.
+pub fn verdict(answer: &Answer) -> String {
+    paint::verdict(answer.estimate.verdict, &format!("{}.", answer.summary))
+}
+
+fn breakdown(answer: &Answer) -> String {
+    let estimate = &answer.estimate;
+    let mut table = Table::new(&[Left, Right, Left, Left]);
+    for (category, bytes) in &estimate.breakdown {
+        if *category == Category::Cache {
+            continue;
+        }
         let length = BAR * bytes.0 as f64 / estimate.required.0 as f64;
         let basis = answer.basis.get(category).map_or("", |basis| basis.label());
         let bar = paint::accent(&"█".repeat(length.round() as usize));
-        lines.push(row(category.label(), bytes, &format!("{basis:<10}{bar}")));
+        table.row(&[category.label(), &bytes.to_string(), basis, &bar]);
     }
     let range = if estimate.is_lower_bound {
         "or more".into()
     } else {
         format!("likely {}", estimate.range())
     };
-    lines.push(row("Required", estimate.required, &range));
+    table.row(&["Required", &estimate.required.to_string(), &range]);
     if let Some(device) = &answer.device {
-        lines.push(row("Available", device.available(), &device.name));
+        table.row(&["Available", &device.available().to_string(), &device.name]);
     }
-    lines.push(row(
-        "Process peak",
-        estimate.process_peak,
-        "what nvidia-smi will show\n",
-    ));
-    lines.push(String::new());
-    lines.extend(unread(&answer.caveats));
-    lines.extend(answer.caveats.notes.iter().map(note));
-    lines.join("\n") + "\n"
+    let peak = estimate.process_peak.to_string();
+    table.row(&["Process peak", &peak, "what nvidia-smi will show"]);
+    table.text("  ")
 }
 
-/// All but the findings, which `estimate` gives. It starts with an empty line, unless there is nothing to say.
+/// Every note but the findings, which only `estimate` prints. The text starts with an empty line,
+/// unless there is nothing to say.
 pub fn caveats(caveats: &Caveats) -> String {
     let notes = caveats
         .notes
@@ -100,57 +98,48 @@ fn note(note: &Note) -> String {
 }
 
 pub fn plans(plans: &[Plan]) -> String {
-    let describe = |(number, plan): (usize, &Plan)| {
-        let sentences = [&plan.helps, &plan.costs]
-            .into_iter()
-            .filter(|text| !text.is_empty())
-            .cloned();
-        let details: String = sentences
-            .chain(plan.changes.iter().map(change))
-            .map(|line| format!("   {line}\n"))
-            .collect();
+    let mut text = String::new();
+    for (number, plan) in (1..).zip(plans) {
         let title = paint::strong(&plan.title);
-        format!(
-            "\n{number}. {title}: needs {}, with {}\n{details}",
+        text += &format!(
+            "\n{number}. {title}: needs {}, with {}\n",
             plan.required,
             plan.room()
-        )
-    };
-    (1..).zip(plans).map(describe).collect()
+        );
+        for sentence in [&plan.helps, &plan.costs] {
+            if !sentence.is_empty() {
+                text += &format!("   {sentence}\n");
+            }
+        }
+        for line in plan.changes.iter().map(change) {
+            text += &format!("   {line}\n");
+        }
+    }
+    text
 }
 
 fn change(change: &Change) -> String {
     format!(
-        "{}: {} → {} ({})",
+        "{}: {} ({})",
         change.key,
-        change.from.as_deref().unwrap_or("unset"),
-        change.to,
+        change.shown_values().join(" → "),
         change.reason
     )
 }
 
 pub fn save(draft: &Draft) -> String {
     let mut lines: Vec<_> = draft.changes.iter().map(change).collect();
-    lines.extend(
-        draft
-            .paths()
-            .iter()
-            .map(|path| format!("Wrote {}", path.display())),
-    );
+    for path in draft.paths() {
+        lines.push(format!("Wrote {}", path.display()));
+    }
     if draft.paths().is_empty() {
         lines.push("No file needed to change.".into());
     }
-    lines.extend(
-        draft
-            .warnings
-            .iter()
-            .map(|warning| format!("{}: {warning}", paint::caution("Warning"))),
-    );
-    lines.extend(
-        draft
-            .command
-            .iter()
-            .map(|command| format!("Train with this:\n{command}")),
-    );
+    for warning in &draft.warnings {
+        lines.push(format!("{}: {warning}", paint::caution("Warning")));
+    }
+    if let Some(command) = &draft.command {
+        lines.push(format!("Train with this:\n{command}"));
+    }
     lines.join("\n") + "\n"
 }

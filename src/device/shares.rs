@@ -1,4 +1,4 @@
-//! The shares of a card that a run cannot count on, where they cannot be measured. `docs/gpus.md` lists the reports.
+//! The shares of a card that a run cannot count on, where they cannot be measured.
 
 use super::Chip;
 use crate::bytes::Bytes;

@@ -8,6 +8,7 @@ mod explore;
 mod input;
 mod labels;
 mod log;
+mod presentation;
 mod presets;
 mod reload;
 

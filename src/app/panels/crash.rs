@@ -53,7 +53,7 @@ fn against_estimate(ui: &mut Ui, diagnosis: &Diagnosis, project: &OpenProject) {
     }
     // Once the run is tuned, the log and the verdict may rightly differ.
     let is_tuned = project.can_undo();
-    if project.fits() && !is_tuned && diagnosis.is_too_large() {
+    if !is_tuned && matches!(&project.tuned, Ok(answer) if answer.is_contradicted_by(diagnosis)) {
         let fate = match diagnosis.survived {
             None => "died",
             Some(_) => "ran out of memory",

@@ -160,8 +160,7 @@ fn details(ui: &mut Ui, plan: &Plan) {
         );
     }
     for change in &plan.changes {
-        let from = change.from.as_deref().unwrap_or("unset");
-        let to = &change.to;
+        let [from, to] = change.shown_values();
         let text = format!("{}: {} → {}", change.key, brief(from), brief(to));
         let label = ui.add(Label::new(weak(text).monospace().size(10.5)).selectable(true));
         label.on_hover_text(format!("{from} → {to}\n{}", change.reason));

@@ -147,11 +147,7 @@ fn details(ui: &mut Ui, draft: &Draft, diff: &str) {
     for change in &draft.changes {
         ui.horizontal_wrapped(|ui| {
             ui.monospace(&change.key);
-            ui.label(bold(format!(
-                "{} → {}",
-                change.from.as_deref().unwrap_or("unset"),
-                change.to
-            )));
+            ui.label(bold(change.shown_values().join(" → ")));
             ui.label(weak(&change.reason));
         });
     }

@@ -68,10 +68,7 @@ fn marked_line(ui: &mut Ui, row: &Comparison) {
 }
 
 fn line(ui: &mut Ui, label: &str, row: &Comparison) {
-    let [first, second] = row
-        .values
-        .each_ref()
-        .map(|value| value.as_deref().unwrap_or("–"));
+    let [first, second] = row.shown_values();
     let style = |text: &str| {
         if row.differs() {
             plain(text)

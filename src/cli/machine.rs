@@ -1,0 +1,23 @@
+//! Looking at this machine for a command.
+
+use super::output::warn;
+use crate::device::{Device, Machine, Target};
+use crate::document::Document;
+use crate::error::Result;
+
+/// The document's GPU, with what was measured on it. The document takes the installed versions.
+pub fn device(document: &mut Document) -> Result<Option<Device>> {
+    document.calibrate(&machine_for(&document.card()))
+}
+
+/// Asks the driver only if the target can be a local card, and probes that card on its first use.
+pub fn machine_for(target: &Target) -> Machine {
+    let mut machine = if target.needs_machine() {
+        Machine::survey()
+    } else {
+        Machine::without_driver()
+    };
+    machine.probe_first_use(target);
+    warn(&machine.problems);
+    machine
+}
