@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 
 use eframe::egui::accesskit::Role;
 use eframe::egui::{
-    ColorImage, Context, DroppedFile, Event, Key, Modifiers, PointerButton, ViewportCommand,
-    ViewportId,
+    ColorImage, Context, DroppedFile, Event, Key, LayerId, Modifiers, PointerButton,
+    ViewportCommand, ViewportId,
 };
 use egui_kittest::kittest::{NodeT, Queryable};
 use egui_kittest::{Harness, Node};
@@ -217,10 +217,14 @@ impl Window {
     }
 
     pub fn toggle(&mut self, switch: &str) -> &mut Self {
-        self.0
-            .get_by_role_and_label(Role::CheckBox, switch)
-            .scroll_to_me();
-        self.settle().click_on(Role::CheckBox, switch)
+        self.scroll_to(Role::CheckBox, switch)
+            .click_on(Role::CheckBox, switch)
+    }
+
+    pub fn scroll_to(&mut self, role: Role, name: &str) -> &mut Self {
+        self.0.get_by_role_and_label(role, name).scroll_to_me();
+        // Scrolling shows one frame later than other changes.
+        self.settle().settle()
     }
 
     fn click_on(&mut self, role: Role, name: &str) -> &mut Self {
@@ -337,8 +341,10 @@ impl Window {
     fn draw(&mut self) {
         for _ in 0..MOST_FRAMES {
             self.1.wants_frame.store(false, Ordering::SeqCst);
+            let dialog_before = self.dialog_layer();
             self.0.step();
-            if !self.wants_frame() {
+            // egui lets input reach what a dialog covered only one frame after the dialog has gone.
+            if !self.wants_frame() && self.dialog_layer() == dialog_before {
                 return self.0.check_accessibility();
             }
         }
@@ -346,6 +352,10 @@ impl Window {
             "the window keeps painting: {:?}",
             self.0.ctx.repaint_causes()
         );
+    }
+
+    fn dialog_layer(&self) -> Option<LayerId> {
+        self.0.ctx.memory(|memory| memory.top_modal_layer())
     }
 
     fn wants_frame(&self) -> bool {

@@ -46,7 +46,7 @@ fn lines(shapes: &[ClippedShape], screen: Rect) -> Vec<(String, Rect, Rect)> {
 
 fn faults(window: &mut Window) -> Vec<String> {
     window.0.remove_cursor();
-    window.finish().0.run_steps(3);
+    window.finish().0.step();
     let screen = window.0.ctx.content_rect();
     let lines = lines(&window.0.output().shapes, screen);
     let mut faults = Vec::new();
@@ -148,9 +148,10 @@ fn every_screen_is_whole_with_a_long_path() {
                     .map(|fault| format!("{width} at {scale}, {screen}: {fault}")),
             );
         };
+        window.settle().settle();
         for view in VIEWS {
-            window.settle().button(view).click_accesskit();
-            check(window.settle(), view);
+            window.button(view).click_accesskit();
+            check(&mut window, view);
         }
         for key in [Key::O, Key::S, Key::L, Key::Q] {
             check(window.command(key), key.name());

@@ -1,6 +1,7 @@
 use std::sync::LazyLock;
 
 use eframe::egui::Key;
+use eframe::egui::accesskit::Role;
 use vramtune::device::Machine;
 
 use crate::common::{Scratch, fixture_text};
@@ -75,9 +76,9 @@ fn a_log_that_trained_is_learnt_from_in_either_order_and_a_reset_takes_it_back()
         .click("Summary")
         .shows(&["measured", "derived", "assumed"]);
     window.paste(&row(9.0)).shows(&["nothing was learnt"]);
-    window.click("Machine").button("Reset…").scroll_to_me();
     window
-        .settle()
+        .click("Machine")
+        .scroll_to(Role::Button, "Reset…")
         .click("Reset…")
         .click("Remove all calibration");
     window
