@@ -159,7 +159,5 @@ fn short_place(place: &Place, config: &Path) -> String {
     {
         return format!("line {line}");
     }
-    let mut short = place.clone();
-    short.file = place.file.file_name().unwrap_or_default().into();
-    short.to_string()
+    Place::new(place.file.file_name().unwrap_or_default(), place.line).to_string()
 }
