@@ -6,8 +6,9 @@ use super::tuning::{BATCH, classes_key, sharers, trunk_shape};
 use crate::config::{Data, Node, Value};
 use crate::dataset::Augmentation;
 use crate::error::Result;
-use crate::models::detectron2::{BoxBranch, Detector, RoiHeads};
+use crate::models::detectron2::{BoxBranch, Detector};
 use crate::tensor::Groups;
+use crate::trainers::common::training::height_and_width;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
 use crate::trainers::{LARGEST_BATCH, Part, Settings, Size};
 use crate::version::TorchVersion;
@@ -17,12 +18,10 @@ const AUGMENTED_BATCH: u64 = 3;
 /// The zoo's 1x schedule.
 pub(super) const USUAL_ITERATIONS: f64 = 90_000.0;
 
-/// A script often works `MAX_ITER` out from its dataset.
+/// Whether `MAX_ITER` is known. A script often works it out from its dataset.
 pub(super) fn has_length(values: &Value) -> bool {
-    !matches!(
-        values.at("SOLVER.MAX_ITER").map(|count| &count.data),
-        Some(Data::Unknown(_))
-    )
+    let count = values.at("SOLVER.MAX_ITER");
+    !count.is_some_and(|count| matches!(count.data, Data::Unknown(_)))
 }
 
 /// Whose code runs the config.
@@ -43,12 +42,13 @@ pub(in crate::trainers) struct Options {
     pub batch: u32,
     pub(super) gpus: u32,
     pub(super) classes: Option<u32>,
-    /// For training, then for evaluation.
-    pub(super) resize: [Resize; 2],
-    /// (height, width) before rounding.
+    pub(super) train_resize: Resize,
+    pub(super) test_resize: Resize,
+    /// The (height, width) of the largest batch, before it is padded to whole strides.
     pub(super) train_size: [u64; 2],
+    /// The key that lets wide and tall images share a batch, if one does.
     pub(super) mixes_orientations: Option<&'static str>,
-    /// Each evaluation's images at once, and their size.
+    /// For each kind of evaluation, how many images it takes at once, and their (height, width).
     pub(super) tests: Vec<(u64, [u64; 2])>,
     pub(super) amp: bool,
     pub(super) benchmark: bool,
@@ -60,80 +60,53 @@ pub(in crate::trainers) struct Options {
 impl Options {
     pub fn resolve(values: Value, settings: &Settings, flavour: Flavour) -> Result<Self> {
         let cfg = values.node();
+        let is_current = cfg.integer("VERSION")? == 2;
         require(
             &cfg,
             "VERSION",
-            cfg.integer("VERSION")? == 2,
+            is_current,
             "is not 2",
             "Upgrade the config, or set it to 2",
         )?;
         let detector = network::build(&cfg, flavour == Flavour::Maskal { dropout: true })?;
+        let (total_batch, batch) = total_and_own_batch(&values, settings)?;
 
-        let (sharers, total) = (sharers(&values, settings)?, cfg.get(BATCH)?);
-        let total = total.as_whole_in(1..=sharers * u64::from(LARGEST_BATCH))?;
-        let cause = format!("is {total}, which {sharers} GPUs cannot share");
-        require(
-            &cfg,
-            BATCH,
-            total % sharers == 0,
-            &cause,
-            "Give a multiple of the GPU count",
-        )?;
-        let batch = (total / sharers) as u32;
+        let [train_resize, test_resize] = Resize::both(&cfg)?;
+        let split = settings.labels.as_ref().map(|labels| &labels.train);
+        let (train_size, mixes_orientations) = match settings.input {
+            Some(size) => (height_and_width(size), None),
+            None => worst_batch(&cfg, train_resize, batch, split)?,
+        };
+        let tests = evaluations(&cfg, test_resize, settings)?;
 
-        let (resize, labels) = (Resize::both(&cfg)?, settings.labels.as_ref());
-        let fixed = settings
-            .input
-            .map(|size| [size.height, size.width].map(u64::from));
-        let (train_size, mixes_orientations) = match fixed {
-            Some(size) => (size, None),
-            None => worst_batch(&cfg, resize[0], batch, labels.map(|labels| &labels.train))?,
-        };
-        let tested =
-            labels.and_then(|labels| resize[1].largest_of(labels.validation.as_ref()?, 1, true));
-        let mut tests = vec![(1, fixed.or(tested).unwrap_or(resize[1].largest()))];
-        if cfg.flag("TEST.AUG.ENABLED")? && fixed.is_none() {
-            // Its MAX_SIZE is seldom reached, so images are taken to be as wide as in plain evaluation.
-            let views = Resize::read(&cfg, "TEST.AUG.MIN_SIZES", "TEST.AUG.MAX_SIZE")?;
-            let ([height, width], [short, long]) = (resize[1].largest(), views.largest());
-            tests.push((AUGMENTED_BATCH, [short, long.min(short * width / height)]));
-        }
-        let datasets: Vec<_> = cfg
-            .get("DATASETS.TRAIN")?
-            .one_or_many()
-            .iter()
-            .flat_map(Node::as_text)
-            .collect();
-        let iterations = if has_length(&values) {
-            cfg.number("SOLVER.MAX_ITER")?
-        } else {
-            USUAL_ITERATIONS
-        };
-        let length = Length::Images((iterations * total as f64) as u64);
+        let datasets = cfg.get("DATASETS.TRAIN")?.one_or_many();
+        let datasets: Vec<_> = datasets.iter().flat_map(Node::as_text).collect();
         let loading = Loading {
             augmentation: Augmentation::NONE,
             batch,
-            length,
+            length: length(&values, total_batch)?,
         };
-        let has_classes = detector.rpn.is_none() || detector.roi_heads.is_some();
-        let classes = has_classes.then_some(cfg.whole(classes_key(&values)?)? as u32);
+        let count = cfg.whole(classes_key(&values)?)? as u32;
+        let only_proposes = detector.rpn.is_some() && detector.roi_heads.is_none();
+        let classes = if only_proposes { None } else { Some(count) };
+        let crowding = Crowding::of_dataset(settings, &datasets, classes, 1);
+        let groups = match flavour {
+            Flavour::Detectron2 => Groups::One { decays: true },
+            Flavour::Maskal { .. } => Groups::Each,
+        };
         Ok(Self {
-            groups: if flavour == Flavour::Detectron2 {
-                Groups::One { decays: true }
-            } else {
-                Groups::Each
-            },
+            groups,
             gpus: settings.gpus.unwrap_or(1),
             classes,
             amp: cfg.flag("SOLVER.AMP.ENABLED")?,
             benchmark: cfg.flag("CUDNN_BENCHMARK")?,
-            crowding: Crowding::of_dataset(settings, &datasets, classes, 1)
-                .loaded(settings, loading),
+            crowding: crowding.loaded(settings, loading),
             torch: settings.torch.unwrap_or(TorchVersion::NEWEST),
             part: settings.phase,
             detector,
             batch,
-            resize,
+            train_resize,
+            test_resize,
             train_size,
             mixes_orientations,
             tests,
@@ -141,17 +114,14 @@ impl Options {
         })
     }
 
-    /// From what is built, since a dumped config is always called `config.yaml`.
+    /// Names the model by what is built, since a dumped config is always called `config.yaml`.
     pub fn model_name(&self) -> Result<String> {
-        let (detector, [depth, groups, width]) = (&self.detector, trunk_shape(&self.values)?);
-        let mut cascade = "";
-        if let Some(RoiHeads {
-            branch: BoxBranch::Heads(_, 2..),
-            ..
-        }) = detector.roi_heads
-        {
-            cascade = "Cascade ";
-        }
+        let detector = &self.detector;
+        let [depth, groups, width] = trunk_shape(&self.values)?;
+        let cascade = match detector.roi_heads.as_ref().map(|heads| &heads.branch) {
+            Some(BoxBranch::Heads(_, 2..)) => "Cascade ",
+            _ => "",
+        };
         let task = match (&detector.roi_heads, &detector.sem_seg, &detector.rpn) {
             _ if detector.retinanet.is_some() => "RetinaNet",
             (Some(_), Some(_), _) => "Panoptic",
@@ -180,4 +150,52 @@ impl Options {
         let [height, width] = self.detector.padded(size).map(|side| side as u32);
         Size { width, height }
     }
+}
+
+/// The images of one step on all GPUs, and on one GPU.
+fn total_and_own_batch(values: &Value, settings: &Settings) -> Result<(u64, u32)> {
+    let cfg = values.node();
+    let gpus = sharers(values, settings)?;
+    let total = cfg
+        .get(BATCH)?
+        .as_whole_in(1..=gpus * u64::from(LARGEST_BATCH))?;
+    let cause = format!("is {total}, which {gpus} GPUs cannot share");
+    require(
+        &cfg,
+        BATCH,
+        total % gpus == 0,
+        &cause,
+        "Give a multiple of the GPU count",
+    )?;
+    Ok((total, (total / gpus) as u32))
+}
+
+fn length(values: &Value, total_batch: u64) -> Result<Length> {
+    let iterations = if has_length(values) {
+        values.node().number("SOLVER.MAX_ITER")?
+    } else {
+        USUAL_ITERATIONS
+    };
+    Ok(Length::Images((iterations * total_batch as f64) as u64))
+}
+
+/// The plain evaluation, and the one with test-time augmentation if that is on.
+fn evaluations(cfg: &Node, resize: Resize, settings: &Settings) -> Result<Vec<(u64, [u64; 2])>> {
+    let is_augmented = cfg.flag("TEST.AUG.ENABLED")?;
+    if let Some(size) = settings.input {
+        return Ok(vec![(1, height_and_width(size))]);
+    }
+    let split = settings
+        .labels
+        .as_ref()
+        .and_then(|labels| labels.validation.as_ref());
+    let measured = split.and_then(|split| resize.largest_image_of(split));
+    let mut evaluations = vec![(1, measured.unwrap_or(resize.largest()))];
+    if is_augmented {
+        // Its MAX_SIZE is seldom reached, so images are taken to have the aspect ratio of plain evaluation.
+        let [height, width] = resize.largest();
+        let [short, long] = Resize::read(cfg, "TEST.AUG.MIN_SIZES", "TEST.AUG.MAX_SIZE")?.largest();
+        evaluations.push((AUGMENTED_BATCH, [short, long.min(short * width / height)]));
+    }
+    Ok(evaluations)
 }

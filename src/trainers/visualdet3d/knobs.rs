@@ -1,4 +1,4 @@
-//! What can be tuned.
+//! The knobs of a visualDet3D run.
 
 use super::edits::{BATCH, CHECKPOINT};
 use super::network::{DEPTH, FROZEN_STAGES};
@@ -27,93 +27,91 @@ const STRICTER: Remedy = Remedy {
     helps: "NMS compares every pair of boxes above the threshold.",
     costs: "Validation reports fewer faint detections. Training is unchanged.",
 };
+const LOWER_RESOLUTION: Remedy = Remedy {
+    costs: "Distant objects are found less well, and the precomputed data must be made again.",
+    ..Remedy::RESOLUTION
+};
 
 pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Knob> {
-    let (network, cfg) = (&options.network, options.edits.after.node());
-    let help = "Images per GPU. A stereo pair counts as one.";
-    let mut knobs = vec![
-        usual_knobs::batch(BATCH, help, 1..=LARGEST_BATCH, options.batch)
-            .with_remedy(SMALLER_BATCH),
-    ];
+    let mut knobs = vec![batch(options)];
     knobs.extend(resolution(options));
-    let has_checkpoint = cfg
-        .value()
-        .at(CHECKPOINT)
-        .is_some_and(|path| path.data.truth() != Some(false));
-    let is_pretrained = has_checkpoint
-        || cfg
-            .flag_or("detector.backbone.pretrained", true)
-            .unwrap_or(false);
-    let freezing = Freezing {
-        stem: 0,
-        stages: network.detector.backbone.stages.len() as i64,
-        is_pretrained,
-    };
-    let depth = (
-        Group::Training,
-        "Backbone depth",
-        DEPTH,
-        "The ResNet's layers. The head's widths follow.",
-    );
-    knobs.extend([
-        usual_knobs::keep_recipe("Scales the learning rate with the batch.", settings),
-        key_slider(depth, DEPTH, ResNet::DEPTHS, network.depth).with_remedy(SHALLOWER),
-        usual_knobs::frozen_stages(
-            FROZEN_STAGES,
-            FROZEN_STAGES,
-            freezing,
-            network.frozen_stages,
-        ),
-        usual_knobs::benchmark(BENCHMARK, options.benchmark),
-    ]);
-    knobs.extend(options.validation.map(|validation| {
-        let help = "Below 0.5, every anchor is taken to reach NMS.";
-        let wording = (Group::Training, "Score threshold", SCORE_THRESHOLD, help);
-        key_slider(
-            wording,
-            SCORE_THRESHOLD,
-            [0.05, 0.1, 0.25, UNTRAINED_SCORE, 0.75],
-            validation.score_thr,
-        )
-        .with_remedy(STRICTER)
-    }));
+    knobs.push(usual_knobs::keep_recipe(
+        "Scales the learning rate with the batch.",
+        settings,
+    ));
+    knobs.push(depth(options));
+    knobs.push(frozen_stages(options));
+    knobs.push(usual_knobs::benchmark(BENCHMARK, options.benchmark));
+    knobs.extend(score_threshold(options));
     knobs.extend(options.crowding.knob());
-    knobs.extend([knob::gpus(options.gpus, None), knob::torch(options.torch)]);
+    knobs.push(knob::gpus(options.gpus, None));
+    knobs.push(knob::torch(options.torch));
     knobs
+}
+
+fn batch(options: &Options) -> Knob {
+    let help = "Images per GPU. A stereo pair counts as one.";
+    usual_knobs::batch(BATCH, help, 1..=LARGEST_BATCH, options.batch).with_remedy(SMALLER_BATCH)
 }
 
 /// `Resize` crops what is too wide, so the choices keep the file's proportions.
 fn resolution(options: &Options) -> Option<Knob> {
-    let resized = |key| {
-        pipeline::read(&options.edits.before.node(), key)
-            .ok()
-            .filter(|list| list.resizer.is_some())
-    };
-    let in_file = resized(pipeline::TEST).and(resized(pipeline::TRAIN))?.size;
-    let width = |height: u32| (height * in_file.width / in_file.height).next_multiple_of(SIDE_STEP);
-    let mut sizes: Vec<_> = HEIGHTS
-        .step_by(SIDE_STEP as usize)
-        .map(|height| (height, width(height)))
-        .collect();
-    sizes
-        .retain(|&(height, width)| height != in_file.height && (1..=LARGEST_SIDE).contains(&width));
-    sizes.push((in_file.height, in_file.width));
+    let file = options.edits.before.node();
+    let train = pipeline::read(&file, pipeline::TRAIN).ok()?;
+    let test = pipeline::read(&file, pipeline::TEST).ok()?;
+    if train.resizer.is_none() || test.resizer.is_none() {
+        return None;
+    }
+    let in_file = train.size;
+    let mut sizes = vec![(in_file.height, in_file.width)];
+    for height in HEIGHTS.step_by(SIDE_STEP as usize) {
+        let width = (height * in_file.width / in_file.height).next_multiple_of(SIDE_STEP);
+        if height != in_file.height && (1..=LARGEST_SIDE).contains(&width) {
+            sizes.push((height, width));
+        }
+    }
     sizes.sort_unstable();
+
     let help = "The size of training and validation images. Run det_precompute.sh again after changing it.";
-    let knob = Knob::slider(
-        (Group::Main, "Resolution", "data.rgb_shape", help),
-        sizes,
-        (options.size.height, options.size.width),
-        |(height, width)| {
-            (
-                Size { width, height }.to_string(),
-                Setting::Size(Size { width, height }),
-            )
-        },
-    );
-    let costs = "Distant objects are found less well, and the precomputed data must be made again.";
-    Some(knob.with_remedy(Remedy {
-        costs,
-        ..Remedy::RESOLUTION
-    }))
+    let wording = (Group::Main, "Resolution", "data.rgb_shape", help);
+    let current = (options.size.height, options.size.width);
+    let choice = |(height, width)| {
+        let size = Size { width, height };
+        (size.to_string(), Setting::Size(size))
+    };
+    Some(Knob::slider(wording, sizes, current, choice).with_remedy(LOWER_RESOLUTION))
+}
+
+fn depth(options: &Options) -> Knob {
+    let help = "The ResNet's layers. The head's widths follow.";
+    let wording = (Group::Training, "Backbone depth", DEPTH, help);
+    key_slider(wording, DEPTH, ResNet::DEPTHS, options.network.depth).with_remedy(SHALLOWER)
+}
+
+fn frozen_stages(options: &Options) -> Knob {
+    let cfg = &options.edits.after;
+    let network = &options.network;
+    let has_checkpoint = cfg
+        .at(CHECKPOINT)
+        .is_some_and(|path| path.data.truth() != Some(false));
+    let downloads_weights = cfg.node().flag_or("detector.backbone.pretrained", true) == Ok(true);
+    let freezing = Freezing {
+        stem: 0,
+        stages: network.detector.backbone.stages.len() as i64,
+        is_pretrained: has_checkpoint || downloads_weights,
+    };
+    usual_knobs::frozen_stages(
+        FROZEN_STAGES,
+        FROZEN_STAGES,
+        freezing,
+        network.frozen_stages,
+    )
+}
+
+fn score_threshold(options: &Options) -> Option<Knob> {
+    let current = options.validation?.score_thr;
+    let help = "Below 0.5, every anchor is taken to reach NMS.";
+    let wording = (Group::Training, "Score threshold", SCORE_THRESHOLD, help);
+    let thresholds = [0.05, 0.1, 0.25, UNTRAINED_SCORE, 0.75];
+    Some(key_slider(wording, SCORE_THRESHOLD, thresholds, current).with_remedy(STRICTER))
 }

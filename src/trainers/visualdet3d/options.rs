@@ -62,12 +62,13 @@ impl Options {
         let cfg = edits.after.node();
         let network = Network::read(&cfg, settings.classes)?;
         check_training_func(&cfg, network.detector.kind)?;
-        let input = |key| match settings.input {
-            Some(size) => Ok((size, false)),
-            None => pipeline::read(&cfg, key)
-                .map(|pipeline| (pipeline.size, pipeline.resizer.is_some())),
+        let (size, is_resized) = match settings.input {
+            Some(size) => (size, false),
+            None => {
+                let pipeline = pipeline::read(&cfg, pipeline::TRAIN)?;
+                (pipeline.size, pipeline.resizer.is_some())
+            }
         };
-        let (size, is_resized) = input(pipeline::TRAIN)?;
         let batch = cfg.get(BATCH)?.as_whole_in(1..=LARGEST_BATCH.into())? as u32;
         let length = Length::Epochs(cfg.whole("trainer.max_epochs").unwrap_or(1));
         let loading = Loading {
@@ -77,35 +78,12 @@ impl Options {
         };
         let crowding = Crowding::new(settings, Density::exponential(MEAN_OBJECTS, 1))
             .loaded(settings, loading);
-
-        let validates = match settings.phase {
-            Some(part) => part == Part::Eval,
-            None => {
-                cfg.find("trainer.evaluate_func")?.is_some()
-                    && cfg.integer_or("trainer.test_iter", 1)? > 0
-            }
-        };
-        let validation = validates.then(|| -> Result<_> {
-            let (size, score_thr) = (
-                input(pipeline::TEST)?.0,
-                cfg.number_or(SCORE_THRESHOLD, UNTRAINED_SCORE)?,
-            );
-            let confident = if score_thr < UNTRAINED_SCORE {
-                u64::MAX
-            } else {
-                crowding.most * ANCHORS_PER_OBJECT
-            };
-            Ok(Validation {
-                size,
-                score_thr,
-                candidates: confident.min(network.anchor_count(size)),
-            })
-        });
+        let validation = Validation::read(&cfg, settings, &network, crowding.most)?;
         Ok(Self {
             batch,
             size,
             is_resized,
-            validation: validation.transpose()?,
+            validation,
             optimizer: OptimizerOptions::read(&cfg.get("optimizer")?)?,
             benchmark: cfg.flag_or(BENCHMARK, false)?,
             crowding,
@@ -118,13 +96,49 @@ impl Options {
     }
 }
 
+impl Validation {
+    /// `None` for a run without validation. The most crowded image has `objects` objects.
+    fn read(
+        cfg: &Node,
+        settings: &Settings,
+        network: &Network,
+        objects: u64,
+    ) -> Result<Option<Self>> {
+        let validates = match settings.phase {
+            Some(part) => part == Part::Eval,
+            None => {
+                cfg.find("trainer.evaluate_func")?.is_some()
+                    && cfg.integer_or("trainer.test_iter", 1)? > 0
+            }
+        };
+        if !validates {
+            return Ok(None);
+        }
+        let size = match settings.input {
+            Some(size) => size,
+            None => pipeline::read(cfg, pipeline::TEST)?.size,
+        };
+        let score_thr = cfg.number_or(SCORE_THRESHOLD, UNTRAINED_SCORE)?;
+        let anchors = network.anchor_count(size);
+        let candidates = if score_thr < UNTRAINED_SCORE {
+            anchors
+        } else {
+            anchors.min(objects * ANCHORS_PER_OBJECT)
+        };
+        Ok(Some(Self {
+            size,
+            score_thr,
+            candidates,
+        }))
+    }
+}
+
 impl OptimizerOptions {
     fn read(optimizer: &Node) -> Result<Self> {
         let name = optimizer.get("type_name")?;
         let algorithm = match name.as_text()?.to_lowercase().as_str() {
-            "sgd" => optimizer
-                .flag_or("keywords.momentum", false)?
-                .then_some(Algorithm::Sgd),
+            "sgd" if optimizer.flag_or("keywords.momentum", false)? => Some(Algorithm::Sgd),
+            "sgd" => None,
             "adam" => Some(Algorithm::Adam),
             "adamw" => Some(Algorithm::AdamW),
             other => {
@@ -134,11 +148,10 @@ impl OptimizerOptions {
                 ));
             }
         };
-        let (decays, amsgrad) = ("keywords.weight_decay", "keywords.amsgrad");
         Ok(Self {
             algorithm,
-            decays: optimizer.flag_or(decays, false)?,
-            amsgrad: optimizer.flag_or(amsgrad, false)?,
+            decays: optimizer.flag_or("keywords.weight_decay", false)?,
+            amsgrad: optimizer.flag_or("keywords.amsgrad", false)?,
         })
     }
 }

@@ -37,7 +37,7 @@ pub(super) enum Resizer {
 
 pub(super) struct Pipeline {
     pub size: Size,
-    /// The last one. Without any, the size follows from the files.
+    /// The last step that sets the size. Without one, the size follows from the files.
     pub resizer: Option<Resizer>,
 }
 
@@ -56,7 +56,7 @@ pub(super) fn read(cfg: &Node, key: &str) -> Result<Pipeline> {
             _ => {}
         }
     }
-    // What comes before it changes nothing, so it need not be known.
+    // The steps before that one do not affect the size, so they need not be known.
     let first = last.as_ref().map_or(0, |&(index, _)| index);
     let size = steps[first..]
         .iter()
@@ -67,6 +67,7 @@ pub(super) fn read(cfg: &Node, key: &str) -> Result<Pipeline> {
     })
 }
 
+/// Appends the steps of `list`, with those of nested lists in their place.
 fn flatten<'a>(list: &Node<'a>, steps: &mut Vec<Node<'a>>) -> Result<()> {
     for step in list.items()? {
         match step.text("type_name")? {
@@ -77,13 +78,16 @@ fn flatten<'a>(list: &Node<'a>, steps: &mut Vec<Node<'a>>) -> Result<()> {
     Ok(())
 }
 
+/// The size that one step gives to an image of `size`.
 fn apply(step: &Node, size: Size) -> Result<Size> {
-    let (width, height) = (f64::from(size.width), f64::from(size.height));
+    let width = f64::from(size.width);
+    let height = f64::from(size.height);
     let number = |key: &str| {
         step.find(&format!("keywords.{key}"))?
             .map(|node| node.as_number())
             .transpose()
     };
+    // A crop gives the pixels to cut off, or the pixels to keep.
     let cropped = |side: f64, by, to| match number(by)? {
         Some(pixels) => Ok(side - pixels),
         None => number(to).map(|kept| kept.map_or(side, |kept| kept.min(side))),
