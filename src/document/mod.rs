@@ -210,10 +210,14 @@ impl Document {
 
         let mut answer = self
             .ask(|project| Answer::new(project.trainer(), run, device, &settings, self.path()))?;
-        if matches!(
+        let may_overflow = matches!(
             answer.estimate.verdict,
             Verdict::Tight | Verdict::OutOfMemory
-        ) && let Some(note) = resolved.on_overflow()
+        );
+        // Where the driver spills, no allocation fails, so the trainer never notices.
+        if may_overflow
+            && !answer.estimate.spills
+            && let Some(note) = resolved.on_overflow()
         {
             answer.caveats.notes.insert(0, note);
         }

@@ -135,7 +135,11 @@ fn some_cards_lose_mixed_precision() {
 fn a_batch_that_would_be_halved_is_told() {
     let halves =
         |settings: &str| notes_on(&estimate(settings), "batch").contains("half the batch, 32");
-    assert!(halves("--batch 64 --vram 4GB"));
+    assert!(halves("--batch 64 --vram 4GB --os linux"));
+    assert!(!halves("--batch 64 --vram 4GB --os windows"));
+    assert!(halves(
+        "--batch 64 --vram 4GB --os windows --no-sysmem-fallback"
+    ));
     assert!(!halves("--batch 64 --vram 24GB"));
     assert!(!halves("--batch 64 --vram 4GB --trainer-version 8.3.140"));
     assert!(!halves("--batch 64 --vram 4GB --gpus 2"));

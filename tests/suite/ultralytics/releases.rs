@@ -108,7 +108,7 @@ fn the_guess_about_windows_is_stated_where_it_decides_the_layout() {
 fn the_batch_is_halved_from_8_4_13() {
     let halves = |release: &str| {
         let answer = estimate(&format!(
-            "--batch 64 --vram 4GB --trainer-version {release}"
+            "--batch 64 --vram 4GB --os linux --trainer-version {release}"
         ));
         notes_on(&answer, "batch").contains("half the batch")
     };
