@@ -13,7 +13,7 @@ use crate::device::{Machine, Target};
 use crate::diagnose::{Log, StatedRun, TrainingLog, may_state_run};
 use crate::error::{Error, Place, Result};
 use crate::storage;
-use crate::trainers::{Note, Part, Run, Settings};
+use crate::trainers::{Note, PhaseFilter, Run, Settings};
 use crate::version::is_commit;
 
 /// A file with one of these extensions may quote a log, but is not one.
@@ -175,7 +175,7 @@ fn settings_of(facts: &TrainingLog) -> Settings {
         mean_objects: setup
             .batch_per_gpu
             .and_then(|batch| facts.mean_objects(batch)),
-        phase: setup.only_evaluates.then_some(Part::Eval),
+        phase: setup.only_evaluates.then_some(PhaseFilter::Eval),
         ..Settings::default()
     }
 }

@@ -9,7 +9,7 @@ use crate::diagnose::{LARGEST_OVERHEAD, TrainingLog};
 use crate::document::{Answer, Document};
 use crate::error::{Error, Result};
 use crate::memory::Runtime;
-use crate::trainers::{Part, Setting, Settings, Size};
+use crate::trainers::{PhaseFilter, Setting, Settings, Size};
 use crate::version::TorchVersion;
 
 /// A log's GPU_mem has three digits.
@@ -82,7 +82,7 @@ impl<'a> Study<'a> {
         settings.phase = if log.has_validated() {
             None
         } else {
-            Some(Part::Train)
+            Some(PhaseFilter::Train)
         };
         self.remark_on_batch(setup.batch_per_gpu, present_batch);
         Ok(settings)

@@ -11,7 +11,7 @@ use crate::paths::file_name;
 use crate::trainers::common::allocator::allocator_notes;
 use crate::trainers::common::own_code;
 use crate::trainers::yolo::notes as common;
-use crate::trainers::{Note, Part, Settings, Size};
+use crate::trainers::{Note, PhaseFilter, Settings, Size};
 
 pub(super) fn list(project: &AnchorYolo, settings: &Settings, options: &Options) -> Vec<Note> {
     let run = Subject {
@@ -253,7 +253,7 @@ impl Subject<'_> {
     }
 
     fn validation(&self) -> Option<Note> {
-        if self.options.part == Some(Part::Train) {
+        if self.options.part == Some(PhaseFilter::Train) {
             return None;
         }
         let off_switch = if self.is_on("noval") {

@@ -22,7 +22,7 @@ use crate::trainers::yolo::sizes::{
     enclosing, largest_rescaled, padded_for_validation, rounded_up,
 };
 use crate::trainers::yolo::{self, ASSUMED_TORCH};
-use crate::trainers::{Crowding, Density, Part, Settings, Size};
+use crate::trainers::{Crowding, Density, PhaseFilter, Settings, Size};
 use crate::version::TorchVersion;
 
 /// `nbs`: gradients accumulate until about this many images have been seen.
@@ -92,7 +92,7 @@ pub(super) struct Options<'a> {
     pub variant: &'static Variant,
     pub release: Release,
     pub torch: TorchVersion,
-    pub part: Option<Part>,
+    pub part: Option<PhaseFilter>,
 }
 
 impl<'a> Options<'a> {

@@ -13,7 +13,7 @@ use crate::trainers::common::training::{
     self, Action, Ending, Hooks, Policy, Process, Step, height_and_width,
 };
 use crate::trainers::yolo::{autobatch, make_deterministic, plots};
-use crate::trainers::{Part, Size};
+use crate::trainers::{PhaseFilter, Size};
 
 /// `check_amp` looks at `bus.jpg`, scaled to this (height, width).
 const SAMPLE_IMAGE: [u64; 2] = [640, 480];
@@ -67,7 +67,7 @@ fn schedule<'a>(options: &Options) -> Vec<Action<Trainer<'a>>> {
     if options.gpus > options.replicas {
         actions.push(Action::Distribute);
     }
-    if options.part == Some(Part::Eval) {
+    if options.part == Some(PhaseFilter::Eval) {
         // Two tiny steps leave the training state that validation finds.
         let tiny = new_batch(
             options,
@@ -94,7 +94,7 @@ fn schedule<'a>(options: &Options) -> Vec<Action<Trainer<'a>>> {
         Action::train(Stage::Startup, usual, usual_ending),
         Action::Call(Trainer::finish_plots),
     ]);
-    if options.part == Some(Part::Train) {
+    if options.part == Some(PhaseFilter::Train) {
         actions.push(Action::train(Stage::Crowded, crowded, usual_ending));
     }
     actions.push(Action::train(Stage::Steady, usual, Ending::Update));

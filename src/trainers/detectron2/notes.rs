@@ -8,7 +8,7 @@ use super::yacs;
 use crate::config::Value;
 use crate::dataset::Split;
 use crate::error::Result;
-use crate::trainers::{Note, Part, Settings};
+use crate::trainers::{Note, PhaseFilter, Settings};
 
 impl Options {
     /// The notes that hold for MaskAL too.
@@ -46,7 +46,7 @@ impl Options {
     }
 
     fn head_notes(&self) -> Vec<Note> {
-        let evaluates = self.part != Some(Part::Train);
+        let evaluates = self.part != Some(PhaseFilter::Train);
         let mut notes = Vec::new();
         if let Some(heads) = &self.detector.roi_heads {
             let rois = heads.batch_size_per_image;
@@ -79,11 +79,11 @@ impl Options {
     fn size_notes(&self, settings: &Settings) -> Vec<Note> {
         let labels = settings.labels.as_ref();
         let mut notes = Vec::new();
-        if self.part != Some(Part::Eval) {
+        if self.part != Some(PhaseFilter::Eval) {
             let split = labels.map(|labels| &labels.train);
             notes.extend(self.unresized_note("INPUT.MIN_SIZE_TRAIN", self.train_resize, split));
         }
-        if self.part != Some(Part::Train) {
+        if self.part != Some(PhaseFilter::Train) {
             let split = labels.and_then(|labels| labels.validation.as_ref());
             notes.extend(self.unresized_note("INPUT.MIN_SIZE_TEST", self.test_resize, split));
         }

@@ -10,7 +10,7 @@ use crate::models::detectron2::{BoxBranch, Detector};
 use crate::tensor::Groups;
 use crate::trainers::common::training::height_and_width;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
-use crate::trainers::{LARGEST_BATCH, Part, Settings, Size};
+use crate::trainers::{LARGEST_BATCH, PhaseFilter, Settings, Size};
 use crate::version::TorchVersion;
 
 /// `GeneralizedRCNNWithTTA` runs this many views of an image at once.
@@ -54,7 +54,7 @@ pub(in crate::trainers) struct Options {
     pub(super) benchmark: bool,
     pub(super) crowding: Crowding,
     pub(super) torch: TorchVersion,
-    pub(super) part: Option<Part>,
+    pub(super) part: Option<PhaseFilter>,
 }
 
 impl Options {

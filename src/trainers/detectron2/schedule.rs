@@ -13,7 +13,7 @@ use crate::timeline::{Phase, Stage};
 use crate::trainers::common::training::{
     self, Action, ClearGradients, Ending, Hooks, Policy, Process, Step,
 };
-use crate::trainers::{Note, Part, Run};
+use crate::trainers::{Note, PhaseFilter, Run};
 
 /// The least that every model can take.
 const TINY: Batch = Batch::new(1, [32, 32]).with_objects(1, 1);
@@ -63,7 +63,7 @@ fn schedule<'a>(options: &Options) -> Vec<Action<Trainer<'a>>> {
     if options.gpus > 1 {
         actions.push(Action::Distribute);
     }
-    if options.part == Some(Part::Eval) {
+    if options.part == Some(PhaseFilter::Eval) {
         // One tiny step leaves the training state that evaluation finds.
         actions.extend([train(Stage::Startup, TINY), Action::Validate]);
         return actions;

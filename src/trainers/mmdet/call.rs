@@ -14,7 +14,7 @@ use crate::python::Step;
 use crate::trainers::common::allocator::allocator_notes;
 use crate::trainers::common::called::{Call, Called};
 use crate::trainers::common::own_code::{self, Scripts, Sign};
-use crate::trainers::{Opened, Part, Project, Settings};
+use crate::trainers::{Opened, PhaseFilter, Project, Settings};
 
 /// Of both generations, after the positional arguments of one way to start them.
 macro_rules! flags {
@@ -190,7 +190,7 @@ fn settings_of_flags(arguments: &Arguments) -> Result<Settings> {
         Some(1)
     };
     if arguments.values.node().flag_or("no_validate", false)? {
-        settings.phase = Some(Part::Train);
+        settings.phase = Some(PhaseFilter::Train);
     }
     Ok(settings)
 }

@@ -1,7 +1,7 @@
 //! What a user should know about a run, and what the estimate had to assume.
 
 use super::recipe::{Recipe, accumulation_key, benchmark_key};
-use crate::trainers::{Note, Part, Settings};
+use crate::trainers::{Note, PhaseFilter, Settings};
 use crate::version::TorchVersion;
 
 const BATCH_SAMPLER: &str = "train_dataloader.batch_sampler";
@@ -16,7 +16,7 @@ pub(super) fn list(recipe: &Recipe, settings: &Settings) -> Vec<Note> {
         notes.push(Note::finding(accumulation_key(recipe.generation), text));
     }
     notes.extend(recipe.advice.notes(&recipe.largest_batches()));
-    if recipe.part != Some(Part::Eval) {
+    if recipe.part != Some(PhaseFilter::Eval) {
         notes.push(recipe.crowding.note());
     }
     if let Some(loader) = &recipe.validation {

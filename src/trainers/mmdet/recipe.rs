@@ -15,7 +15,7 @@ use crate::tensor::{Algorithm, Groups};
 use crate::timeline::Stage;
 use crate::trainers::common::training::height_and_width;
 use crate::trainers::project::crowding::Crowding;
-use crate::trainers::{MOST_GPUS, Part, Settings, Size};
+use crate::trainers::{MOST_GPUS, PhaseFilter, Settings, Size};
 use crate::version::TorchVersion;
 
 /// 2.x is usually run on the last PyTorch 1.x.
@@ -46,7 +46,7 @@ pub(super) struct Recipe {
     pub torch: TorchVersion,
     pub crowding: Crowding,
     /// The part of the run to estimate. `None` is the whole run.
-    pub part: Option<Part>,
+    pub part: Option<PhaseFilter>,
 }
 
 impl Recipe {
@@ -146,11 +146,11 @@ fn validation_loader(
     generation: Generation,
     settings: &Settings,
 ) -> Result<Option<Loader>> {
-    if settings.phase == Some(Part::Train) {
+    if settings.phase == Some(PhaseFilter::Train) {
         return Ok(None);
     }
     let loader = Loader::validation(config, generation, settings)?;
-    if settings.phase == Some(Part::Eval) && loader.is_none() {
+    if settings.phase == Some(PhaseFilter::Eval) && loader.is_none() {
         // This fails with an error that names the missing key.
         config.get(generation.pick("data.val.type", "val_dataloader.dataset.type"))?;
     }

@@ -12,7 +12,7 @@ use crate::models::Batch;
 use crate::models::mmdet::Samples;
 use crate::tensor::{DType, Module, Optimizer, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
-use crate::trainers::Part;
+use crate::trainers::PhaseFilter;
 use crate::trainers::common::training::{
     self, Action, ClearGradients, Ending, Hooks, KeepInputs, Policy, Process, Step, UpdateEma,
 };
@@ -51,7 +51,7 @@ fn schedule(recipe: &Recipe) -> Vec<Action<Runner<'_>>> {
     if recipe.ema {
         actions.push(Action::MakeEma);
     }
-    if recipe.part == Some(Part::Eval) {
+    if recipe.part == Some(PhaseFilter::Eval) {
         actions.push(smallest_step(recipe));
     } else {
         actions.extend(training_steps(recipe));

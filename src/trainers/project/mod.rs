@@ -27,7 +27,6 @@ pub use key_value::KeyValue;
 pub use knob::{Choice, Cost, Group, Knob, Lock, Remedy};
 pub use rewrite::{Change, NewFile, Rewrite};
 pub use run::{Note, NoteKind, Run};
-pub use settings::PhaseFilter as Part;
 pub use settings::{
     LARGEST_BATCH, LARGEST_SIDE, MOST_GPUS, MOST_OBJECTS, PhaseFilter, Scope, Setting,
     SettingFlags, Settings,

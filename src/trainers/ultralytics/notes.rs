@@ -5,7 +5,7 @@ use super::releases;
 use crate::models::yolo::{HeadKind, Retry, Task};
 use crate::trainers::yolo::data::{Shapes, known_dataset};
 use crate::trainers::yolo::notes as common;
-use crate::trainers::{Note, Part, Settings};
+use crate::trainers::{Note, PhaseFilter, Settings};
 
 pub(super) fn list(settings: &Settings, options: &Options) -> Vec<Note> {
     let mut notes = options.arguments.notes.clone();
@@ -207,7 +207,7 @@ fn assigner(options: &Options) -> Note {
 }
 
 fn on_validation(options: &Options, notes: &mut Vec<Note>) {
-    if options.part != Some(Part::Train) {
+    if options.part != Some(PhaseFilter::Train) {
         let images = options.validation_batch();
         let size = options.validation_input;
         notes.push(common::validation("val", images, size, Some("val=False")));

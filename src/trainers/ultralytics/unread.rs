@@ -7,7 +7,7 @@ use super::{Ultralytics, releases};
 use crate::config::{Data, Value};
 use crate::paths::file_name;
 use crate::trainers::yolo::data::{Shapes, stock_classes};
-use crate::trainers::{Note, Part, Settings, yolo};
+use crate::trainers::{Note, PhaseFilter, Settings, yolo};
 
 /// Keys that change the run in ways that are not replayed, whenever they are switched on.
 const NOT_MODELLED: [(&str, &str); 4] = [
@@ -241,7 +241,11 @@ fn size_of_saved_masks(settings: &Settings, options: &Options) -> Option<Note> {
         stock_classes(name).is_some() && (name.starts_with("coco") || name.starts_with("lvis"))
     });
     let knows_sizes = !Shapes::of(settings, None).validation.is_empty();
-    if is_coco || knows_sizes || settings.input.is_some() || options.part == Some(Part::Train) {
+    if is_coco
+        || knows_sizes
+        || settings.input.is_some()
+        || options.part == Some(PhaseFilter::Train)
+    {
         return None;
     }
     let text = format!(

@@ -10,7 +10,7 @@ use crate::models::visualdet3d::Kind;
 use crate::tensor::Algorithm;
 use crate::trainers::common::edits::Edits;
 use crate::trainers::project::crowding::{Crowding, Length, Loading};
-use crate::trainers::{Density, LARGEST_BATCH, Part, Settings, Size};
+use crate::trainers::{Density, LARGEST_BATCH, PhaseFilter, Settings, Size};
 use crate::version::TorchVersion;
 
 pub(super) const SCORE_THRESHOLD: &str = "detector.head.test_cfg.score_thr";
@@ -37,7 +37,7 @@ pub(super) struct Options {
     pub crowding: Crowding,
     pub gpus: u32,
     pub torch: TorchVersion,
-    pub part: Option<Part>,
+    pub part: Option<PhaseFilter>,
 }
 
 #[derive(Clone, Copy)]
@@ -105,7 +105,7 @@ impl Validation {
         objects: u64,
     ) -> Result<Option<Self>> {
         let validates = match settings.phase {
-            Some(part) => part == Part::Eval,
+            Some(part) => part == PhaseFilter::Eval,
             None => {
                 cfg.find("trainer.evaluate_func")?.is_some()
                     && cfg.integer_or("trainer.test_iter", 1)? > 0

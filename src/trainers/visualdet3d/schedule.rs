@@ -12,7 +12,7 @@ use crate::timeline::{Category, Phase, Stage, Timeline};
 use crate::trainers::common::training::{
     self, Action, Ending, Hooks, KeepInputs, Policy, Process, Step, height_and_width,
 };
-use crate::trainers::{Part, Size};
+use crate::trainers::{PhaseFilter, Size};
 
 /// The true disparity map has this many times fewer pixels on a side than the images.
 const DISPARITY_STRIDE: u64 = 4;
@@ -79,7 +79,7 @@ fn schedule<'a>(options: &Options) -> Vec<Action<Trainer<'a>>> {
     if options.gpus > 1 {
         actions.push(Action::Distribute);
     }
-    if options.part == Some(Part::Eval) {
+    if options.part == Some(PhaseFilter::Eval) {
         // One tiny step leaves the training state that validation finds.
         actions.push(train(Stage::Startup, Batch::new(1, [32, 32])));
     } else {

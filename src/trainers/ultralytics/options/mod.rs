@@ -24,7 +24,7 @@ use crate::tensor::Algorithm;
 use crate::trainers::yolo::freezing::Freeze;
 use crate::trainers::yolo::model::{Model, Scale};
 use crate::trainers::yolo::{self, ASSUMED_TORCH};
-use crate::trainers::{Crowding, Part, Settings, Size};
+use crate::trainers::{Crowding, PhaseFilter, Settings, Size};
 use crate::version::{TorchVersion, Version};
 
 const DEFAULT_EPOCHS: u64 = 100;
@@ -77,7 +77,7 @@ pub(super) struct Options {
 
     pub release: Version,
     pub torch: TorchVersion,
-    pub part: Option<Part>,
+    pub part: Option<PhaseFilter>,
 }
 
 impl Options {

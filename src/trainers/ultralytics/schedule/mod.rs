@@ -16,7 +16,7 @@ use crate::trainers::common::training::{
     self, Action, Ending, Hooks, Policy, Process, Step, height_and_width,
 };
 use crate::trainers::yolo::{make_deterministic, plots};
-use crate::trainers::{Part, Size};
+use crate::trainers::{PhaseFilter, Size};
 
 /// The timeline and the parameter count.
 pub(super) fn replay(options: &Options, chip: Chip) -> Result<(Timeline, u64)> {
@@ -81,7 +81,7 @@ fn schedule<'a>(options: &Options) -> Vec<Action<Trainer<'a>>> {
         actions.push(Action::Distribute);
     }
     actions.push(Action::MakeEma);
-    if options.part == Some(Part::Eval) {
+    if options.part == Some(PhaseFilter::Eval) {
         // Two tiny steps leave the training state that validation finds.
         let tiny = new_batch(options, 1, Size::square(options.model.stride));
         actions.extend([
@@ -105,7 +105,7 @@ fn schedule<'a>(options: &Options) -> Vec<Action<Trainer<'a>>> {
         Action::Call(Trainer::finish_plots),
     ]);
     let is_uneven = crowding.most > crowding.usual && options.has_labels();
-    if options.part == Some(Part::Train) && is_uneven {
+    if options.part == Some(PhaseFilter::Train) && is_uneven {
         actions.push(Action::train(Stage::Crowded, crowded, usual_ending));
     }
     actions.extend([
