@@ -17,11 +17,6 @@ pub enum Takes {
     Rest,
 }
 
-pub const TASKS: [&str; 7] = [
-    "detect", "segment", "semantic", "depth", "classify", "pose", "obb",
-];
-pub const MODES: [&str; 6] = ["train", "val", "predict", "export", "track", "benchmark"];
-
 /// The words that give one key.
 #[derive(Clone, Debug)]
 pub(super) struct Slot {

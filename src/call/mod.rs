@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use self::flags::Slot;
-pub use self::flags::{Flag, MODES, TASKS, Takes};
+pub use self::flags::{Flag, Takes};
 use self::launch::Launch;
 pub use self::launchers::{KeyValues, Launchers, Syntax, Tool};
 use crate::config::notebook::Notebook;

@@ -32,9 +32,6 @@ static WHOLE_BATCH: Pattern = Pattern::new(r"IMS_PER_BATCH: (\d+)");
 static BATCH_PER_GPU: Pattern =
     Pattern::new(r"samples_per_gpu=(\d+)|^train_dataloader = dict\((?s:.){0,200}?batch_size=(\d+)");
 static SIDE: Pattern = Pattern::new(r"Image sizes (\d+) train|val images for .* at imgsz=(\d+)");
-static CLASSES: Pattern = Pattern::new(
-    r"Overriding \S+ nc=\d+ with nc=(\d+)|\.(?:\w*Detect|Segment\w*|OBB\w*|Pose\w*|RTDETRDecoder) +\[(\d+), ",
-);
 static BANNER_CARD: Pattern = Pattern::new(r"CUDA:\d+ \(");
 static PROCESSES: Pattern =
     Pattern::new(r"World size: (\d+)|GPU number: (\d+)|^gpu_ids = range\(0, (\d+)\)");
@@ -122,7 +119,9 @@ impl Setup {
             trainer_version: release.and_then(|release| nearest_value(release, before, after)),
             os: os(&text.lines),
             gpus,
-            classes: CLASSES.last_value(before),
+            classes: TRAINERS
+                .iter()
+                .find_map(|trainer| trainer.logs.classes?.last_value(before)),
             batch_per_gpu: batch_per_gpu(before, batch, gpus),
             side: SIDE.last_value(before),
             only_evaluates: before.contains("eval_only=True"),

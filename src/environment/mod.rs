@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use self::layout::children;
 use self::layout::{Layout, file_name};
-pub use self::search::{HERE, NO_ENVIRONMENT, NO_TRAINER, Pythons, Search};
+pub use self::search::{HERE, NO_ENVIRONMENT, Pythons, Search};
 use crate::config::decode;
 
 /// In bytes. The files that are read here are far smaller.

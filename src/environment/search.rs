@@ -15,7 +15,6 @@ use crate::storage::{self, Stored};
 pub const NO_ENVIRONMENT: &str = "none";
 /// Stands in for the config's path where there is none, so that the search starts in the current folder.
 pub const HERE: &str = "config";
-pub const NO_TRAINER: &str = "";
 const CHOICE_FILE: &str = "environment.yaml";
 
 /// Folders of environments under the home folder: virtualenvwrapper's, Pipenv's, Poetry's, uv's, pyenv's, conda's

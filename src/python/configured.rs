@@ -14,8 +14,6 @@ use super::library::Gives;
 use super::trace::{Event, Handle, handle_of};
 use crate::config::{Data, Key, Shape, Span, Value};
 
-pub const DETECTRON2: &str = "detectron2";
-pub const MMDETECTION: &str = "mmdet";
 /// In a key, every item of a list.
 pub(super) const EACH: &str = "*";
 /// Methods that leave a config as it is.

@@ -24,7 +24,7 @@ mod trace;
 mod usage;
 mod write;
 
-pub use configured::{Configured, DETECTRON2, MMDETECTION, Step};
+pub use configured::{Configured, Step};
 pub use edit_sites::{EditSite, Given};
 pub use interpreter::Inheritance;
 pub use library::{Function, Gives, Library};

@@ -12,7 +12,6 @@ mod common;
 mod opening;
 mod project;
 mod registry;
-mod shims;
 pub mod yolo;
 
 pub use common::memory_fraction::apply as apply_memory_fraction;

@@ -18,6 +18,7 @@ mod real_runs;
 mod replay;
 mod structure;
 mod syntax;
+mod trainer_names;
 mod ultralytics;
 mod unread;
 mod visualdet3d;

@@ -8,7 +8,8 @@ use crate::trainers::logs::{
     Body, Logs, PrintedArguments, RunFormat, RunOutput, Style, WandbSettings,
 };
 use crate::trainers::yolo::logs::{
-    BANNER, NEXT_RECORD, refuse_cut_list, spell_out_choices, spell_out_devices, training_arguments,
+    BANNER, CLASSES, NEXT_RECORD, refuse_cut_list, spell_out_choices, spell_out_devices,
+    training_arguments,
 };
 
 const BATCH_KEY: &str = "batch_size";
@@ -16,12 +17,14 @@ const BATCH_KEY: &str = "batch_size";
 pub(super) static YOLOV5_LOGS: Logs = Logs {
     signs: Some(&YOLOV5_SIGNS),
     release: Some(&YOLOV5_RELEASE),
+    classes: Some(&CLASSES),
     run_format: Some(&PLAIN_LIST),
     ..Logs::UNKNOWN
 };
 
 pub(super) static YOLOV7_LOGS: Logs = Logs {
     signs: Some(&YOLOV7_SIGNS),
+    classes: Some(&CLASSES),
     run_format: Some(&NAMESPACE),
     ..Logs::UNKNOWN
 };

@@ -10,7 +10,7 @@ use crate::trainers::logs::{
     WandbSettings,
 };
 use crate::trainers::yolo::logs::{
-    BANNER, refuse_cut_list, spell_out_choices, spell_out_devices, training_arguments,
+    BANNER, CLASSES, refuse_cut_list, spell_out_choices, spell_out_devices, training_arguments,
 };
 use crate::version::Version;
 
@@ -21,6 +21,7 @@ pub(super) static LOGS: Logs = Logs {
     signs: Some(&SIGNS),
     prompt: Some(&PROMPT),
     release: Some(&RELEASE),
+    classes: Some(&CLASSES),
     run_format: Some(&RUN_FORMAT),
     gauge_unit,
     halving: Some(&HALVING),

@@ -10,6 +10,10 @@ pub static BANNER: Pattern =
 /// What the trainers print after a list.
 pub static NEXT_RECORD: Pattern =
     Pattern::new(r"hyperparameters:|Overriding |github:|tensorboard:|YOLOv5 |from +n +params");
+/// The line that overrides the model file's count, or the head in the table of layers.
+pub static CLASSES: Pattern = Pattern::new(
+    r"Overriding \S+ nc=\d+ with nc=(\d+)|\.(?:\w*Detect|Segment\w*|OBB\w*|Pose\w*|RTDETRDecoder) +\[(\d+), ",
+);
 static AUTO_BATCH: Pattern = Pattern::new(r"Using batch-size (\d+)|using default batch-size (\d+)");
 static AUTO_OPTIMIZER: Pattern =
     Pattern::new(r"optimizer: +(\w+)\(lr=([0-9.e-]+), momentum=([0-9.]+)\)");

@@ -28,6 +28,8 @@ pub struct Logs {
     pub prompt: Option<&'static Pattern>,
     /// Captures the release in its banner.
     pub release: Option<&'static Pattern>,
+    /// Captures the number of classes, where its settings do not state that.
+    pub classes: Option<&'static Pattern>,
     pub run_format: Option<&'static RunFormat>,
     /// The unit of the reserved memory in its progress lines, given its release if that is known.
     pub gauge_unit: fn(Option<&str>) -> Bytes,
@@ -47,6 +49,7 @@ impl Logs {
         precedence: Precedence::Usual,
         prompt: None,
         release: None,
+        classes: None,
         run_format: None,
         gauge_unit: |_| DECIMAL_GIGABYTE,
         resizing: None,
