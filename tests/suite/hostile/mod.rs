@@ -1,4 +1,4 @@
-//! Files that are broken, or made to do harm. `docs/limits.md` states what is tested here.
+//! Files that are broken, or made to do harm. `docs/inputs.md` states what is tested here.
 
 #![allow(
     clippy::unwrap_used,
