@@ -8,7 +8,7 @@ pub mod cli;
 pub mod document;
 
 pub mod diagnose;
-pub mod tune;
+mod tune;
 
 pub mod trainers;
 
@@ -19,15 +19,15 @@ pub mod memory;
 pub mod dataset;
 pub mod device;
 
-pub mod environment;
+mod environment;
 
-pub mod storage;
+mod storage;
 
 pub mod call;
 
 pub mod python;
 
-pub mod shell;
+mod shell;
 
 pub mod config;
 
@@ -38,6 +38,6 @@ pub mod timeline;
 pub mod bytes;
 pub mod error;
 mod paths;
-pub mod pattern;
+mod pattern;
 pub mod secrets;
 pub mod version;

@@ -1,4 +1,6 @@
 //! What the window keeps from one start to the next.
+//!
+//! The file is `window.yaml`, and starts with `vramtune_window: 1`. Several windows may share it.
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,14 @@
 //! How many objects an image has once the loader has pasted it together from several files, and cropped it.
+//!
+//! Objects are taken to lie evenly over their image, and boxes under 2 pixels are not dropped. This was compared with
+//! 12,000 images from the trainers' own loaders. Each cell has the loader's count, and then this model's:
+//!
+//! | Loader      | Labels in a file    | Mean   | 1 in 100 | 1 in 1,000 |
+//! |-------------|---------------------|--------|----------|------------|
+//! | YOLOv7      | 50, square          | 88, 88 | 279, 294 | 362, 380   |
+//! | YOLOv7      | 30 on average, 16:9 | 55, 62 | 220, 252 | 301, 354   |
+//! | Ultralytics | 50, square          | 72, 69 | 175, 174 | 191, 191   |
+//! | Ultralytics | 30 on average, 16:9 | 49, 49 | 174, 177 | 238, 243   |
 
 use super::{Spread, mosaic};
 

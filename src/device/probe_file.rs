@@ -1,4 +1,7 @@
 //! The file that holds what probing a card gave. There is one for each card and driver version.
+//!
+//! The file is `calibration/<UUID>_<driver>.yaml`, and starts with `vramtune_calibration: 1`. What other programs hold
+//! is never stored.
 
 use std::path::PathBuf;
 

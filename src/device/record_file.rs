@@ -1,4 +1,7 @@
 //! The file that holds what was measured with one Python environment on one card and driver.
+//!
+//! The files start with `vramtune_measurements: 1`. They are `<UUID>_<driver>_<hash>.yaml` for an environment,
+//! `<UUID>_<driver>_runs.yaml` without one, and `<card>_runs.yaml` for a card of another machine.
 
 use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};

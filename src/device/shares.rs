@@ -15,7 +15,10 @@ const MOST_OUTSIDE_BUDGET: f64 = 0.2;
 
 /// What the Linux driver keeps for itself. From Turing on, it also runs firmware out of the card's memory.
 ///
-/// Fitted to NVML's reserved memory on six cards and the capacities of four Pascal cards.
+/// It is fitted to these sizes and shares, in MiB. From CUDA's capacity: GTX 1060 6144 and 81, GTX 1080 8192 and 82,
+/// GTX 1080 Ti 11264 and 87, P100 16384 and 108. From NVML: RTX 2080 SUPER 8192 and 408, RTX 4080 SUPER 16376 and 434,
+/// A10G 23028 and 435, L40S 46068 and 609, H100 81559 and 479, H200 143771 and 614. Older drivers keep about 200 MiB
+/// less on Turing and Ampere.
 pub(super) fn driver(size: Bytes, chip: Chip) -> Bytes {
     let fixed = if chip.has_firmware() {
         Bytes::mib(384)

@@ -6,9 +6,10 @@ use crate::device::{Chip, Libraries};
 use crate::version::TorchVersion;
 
 /// A context sets local memory aside for every thread that the chip can hold at once. This gives the 426 MiB
-/// of an RTX 6000 Ada's bare context (unslothai/unsloth-zoo pull request 1053).
+/// of an RTX 6000 Ada's bare context (unslothai/unsloth-zoo pull request 1053). A Titan V's was reported as 319 MiB.
 const CONTEXT_PER_THREAD: Bytes = Bytes::kib(2);
 /// Library handles and the kernels in use, where CUDA loads them lazily: the mean of eight cards' reports.
+/// With the context, in MiB: RTX 3050 Laptop 105, T4 135, RTX 3060 Laptop 144, A4000 210, RTX 4090 473 to 504, L40 507.
 const LAZY_LIBRARIES: Bytes = Bytes::mib(60);
 /// Reports from one generation of cards lie within this share of the figure used for it.
 const PYTORCH_SPREAD: f64 = 0.25;
@@ -84,6 +85,10 @@ fn threads_per_multiprocessor(chip: Chip) -> u64 {
 }
 
 /// Every kernel of PyTorch, cuDNN and cuBLAS for the chip. Each generation of tensor cores added its own.
+///
+/// Out-of-memory reports show, with the context and in MiB: GTX 1060 888, RTX 2080 Ti 1136, T4 1331, RTX 3060 Laptop
+/// 1205 to 1469, RTX 3090 1486 to 1687. Among them are pytorch/pytorch issues 28394, 49877 and 55277,
+/// WongKinYiu/yolov7 issue 865 and Owen-Liuyuxuan/visualDet3D issue 85.
 fn eager_libraries(chip: Chip) -> Bytes {
     match chip.capability.0 {
         ..=6 => Bytes::mib(850),

@@ -1,5 +1,7 @@
 //! How much scratch memory cuDNN and cuBLAS take. cuDNN is closed, so this follows from how its
 //! algorithms work, checked against the sizes that Darknet logs.
+//!
+//! The rule for tensor cores has not been checked against a logged size.
 
 use crate::bytes::Bytes;
 use crate::device::{Chip, Libraries};

@@ -30,7 +30,7 @@ impl Attention {
         let queries = query.shape()[1];
         let channels = query.shape()[2];
         let keys = key.shape()[1];
-        if channels % self.heads != 0 {
+        if !channels.is_multiple_of(self.heads) {
             query.torch().refuse(format!(
                 "it cannot split {channels} channels into {} heads",
                 self.heads

@@ -142,8 +142,8 @@ impl Tensor {
         let out_channels = shape[1];
         let groups = options.groups;
         if in_channels.min(out_channels) == 0
-            || in_channels % groups != 0
-            || out_channels % groups != 0
+            || !in_channels.is_multiple_of(groups)
+            || !out_channels.is_multiple_of(groups)
         {
             let cause = format!(
                 "it cannot take {in_channels} channels to {out_channels} in {groups} group(s)"

@@ -32,7 +32,7 @@ pub trait Hooks {
     /// Ends the verdict's sentence if the peak falls in the step's forward pass.
     fn forward_reason(&self, step: &Step<Self::Batch>) -> Arc<str>;
 
-    /// Moves the batch to the GPU, outside autocast. With [`KeepInputs::UntilNextUpload`], `last_inputs` is what the
+    /// Moves the batch to the GPU, outside autocast. With [`KeepInputsUntil::NextUpload`], `last_inputs` is what the
     /// last call returned: drop it where the trainer does. Otherwise it is empty.
     fn upload(
         &mut self,
@@ -67,19 +67,19 @@ pub struct Policy {
     pub amp: bool,
     /// Whether Adam keeps a third value for each parameter.
     pub amsgrad: bool,
-    pub keep_inputs: KeepInputs,
+    pub keep_inputs_until: KeepInputsUntil,
     pub clear_gradients: ClearGradients,
     pub update_ema: UpdateEma,
 }
 
 /// How long the uploaded batch stays on the GPU.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum KeepInputs {
-    UntilLoss,
-    UntilEndOfStep,
+pub enum KeepInputsUntil {
+    Loss,
+    EndOfStep,
     /// It is a variable of the loop, so it also lives through validation.
     #[default]
-    UntilNextUpload,
+    NextUpload,
 }
 
 /// When the trainer calls `zero_grad`.
@@ -230,7 +230,7 @@ impl Process {
         let last_inputs = std::mem::take(&mut self.inputs);
         self.inputs = hooks.upload(&torch, step, last_inputs);
         let loss = torch.autocast(policy.amp, || hooks.loss(self, step))?;
-        if policy.keep_inputs == KeepInputs::UntilLoss {
+        if policy.keep_inputs_until == KeepInputsUntil::Loss {
             self.inputs.clear();
         }
         if policy.clear_gradients == ClearGradients::AfterLoss {
@@ -250,7 +250,7 @@ impl Process {
         if step.ending == Ending::Update || policy.update_ema == UpdateEma::EveryStep {
             self.ema.iter().for_each(Module::update_average);
         }
-        if policy.keep_inputs == KeepInputs::UntilEndOfStep {
+        if policy.keep_inputs_until == KeepInputsUntil::EndOfStep {
             self.inputs.clear();
         }
         Ok(())

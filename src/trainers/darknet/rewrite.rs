@@ -70,7 +70,7 @@ fn splices_of(edit: &Edit, options: &Options) -> Vec<Splice> {
     let section = options.section;
     match &edit.typed {
         Some(text) => vec![section.assign(&edit.key, text, options.source.line_end())],
-        None => section.comment_out(&edit.key).into_iter().collect(),
+        None => section.comment_out(&edit.key).collect(),
     }
 }
 

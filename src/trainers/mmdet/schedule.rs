@@ -14,7 +14,7 @@ use crate::tensor::{DType, Module, Optimizer, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
 use crate::trainers::PhaseFilter;
 use crate::trainers::common::training::{
-    self, Action, ClearGradients, Ending, Hooks, KeepInputs, Policy, Process, Step, UpdateEma,
+    self, Action, ClearGradients, Ending, Hooks, KeepInputsUntil, Policy, Process, Step, UpdateEma,
 };
 
 /// The smallest side that every network accepts. SSD512's last layer needs this much.
@@ -133,7 +133,7 @@ impl Hooks for Runner<'_> {
         Policy {
             amp: optimization.amp,
             amsgrad: optimization.amsgrad,
-            keep_inputs: generation.pick(KeepInputs::UntilLoss, KeepInputs::UntilEndOfStep),
+            keep_inputs_until: generation.pick(KeepInputsUntil::Loss, KeepInputsUntil::EndOfStep),
             clear_gradients,
             update_ema: UpdateEma::EveryStep,
         }

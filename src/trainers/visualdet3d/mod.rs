@@ -1,4 +1,6 @@
 //! Owen-Liuyuxuan/visualDet3D at ad229f2: `scripts/train.py`, with its mono YOLO3D and stereo detectors.
+//!
+//! Validation and Yolo3D's deformable kernel follow the source alone, and were not traced.
 
 pub(super) mod descriptor;
 mod edits;

@@ -10,7 +10,7 @@ use crate::models::visualdet3d::{Anchors, Kind, detection_loss, disparity_loss, 
 use crate::tensor::{Algorithm, DType, Groups, Module, Optimizer, Tensor, Torch};
 use crate::timeline::{Category, Phase, Stage, Timeline};
 use crate::trainers::common::training::{
-    self, Action, Ending, Hooks, KeepInputs, Policy, Process, Step, height_and_width,
+    self, Action, Ending, Hooks, KeepInputsUntil, Policy, Process, Step, height_and_width,
 };
 use crate::trainers::{PhaseFilter, Size};
 
@@ -129,7 +129,7 @@ impl Hooks for Trainer<'_> {
     fn policy(&self) -> Policy {
         Policy {
             amsgrad: self.options.optimizer.amsgrad,
-            keep_inputs: KeepInputs::UntilLoss,
+            keep_inputs_until: KeepInputsUntil::Loss,
             ..Policy::default()
         }
     }

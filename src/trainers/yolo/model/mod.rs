@@ -1,4 +1,7 @@
 //! A YOLO model file, by the rules of `parse_model` in YOLOv5, YOLOv7 or Ultralytics.
+//!
+//! It follows YOLOv5 at 5081342, YOLOv7 at a207844 and Ultralytics 8.4.190. All 231 models and scales that they ship
+//! in these families have the trainers' own parameter counts.
 
 mod arguments;
 mod build;
