@@ -142,7 +142,10 @@ fn the_real_loader_reads_what_is_written() {
         let text = shell_words::quote(&format!("OUTPUT_DIR='{folder}'")).into_owned();
         scratch
             .json(&format!("apply half.yaml --size 280 --amp --set SOLVER.GAMMA=1 --set {text} --output out/new.yaml"));
-        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/detectron2/load.py");
+        let script = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/suite/detectron2/load.py"
+        );
         let output = python()
             .arg(script)
             .arg(scratch.path("out/new.yaml"))

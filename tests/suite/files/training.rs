@@ -59,6 +59,8 @@ fn training_with_a_runs_tuned_arguments_leaves_that_run_whole() {
         DRAW,
         "set/images/0.png set/images/1.png set/images/2.png set/images/3.png",
     );
+    // An Ultralytics that is installed inside a git checkout would put its runs at the checkout's root.
+    run_python(&scratch, YOLO, "settings runs_dir=runs");
     let arguments = "model=yolov8n.yaml data=set/data.yaml imgsz=32 epochs=1 batch=4 device=cpu workers=0 plots=False";
     run_python(&scratch, YOLO, &format!("train {arguments} exist_ok=True"));
     let first = files_in(scratch.path("runs/detect/train"));

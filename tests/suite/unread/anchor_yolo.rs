@@ -68,7 +68,7 @@ fn rect_assumes_square_files_and_says_so() {
     assert_eq!(note["kind"], "assumption");
     assert_contains(
         note["text"].as_str().unwrap(),
-        &["shapes of the files", "Square"],
+        &["shapes of the image files", "A square"],
     );
 }
 

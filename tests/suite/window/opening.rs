@@ -87,7 +87,7 @@ fn a_bad_file_says_where_and_keeps_the_open_project() {
         "[net]\nwidth=64\nheight=64\nchannels=3\n\n[teleport]\n",
     );
     let refusal = scratch.refusal("estimate odd.cfg");
-    let next_step = refusal.lines().next_back().unwrap();
+    let next_step = refusal.lines().nth(1).unwrap();
     let mut window = Window::example(DARKNET);
     window
         .nudge("Batch", Key::ArrowLeft)
