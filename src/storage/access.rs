@@ -5,6 +5,7 @@ use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
 
+#[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has modes to copy"))]
 pub enum Access<'a> {
     /// That of the file which it replaces, or else of any new file.
     Usual,

@@ -92,7 +92,7 @@ pub fn all() -> Vec<Form> {
         vec![
             own(
                 "mm.sh",
-                "python tools/train.py mask.py \\\n  --work-dir w\n",
+                "python tools/train.py mask.py \\\n  --work-dir work_dirs/first-try\n",
             ),
             mask,
         ],
