@@ -26,7 +26,8 @@ def estimate(program: str, case: Case, vram: str | None = None) -> Any:
             unmixed = case["set"] | {"mosaic": 0.0, "scale": 0.0, "translate": 0.0}
             words = [*run_flags(case | {"set": unmixed}), f"--dataset={write_counted_dataset(case, Path(home))}"]
         else:
-            words = [*run_flags(case), f"--objects={case['objects']}"]
+            # Saved masks are scaled to the image files. The made-up ones have the input's size, as vramtune assumes.
+            words = [*run_flags(case), f"--objects={case['objects']}", "--harmless=save_json"]
         words += [f"--{key.replace('_', '-')}={case[key]}" for key in ("torch", "trainer_version") if key in case]
         if "gpu" in case:
             words.append(f"--gpu={catalogue_name(case)}")
