@@ -51,7 +51,7 @@ pub struct Estimate {
     /// Whether what does not fit goes to system memory, so that no allocation of this run is refused.
     #[serde(skip)]
     pub spills: bool,
-    /// For a PyTorch run whose driver spills: how it would fare if the driver refused allocations.
+    /// How a run that spills and does not fit would fare if the driver refused allocations.
     #[serde(skip)]
     pub without_spilling: Option<Outcome>,
     pub peak_phase: Phase,
@@ -102,6 +102,7 @@ pub fn estimate(
     if let Some(device) = device
         && estimate.spills
         && runtime.has_cache()
+        && estimate.verdict != Verdict::Fits
     {
         let refusing = Device {
             spills: false,

@@ -64,7 +64,7 @@ impl Answer {
 
         let mut notes = run.notes;
         notes.extend(device_notes);
-        notes.extend(spilling::note(&estimate, device));
+        notes.extend(spilling::note(&estimate, run.runtime, device));
         let caveats = Caveats::new(notes, settings, config);
         if !caveats.unread.is_empty() {
             estimate.make_lower_bound();

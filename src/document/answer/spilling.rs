@@ -1,24 +1,27 @@
 //! What to tell a user whose driver moves the excess to system memory, as under Windows and WSL2.
 
 use crate::device::Device;
-use crate::memory::{Estimate, Verdict};
+use crate::memory::{Estimate, Runtime, Verdict};
 use crate::trainers::Note;
 
 const KEY: &str = "--os";
 
-pub(super) fn note(estimate: &Estimate, device: Option<&Device>) -> Option<Note> {
+pub(super) fn note(estimate: &Estimate, runtime: Runtime, device: Option<&Device>) -> Option<Note> {
     if !estimate.spills {
         return None;
     }
     let device = device?;
     let cause = "Windows and WSL2 refuse no allocation. What does not fit the card goes to system memory, and the run \
                  becomes very slow.";
-    let Some(if_refused) = estimate.without_spilling else {
+    if !runtime.has_cache() {
         return Some(Note::finding(KEY, cause));
-    };
+    }
     let cause = format!(
         "{cause} PyTorch is never made to give its cache back, so the cache counts as required."
     );
+    let Some(if_refused) = estimate.without_spilling else {
+        return Some(Note::finding(KEY, cause));
+    };
     // The verdicts are declared from best to worst.
     if if_refused.verdict >= estimate.verdict {
         return Some(Note::finding(KEY, cause));
