@@ -181,17 +181,5 @@ fn backward_peaks_where_pytorch_does() {
 #[test]
 #[ignore = "needs Python with PyTorch 2.11"]
 fn the_fixture_is_what_pytorch_gives() {
-    let output = common::python()
-        .arg("tests/pytorch/record.py")
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    assert_eq!(
-        String::from_utf8(output.stdout).unwrap(),
-        common::fixture_text("operators.jsonl")
-    );
+    super::assert_records("record.py", "operators.jsonl");
 }

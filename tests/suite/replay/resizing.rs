@@ -101,17 +101,5 @@ fn the_maps_held_depend_on_the_release_and_the_mode() {
 #[test]
 #[ignore = "needs Python with PyTorch 2.11"]
 fn the_fixture_is_what_pytorch_gives() {
-    let output = common::python()
-        .args(["-B", "tests/pytorch/record_resizing.py"])
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    assert_eq!(
-        String::from_utf8(output.stdout).unwrap(),
-        common::fixture_text("resizing.jsonl")
-    );
+    super::assert_records("record_resizing.py", "resizing.jsonl");
 }
